@@ -1,0 +1,96 @@
+/* One function's instructions, control-flow graph and loop forest.
+ * Instructions and blocks are named by their index; UB_NONE is no index. */
+#ifndef UBOUND_FUNCTION_H
+#define UBOUND_FUNCTION_H
+
+#include "ubound/image.h"
+#include "ubound/instruction.h"
+
+enum { UB_NONE = -1 };
+
+typedef struct {
+    int *items;
+    int count;
+} UbIndices;
+
+typedef struct UbLoop UbLoop;
+
+struct UbLoop {
+    int number;          /* from 1, outer loops first, then by address; the id is FUNCTION:NUMBER */
+    int depth;           /* 1 for an outermost loop */
+    int last_descendant; /* the loops inside it are those numbered up to this */
+    const UbLoop *parent;
+    int header;
+    UbIndices blocks; /* by address, with those of inner loops */
+    UbIndices latches;
+    bool has_side_entry;   /* can be entered elsewhere than at its header */
+    int instruction_count; /* without no-operations */
+};
+
+typedef struct {
+    uint64_t address;
+    uint64_t base; /* that the entries are relative to, or 0 */
+    int entry_size;
+    int load;          /* the instruction that reads the entry */
+    UbIndices targets; /* a block for each entry; UB_NONE for one that cannot be reached */
+} UbJumpTable;
+
+typedef struct {
+    int first, last; /* instructions */
+    int next, taken; /* successors; UB_NONE where control stops or leaves the function */
+    UbJumpTable *table;
+    UbIndices successors, predecessors;
+    int order;                            /* in reverse postorder; UB_NONE for padding */
+    int dominator;                        /* immediate */
+    int dominator_enter, dominator_leave; /* times of a walk over the dominator tree */
+    bool has_unseen_entry; /* from code that no known edge reaches, such as a landing pad */
+    bool never_returns;    /* every path from here ends in UB_FLOW_STOP */
+    const UbLoop *loop;    /* innermost */
+    UbRegisters live_in;
+} UbBlock;
+
+typedef struct UbValues UbValues;
+
+typedef struct {
+    UbImage *image;
+    const UbRoutine *routine;
+    UbInstruction *instructions;
+    int *block_of; /* for each instruction */
+    int instruction_count;
+    UbBlock *blocks;
+    int block_count;
+    UbIndices order; /* blocks in reverse postorder */
+    UbLoop *loops;   /* by number */
+    int loop_count;
+    bool has_unknown_jump; /* an indirect jump that is neither a table nor a tail call */
+    UbValues *values;      /* NULL in a function without loops */
+} UbFunction;
+
+/* Never fails: what cannot be decoded becomes an instruction with a hazard. The image must
+ * outlive the result. */
+UbFunction *ub_function_analyze(UbImage *image, const UbRoutine *routine);
+void ub_function_free(UbFunction *function);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbFunction, ub_function_free)
+
+/* The instruction that holds the address, or UB_NONE. */
+int ub_function_instruction_at(const UbFunction *function, uint64_t address);
+
+/* The innermost loop that holds the address, or NULL. */
+const UbLoop *ub_function_loop_at(const UbFunction *function, uint64_t address);
+
+/* A loop contains itself. `inner` may be NULL. */
+static inline bool ub_loop_contains(const UbLoop *outer, const UbLoop *inner) {
+    return inner && outer->number <= inner->number && inner->number <= outer->last_descendant;
+}
+
+static inline bool ub_loop_holds_block(const UbFunction *function, const UbLoop *loop, int block) {
+    return block != UB_NONE && ub_loop_contains(loop, function->blocks[block].loop);
+}
+
+/* Such as "kernel:1", demangled. The caller frees it. */
+char *ub_loop_id(const UbFunction *function, const UbLoop *loop);
+
+/* Where the loop statement was written. */
+UbSourcePlace ub_loop_place(const UbFunction *function, const UbLoop *loop);
+
+#endif

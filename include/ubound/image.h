@@ -1,0 +1,100 @@
+/* An ELF file as the analysis sees it: bytes at addresses, routines, symbols and source lines.
+ *
+ * Addresses are those of the file, before any load bias. A relocatable object is made to look
+ * linked: its sections get addresses far apart and below 2 GiB, each undefined, common or
+ * thread-local symbol and each GOT entry gets an address of its own, and relocations are applied.
+ * Every pointer that an image returns is borrowed and lives as long as the image. */
+#ifndef UBOUND_IMAGE_H
+#define UBOUND_IMAGE_H
+
+#include <stdint.h>
+
+#include "ubound/error.h"
+
+typedef struct UbImage UbImage;
+
+typedef struct {
+    uint64_t start, end;
+} UbRange;
+
+typedef struct {
+    const char *name;
+    UbRange range;
+    const uint8_t *bytes; /* NULL where the file holds none, as for .bss */
+    bool executable;
+    bool constant; /* never written once the program runs: code, .rodata, .data.rel.ro, .got */
+} UbSection;
+
+typedef struct {
+    const char *name;
+    uint64_t address, size;
+} UbSymbol;
+
+/* The extent of one function. */
+typedef struct {
+    const char *name; /* the linkage name, or sub_ADDRESS where there is no symbol */
+    UbRange body;
+    UbRange cold; /* the NAME.cold part; empty where there is none */
+    /* Unnamed, and its unwind table starts inside a frame: the cold part of another routine. */
+    bool is_fragment;
+} UbRoutine;
+
+/* A relocation of an object file, in the terms in which assembly text would write it. */
+typedef struct {
+    const char *symbol;   /* never a section's own symbol; NULL if no label can stand for it */
+    const char *modifier; /* such as "@GOTPCREL" or "@tpoff"; "" for none */
+    int64_t addend;
+    bool pc_relative;
+} UbRelocation;
+
+typedef struct {
+    const char *file;     /* NULL without line information */
+    const char *function; /* the innermost function, inlined or not; NULL if unknown */
+    int line;
+} UbSourcePlace;
+
+/* Fails with UB_ERROR_INPUT, naming the path and the cause. */
+UbImage *ub_image_open(const char *path, GError **error);
+void ub_image_free(UbImage *image);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbImage, ub_image_free)
+
+const char *ub_image_path(const UbImage *image);
+
+/* The loaded section that holds the address, or NULL. */
+const UbSection *ub_image_section_at(const UbImage *image, uint64_t address);
+
+/* The address at which the byte at a file offset is loaded; for reading /proc/PID/maps. */
+bool ub_image_address_of_offset(const UbImage *image, uint64_t offset, uint64_t *address);
+
+/* UbRoutine, by address. Aliases of one address are one routine. PLT stubs are not routines. */
+const GArray *ub_image_routines(const UbImage *image);
+
+/* The routine whose body or cold part holds the address, or NULL. */
+const UbRoutine *ub_image_routine_at(const UbImage *image, uint64_t address);
+
+/* UbSymbol, by address: every defined symbol, local labels included. */
+const GArray *ub_image_symbols(const UbImage *image);
+
+/* The data object whose extent holds the address, or NULL. */
+const UbSymbol *ub_image_object_at(const UbImage *image, uint64_t address);
+
+/* The linkage name of what a call to the address reaches: a routine, a PLT stub's target or an
+ * undefined symbol. NULL if unknown. */
+const char *ub_image_callee_name(UbImage *image, uint64_t address);
+
+/* The linkage name of what the GOT entry at the address points to, or NULL. */
+const char *ub_image_pointee_name(UbImage *image, uint64_t address);
+
+/* The relocation whose field starts at the address. Always NULL in a linked file. */
+const UbRelocation *ub_image_relocation_at(const UbImage *image, uint64_t address);
+
+/* Reads debug information on first use, from the file or by its build id. The line alone is
+ * cheap; the function is looked up only by ub_image_place. */
+UbSourcePlace ub_image_line(UbImage *image, uint64_t address);
+UbSourcePlace ub_image_place(UbImage *image, uint64_t address);
+
+/* A C++ or Rust name without its parameters or hash; any other name as it is. Valid UTF-8.
+ * The caller frees it. */
+char *ub_demangle(const char *name);
+
+#endif

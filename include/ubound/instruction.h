@@ -1,0 +1,137 @@
+/* What the general passes know about one instruction, whatever the processor. */
+#ifndef UBOUND_INSTRUCTION_H
+#define UBOUND_INSTRUCTION_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The target numbers its registers below 64. All widths of a register are one register. */
+typedef uint8_t UbRegister;
+typedef uint64_t UbRegisters;
+enum { UB_REGISTER_COUNT = 64, UB_NO_REGISTER = 0xff };
+
+static inline UbRegisters ub_register_bit(UbRegister reg) {
+    return reg < UB_REGISTER_COUNT ? (UbRegisters)1 << reg : 0;
+}
+
+/* Removes the lowest register from a set that is not empty. */
+static inline UbRegister ub_take_register(UbRegisters *set) {
+    UbRegister reg = (UbRegister)__builtin_ctzll(*set);
+    *set &= *set - 1;
+    return reg;
+}
+
+typedef enum {
+    UB_FLOW_NEXT,
+    UB_FLOW_BRANCH, /* conditional */
+    UB_FLOW_JUMP,
+    UB_FLOW_INDIRECT_JUMP,
+    UB_FLOW_CALL,
+    UB_FLOW_RETURN,
+    UB_FLOW_STOP /* a trap, undecodable bytes, or a call that never returns */
+} UbFlow;
+
+typedef enum {
+    UB_TRAIT_LOADS = 1 << 0,
+    UB_TRAIT_STORES = 1 << 1,
+    UB_TRAIT_PREFETCHES = 1 << 2,
+    UB_TRAIT_ATOMIC = 1 << 3,
+    UB_TRAIT_GATHERS = 1 << 4, /* or scatters: the index is a vector */
+    UB_TRAIT_NEEDS_ALIGNMENT = 1 << 5,
+    UB_TRAIT_FLOAT = 1 << 6,         /* may raise a floating-point exception */
+    UB_TRAIT_SCALES = 1 << 7,        /* a floating-point product or quotient */
+    UB_TRAIT_FLOAT_DIVIDES = 1 << 8, /* or takes a root */
+    UB_TRAIT_DIVIDES = 1 << 9,       /* integers, so it may trap */
+    UB_TRAIT_NO_OPERATION = 1 << 10,
+    UB_TRAIT_SHORT_REACH = 1 << 11, /* a branch that has no long form */
+    UB_TRAIT_CALLS = 1 << 12,       /* also set where the callee never returns */
+    UB_TRAIT_PC_RELATIVE = 1 << 13  /* its address, which is given as an absolute one */
+} UbTrait;
+
+/* Why no copy of a loop may hold the instruction. */
+typedef enum {
+    UB_HAZARD_NONE,
+    UB_HAZARD_SYSTEM_CALL,
+    UB_HAZARD_STRING,
+    UB_HAZARD_SPIN,
+    UB_HAZARD_HIDDEN_ACCESS, /* reaches memory that no operand describes */
+    UB_HAZARD_SIDE_EFFECT,
+    UB_HAZARD_UNDECODED
+} UbHazard;
+
+typedef struct {
+    UbRegister base, index;
+    UbRegister segment; /* a register that stands for the thread's base address, or none */
+    uint8_t scale;
+    int64_t displacement;
+} UbAddress;
+
+typedef enum {
+    UB_OPERAND_NONE,
+    UB_OPERAND_REGISTER,
+    UB_OPERAND_CONSTANT,
+    UB_OPERAND_MEMORY, /* what lies at the instruction's address */
+    UB_OPERAND_ADDRESS /* that address itself */
+} UbOperandKind;
+
+typedef struct {
+    UbOperandKind kind;
+    UbRegister reg;
+    int64_t constant;
+} UbOperand;
+
+/* The integer arithmetic from which addresses and trip counts are made. */
+typedef enum {
+    UB_OPERATION_OTHER,
+    UB_OPERATION_COPY, /* extension of a 32-bit value included */
+    UB_OPERATION_ADD,
+    UB_OPERATION_SUBTRACT,
+    UB_OPERATION_MULTIPLY,
+    UB_OPERATION_SET_BITS, /* compilers add to a value with known zero bits this way */
+    UB_OPERATION_COMPARE,
+    UB_OPERATION_DIVIDE /* `left` is the dividend's high half, `right` the divisor */
+} UbOperationKind;
+
+typedef struct {
+    UbOperationKind kind;
+    uint8_t width; /* of the narrowest operand, in bytes */
+    UbOperand result, left, right;
+} UbOperation;
+
+typedef struct {
+    uint64_t address;
+    const uint8_t *bytes; /* borrowed from the image */
+    uint8_t size;
+    uint8_t access_width; /* 0 where it has no memory operand */
+    uint8_t vector_width; /* of its widest vector register */
+    int16_t stack_change; /* by a push or a pop */
+    UbFlow flow;
+    UbHazard hazard;
+    unsigned traits;
+    uint64_t target;          /* of a direct branch, jump or call */
+    UbRegisters reads;        /* as values; those that only form the address are in `memory` */
+    UbRegisters narrow_reads; /* those of `reads` of which only the lowest byte matters */
+    UbRegisters writes;
+    UbRegisters keeps; /* those of `writes` whose other bits stay, above the lowest byte */
+    UbAddress memory;
+    UbOperation operation;
+} UbInstruction;
+
+static inline bool ub_has_trait(const UbInstruction *instruction, unsigned traits) {
+    return (instruction->traits & traits) != 0;
+}
+
+static inline UbRegisters ub_address_registers(const UbAddress *address) {
+    return ub_register_bit(address->base) | ub_register_bit(address->index) |
+           ub_register_bit(address->segment);
+}
+
+static inline UbRegisters ub_input_registers(const UbInstruction *instruction) {
+    return instruction->reads | instruction->keeps | ub_address_registers(&instruction->memory);
+}
+
+static inline uint64_t ub_instruction_end(const UbInstruction *instruction) {
+    return instruction->address + instruction->size;
+}
+
+#endif

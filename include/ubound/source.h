@@ -1,0 +1,51 @@
+/* An assembly file, tied to the code that it assembles to.
+ *
+ * Instructions are never parsed. The text is split into statements, a copy with a label before
+ * each is assembled, and the labels tell which bytes came from which statement. */
+#ifndef UBOUND_SOURCE_H
+#define UBOUND_SOURCE_H
+
+#include "ubound/image.h"
+
+typedef struct UbSource UbSource;
+
+typedef enum { UB_SYNTAX_ATT, UB_SYNTAX_INTEL } UbSyntax;
+
+typedef enum {
+    UB_STATEMENT_INSTRUCTION, /* one instruction, or a prefix that stands alone */
+    UB_STATEMENT_EXPANSION,   /* a macro's use, an .include, or a whole .rept, .irp or .irpc */
+    UB_STATEMENT_DATA,        /* .byte, .long and the like */
+    UB_STATEMENT_PADDING      /* .p2align and the like */
+} UbStatementKind;
+
+/* A statement that may emit bytes into a loaded section. */
+typedef struct {
+    UbStatementKind kind;
+    size_t start, end; /* in the text; without its labels, separator, comment or outer blanks */
+    int line;          /* physical, from 1 */
+    UbSyntax syntax;
+    bool has_unwind_info; /* lies between .cfi_startproc and .cfi_endproc */
+    const char *section;  /* a directive that selects its section again, group included */
+    UbRange range;        /* its bytes in the image */
+} UbStatement;
+
+/* Whether the file should be read as assembly text rather than as ELF, by its content. */
+bool ub_source_is_text(const char *path);
+
+/* Reads and assembles the file. Fails with UB_ERROR_INPUT and one line that names the cause. */
+UbSource *ub_source_open(const char *path, GError **error);
+void ub_source_free(UbSource *source);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbSource, ub_source_free)
+
+/* These three are borrowed. */
+const char *ub_source_path(const UbSource *source);
+const char *ub_source_text(const UbSource *source);
+UbImage *ub_source_image(const UbSource *source);
+
+/* The statement that emitted the byte at the address, or NULL. */
+const UbStatement *ub_source_statement_at(const UbSource *source, uint64_t address);
+
+/* Whether the assembler that took the input also takes this text. */
+bool ub_source_check_assembles(const UbSource *source, const GString *text, GError **error);
+
+#endif

@@ -1,0 +1,33 @@
+/* The symbols by which a patched binary tells where its twins are and what they stand for.
+ * A twin may lie in several pieces; each has a sized local symbol with the same description. */
+#ifndef UBOUND_TWIN_SYMBOL_H
+#define UBOUND_TWIN_SYMBOL_H
+
+#include "ubound/function.h"
+
+typedef struct {
+    const char *function;  /* linkage name; interned */
+    const char *variant;   /* interned */
+    int loop_number;       /* the twin covers this loop and those inside it */
+    int instruction_count; /* of that loop, to notice a different build */
+    bool partial;          /* some array loads stayed */
+    bool replaces;         /* made with --replace */
+} UbTwinSymbol;
+
+/* The caller frees it. */
+char *ub_twin_symbol_name(const UbTwinSymbol *symbol, int piece);
+
+/* False for any other symbol. */
+bool ub_twin_symbol_parse(const char *name, UbTwinSymbol *symbol);
+
+typedef enum {
+    UB_PROSPECT_TWIN,      /* `ubound patch` would give it a twin */
+    UB_PROSPECT_NO_ARRAYS, /* it touches only registers, its frame and fixed globals */
+    UB_PROSPECT_REFUSED
+} UbProspect;
+
+/* What `ubound patch` makes of the loop and those inside it. Sets the reason, which the caller
+ * frees, unless there would be a twin. */
+UbProspect ub_loop_prospect(const UbFunction *function, const UbLoop *loop, char **reason);
+
+#endif
