@@ -1,21 +1,124 @@
-LLVM_CONFIG ?= llvm-config-19
+# make            builds build/ubound, and installs nothing
+# make test       installs missing packages, then runs the tests
+# make demo       installs missing packages, then measures a small program
+# make install    honours PREFIX and DESTDIR, as does make uninstall
+# make dist       writes build/ubound-VERSION.tar.gz
+# make lint       runs clang-format, clang-tidy and shellcheck
+
+VERSION = 0.1.0
 BUILD ?= build
+PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
-PACKAGES = glib-2.0 libdw jansson gsl papi
-WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-UB_CPPFLAGS := -D_GNU_SOURCE -I. -Iinclude $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
-LIBS := $(shell $(LLVM_CONFIG) --ldflags --link-static --libs x86desc x86disassembler x86info) \
-	-l:libbfd.a -l:libsframe.a -liberty $(shell pkg-config --libs $(PACKAGES)) -Wl,--gc-sections -lstdc++ -lz -lzstd -lm
-SOURCES = $(wildcard patcher/*.c patcher/*/*.c patcher/*/*.cpp runner/*/*.c)
-OBJECTS = $(SOURCES:%=$(BUILD)/%.o)
+LLVM_CONFIG ?= llvm-config-19
+export LLVM_CONFIG
 
-$(BUILD)/ubound: $(OBJECTS)
-	$(CC) $(CFLAGS) $^ $(LIBS) -o $@
+# These goals need no library, or install the packages and then start make again.
+GOALS_WITHOUT_LIBRARIES = test demo dist uninstall clean
+ifneq ($(filter-out $(GOALS_WITHOUT_LIBRARIES),$(or $(MAKECMDGOALS),all)),)
+MISSING := $(shell LLVM_CONFIG='$(LLVM_CONFIG)' .ci/packages missing build)
+ifneq ($(MISSING),)
+$(error Debian packages are missing. As root, run: apt-get install $(MISSING))
+endif
+MODULES = glib-2.0 libdw jansson papi
+MODULE_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES) gsl))
+LLVM_INCLUDES := $(shell $(LLVM_CONFIG) --includedir)
+# LLVM and GSL are linked statically because they are slow to load, and libbfd because its shared
+# library changes its name with every release.
+LIBS := $(shell $(LLVM_CONFIG) --ldflags --link-static --libs x86desc x86disassembler x86info) \
+	-l:libbfd.a -l:libsframe.a -liberty -l:libgsl.a $(shell pkg-config --libs $(MODULES)) \
+	-Wl,--gc-sections -lstdc++ -lz -lzstd -lm
+endif
+
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+UB_CFLAGS = -std=c17 $(WARNINGS) -D_GNU_SOURCE -DUB_VERSION='"$(VERSION)"' -I. -Iinclude \
+	$(MODULE_FLAGS)
+UB_CXXFLAGS = -std=c++17 -fno-exceptions -Wall -Wextra -I. -Iinclude -isystem $(LLVM_INCLUDES)
+TEST_PATHS = -DUB_TEST_PROGRAM='"$(abspath $(BUILD))/ubound"' \
+	-DUB_TEST_FIXTURES='"$(CURDIR)/tests/fixtures"'
+ALL_CORES = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+MAIN = runner/cli/main.c
+SOURCES := $(filter-out $(MAIN),$(wildcard patcher/*.c patcher/*/*.c patcher/*/*.cpp runner/*/*.c))
+TEST_SOURCES := $(wildcard tests/test_*.c)
+SUPPORT_SOURCES := $(wildcard tests/support/*.c)
+TESTS = $(TEST_SOURCES:%.c=$(BUILD)/%)
+objects = $(1:%=$(BUILD)/%.o)
+
+.PHONY: all test test-programs run-tests demo install uninstall dist clean
+.PHONY: lint check-format check-tidy check-scripts
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/ubound
+
+$(BUILD)/ubound: $(call objects,$(MAIN)) $(BUILD)/libubound.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+$(TESTS): %: %.c.o $(call objects,$(SUPPORT_SOURCES)) $(BUILD)/libubound.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+$(BUILD)/libubound.a: $(call objects,$(SOURCES))
+	@rm -f $@
+	$(AR) qcs $@ $^
+
 $(BUILD)/%.c.o: %.c
 	@mkdir -p $(@D)
-	$(CC) -std=c17 $(WARNINGS) $(UB_CPPFLAGS) $(CFLAGS) -MMD -c $< -o $@
+	$(CC) $(UB_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
 $(BUILD)/%.cpp.o: %.cpp
 	@mkdir -p $(@D)
-	$(CXX) -std=c++17 -fno-exceptions -Wall -Wextra -I. -isystem $(shell $(LLVM_CONFIG) --includedir) $(CXXFLAGS) -MMD -c $< -o $@
--include $(OBJECTS:.o=.d)
+	$(CXX) $(UB_CXXFLAGS) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
+
+$(call objects,$(MAIN)): Makefile
+$(call objects,$(SUPPORT_SOURCES)): UB_CFLAGS += $(TEST_PATHS)
+-include $(patsubst %,$(BUILD)/%.d,$(MAIN) $(SOURCES) $(TEST_SOURCES) $(SUPPORT_SOURCES))
+
+test:
+	@.ci/packages install build test
+	@$(MAKE) --no-print-directory $(ALL_CORES) run-tests
+
+test-programs: $(BUILD)/ubound $(TESTS)
+
+run-tests: test-programs
+	@tests/run $(TESTS)
+
+demo:
+	@.ci/packages install build
+	@$(MAKE) --no-print-directory --silent $(ALL_CORES) all
+	@bench/demo/run $(BUILD)/ubound $(BUILD)/demo
+
+install: $(BUILD)/ubound
+	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/ubound"
+	install -D -m 644 docs/ubound.1 "$(DESTDIR)$(PREFIX)/share/man/man1/ubound.1"
+
+uninstall:
+	rm -f "$(DESTDIR)$(PREFIX)/bin/ubound" "$(DESTDIR)$(PREFIX)/share/man/man1/ubound.1"
+
+DISTRIBUTED = Makefile README.md LICENSE .ci .clang-format .clang-tidy .gitignore \
+	patcher runner include bench tests docs
+
+dist:
+	@mkdir -p $(BUILD)
+	tar --create --gzip --file $(BUILD)/ubound-$(VERSION).tar.gz --sort=name --owner=0 --group=0 \
+		--exclude=__pycache__ --transform 's,^,ubound-$(VERSION)/,S' $(DISTRIBUTED)
+
+clean:
+	rm -rf $(BUILD)
+
+CODE := $(sort $(shell find patcher runner include tests bench -name '*.[ch]' -o -name '*.cpp'))
+TIDY_GOALS = $(addprefix tidy/,$(filter-out %.h,$(CODE)))
+.PHONY: $(TIDY_GOALS)
+
+lint: check-format check-tidy check-scripts
+
+check-format:
+	@clang-format --dry-run --Werror $(CODE)
+
+check-tidy: $(TIDY_GOALS)
+
+$(TIDY_GOALS): tidy/%:
+	@clang-tidy --quiet $* -- -fno-caret-diagnostics \
+		$(if $(filter %.cpp,$*),$(UB_CXXFLAGS),$(UB_CFLAGS) $(TEST_PATHS))
+
+check-scripts:
+	@grep -rlZ '^#!/usr/bin/env bash' .ci tests bench | xargs -0 shellcheck

@@ -1,0 +1,34 @@
+/* The commands, and the option parsing that they share. */
+#ifndef UBOUND_CLI_H
+#define UBOUND_CLI_H
+
+#include "runner/report/output.h"
+#include "ubound/error.h"
+
+/* argv[0] is the command's name. *status starts at 0 and becomes the exit status; where a command
+ * fails and leaves it 0, the error's code decides. */
+bool ub_command_compare(int argc, char **argv, int *status, GError **error);
+bool ub_command_loops(int argc, char **argv, int *status, GError **error);
+bool ub_command_patch(int argc, char **argv, int *status, GError **error);
+
+typedef struct {
+    const char *operands; /* as --help shows them, such as "FILE.s" */
+    const char *summary;  /* shown before the options */
+    const char *details;  /* shown after them; may be NULL */
+    /* Take text as G_OPTION_ARG_FILENAME, which keeps its bytes whatever the locale. */
+    const GOptionEntry *options;
+    int required; /* operands */
+    bool takes_more;
+} UbUsage;
+
+typedef struct {
+    char **items; /* borrowed from argv; ends with NULL */
+    int count;
+    int before_separator; /* how many stood before "--"; all, if there is none */
+} UbOperands;
+
+/* Reorders argv. Fails with UB_ERROR_INPUT. On --help, GLib prints the help and exits with 0. */
+bool ub_parse_options(const UbUsage *usage, int argc, char **argv, UbOperands *operands,
+                      GError **error);
+
+#endif

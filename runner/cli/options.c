@@ -1,0 +1,49 @@
+#include "runner/cli/cli.h"
+
+static int find_separator(int argc, char **argv) {
+    int index = 1;
+    while (index < argc && !g_str_equal(argv[index], "--"))
+        index++;
+    return index;
+}
+
+static bool fail_usage(const char *command, const char *problem, GError **error) {
+    return ub_fail(error, UB_ERROR_INPUT, "%s; see 'ubound %s --help'", problem, command);
+}
+
+static bool check_count(const UbUsage *usage, const char *command, const UbOperands *operands,
+                        GError **error) {
+    g_autofree char *problem = NULL;
+    if (operands->count < usage->required)
+        problem = g_strdup_printf("%s needs %s", command, usage->operands);
+    else if (operands->count > usage->required && !usage->takes_more)
+        problem = g_strdup_printf("unexpected argument '%s'", operands->items[usage->required]);
+    return !problem || fail_usage(command, problem, error);
+}
+
+bool ub_parse_options(const UbUsage *usage, int argc, char **argv, UbOperands *operands,
+                      GError **error) {
+    const char *command = argv[0];
+    g_autofree char *program = g_strconcat("ubound ", command, NULL);
+    g_set_prgname(program);
+
+    g_autoptr(GOptionContext) context = g_option_context_new(usage->operands);
+    g_option_context_set_summary(context, usage->summary);
+    g_option_context_set_description(context, usage->details);
+    g_option_context_add_main_entries(context, usage->options, NULL);
+
+    /* GLib keeps or drops "--" depending on what follows, so it sees only what comes before. */
+    int separator = find_separator(argc, argv);
+    int kept = separator;
+    g_autoptr(GError) problem = NULL;
+    if (!g_option_context_parse(context, &kept, &argv, &problem))
+        return fail_usage(command, problem->message, error);
+
+    operands->before_separator = kept - 1;
+    for (int index = separator + 1; index < argc; index++)
+        argv[kept++] = argv[index];
+    argv[kept] = NULL;
+    operands->items = argv + 1;
+    operands->count = kept - 1;
+    return check_count(usage, command, operands, error);
+}

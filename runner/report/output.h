@@ -1,0 +1,25 @@
+/* Output files, which are written whole or not at all. */
+#ifndef UBOUND_OUTPUT_H
+#define UBOUND_OUTPUT_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "ubound/error.h"
+
+/* For use before work starts: fails with UB_ERROR_INPUT if the path is one of the inputs, under any
+ * name, or cannot be written. `inputs` ends with NULL. A NULL path is no output, and passes. */
+bool ub_check_output(const char *path, const char *const inputs[], GError **error);
+
+/* A regular file is replaced in one step. A link, a device or a pipe is written through, and "-"
+ * is standard output. */
+bool ub_write_output(const char *path, const char *bytes, size_t size, GError **error);
+bool ub_write_json(const char *path, const json_t *value, GError **error);
+
+/* Where text for people goes: standard output, unless the output, which may be NULL, goes there. */
+FILE *ub_report_stream(const char *output_path);
+
+/* A JSON string with invalid UTF-8 replaced, or JSON's null for NULL. */
+json_t *ub_json_text(const char *text);
+
+#endif
