@@ -1,0 +1,170 @@
+/* Source places from DWARF. Units are indexed by address on first use, and a unit's functions
+ * when the first is asked for: libdw's own searches miss clang's units or take linear time. */
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <string.h>
+
+#include "patcher/object/object.h"
+
+enum { DEEPEST_SCOPE = 1000, NO_SCOPE = -1 };
+
+/* One address range of a function, inlined or not. */
+typedef struct {
+    UbRange range;
+    const char *name;
+    int outer; /* the scope that was open where this one starts */
+} Scope;
+
+typedef struct {
+    Dwarf_Die die;
+    const char *name, *directory;
+    GArray *scopes; /* NULL until first used */
+} Unit;
+
+typedef struct {
+    UbRange range;
+    unsigned unit;
+} UnitRange;
+
+struct UbDebugInfo {
+    Dwarf *dwarf; /* NULL if there is none */
+    GArray *units, *unit_ranges;
+};
+
+static const char *string_attribute(Dwarf_Die *die, unsigned name) {
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+/* Moves to the DIE's next range, passing over those of code that the linker discarded. */
+static bool next_range(const UbImage *image, Dwarf_Die *die, ptrdiff_t *position, Dwarf_Addr *base,
+                       UbRange *range) {
+    while ((*position = dwarf_ranges(die, *position, base, &range->start, &range->end)) > 0) {
+        const UbSection *section = ub_image_section_at(image, range->start);
+        if (section && section->executable && range->start < range->end)
+            return true;
+    }
+    return false;
+}
+
+static void index_units(const UbImage *image, UbDebugInfo *info) {
+    Dwarf_CU *cursor = NULL;
+    Dwarf_Die die;
+    while (dwarf_get_units(info->dwarf, cursor, &cursor, NULL, NULL, &die, NULL) == 0) {
+        if (!die.addr)
+            continue; /* of a version that libdw does not know */
+        UnitRange found = {.unit = info->units->len};
+        Dwarf_Addr base = 0;
+        for (ptrdiff_t position = 0; next_range(image, &die, &position, &base, &found.range);)
+            g_array_append_val(info->unit_ranges, found);
+        Unit unit = {die, string_attribute(&die, DW_AT_name),
+                     string_attribute(&die, DW_AT_comp_dir), NULL};
+        g_array_append_val(info->units, unit);
+    }
+    ub_sort_by_address(info->unit_ranges, UB_BY_FIRST_FIELD);
+}
+
+static Dwarf *open_dwarf(UbImage *image) {
+    if (image->relocatable)
+        ub_relocate_debug_sections(image);
+    if (image->relocatable || ub_elf_file_section(image->file, ".debug_info"))
+        return dwarf_begin_elf(image->file->elf, DWARF_C_READ, NULL);
+    if (!image->debug_file)
+        image->debug_file = ub_elf_file_open_debug(image->file);
+    return image->debug_file ? dwarf_begin_elf(image->debug_file->elf, DWARF_C_READ, NULL) : NULL;
+}
+
+static Unit *unit_at(UbImage *image, uint64_t address) {
+    UbDebugInfo *info = image->debug_info;
+    if (!info) {
+        info = image->debug_info = g_new0(UbDebugInfo, 1);
+        info->units = g_array_new(false, false, sizeof(Unit));
+        info->unit_ranges = g_array_new(false, false, sizeof(UnitRange));
+        info->dwarf = open_dwarf(image);
+        if (info->dwarf)
+            index_units(image, info);
+    }
+    const UnitRange *found = ub_find_range(info->unit_ranges, UB_BY_FIRST_FIELD, address);
+    return found ? &g_array_index(info->units, Unit, found->unit) : NULL;
+}
+
+void ub_debug_info_free(UbDebugInfo *info) {
+    if (!info)
+        return;
+    for (unsigned i = 0; i < info->units->len; i++)
+        g_clear_pointer(&g_array_index(info->units, Unit, i).scopes, g_array_unref);
+    g_array_unref(info->units);
+    g_array_unref(info->unit_ranges);
+    dwarf_end(info->dwarf);
+    g_free(info);
+}
+
+/* libdw puts the compiler's working directory in front of a relative name. */
+static const char *as_given(const Unit *unit, const char *path) {
+    if (!path || !unit->directory || g_strcmp0(path, unit->name) == 0)
+        return path;
+    size_t length = strlen(unit->directory);
+    bool inside = strncmp(path, unit->directory, length) == 0 && path[length] == '/';
+    return inside ? path + length + 1 : path;
+}
+
+UbSourcePlace ub_image_line(UbImage *image, uint64_t address) {
+    UbSourcePlace place = {0};
+    Unit *unit = unit_at(image, address);
+    Dwarf_Line *line = unit ? dwarf_getsrc_die(&unit->die, address) : NULL;
+    /* Line 0 marks code that belongs to no line. */
+    if (line && dwarf_lineno(line, &place.line) == 0 && place.line > 0)
+        place.file = as_given(unit, dwarf_linesrc(line, NULL, NULL));
+    return place;
+}
+
+static void collect_scopes(const UbImage *image, Dwarf_Die *parent, int depth, GArray *scopes) {
+    Dwarf_Die die;
+    if (depth > DEEPEST_SCOPE || dwarf_child(parent, &die) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) {
+            Scope scope = {.name = string_attribute(&die, DW_AT_name)};
+            Dwarf_Addr base = 0;
+            for (ptrdiff_t position = 0; next_range(image, &die, &position, &base, &scope.range);)
+                g_array_append_val(scopes, scope);
+        }
+        collect_scopes(image, &die, depth + 1, scopes);
+    } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static int innermost_scope(const GArray *scopes, int last, uint64_t address) {
+    while (last != NO_SCOPE && address >= g_array_index(scopes, Scope, last).range.end)
+        last = g_array_index(scopes, Scope, last).outer;
+    return last;
+}
+
+static GArray *index_scopes(const UbImage *image, Unit *unit) {
+    /* With -gsplit-dwarf the functions are in a unit of their own. */
+    Dwarf_Die split = {0};
+    dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+    GArray *scopes = g_array_new(false, false, sizeof(Scope));
+    collect_scopes(image, split.addr ? &split : &unit->die, 0, scopes);
+    ub_sort_by_address(scopes,
+                       UB_BY_FIRST_FIELD); /* stable, so outer scopes stay ahead of inner ones */
+    for (int i = 0; i < (int)scopes->len; i++) {
+        Scope *scope = &g_array_index(scopes, Scope, i);
+        scope->outer = innermost_scope(scopes, i - 1, scope->range.start);
+    }
+    return scopes;
+}
+
+UbSourcePlace ub_image_place(UbImage *image, uint64_t address) {
+    UbSourcePlace place = ub_image_line(image, address);
+    Unit *unit = unit_at(image, address);
+    if (!unit)
+        return place;
+    if (!unit->scopes)
+        unit->scopes = index_scopes(image, unit);
+    int last = (int)ub_count_up_to(unit->scopes, UB_BY_FIRST_FIELD, address) - 1;
+    int scope = innermost_scope(unit->scopes, last, address);
+    if (scope != NO_SCOPE)
+        place.function = g_array_index(unit->scopes, Scope, scope).name;
+    return place;
+}
