@@ -43,6 +43,8 @@ typedef struct {
 typedef struct {
     const char *symbol;   /* never a section's own symbol; NULL if no label can stand for it */
     const char *modifier; /* such as "@GOTPCREL" or "@tpoff"; "" for none */
+    /* As in ELF, a PC-relative one counts from the field: text adds the distance from there to
+     * the end of the instruction. */
     int64_t addend;
     bool pc_relative;
 } UbRelocation;

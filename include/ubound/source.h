@@ -24,6 +24,7 @@ typedef struct {
     size_t start, end; /* in the text; without its labels, separator, comment or outer blanks */
     int line;          /* physical, from 1 */
     UbSyntax syntax;
+    bool prefixed_intel;  /* .intel_syntax without noprefix; edits see to that */
     bool has_unwind_info; /* lies between .cfi_startproc and .cfi_endproc */
     const char *section;  /* a directive that selects its section again, group included */
     UbRange range;        /* its bytes in the image */
@@ -41,6 +42,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbSource, ub_source_free)
 const char *ub_source_path(const UbSource *source);
 const char *ub_source_text(const UbSource *source);
 UbImage *ub_source_image(const UbSource *source);
+
+/* The offset in the text at which the assembler stops reading: an .end, or the end. */
+size_t ub_source_end(const UbSource *source);
 
 /* The statement that emitted the byte at the address, or NULL. */
 const UbStatement *ub_source_statement_at(const UbSource *source, uint64_t address);

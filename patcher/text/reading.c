@@ -1,0 +1,90 @@
+#include "patcher/text/reading.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "patcher/object/input.h"
+#include "patcher/text/foreign.h"
+#include "patcher/text/scan.h"
+#include "patcher/text/split.h"
+
+enum { SIZE_LIMIT_MIB = 256, CHUNK_BYTES = 64 << 10, DEEPEST_INCLUDE = 32 };
+
+bool ub_source_is_text(const char *path) {
+    int descriptor = ub_input_open(path, path, G_MAXUINT32, NULL);
+    if (descriptor < 0)
+        return false;
+    char head[1024];
+    ssize_t count = read(descriptor, head, sizeof head);
+    close(descriptor);
+    size_t size = count > 0 ? (size_t)count : 0;
+    if (ub_input_is_elf(head, size) || ub_input_foreign_format(head, size))
+        return false;
+    return ub_text_is_utf16(head, size) || !memchr(head, '\0', size);
+}
+
+GString *ub_read_assembly(const char *path, GError **error) {
+    int descriptor = ub_input_open(path, path, SIZE_LIMIT_MIB, error);
+    if (descriptor < 0)
+        return NULL;
+    g_autoptr(GString) text = g_string_new(NULL);
+    char chunk[CHUNK_BYTES];
+    ssize_t count;
+    while ((count = read(descriptor, chunk, sizeof chunk)) > 0)
+        g_string_append_len(text, chunk, count);
+    if (count < 0)
+        ub_fail(error, UB_ERROR_INPUT, "%s: %s", path, g_strerror(errno));
+    close(descriptor);
+    if (count < 0 || !ub_check_is_text(path, text, error))
+        return NULL;
+    ub_normalize_text(text);
+    return g_steal_pointer(&text);
+}
+
+/* NULL if it cannot be read, which the assembler will report. */
+static GString *read_included(const char *quoted_name, const char *folder) {
+    g_autofree char *name = g_strndup(quoted_name + 1, strcspn(quoted_name + 1, "\""));
+    g_autofree char *beside = g_build_filename(folder, name, NULL);
+    GString *text = ub_read_assembly(name, NULL);
+    return text ? text : ub_read_assembly(beside, NULL);
+}
+
+/* NULL for any other statement. The caller frees it. */
+static char *quoted_include_name(const UbClause *clause) {
+    const char *operand = ub_skip_blanks(clause->word_end);
+    size_t length = strlen(".include");
+    if (clause->word_end != clause->start + length || *operand != '"' ||
+        g_ascii_strncasecmp(clause->start, ".include", length) != 0)
+        return NULL;
+    return g_strndup(operand, (size_t)(clause->end - operand));
+}
+
+static void learn_includes(const char *text, const char *folder, GHashTable *expansions,
+                           int depth) {
+    if (depth > DEEPEST_INCLUDE || !strcasestr(text, ".include"))
+        return;
+    UbClause clause;
+    for (UbScanner scanner = {text, 1}; ub_scan_next(&scanner, &clause);) {
+        g_autofree char *name = quoted_include_name(&clause);
+        if (!name || g_hash_table_contains(expansions, name))
+            continue;
+        UbModes *modes = g_new0(UbModes, 1);
+        g_hash_table_insert(expansions, g_strdup(name), modes);
+        g_autoptr(GString) included = read_included(name, folder);
+        if (!included)
+            continue;
+        learn_includes(included->str, folder, expansions, depth + 1);
+        g_autoptr(GArray) pieces = ub_split(included->str, expansions);
+        UbModes left = {0};
+        for (unsigned i = 0; i < pieces->len; i++)
+            ub_modes_update(&left, g_array_index(pieces, UbPiece, i).modes);
+        g_hash_table_insert(expansions, g_strdup(name), g_memdup2(&left, sizeof left));
+    }
+}
+
+GArray *ub_split_with_includes(const char *text, const char *folder) {
+    g_autoptr(GHashTable) expansions = ub_expansions_new();
+    learn_includes(text, folder, expansions, 0);
+    return ub_split(text, expansions);
+}

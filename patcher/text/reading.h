@@ -1,0 +1,14 @@
+/* Gets assembly text out of files. */
+#ifndef PATCHER_TEXT_READING_H
+#define PATCHER_TEXT_READING_H
+
+#include "ubound/error.h"
+
+/* The normalised text, which holds no NUL byte. The caller frees it. */
+GString *ub_read_assembly(const char *path, GError **error);
+
+/* As ub_split, but knowing the macros and modes of the files that the text includes. They are
+ * looked for in the working directory and then in `folder`. */
+GArray *ub_split_with_includes(const char *text, const char *folder);
+
+#endif

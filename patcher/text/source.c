@@ -1,0 +1,182 @@
+/* Marks every piece of the text with a label, assembles it, and follows the pieces whose marks
+ * came through. So the assembler, not we, decides what conditionals and macros do. */
+#include "ubound/source.h"
+
+#include <string.h>
+
+#include "patcher/object/marks.h"
+#include "patcher/object/sorted.h"
+#include "patcher/text/assembler.h"
+#include "patcher/text/foreign.h"
+#include "patcher/text/reading.h"
+#include "patcher/text/sections.h"
+
+enum { BY_STATEMENT = offsetof(UbStatement, range) };
+
+struct UbSource {
+    char *path, *folder;
+    GString *text;
+    size_t end;
+    UbAssembler assembler;
+    UbImage *image;
+    GArray *statements; /* UbStatement, by address */
+    GStringChunk *strings;
+};
+
+static GString *with_marks(const GString *text, const GArray *pieces) {
+    GString *marked = g_string_sized_new(text->len);
+    size_t copied = 0;
+    for (unsigned i = 0; i < pieces->len; i++) {
+        size_t start = g_array_index(pieces, UbPiece, i).start;
+        g_string_append_len(marked, text->str + copied, (gssize)(start - copied));
+        copied = start;
+        char mark[sizeof UB_MARK_PREFIX + sizeof "\n4294967295: "];
+        /* The last line may be a comment without a line end. */
+        const char *opening = start == text->len ? "\n" : "";
+        g_snprintf(mark, sizeof mark, "%s" UB_MARK_PREFIX "%u: ", opening, i);
+        g_string_append(marked, mark);
+    }
+    g_string_append(marked, text->str + copied);
+    return g_string_append_c(marked, '\n');
+}
+
+static bool was_written_by_llvm(const char *text) {
+    return strstr(text, "\t.addrsig") || strstr(text, "# -- Begin function") ||
+           strstr(text, "\"rustc version ");
+}
+
+/* Tries GNU as, then clang. If both refuse, the one that the text was written for is heard. */
+static bool assemble(UbSource *source, const GString *marked, GArray *marks, GError **error) {
+    UbAssembly assembly = {UB_GNU_AS, marked, source->path, source->folder, marks};
+    g_autoptr(GError) cause = NULL;
+    UbAssemblyOutcome outcome = ub_assemble(&assembly, &source->image, &cause);
+    if (outcome == UB_ASSEMBLER_REJECTED) {
+        g_autoptr(GError) clang_cause = NULL;
+        assembly.assembler = source->assembler = UB_CLANG;
+        if (ub_assemble(&assembly, &source->image, &clang_cause) == UB_ASSEMBLED)
+            return true;
+        const char *complaint = ub_foreign_text_complaint(source->text->str);
+        if (complaint)
+            return ub_fail(error, UB_ERROR_INPUT, "%s %s", source->path, complaint);
+        if (was_written_by_llvm(source->text->str)) {
+            g_propagate_error(error, g_steal_pointer(&clang_cause));
+            return false;
+        }
+    }
+    if (outcome != UB_ASSEMBLED)
+        g_propagate_error(error, g_steal_pointer(&cause));
+    return outcome == UB_ASSEMBLED;
+}
+
+/* A piece ends at the next mark, unless it left its section. */
+static uint64_t end_of_piece(const GArray *marks, unsigned index, const UbSection *section) {
+    uint64_t start = g_array_index(marks, uint64_t, index);
+    for (unsigned i = index + 1; i < marks->len; i++) {
+        uint64_t next = g_array_index(marks, uint64_t, i);
+        if (next != UB_MARK_NOT_ASSEMBLED)
+            return next >= start && next <= section->range.end ? next : section->range.end;
+    }
+    return section->range.end;
+}
+
+static void list_statements(UbSource *source, const GArray *pieces, const GArray *marks) {
+    g_autoptr(UbSectionTracker) tracker = ub_section_tracker_new(source->strings);
+    UbModes modes = {UB_DIALECT_ATT, UB_UNWIND_OFF};
+    source->end = g_array_index(pieces, UbPiece, pieces->len - 1).start;
+    for (unsigned i = 0; i < pieces->len; i++) {
+        const UbPiece *piece = &g_array_index(pieces, UbPiece, i);
+        uint64_t address = g_array_index(marks, uint64_t, i);
+        if (address == UB_MARK_NOT_ASSEMBLED)
+            continue;
+        const UbSection *section = ub_image_section_at(source->image, address);
+        if (section && piece->kind < UB_PIECE_MODE) {
+            UbStatement statement = {
+                .kind = (UbStatementKind)piece->kind,
+                .start = piece->start,
+                .end = piece->end,
+                .line = piece->line,
+                .syntax = modes.dialect == UB_DIALECT_ATT ? UB_SYNTAX_ATT : UB_SYNTAX_INTEL,
+                .prefixed_intel = modes.dialect == UB_DIALECT_INTEL_PREFIXED,
+                .has_unwind_info = modes.unwind == UB_UNWIND_ON,
+                .section = ub_section_tracker_directive(tracker, section->name),
+                .range = {address, end_of_piece(marks, i, section)},
+            };
+            if (statement.range.end > address)
+                g_array_append_val(source->statements, statement);
+        }
+        if (piece->kind == UB_PIECE_END)
+            source->end = piece->start;
+        ub_modes_update(&modes, piece->modes);
+        ub_section_tracker_follow(tracker, source->text->str, piece);
+    }
+}
+
+/* A macro that left its section was given all the rest of it. */
+static void trim_overlaps(GArray *statements) {
+    for (unsigned i = 1; i < statements->len; i++) {
+        UbStatement *statement = &g_array_index(statements, UbStatement, i);
+        statement[-1].range.end = MIN(statement[-1].range.end, statement->range.start);
+    }
+}
+
+UbSource *ub_source_open(const char *path, GError **error) {
+    g_autoptr(UbSource) source = g_new0(UbSource, 1);
+    source->path = g_strdup(path);
+    source->folder = g_path_get_dirname(path);
+    source->statements = g_array_new(false, false, sizeof(UbStatement));
+    source->strings = g_string_chunk_new(4096);
+    source->text = ub_read_assembly(path, error);
+    if (!source->text)
+        return NULL;
+    g_autoptr(GArray) pieces = ub_split_with_includes(source->text->str, source->folder);
+    if (!ub_check_is_64_bit(path, source->text->str, pieces, error))
+        return NULL;
+    g_autoptr(GString) marked = with_marks(source->text, pieces);
+    g_autoptr(GArray) marks = g_array_new(false, true, sizeof(uint64_t));
+    g_array_set_size(marks, pieces->len);
+    if (!assemble(source, marked, marks, error))
+        return NULL;
+    list_statements(source, pieces, marks);
+    ub_sort_by_address(source->statements, BY_STATEMENT);
+    trim_overlaps(source->statements);
+    return g_steal_pointer(&source);
+}
+
+void ub_source_free(UbSource *source) {
+    if (!source)
+        return;
+    ub_image_free(source->image);
+    g_string_chunk_free(source->strings);
+    g_array_unref(source->statements);
+    if (source->text)
+        g_string_free(source->text, true);
+    g_free(source->folder);
+    g_free(source->path);
+    g_free(source);
+}
+
+const char *ub_source_path(const UbSource *source) {
+    return source->path;
+}
+
+const char *ub_source_text(const UbSource *source) {
+    return source->text->str;
+}
+
+UbImage *ub_source_image(const UbSource *source) {
+    return source->image;
+}
+
+size_t ub_source_end(const UbSource *source) {
+    return source->end;
+}
+
+const UbStatement *ub_source_statement_at(const UbSource *source, uint64_t address) {
+    return ub_find_range(source->statements, BY_STATEMENT, address);
+}
+
+bool ub_source_check_assembles(const UbSource *source, const GString *text, GError **error) {
+    g_autofree char *name = g_strconcat(source->path, " (patched)", NULL);
+    UbAssembly assembly = {source->assembler, text, name, source->folder, NULL};
+    return ub_assemble(&assembly, NULL, error) == UB_ASSEMBLED;
+}

@@ -1,0 +1,225 @@
+#include "patcher/text/split.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "patcher/text/scan.h"
+
+/* What a statement can be besides a piece. */
+enum {
+    SILENT = UB_PIECE_END + 1,
+    IF,
+    ELSE,
+    END_IF,
+    MACRO,
+    END_MACRO,
+    REPEAT,
+    END_REPEAT,
+    INCLUDE,
+};
+
+enum { LONGEST_DIRECTIVE = 31 };
+
+typedef struct {
+    const char *name;
+    int kind;
+    UbModes modes;
+} Directive;
+
+/* In strcmp order. Any other directive is taken to emit data, which is harmless if it does not. */
+static const Directive directives[] = {
+    {".addrsig", SILENT, {0}},
+    {".addrsig_sym", SILENT, {0}},
+    {".align", UB_PIECE_PADDING, {0}},
+    {".att_syntax", UB_PIECE_MODE, {.dialect = UB_DIALECT_ATT}},
+    {".balign", UB_PIECE_PADDING, {0}},
+    {".balignl", UB_PIECE_PADDING, {0}},
+    {".balignw", UB_PIECE_PADDING, {0}},
+    {".bss", UB_PIECE_NAMED_SECTION, {0}},
+    {".cfi_endproc", UB_PIECE_MODE, {.unwind = UB_UNWIND_OFF}},
+    {".cfi_startproc", UB_PIECE_MODE, {.unwind = UB_UNWIND_ON}},
+    {".code16", UB_PIECE_NARROW_CODE, {0}},
+    {".code16gcc", UB_PIECE_NARROW_CODE, {0}},
+    {".code32", UB_PIECE_NARROW_CODE, {0}},
+    {".comm", SILENT, {0}},
+    {".data", UB_PIECE_NAMED_SECTION, {0}},
+    {".else", ELSE, {0}},
+    {".elsec", ELSE, {0}},
+    {".elseif", ELSE, {0}},
+    {".end", UB_PIECE_END, {0}},
+    {".endc", END_IF, {0}},
+    {".endif", END_IF, {0}},
+    {".endm", END_MACRO, {0}},
+    {".endmacro", END_MACRO, {0}},
+    {".endr", END_REPEAT, {0}},
+    {".equ", SILENT, {0}},
+    {".file", SILENT, {0}},
+    {".global", SILENT, {0}},
+    {".globl", SILENT, {0}},
+    {".hidden", SILENT, {0}},
+    {".ident", SILENT, {0}},
+    {".include", INCLUDE, {0}},
+    {".intel_syntax", UB_PIECE_MODE, {.dialect = UB_DIALECT_INTEL}},
+    {".irep", REPEAT, {0}},
+    {".irepc", REPEAT, {0}},
+    {".irp", REPEAT, {0}},
+    {".irpc", REPEAT, {0}},
+    {".lcomm", SILENT, {0}},
+    {".loc", SILENT, {0}},
+    {".local", SILENT, {0}},
+    {".macro", MACRO, {0}},
+    {".nops", UB_PIECE_PADDING, {0}},
+    {".org", UB_PIECE_PADDING, {0}},
+    {".p2align", UB_PIECE_PADDING, {0}},
+    {".p2alignl", UB_PIECE_PADDING, {0}},
+    {".p2alignw", UB_PIECE_PADDING, {0}},
+    {".popsection", UB_PIECE_POP_SECTION, {0}},
+    {".previous", UB_PIECE_PREVIOUS_SECTION, {0}},
+    {".pushsection", UB_PIECE_PUSH_SECTION, {0}},
+    {".rep", REPEAT, {0}},
+    {".rept", REPEAT, {0}},
+    {".rodata", UB_PIECE_NAMED_SECTION, {0}},
+    {".section", UB_PIECE_SECTION, {0}},
+    {".set", SILENT, {0}},
+    {".size", SILENT, {0}},
+    {".subsection", UB_PIECE_SUBSECTION, {0}},
+    {".text", UB_PIECE_NAMED_SECTION, {0}},
+    {".type", SILENT, {0}},
+    {".weak", SILENT, {0}},
+};
+
+typedef struct {
+    const char *text;
+    UbScanner scanner;
+    GHashTable *expansions;
+    GArray *pieces;
+    int open_conditions;
+    bool in_debug_section; /* for certain */
+} Splitter;
+
+GHashTable *ub_expansions_new(void) {
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+}
+
+void ub_modes_update(UbModes *modes, UbModes change) {
+    if (change.dialect)
+        modes->dialect = change.dialect;
+    if (change.unwind)
+        modes->unwind = change.unwind;
+}
+
+static const char *operands_of(const UbClause *clause) {
+    return MIN(ub_skip_blanks(clause->word_end), clause->end);
+}
+
+static bool operands_start_with(const UbClause *clause, const char *prefix) {
+    return strncmp(operands_of(clause), prefix, strlen(prefix)) == 0;
+}
+
+static int compare_directive(const void *name, const void *directive) {
+    return strcmp(name, ((const Directive *)directive)->name);
+}
+
+static Directive find_directive(const UbClause *clause) {
+    char name[LONGEST_DIRECTIVE + 1] = "";
+    for (int i = 0; i < LONGEST_DIRECTIVE && i < clause->word_end - clause->start; i++)
+        name[i] = g_ascii_tolower(clause->start[i]);
+    const Directive *found =
+        bsearch(name, directives, G_N_ELEMENTS(directives), sizeof *directives, compare_directive);
+    if (found)
+        return *found;
+    if (g_str_has_prefix(name, ".cfi_"))
+        return (Directive){.kind = SILENT};
+    return (Directive){.kind = g_str_has_prefix(name, ".if") ? IF : UB_PIECE_DATA};
+}
+
+static const UbModes *find_macro(const Splitter *splitter, const UbClause *clause) {
+    if (g_hash_table_size(splitter->expansions) == 0)
+        return NULL;
+    g_autofree char *name = g_ascii_strdown(clause->start, clause->word_end - clause->start);
+    return g_hash_table_lookup(splitter->expansions, name);
+}
+
+static Directive classify_include(const Splitter *splitter, const UbClause *clause) {
+    const char *operands = operands_of(clause);
+    g_autofree char *file = g_strndup(operands, (size_t)(clause->end - operands));
+    const UbModes *modes = g_hash_table_lookup(splitter->expansions, file);
+    return (Directive){.kind = UB_PIECE_EXPANSION, .modes = modes ? *modes : (UbModes){0}};
+}
+
+static Directive classify(const Splitter *splitter, const UbClause *clause) {
+    if (clause->word_end > clause->start && *operands_of(clause) == '=') {
+        bool moves_location = clause->start[0] == '.' && clause->word_end == clause->start + 1;
+        return (Directive){.kind = moves_location ? UB_PIECE_PADDING : SILENT};
+    }
+    Directive found = {.kind = UB_PIECE_INSTRUCTION};
+    if (clause->start[0] == '.')
+        found = find_directive(clause);
+    if (found.kind == INCLUDE)
+        return classify_include(splitter, clause);
+    if (found.modes.dialect == UB_DIALECT_INTEL && !operands_start_with(clause, "noprefix"))
+        found.modes.dialect = UB_DIALECT_INTEL_PREFIXED;
+    bool may_be_macro = found.kind == UB_PIECE_INSTRUCTION || found.kind == UB_PIECE_DATA;
+    const UbModes *macro = may_be_macro ? find_macro(splitter, clause) : NULL;
+    return macro ? (Directive){.kind = UB_PIECE_EXPANSION, .modes = *macro} : found;
+}
+
+/* Extends the clause to the directive that closes it, and returns the modes that its body sets. */
+static UbModes swallow_block(Splitter *splitter, UbClause *block, int opener, int closer) {
+    UbModes modes = {0};
+    UbClause clause;
+    for (int depth = 1; depth > 0 && ub_scan_next(&splitter->scanner, &clause);) {
+        Directive found = classify(splitter, &clause);
+        depth += (found.kind == opener) - (found.kind == closer);
+        ub_modes_update(&modes, found.modes);
+        block->end = clause.end;
+    }
+    return modes;
+}
+
+static void define_macro(Splitter *splitter, UbClause *clause) {
+    const char *name = operands_of(clause);
+    char *key = g_ascii_strdown(name, (gssize)strcspn(name, " \t\r\n,;#/"));
+    UbModes modes = swallow_block(splitter, clause, MACRO, END_MACRO);
+    g_hash_table_replace(splitter->expansions, key, g_memdup2(&modes, sizeof modes));
+}
+
+static void add_piece(Splitter *splitter, const UbClause *clause, int kind, UbModes modes) {
+    UbPiece piece = {(UbPieceKind)kind, clause->line, (size_t)(clause->start - splitter->text),
+                     (size_t)(clause->end - splitter->text), modes};
+    g_array_append_val(splitter->pieces, piece);
+}
+
+/* Returns false once the assembler is sure to have stopped reading. */
+static bool take_clause(Splitter *splitter, UbClause *clause) {
+    Directive found = classify(splitter, clause);
+    if (found.kind == SILENT || (found.kind == UB_PIECE_DATA && splitter->in_debug_section))
+        return true;
+    splitter->in_debug_section =
+        found.kind == UB_PIECE_SECTION && operands_start_with(clause, ".debug_");
+    splitter->open_conditions += (found.kind == IF) - (found.kind == END_IF);
+    if (found.kind == MACRO) {
+        define_macro(splitter, clause);
+    } else if (found.kind == REPEAT) {
+        UbModes modes = swallow_block(splitter, clause, REPEAT, END_REPEAT);
+        add_piece(splitter, clause, UB_PIECE_EXPANSION, modes);
+    } else if (found.kind <= UB_PIECE_END) {
+        add_piece(splitter, clause, found.kind, found.modes);
+    }
+    return found.kind != UB_PIECE_END || splitter->open_conditions > 0;
+}
+
+GArray *ub_split(const char *text, GHashTable *expansions) {
+    Splitter splitter = {.text = text,
+                         .scanner = {text, 1},
+                         .expansions = expansions,
+                         .pieces = g_array_new(false, false, sizeof(UbPiece))};
+    UbClause clause;
+    while (ub_scan_next(&splitter.scanner, &clause))
+        if (!take_clause(&splitter, &clause))
+            return splitter.pieces;
+    const char *end = splitter.scanner.at;
+    clause = (UbClause){end, end, end, splitter.scanner.line};
+    add_piece(&splitter, &clause, UB_PIECE_END, (UbModes){0});
+    return splitter.pieces;
+}
