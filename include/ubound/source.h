@@ -38,9 +38,10 @@ UbSource *ub_source_open(const char *path, GError **error);
 void ub_source_free(UbSource *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbSource, ub_source_free)
 
-/* These three are borrowed. */
+/* These four are borrowed. The text has a blank where the bytes have a NUL in a comment. */
 const char *ub_source_path(const UbSource *source);
 const char *ub_source_text(const UbSource *source);
+const GString *ub_source_bytes(const UbSource *source);
 UbImage *ub_source_image(const UbSource *source);
 
 /* The offset in the text at which the assembler stops reading: an .end, or the end. */

@@ -115,6 +115,11 @@ const UbSection *ub_image_section_at(const UbImage *image, uint64_t address) {
     return ub_find_range(image->sections, UB_BY_SECTION, address);
 }
 
+uint64_t ub_image_listed_address(const UbImage *image, uint64_t address) {
+    const UbSection *section = image->relocatable ? ub_image_section_at(image, address) : NULL;
+    return section ? address - section->range.start : address;
+}
+
 bool ub_image_address_of_offset(const UbImage *image, uint64_t offset, uint64_t *address) {
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(image->file->elf, i, &segment); i++) {

@@ -62,7 +62,7 @@ static void impose_limits(void *data) {
 static bool write_input(const Job *job, GError **error) {
     const GString *text = job->assembly->text;
     g_autofree char *copy = g_memdup2(text->str, text->len + 1);
-    for (char *at = copy; (at = strchr(at, '#')); at++) {
+    for (char *at = copy; (at = memchr(at, '#', text->len - (size_t)(at - copy))); at++) {
         bool starts_statement = at == copy || at[-1] == '\n';
         if (starts_statement && g_ascii_isdigit(at[1 + strspn(at + 1, " \t")]))
             at[1] = '#';

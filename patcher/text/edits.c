@@ -157,10 +157,10 @@ static void copy_text(GString *result, const char *text, size_t start, size_t en
 }
 
 GString *ub_edits_apply(UbEdits *edits) {
-    const char *text = edits->text;
+    const char *text = ub_source_bytes(edits->source)->str;
     const char *newline = strchr(text, '\n');
     const char *line_end = newline && newline > text && newline[-1] == '\r' ? "\r\n" : "\n";
-    size_t length = strlen(text);
+    size_t length = ub_source_bytes(edits->source)->len;
     GString *result = g_string_sized_new(length);
     g_array_sort(edits->edits, compare_edits); /* stable */
     size_t copied = 0;

@@ -69,6 +69,20 @@ bool ub_text_is_utf16(const char *bytes, size_t size) {
     return has_mark || (bytes[0] && !bytes[1] && bytes[2] && !bytes[3]);
 }
 
+/* The offset of the first NUL that no # precedes on its line, or the size. */
+static size_t find_stray_nul(const GString *bytes) {
+    const char *end = bytes->str + bytes->len;
+    for (const char *at = bytes->str; (at = strchr(at, '\0')) < end;) {
+        const char *line = memrchr(bytes->str, '\n', (size_t)(at - bytes->str));
+        if (!strchr(line ? line : bytes->str, '#'))
+            return (size_t)(at - bytes->str);
+        at = memchr(at, '\n', (size_t)(end - at));
+        if (!at)
+            break;
+    }
+    return bytes->len;
+}
+
 bool ub_check_is_text(const char *path, const GString *bytes, GError **error) {
     const char *complaint = ub_input_foreign_format(bytes->str, bytes->len);
     if (complaint)
@@ -79,9 +93,10 @@ bool ub_check_is_text(const char *path, const GString *bytes, GError **error) {
                        path);
     if (ub_text_is_utf16(bytes->str, bytes->len))
         return ub_fail(error, UB_ERROR_INPUT, "%s is UTF-16 text; save it as UTF-8", path);
-    if (strlen(bytes->str) < bytes->len)
+    size_t nul = find_stray_nul(bytes);
+    if (nul < bytes->len)
         return ub_fail(error, UB_ERROR_INPUT, "%s is not assembly text: byte %zu is NUL", path,
-                       strlen(bytes->str));
+                       nul);
     if (strspn(bytes->str, " \t\r\n") == bytes->len)
         return ub_fail(error, UB_ERROR_INPUT, "%s is empty", path);
     return true;

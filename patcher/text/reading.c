@@ -24,6 +24,21 @@ bool ub_source_is_text(const char *path) {
     return ub_text_is_utf16(head, size) || !memchr(head, '\0', size);
 }
 
+GString *ub_without_nuls(const GString *bytes) {
+    GString *text = g_string_new_len(bytes->str, (gssize)bytes->len);
+    for (char *at = text->str; (at = strchr(at, '\0')) < text->str + text->len;)
+        *at = ' ';
+    return text;
+}
+
+/* A file that needs no repair keeps its NULs. */
+static GString *normalized(const GString *bytes) {
+    GString *text = ub_without_nuls(bytes);
+    if (!ub_normalize_text(text))
+        memcpy(text->str, bytes->str, bytes->len);
+    return text;
+}
+
 GString *ub_read_assembly(const char *path, GError **error) {
     int descriptor = ub_input_open(path, path, SIZE_LIMIT_MIB, error);
     if (descriptor < 0)
@@ -38,16 +53,17 @@ GString *ub_read_assembly(const char *path, GError **error) {
     close(descriptor);
     if (count < 0 || !ub_check_is_text(path, text, error))
         return NULL;
-    ub_normalize_text(text);
-    return g_steal_pointer(&text);
+    return normalized(text);
 }
 
 /* NULL if it cannot be read, which the assembler will report. */
 static GString *read_included(const char *quoted_name, const char *folder) {
     g_autofree char *name = g_strndup(quoted_name + 1, strcspn(quoted_name + 1, "\""));
     g_autofree char *beside = g_build_filename(folder, name, NULL);
-    GString *text = ub_read_assembly(name, NULL);
-    return text ? text : ub_read_assembly(beside, NULL);
+    g_autoptr(GString) bytes = ub_read_assembly(name, NULL);
+    if (!bytes)
+        bytes = ub_read_assembly(beside, NULL);
+    return bytes ? ub_without_nuls(bytes) : NULL;
 }
 
 /* NULL for any other statement. The caller frees it. */

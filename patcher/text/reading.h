@@ -4,8 +4,11 @@
 
 #include "ubound/error.h"
 
-/* The normalised text, which holds no NUL byte. The caller frees it. */
+/* The normalised bytes. Comments may hold NULs, which clang -g writes. The caller frees them. */
 GString *ub_read_assembly(const char *path, GError **error);
+
+/* The same bytes with a blank for each NUL. The caller frees the result. */
+GString *ub_without_nuls(const GString *bytes);
 
 /* As ub_split, but knowing the macros and modes of the files that the text includes. They are
  * looked for in the working directory and then in `folder`. */

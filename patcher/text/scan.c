@@ -155,11 +155,14 @@ static void replace_no_break_spaces(GString *text) {
     g_string_truncate(text, (size_t)(out - text->str));
 }
 
-void ub_normalize_text(GString *text) {
+bool ub_normalize_text(GString *text) {
+    size_t length = text->len;
+    bool has_only_cr = !strchr(text->str, '\n');
     if (g_str_has_prefix(text->str, byte_order_mark))
         g_string_erase(text, 0, (gssize)strlen(byte_order_mark));
-    if (!strchr(text->str, '\n'))
+    if (has_only_cr)
         g_strdelimit(text->str, "\r", '\n');
     if (strstr(text->str, no_break_space))
         replace_no_break_spaces(text);
+    return has_only_cr || text->len != length;
 }

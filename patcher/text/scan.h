@@ -29,7 +29,8 @@ const char *ub_skip_blanks(const char *at);
 const char *ub_skip_trailer(const char *at);
 
 /* Undoes what editors and browsers add and no assembler takes: a byte-order mark, no-break spaces
- * outside strings and comments, and line ends that are a lone CR throughout. */
-void ub_normalize_text(GString *text);
+ * outside strings and comments, and line ends that are a lone CR throughout. Returns whether it
+ * changed anything. */
+bool ub_normalize_text(GString *text);
 
 #endif

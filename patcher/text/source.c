@@ -11,11 +11,11 @@
 #include "patcher/text/reading.h"
 #include "patcher/text/sections.h"
 
-enum { BY_STATEMENT = offsetof(UbStatement, range) };
+enum { BY_STATEMENT = offsetof(UbStatement, range), SPARE_CODE_MIB = 2 };
 
 struct UbSource {
     char *path, *folder;
-    GString *text;
+    GString *bytes, *text;
     size_t end;
     UbAssembler assembler;
     UbImage *image;
@@ -40,32 +40,54 @@ static GString *with_marks(const GString *text, const GArray *pieces) {
     return g_string_append_c(marked, '\n');
 }
 
+/* GNU as does not know this directive, which ends clang's output. */
+static bool needs_clang(const char *text) {
+    return strstr(text, "\t.addrsig") != NULL;
+}
+
 static bool was_written_by_llvm(const char *text) {
-    return strstr(text, "\t.addrsig") || strstr(text, "# -- Begin function") ||
+    return needs_clang(text) || strstr(text, "# -- Begin function") ||
            strstr(text, "\"rustc version ");
 }
 
-/* Tries GNU as, then clang. If both refuse, the one that the text was written for is heard. */
+/* Tries the likelier assembler, then the other. If both refuse, the one that the text was written
+ * for is heard. */
 static bool assemble(UbSource *source, const GString *marked, GArray *marks, GError **error) {
-    UbAssembly assembly = {UB_GNU_AS, marked, source->path, source->folder, marks};
+    const char *text = source->text->str;
+    UbAssembler first = needs_clang(text) ? UB_CLANG : UB_GNU_AS;
+    UbAssembly assembly = {source->assembler = first, marked, source->path, source->folder, marks};
     g_autoptr(GError) cause = NULL;
     UbAssemblyOutcome outcome = ub_assemble(&assembly, &source->image, &cause);
-    if (outcome == UB_ASSEMBLER_REJECTED) {
-        g_autoptr(GError) clang_cause = NULL;
-        assembly.assembler = source->assembler = UB_CLANG;
-        if (ub_assemble(&assembly, &source->image, &clang_cause) == UB_ASSEMBLED)
+    if (outcome == UB_ASSEMBLER_REJECTED || outcome == UB_ASSEMBLER_MISSING) {
+        g_autoptr(GError) second_cause = NULL;
+        assembly.assembler = source->assembler = first == UB_CLANG ? UB_GNU_AS : UB_CLANG;
+        if (ub_assemble(&assembly, &source->image, &second_cause) == UB_ASSEMBLED)
             return true;
-        const char *complaint = ub_foreign_text_complaint(source->text->str);
+        const char *complaint = ub_foreign_text_complaint(text);
         if (complaint)
             return ub_fail(error, UB_ERROR_INPUT, "%s %s", source->path, complaint);
-        if (was_written_by_llvm(source->text->str)) {
-            g_propagate_error(error, g_steal_pointer(&clang_cause));
+        if (first == UB_GNU_AS && was_written_by_llvm(text)) {
+            g_propagate_error(error, g_steal_pointer(&second_cause));
             return false;
         }
     }
     if (outcome != UB_ASSEMBLED)
         g_propagate_error(error, g_steal_pointer(&cause));
     return outcome == UB_ASSEMBLED;
+}
+
+/* The analysis needs memory for every instruction, and a short .rept or .skip can make millions. */
+static bool check_code_size(const UbSource *source, GError **error) {
+    const GArray *routines = ub_image_routines(source->image);
+    uint64_t size = 0;
+    for (unsigned i = 0; i < routines->len; i++) {
+        const UbRoutine *routine = &g_array_index(routines, UbRoutine, i);
+        size += routine->body.end - routine->body.start + routine->cold.end - routine->cold.start;
+    }
+    size_t limit_mib = SPARE_CODE_MIB + (source->text->len >> 20);
+    return size <= limit_mib << 20 ||
+           ub_fail(error, UB_ERROR_INPUT, "%s: assembling it passed the code limit of %zu MiB",
+                   source->path, limit_mib);
 }
 
 /* A piece ends at the next mark, unless it left its section. */
@@ -125,16 +147,17 @@ UbSource *ub_source_open(const char *path, GError **error) {
     source->folder = g_path_get_dirname(path);
     source->statements = g_array_new(false, false, sizeof(UbStatement));
     source->strings = g_string_chunk_new(4096);
-    source->text = ub_read_assembly(path, error);
-    if (!source->text)
+    source->bytes = ub_read_assembly(path, error);
+    if (!source->bytes)
         return NULL;
+    source->text = ub_without_nuls(source->bytes);
     g_autoptr(GArray) pieces = ub_split_with_includes(source->text->str, source->folder);
     if (!ub_check_is_64_bit(path, source->text->str, pieces, error))
         return NULL;
     g_autoptr(GString) marked = with_marks(source->text, pieces);
     g_autoptr(GArray) marks = g_array_new(false, true, sizeof(uint64_t));
     g_array_set_size(marks, pieces->len);
-    if (!assemble(source, marked, marks, error))
+    if (!assemble(source, marked, marks, error) || !check_code_size(source, error))
         return NULL;
     list_statements(source, pieces, marks);
     ub_sort_by_address(source->statements, BY_STATEMENT);
@@ -148,8 +171,10 @@ void ub_source_free(UbSource *source) {
     ub_image_free(source->image);
     g_string_chunk_free(source->strings);
     g_array_unref(source->statements);
-    if (source->text)
+    if (source->bytes) {
+        g_string_free(source->bytes, true);
         g_string_free(source->text, true);
+    }
     g_free(source->folder);
     g_free(source->path);
     g_free(source);
@@ -161,6 +186,10 @@ const char *ub_source_path(const UbSource *source) {
 
 const char *ub_source_text(const UbSource *source) {
     return source->text->str;
+}
+
+const GString *ub_source_bytes(const UbSource *source) {
+    return source->bytes;
 }
 
 UbImage *ub_source_image(const UbSource *source) {
