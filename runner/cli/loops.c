@@ -1,0 +1,60 @@
+/* ubound loops: lists the loops of a file without running it. */
+#include "runner/cli/cli.h"
+#include "runner/report/listing.h"
+
+typedef struct {
+    char *json, *function;
+} Options;
+
+static bool show(UbImage *image, const UbSource *source, const Options *options, GError **error) {
+    g_autoptr(UbListing) listing = ub_listing_new(image, source, options->function);
+    if (options->function && listing->function_count == 0)
+        return ub_fail(error, UB_ERROR_INPUT, "%s has no function named '%s'", listing->path,
+                       options->function);
+    if (options->json) {
+        json_auto_t *json = ub_listing_json(listing);
+        if (!ub_write_json(options->json, json, error))
+            return false;
+    }
+    ub_listing_print(listing, ub_report_stream(options->json));
+    return true;
+}
+
+static bool list_file(const char *path, const Options *options, GError **error) {
+    if (!ub_check_output(options->json, (const char *const[]){path, NULL}, error))
+        return false;
+    if (ub_source_is_text(path)) {
+        g_autoptr(UbSource) source = ub_source_open(path, error);
+        return source && show(ub_source_image(source), source, options, error);
+    }
+    g_autoptr(UbImage) image = ub_image_open(path, error);
+    return image && show(image, NULL, options, error);
+}
+
+bool ub_command_loops(int argc, char **argv, G_GNUC_UNUSED int *status, GError **error) {
+    Options options = {0};
+    const GOptionEntry entries[] = {
+        {"json", 0, 0, G_OPTION_ARG_FILENAME, &options.json,
+         "Also write the listing as JSON; - is standard output", "FILE"},
+        {"function", 0, 0, G_OPTION_ARG_FILENAME, &options.function,
+         "List only the loops of this function", "NAME"},
+        {0},
+    };
+    const UbUsage usage = {
+        .operands = "FILE",
+        .summary = "Lists the loops of an assembly file, object file, executable or library,\n"
+                   "with the role of each memory reference. Runs nothing.",
+        .details = "Roles:\n"
+                   "  array   its address changes between iterations; a twin redirects it\n"
+                   "  scalar  a fixed address or a stack slot\n"
+                   "  pinned  an array load that has to stay, which makes the bound partial\n",
+        .options = entries,
+        .required = 1,
+    };
+    UbOperands operands;
+    bool listed = ub_parse_options(&usage, argc, argv, &operands, error) &&
+                  list_file(operands.items[0], &options, error);
+    g_free(options.json);
+    g_free(options.function);
+    return listed;
+}

@@ -1,0 +1,217 @@
+/* Fills a listing. As in `ubound patch`, the outermost loop that can have a twin takes the loops
+ * inside it along, so their references are shown with the roles that they have in that nest. */
+#include "runner/report/listing.h"
+
+#include <string.h>
+
+#include "ubound/target.h"
+
+typedef struct {
+    UbListing *listing;
+    UbImage *image;
+    const UbSource *source;
+    GHashTable *shown_fragments; /* UbRoutine that were read as a part of another */
+} Lister;
+
+/* Takes over the text. */
+static const char *keep(const Lister *lister, char *text) {
+    const char *kept = text ? g_string_chunk_insert_const(lister->listing->strings, text) : NULL;
+    g_free(text);
+    return kept;
+}
+
+static UbListedPlace place_of(const Lister *lister, const UbInstruction *instruction) {
+    const UbStatement *statement =
+        lister->source ? ub_source_statement_at(lister->source, instruction->address) : NULL;
+    return (UbListedPlace){ub_image_listed_address(lister->image, instruction->address),
+                           statement ? statement->line : 0};
+}
+
+/* The user's own words, prefixes included; NULL if it came from a macro or from data. */
+static char *written_text(const Lister *lister, const UbInstruction *instruction) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (uint64_t at = instruction->address; at < ub_instruction_end(instruction);) {
+        const UbStatement *statement = ub_source_statement_at(lister->source, at);
+        if (!statement || statement->kind != UB_STATEMENT_INSTRUCTION)
+            return NULL;
+        g_string_append_printf(text, " %.*s", (int)(statement->end - statement->start),
+                               ub_source_text(lister->source) + statement->start);
+        at = statement->range.end;
+    }
+    return g_strdelimit(g_strdup(text->str), "\t", ' ');
+}
+
+static char *text_of(const Lister *lister, const UbInstruction *instruction) {
+    char *written = lister->source ? written_text(lister, instruction) : NULL;
+    return g_strstrip(written ? written : ub_target_instruction_text(instruction));
+}
+
+static char *variable_of(const Lister *lister, const UbInstruction *instruction) {
+    if (!ub_has_trait(instruction, UB_TRAIT_PC_RELATIVE))
+        return NULL;
+    const UbSymbol *object =
+        ub_image_object_at(lister->image, (uint64_t)instruction->memory.displacement);
+    if (object)
+        return ub_demangle(object->name);
+    for (uint64_t at = instruction->address; at < ub_instruction_end(instruction); at++) {
+        const UbRelocation *relocation = ub_image_relocation_at(lister->image, at);
+        if (relocation && relocation->symbol)
+            return ub_demangle(relocation->symbol);
+    }
+    return NULL;
+}
+
+static const char *access_of(const UbInstruction *instruction) {
+    if (ub_has_trait(instruction, UB_TRAIT_PREFETCHES))
+        return "prefetch";
+    if (ub_has_trait(instruction, UB_TRAIT_STORES))
+        return ub_has_trait(instruction, UB_TRAIT_LOADS) ? "update" : "store";
+    return ub_has_trait(instruction, UB_TRAIT_LOADS) ? "load" : "other";
+}
+
+static UbListedReference describe_reference(const Lister *lister, const UbNest *nest,
+                                            const UbReference *reference) {
+    const UbInstruction *instruction = ub_reference_instruction(nest, reference);
+    UbListedReference listed = {
+        .place = place_of(lister, instruction),
+        .text = keep(lister, text_of(lister, instruction)),
+        .variable = keep(lister, variable_of(lister, instruction)),
+        .access = access_of(instruction),
+        .width = instruction->access_width,
+        .role = reference->role,
+        .pin_reason = reference->role == UB_ROLE_PINNED ? ub_pin_reason(reference->pin) : NULL,
+        .stride_kind = reference->stride_kind,
+        .stride = reference->stride,
+        .stride_loop = reference->loop ? reference->loop->number : 0,
+        .is_fed = reference->feeder != UB_NONE,
+    };
+    if (listed.is_fed) {
+        const UbReference *feeder = &nest->references[reference->feeder];
+        listed.feeder = place_of(lister, ub_reference_instruction(nest, feeder));
+        listed.distance = reference->distance;
+    }
+    return listed;
+}
+
+static UbListedLoop describe_loop(const Lister *lister, const UbFunction *function,
+                                  const UbLoop *loop) {
+    UbListedLoop listed = {
+        .symbol = function->routine->name,
+        .function = keep(lister, ub_demangle(function->routine->name)),
+        .number = loop->number,
+        .depth = loop->depth,
+        .parent = loop->parent ? loop->parent->number : 0,
+        .header = place_of(lister, &function->instructions[function->blocks[loop->header].first]),
+        .source = ub_loop_place(function, loop),
+        .instruction_count = loop->instruction_count,
+        .references = g_array_new(false, false, sizeof(UbListedReference)),
+    };
+    if (!listed.source.file && listed.header.assembly_line > 0) {
+        listed.source.file = lister->listing->path;
+        listed.source.line = listed.header.assembly_line;
+    }
+    return listed;
+}
+
+/* `listed` starts with the nest's own loop, and goes on to the one numbered `last`. */
+static void add_references(const Lister *lister, const UbNest *nest, UbListedLoop *listed,
+                           int last) {
+    for (int b = 0; b < nest->loop->blocks.count; b++) {
+        const UbBlock *block = &nest->function->blocks[nest->loop->blocks.items[b]];
+        for (int i = block->first; i <= block->last && block->loop->number <= last; i++) {
+            const UbReference *reference = ub_nest_reference(nest, i);
+            if (!reference)
+                continue;
+            UbListedReference described = describe_reference(lister, nest, reference);
+            g_array_append_val(listed[block->loop->number - listed->number].references, described);
+        }
+    }
+}
+
+/* Lists the loop and, unless it is refused, those inside it. Returns the last one's number. */
+static int list_nest(const Lister *lister, const UbFunction *function, const UbLoop *loop) {
+    char *reason = NULL;
+    UbProspect prospect = ub_loop_prospect(function, loop, &reason);
+    const char *kept_reason = keep(lister, reason);
+    g_autoptr(UbNest) nest = ub_nest_analyze(function, loop, UB_MODE_BESIDE);
+    bool has_twin = prospect == UB_PROSPECT_TWIN;
+    bool partial = has_twin && ub_nest_first_pinned(nest);
+    int last = prospect == UB_PROSPECT_REFUSED ? loop->number : loop->last_descendant;
+    GArray *loops = lister->listing->loops;
+    unsigned first = loops->len;
+    for (int i = 0; i <= last - loop->number; i++) {
+        UbListedLoop listed = describe_loop(lister, function, loop + i);
+        listed.prospect = prospect;
+        listed.reason = kept_reason;
+        listed.twin = has_twin ? loop->number : 0;
+        listed.partial = partial;
+        g_array_append_val(loops, listed);
+    }
+    add_references(lister, nest, &g_array_index(loops, UbListedLoop, first), last);
+    return last;
+}
+
+static void list_routine(const Lister *lister, const UbRoutine *routine) {
+    g_autoptr(UbFunction) function = ub_function_analyze(lister->image, routine);
+    lister->listing->function_count++;
+    for (int next = 0; next < function->loop_count;)
+        next = list_nest(lister, function, &function->loops[next]);
+    if (function->has_unknown_jump)
+        g_ptr_array_add(lister->listing->incomplete,
+                        (char *)keep(lister, ub_demangle(routine->name)));
+    for (int i = 0; i < function->instruction_count; i++) {
+        uint64_t address = function->instructions[i].address;
+        if (address < routine->body.start || address >= routine->body.end)
+            g_hash_table_add(lister->shown_fragments,
+                             (UbRoutine *)ub_image_routine_at(lister->image, address));
+    }
+}
+
+/* A name also stands for the compiler's clones of that function, such as NAME._omp_fn.0. */
+static bool is_name_or_clone(const char *name, const char *wanted) {
+    return g_str_has_prefix(name, wanted) && strchr(".", name[strlen(wanted)]);
+}
+
+static bool is_wanted(const UbRoutine *routine, const char *only) {
+    if (!only || is_name_or_clone(routine->name, only))
+        return true;
+    g_autofree char *demangled = ub_demangle(routine->name);
+    return g_str_equal(demangled, only);
+}
+
+static void list_routines(const Lister *lister, const char *only, bool fragments) {
+    const GArray *routines = ub_image_routines(lister->image);
+    for (unsigned i = 0; i < routines->len; i++) {
+        const UbRoutine *routine = &g_array_index(routines, UbRoutine, i);
+        if (routine->is_fragment == fragments && is_wanted(routine, only) &&
+            !(fragments && g_hash_table_contains(lister->shown_fragments, routine)))
+            list_routine(lister, routine);
+    }
+}
+
+static void clear_loop(void *loop) {
+    g_array_unref(((UbListedLoop *)loop)->references);
+}
+
+UbListing *ub_listing_new(UbImage *image, const UbSource *source, const char *only) {
+    UbListing *listing = g_new0(UbListing, 1);
+    listing->path = ub_image_path(image);
+    listing->loops = g_array_new(false, false, sizeof(UbListedLoop));
+    g_array_set_clear_func(listing->loops, clear_loop);
+    listing->incomplete = g_ptr_array_new();
+    listing->strings = g_string_chunk_new(4096);
+    g_autoptr(GHashTable) shown_fragments = g_hash_table_new(NULL, NULL);
+    Lister lister = {listing, image, source, shown_fragments};
+    list_routines(&lister, only, false);
+    list_routines(&lister, only, true);
+    return listing;
+}
+
+void ub_listing_free(UbListing *listing) {
+    if (!listing)
+        return;
+    g_array_unref(listing->loops);
+    g_ptr_array_unref(listing->incomplete);
+    g_string_chunk_free(listing->strings);
+    g_free(listing);
+}
