@@ -94,7 +94,8 @@ const char *ub_image_pointee_name(UbImage *image, uint64_t address);
 const UbRelocation *ub_image_relocation_at(const UbImage *image, uint64_t address);
 
 /* Reads debug information on first use, from the file or by its build id. The line alone is
- * cheap; the function is looked up only by ub_image_place. */
+ * cheap; the function is looked up only by ub_image_place, which also gives the caller's place
+ * for code that was inlined from the C++ or Rust standard library. */
 UbSourcePlace ub_image_line(UbImage *image, uint64_t address);
 UbSourcePlace ub_image_place(UbImage *image, uint64_t address);
 

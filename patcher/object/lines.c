@@ -11,7 +11,7 @@ enum { DEEPEST_SCOPE = 1000, NO_SCOPE = -1 };
 /* One address range of a function, inlined or not. */
 typedef struct {
     UbRange range;
-    const char *name;
+    Dwarf_Die die;
     int outer; /* the scope that was open where this one starts */
 } Scope;
 
@@ -125,7 +125,7 @@ static void collect_scopes(const UbImage *image, Dwarf_Die *parent, int depth, G
     do {
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) {
-            Scope scope = {.name = string_attribute(&die, DW_AT_name)};
+            Scope scope = {.die = die};
             Dwarf_Addr base = 0;
             for (ptrdiff_t position = 0; next_range(image, &die, &position, &base, &scope.range);)
                 g_array_append_val(scopes, scope);
@@ -155,6 +155,38 @@ static GArray *index_scopes(const UbImage *image, Unit *unit) {
     return scopes;
 }
 
+/* Where an inlined function was called; without a file for any other. */
+static UbSourcePlace call_site(const Unit *unit, Dwarf_Die *die) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word file, line;
+    Dwarf_Die root;
+    Dwarf_Files *files;
+    if (dwarf_formudata(dwarf_attr(die, DW_AT_call_file, &attribute), &file) != 0 ||
+        dwarf_formudata(dwarf_attr(die, DW_AT_call_line, &attribute), &line) != 0 || line == 0 ||
+        dwarf_getsrcfiles(dwarf_diecu(die, &root, NULL, NULL), &files, NULL) != 0)
+        return (UbSourcePlace){0};
+    return (UbSourcePlace){.file = as_given(unit, dwarf_filesrc(files, file, NULL, NULL)),
+                           .line = (int)line};
+}
+
+static bool is_standard_library(const char *file) {
+    return strstr(file, "/include/c++/") || g_str_has_prefix(file, "/rustc/");
+}
+
+/* An iterator's test, inlined from the standard library, says nothing about the user's loop. */
+static UbSourcePlace outside_library(const Unit *unit, int index, UbSourcePlace innermost) {
+    UbSourcePlace place = innermost;
+    while (index != NO_SCOPE && place.file) {
+        Scope *scope = &g_array_index(unit->scopes, Scope, index);
+        place.function = string_attribute(&scope->die, DW_AT_name);
+        if (!is_standard_library(place.file))
+            return place;
+        place = call_site(unit, &scope->die);
+        index = scope->outer;
+    }
+    return innermost;
+}
+
 UbSourcePlace ub_image_place(UbImage *image, uint64_t address) {
     UbSourcePlace place = ub_image_line(image, address);
     Unit *unit = unit_at(image, address);
@@ -165,6 +197,7 @@ UbSourcePlace ub_image_place(UbImage *image, uint64_t address) {
     int last = (int)ub_count_up_to(unit->scopes, UB_BY_FIRST_FIELD, address) - 1;
     int scope = innermost_scope(unit->scopes, last, address);
     if (scope != NO_SCOPE)
-        place.function = g_array_index(unit->scopes, Scope, scope).name;
-    return place;
+        place.function =
+            string_attribute(&g_array_index(unit->scopes, Scope, scope).die, DW_AT_name);
+    return outside_library(unit, scope, place);
 }
