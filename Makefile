@@ -20,13 +20,13 @@ MISSING := $(shell LLVM_CONFIG='$(LLVM_CONFIG)' .ci/packages missing build)
 ifneq ($(MISSING),)
 $(error Debian packages are missing. As root, run: apt-get install $(MISSING))
 endif
-MODULES = glib-2.0 libdw jansson papi
-MODULE_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES) gsl))
+MODULES = glib-2.0 libdw jansson gsl papi
+MODULE_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES)))
 LLVM_INCLUDES := $(shell $(LLVM_CONFIG) --includedir)
-# LLVM and GSL are linked statically because they are slow to load, and libbfd because its shared
-# library changes its name with every release.
+# LLVM is linked statically because it is slow to load, and libbfd because its shared library
+# changes its name with every release. The others load in under a millisecond each.
 LIBS := $(shell $(LLVM_CONFIG) --ldflags --link-static --libs x86desc x86disassembler x86info) \
-	-l:libbfd.a -l:libsframe.a -liberty -l:libgsl.a $(shell pkg-config --libs $(MODULES)) \
+	-l:libbfd.a -l:libsframe.a -liberty $(shell pkg-config --libs $(MODULES)) \
 	-Wl,--gc-sections -lstdc++ -lz -lzstd -lm
 endif
 

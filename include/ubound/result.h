@@ -1,0 +1,116 @@
+/* What an experiment found. runner/measure fills in what it saw, runner/compare adds what follows
+ * from that, and runner/report shows it.
+ *
+ * A number that was not measured is NAN, and a text that is not known is NULL. A record owns its
+ * strings, which may hold any bytes. Seconds are CPU time, for one run. */
+#ifndef UBOUND_RESULT_H
+#define UBOUND_RESULT_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef enum { UB_ORIGINAL, UB_PATCHED, UB_SIDE_COUNT } UbSide;
+
+typedef enum { UB_VERDICT_UNKNOWN, UB_VERDICT_CPU, UB_VERDICT_MIXED, UB_VERDICT_MEMORY } UbVerdict;
+
+typedef enum {
+    UB_METHOD_NONE,
+    UB_METHOD_TWIN,
+    UB_METHOD_STATIC /* the loop touches no array, so there is nothing to time */
+} UbMethod;
+
+typedef enum {
+    UB_COUNTER_CYCLES,
+    UB_COUNTER_INSTRUCTIONS,
+    UB_COUNTER_L1_MISSES,
+    UB_COUNTER_L2_MISSES,
+    UB_COUNTER_L3_MISSES,
+    UB_COUNTER_COUNT
+} UbCounter;
+
+/* A time that was estimated from samples. */
+typedef struct {
+    double seconds;
+    double variance; /* of that estimate, from sampling alone */
+    int samples;
+} UbSampledTime;
+
+typedef enum {
+    UB_TIME_ORIGINAL, /* the loop, undisturbed */
+    UB_TIME_BOUND,
+    UB_TIME_BESIDE, /* the loop where each instance follows its twin; no samples if none did */
+    UB_TIME_KIND_COUNT
+} UbTimeKind;
+
+/* A loop's times for the same work and from one stretch of time, such as one run of each binary. */
+typedef struct {
+    UbSampledTime times[UB_TIME_KIND_COUNT];
+} UbTimeBlock;
+
+typedef struct {
+    double estimate, low, high; /* 95% */
+} UbInterval;
+
+typedef struct {
+    char *id;
+    char *function, *source_function;
+    char *object; /* the executable or library that holds it */
+    char *file;
+    int line; /* 0 if unknown */
+    double seconds;
+    UbMethod method;
+    char *variant;
+    bool partial;
+    GArray *blocks; /* UbTimeBlock */
+    char *refusal;  /* why the method is UB_METHOD_NONE */
+
+    /* From ub_judge. */
+    double time_share;
+    double bound_seconds;
+    double gain_seconds; /* NAN without a verdict */
+    UbInterval headroom;
+    UbVerdict verdict;
+    bool borderline;
+    char *reason; /* why the verdict is unknown */
+} UbLoopResult;
+
+typedef struct {
+    char **command; /* NULL for a side that did not run */
+    double cpu_seconds, wall_seconds;
+    double counts[UB_COUNTER_COUNT];
+} UbProgramResult;
+
+/* Shares of the CPU time, which sum to 1. */
+typedef struct {
+    double judged, unknown, outside_loops, kernel, waiting;
+} UbTimeAccount;
+
+typedef struct {
+    UbProgramResult programs[UB_SIDE_COUNT];
+    int runs;    /* of each program */
+    int samples; /* of the original, in all runs */
+    int threads;
+    double kernel_seconds;
+    char *no_counters_reason;
+    GPtrArray *warnings; /* strings; ub_result_warn adds one */
+    GPtrArray *loops;    /* UbLoopResult; ub_judge puts the hottest first */
+
+    /* From ub_judge. */
+    UbTimeAccount time;
+    double headroom;
+} UbResult;
+
+UbResult *ub_result_new(void);
+void ub_result_free(UbResult *result);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbResult, ub_result_free)
+
+/* Adds a loop about which nothing is known yet. The result owns it. */
+UbLoopResult *ub_result_add_loop(UbResult *result);
+
+/* The sum over all blocks. */
+UbSampledTime ub_loop_total(const UbLoopResult *loop, UbTimeKind kind);
+
+/* Adds a warning, unless the result has the same one already. */
+void ub_result_warn(UbResult *result, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+#endif

@@ -1,0 +1,76 @@
+#include "ubound/result.h"
+
+#include <math.h>
+
+static void free_loop(void *record) {
+    UbLoopResult *loop = record;
+    g_free(loop->id);
+    g_free(loop->function);
+    g_free(loop->source_function);
+    g_free(loop->object);
+    g_free(loop->file);
+    g_free(loop->variant);
+    g_free(loop->refusal);
+    g_free(loop->reason);
+    g_array_unref(loop->blocks);
+    g_free(loop);
+}
+
+UbResult *ub_result_new(void) {
+    UbResult *result = g_new0(UbResult, 1);
+    for (int side = 0; side < UB_SIDE_COUNT; side++) {
+        UbProgramResult *program = &result->programs[side];
+        program->cpu_seconds = program->wall_seconds = NAN;
+        for (int counter = 0; counter < UB_COUNTER_COUNT; counter++)
+            program->counts[counter] = NAN;
+    }
+    result->warnings = g_ptr_array_new_with_free_func(g_free);
+    result->loops = g_ptr_array_new_with_free_func(free_loop);
+    result->headroom = NAN;
+    return result;
+}
+
+void ub_result_free(UbResult *result) {
+    if (!result)
+        return;
+    for (int side = 0; side < UB_SIDE_COUNT; side++)
+        g_strfreev(result->programs[side].command);
+    g_free(result->no_counters_reason);
+    g_ptr_array_unref(result->warnings);
+    g_ptr_array_unref(result->loops);
+    g_free(result);
+}
+
+UbLoopResult *ub_result_add_loop(UbResult *result) {
+    UbLoopResult *loop = g_new(UbLoopResult, 1);
+    *loop = (UbLoopResult){
+        .blocks = g_array_new(false, true, sizeof(UbTimeBlock)),
+        .seconds = NAN,
+        .time_share = NAN,
+        .bound_seconds = NAN,
+        .gain_seconds = NAN,
+        .headroom = {NAN, NAN, NAN},
+    };
+    g_ptr_array_add(result->loops, loop);
+    return loop;
+}
+
+void ub_result_warn(UbResult *result, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *warning = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (!g_ptr_array_find_with_equal_func(result->warnings, warning, g_str_equal, NULL))
+        g_ptr_array_add(result->warnings, g_steal_pointer(&warning));
+}
+
+UbSampledTime ub_loop_total(const UbLoopResult *loop, UbTimeKind kind) {
+    UbSampledTime total = {0};
+    for (guint i = 0; i < loop->blocks->len; i++) {
+        UbSampledTime time = g_array_index(loop->blocks, UbTimeBlock, i).times[kind];
+        total.seconds += time.seconds;
+        total.variance += time.variance;
+        total.samples += time.samples;
+    }
+    return total;
+}

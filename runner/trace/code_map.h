@@ -1,0 +1,46 @@
+/* From a program counter in a traced process to a place in a file. Images and analyses are made on
+ * first use and live as long as the map, which may serve many processes and runs. */
+#ifndef UBOUND_CODE_MAP_H
+#define UBOUND_CODE_MAP_H
+
+#include "runner/trace/tracer.h"
+#include "ubound/function.h"
+
+typedef struct UbCodeMap UbCodeMap;
+
+typedef struct {
+    UbImage *image; /* NULL for generated code, the vDSO, or a file that cannot be read */
+    uint64_t address;
+} UbCodePlace;
+
+typedef struct {
+    const UbFunction *function;
+    const UbLoop *loop; /* both are NULL for no loop */
+} UbLoopPlace;
+
+UbCodeMap *ub_code_map_new(void);
+void ub_code_map_free(UbCodeMap *map);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbCodeMap, ub_code_map_free)
+
+/* Must see every event, to forget a process's mappings when it calls exec or ends. */
+void ub_code_map_follow(UbCodeMap *map, const UbEvent *event);
+
+/* `tid` is a living thread of the process; its leader may have left. */
+UbCodePlace ub_code_map_locate(UbCodeMap *map, pid_t pid, pid_t tid, uint64_t pc);
+
+/* Opens every file whose code the process has mapped now. */
+void ub_code_map_open_all(UbCodeMap *map, pid_t pid, pid_t tid);
+
+/* Opens a file ahead of its use. Fails as ub_image_open does. */
+UbImage *ub_code_map_open(UbCodeMap *map, const char *path, GError **error);
+
+/* UbImage, in the order in which they were opened. */
+const GPtrArray *ub_code_map_images(const UbCodeMap *map);
+
+/* The analysis of the routine that holds the place, or NULL if there is none. */
+const UbFunction *ub_code_map_function(UbCodeMap *map, UbCodePlace place);
+
+/* The innermost loop that a stopped thread is in, or that it was called from. */
+UbLoopPlace ub_code_map_running_loop(UbCodeMap *map, pid_t pid, pid_t tid, uint64_t pc);
+
+#endif

@@ -1,0 +1,53 @@
+#include "runner/trace/proc.h"
+
+#include <fcntl.h>
+#include <glib.h>
+#include <unistd.h>
+
+enum { PATH_SIZE = 64, START_SIZE = 128, DECIMAL = 10 };
+
+/* These files are read for every sample, so nothing is allocated. */
+static void read_start(const char *path, char text[START_SIZE]) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = 0;
+    if (file >= 0) {
+        size = read(file, text, START_SIZE - 1);
+        close(file);
+    }
+    text[MAX(size, 0)] = '\0';
+}
+
+static void read_thread_file(pid_t tid, const char *name, char text[START_SIZE]) {
+    char path[PATH_SIZE];
+    /* Outside task/, the kernel would sum over all threads of the process. */
+    g_snprintf(path, sizeof path, "/proc/%d/task/%d/%s", tid, tid, name);
+    read_start(path, text);
+}
+
+bool ub_proc_is_running(pid_t tid) {
+    char text[START_SIZE];
+    read_thread_file(tid, "stat", text);
+    /* The state follows the name, which may itself hold parentheses. */
+    const char *name_end = strrchr(text, ')');
+    return name_end && g_str_has_prefix(name_end, ") R");
+}
+
+uint64_t ub_proc_cpu_nanoseconds(pid_t tid) {
+    char text[START_SIZE];
+    read_thread_file(tid, "schedstat", text);
+    return strtoull(text, NULL, DECIMAL);
+}
+
+long ub_proc_status_field(pid_t tid, const char *name) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", tid);
+    g_autofree char *label = g_strdup_printf("\n%s:", name);
+    g_autofree char *text = NULL;
+    const char *line = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, label) : NULL;
+    return line ? strtol(line + strlen(label), NULL, DECIMAL) : 0;
+}
+
+int ub_proc_yama_scope(void) {
+    char text[START_SIZE];
+    read_start("/proc/sys/kernel/yama/ptrace_scope", text);
+    return (int)strtol(text, NULL, DECIMAL);
+}

@@ -1,0 +1,90 @@
+/* Asking whether a thread runs costs several microseconds. So a thread that keeps being found idle
+ * becomes dormant, and the dormant take turns: a tick costs the same however many there are. One
+ * that wakes is found late, but its first sample carries all the time that it has used. */
+#include "runner/trace/sampler.h"
+
+#include "runner/trace/proc.h"
+
+enum { IDLE_TICKS_UNTIL_DORMANT = 16, DORMANT_POLLS_PER_TICK = 4 };
+
+/* Keeps the samples out of step with any period of the program. */
+static const double jitter = 0.25;
+
+typedef struct {
+    GList link;
+    pid_t tid;
+    int idle_ticks;
+} Candidate;
+
+struct UbSampler {
+    GHashTable *candidates; /* by tid */
+    GQueue active, dormant;
+    GRand *random;
+    double period;
+    int64_t due;
+};
+
+UbSampler *ub_sampler_new(void) {
+    UbSampler *sampler = g_new0(UbSampler, 1);
+    sampler->candidates = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    sampler->random = g_rand_new();
+    sampler->due = G_MAXINT64;
+    return sampler;
+}
+
+void ub_sampler_free(UbSampler *sampler) {
+    g_hash_table_unref(sampler->candidates);
+    g_rand_free(sampler->random);
+    g_free(sampler);
+}
+
+/* The wait is random, between two multiples of the period. */
+static void schedule(UbSampler *sampler, double shortest, double longest) {
+    double wait = sampler->period * g_rand_double_range(sampler->random, shortest, longest);
+    sampler->due = sampler->period > 0 ? g_get_monotonic_time() + (int64_t)(wait * G_USEC_PER_SEC)
+                                       : G_MAXINT64;
+}
+
+void ub_sampler_set_period(UbSampler *sampler, double seconds) {
+    sampler->period = seconds;
+    /* Repeated runs of a short program must not be sampled at the same moments. */
+    schedule(sampler, 0, 1);
+}
+
+static GQueue *queue_of(UbSampler *sampler, const Candidate *candidate) {
+    return candidate->idle_ticks < IDLE_TICKS_UNTIL_DORMANT ? &sampler->active : &sampler->dormant;
+}
+
+void ub_sampler_add(UbSampler *sampler, pid_t tid) {
+    Candidate *candidate = g_new(Candidate, 1);
+    *candidate = (Candidate){.link.data = candidate, .tid = tid};
+    g_hash_table_insert(sampler->candidates, GINT_TO_POINTER(tid), candidate);
+    g_queue_push_tail_link(&sampler->active, &candidate->link);
+}
+
+void ub_sampler_remove(UbSampler *sampler, pid_t tid) {
+    Candidate *candidate = g_hash_table_lookup(sampler->candidates, GINT_TO_POINTER(tid));
+    g_queue_unlink(queue_of(sampler, candidate), &candidate->link);
+    g_hash_table_remove(sampler->candidates, GINT_TO_POINTER(tid));
+}
+
+int64_t ub_sampler_due(const UbSampler *sampler) {
+    return sampler->due;
+}
+
+void ub_sampler_tick(UbSampler *sampler, void (*sample)(pid_t tid, void *context), void *context) {
+    guint active = sampler->active.length;
+    guint polls = active + MIN(sampler->dormant.length, DORMANT_POLLS_PER_TICK);
+    for (guint i = 0; i < polls; i++) {
+        GQueue *queue = i < active ? &sampler->active : &sampler->dormant;
+        Candidate *candidate = g_queue_pop_head_link(queue)->data;
+        if (ub_proc_is_running(candidate->tid)) {
+            candidate->idle_ticks = 0;
+            sample(candidate->tid, context);
+        } else if (queue == &sampler->active) {
+            candidate->idle_ticks++;
+        }
+        g_queue_push_tail_link(queue_of(sampler, candidate), &candidate->link);
+    }
+    schedule(sampler, 1 - jitter, 1 + jitter);
+}

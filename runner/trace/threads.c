@@ -1,0 +1,279 @@
+#include "runner/trace/threads.h"
+
+#include <sched.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "runner/trace/proc.h"
+#include "runner/trace/registers.h"
+
+enum { PTRACE_EVENT_SHIFT = 16 };
+
+static const double seconds_per_nanosecond = 1e-9;
+
+/* A stopped thread can be killed and stop again before its first event is taken. The serial number
+ * tells which stop an event belongs to. */
+typedef struct {
+    UbEvent event;
+    uint64_t serial;
+} QueuedEvent;
+
+static UbThread *add_thread(UbThreads *threads, pid_t pid, pid_t tid) {
+    UbThread *thread = g_new(UbThread, 1);
+    *thread = (UbThread){.pid = pid, .tid = tid};
+    g_hash_table_insert(threads->by_tid, GINT_TO_POINTER(tid), thread);
+    ub_sampler_add(threads->sampler, tid);
+    return thread;
+}
+
+static void remove_thread(UbThreads *threads, pid_t tid) {
+    ub_sampler_remove(threads->sampler, tid);
+    g_hash_table_remove(threads->by_tid, GINT_TO_POINTER(tid));
+}
+
+void ub_threads_init(UbThreads *threads, pid_t root) {
+    *threads = (UbThreads){
+        .by_tid = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .held = g_hash_table_new(NULL, NULL),
+        .sampler = ub_sampler_new(),
+        .root = root,
+    };
+    add_thread(threads, root, root);
+}
+
+void ub_threads_clear(UbThreads *threads) {
+    g_hash_table_unref(threads->by_tid);
+    g_hash_table_unref(threads->held);
+    g_queue_clear_full(&threads->events, g_free);
+    ub_sampler_free(threads->sampler);
+}
+
+UbThread *ub_threads_find(const UbThreads *threads, pid_t tid) {
+    return g_hash_table_lookup(threads->by_tid, GINT_TO_POINTER(tid));
+}
+
+/* Returns the event, for the caller to fill in. */
+static UbEvent *queue_event(UbThreads *threads, UbThread *thread, UbEventKind kind) {
+    QueuedEvent *queued = g_new(QueuedEvent, 1);
+    queued->event = (UbEvent){.kind = kind, .pid = thread->pid, .tid = thread->tid};
+    queued->serial = thread->event_serial = ++threads->last_serial;
+    g_queue_push_tail(&threads->events, queued);
+    return &queued->event;
+}
+
+static double take_cpu_seconds(UbThread *thread) {
+    uint64_t before = thread->sampled_nanoseconds;
+    uint64_t now = ub_proc_cpu_nanoseconds(thread->tid);
+    thread->sampled_nanoseconds = MAX(before, now);
+    return (double)(thread->sampled_nanoseconds - before) * seconds_per_nanosecond;
+}
+
+static pid_t event_message(pid_t tid) {
+    unsigned long message = 0;
+    ptrace(PTRACE_GETEVENTMSG, tid, NULL, &message);
+    return (pid_t)message;
+}
+
+/* A new thread starts with the registers that its creator made the call with. */
+static bool was_created_sharing_memory(pid_t tid, const UbThreadState *state) {
+    uint64_t argument = ub_thread_first_argument(state);
+    switch (ub_thread_system_call(state)) {
+    case SYS_vfork:
+        return true;
+    case SYS_clone:
+        return (argument & CLONE_VM) != 0;
+    case SYS_clone3: /* the flags come first in its structure */
+        return (ptrace(PTRACE_PEEKDATA, tid, argument, NULL) & CLONE_VM) != 0;
+    default:
+        return false;
+    }
+}
+
+static void on_first_stop(UbThreads *threads, UbThread *thread, const UbThreadState *state) {
+    if (thread->tid != thread->pid) {
+        queue_event(threads, thread, UB_EVENT_THREAD_CREATED);
+        return;
+    }
+    UbEvent *event = queue_event(threads, thread, UB_EVENT_PROCESS_CREATED);
+    event->parent = (pid_t)ub_proc_status_field(thread->tid, "PPid");
+    event->shares_memory = was_created_sharing_memory(thread->tid, state);
+}
+
+static void on_interrupt(UbThreads *threads, UbThread *thread, UbThreadState *state) {
+    ub_thread_restart_interrupted_call(thread->tid, state);
+    if (!thread->wants_sample)
+        return;
+    UbEvent *event = queue_event(threads, thread, UB_EVENT_SAMPLE);
+    event->pc = ub_thread_pc(state);
+    event->in_kernel = ub_thread_was_in_kernel(thread->tid, state);
+    event->cpu_seconds = take_cpu_seconds(thread);
+}
+
+static void on_signal(UbThreads *threads, UbThread *thread, UbThreadState *state) {
+    /* Only under a tracer does an ignored signal interrupt a system call. */
+    ub_thread_restart_interrupted_call(thread->tid, state);
+    UbEvent *event = queue_event(threads, thread, UB_EVENT_SIGNAL);
+    event->pc = ub_thread_pc(state);
+    ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &event->signal);
+}
+
+static void on_exit_stop(UbThreads *threads, UbThread *thread, const UbThreadState *state) {
+    thread->is_exiting = true;
+    thread->ends_process = ub_thread_system_call(state) != SYS_exit;
+    queue_event(threads, thread, UB_EVENT_THREAD_EXIT)->cpu_seconds = take_cpu_seconds(thread);
+}
+
+/* A thread that is killed can miss its last stop. */
+static void report_missed_exit(UbThreads *threads, UbThread *thread) {
+    if (!thread->is_exiting)
+        queue_event(threads, thread, UB_EVENT_THREAD_EXIT);
+}
+
+static void on_exec(UbThreads *threads, UbThread *leader) {
+    pid_t former_tid = event_message(leader->tid);
+    const UbThread *caller = ub_threads_find(threads, former_tid);
+    if (caller && caller != leader) {
+        /* The old leader is gone without a wait status, and the caller has its id. */
+        report_missed_exit(threads, leader);
+        *leader = (UbThread){.pid = leader->pid,
+                             .tid = leader->tid,
+                             .is_stopped = true,
+                             .sampled_nanoseconds = caller->sampled_nanoseconds};
+        remove_thread(threads, former_tid);
+    }
+    queue_event(threads, leader, UB_EVENT_EXEC)->former_tid = former_tid;
+}
+
+/* Waits for the new thread, so that none is ever traced without being known. */
+static void on_clone(UbThreads *threads, const UbThread *creator) {
+    pid_t tid = event_message(creator->tid);
+    int status;
+    if (tid > 0 && !ub_threads_find(threads, tid) && waitpid(tid, &status, __WCLONE) == tid)
+        ub_threads_absorb(threads, tid, status);
+}
+
+static void on_stop(UbThreads *threads, UbThread *thread, int status, bool is_new) {
+    int cause = status >> PTRACE_EVENT_SHIFT;
+    thread->is_stopped = true;
+    thread->is_group_stopped = cause == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
+    thread->waits_in_vfork = cause == PTRACE_EVENT_VFORK;
+    thread->signal = cause == 0 ? WSTOPSIG(status) : 0;
+    thread->event_serial = 0;
+
+    /* This also waits until the thread is off its processor, so that its CPU time is exact. */
+    UbThreadState state = {0};
+    bool is_alive = ub_thread_read(thread->tid, &state);
+    if (is_new)
+        on_first_stop(threads, thread, &state);
+    switch (cause) {
+    case 0:
+        if (is_alive)
+            on_signal(threads, thread, &state);
+        break;
+    case PTRACE_EVENT_STOP:
+        if (is_alive && !thread->is_group_stopped)
+            on_interrupt(threads, thread, &state);
+        break;
+    case PTRACE_EVENT_CLONE:
+    case PTRACE_EVENT_FORK:
+    case PTRACE_EVENT_VFORK:
+        on_clone(threads, thread);
+        break;
+    case PTRACE_EVENT_EXEC:
+        on_exec(threads, thread);
+        break;
+    case PTRACE_EVENT_EXIT:
+        on_exit_stop(threads, thread, &state);
+        break;
+    default:
+        break;
+    }
+    /* Any stop uses up an interrupt. */
+    thread->wants_sample = false;
+}
+
+static void on_death(UbThreads *threads, pid_t tid, int status) {
+    UbThread *thread = ub_threads_find(threads, tid);
+    bool was_leader = tid == threads->root || (thread && thread->pid == tid);
+    if (thread) {
+        report_missed_exit(threads, thread);
+        remove_thread(threads, tid);
+    }
+    /* The kernel reports a leader only after all other threads of its process. */
+    if (was_leader) {
+        UbThread leader = {.pid = tid, .tid = tid};
+        queue_event(threads, &leader, UB_EVENT_PROCESS_EXIT)->wait_status = status;
+        g_hash_table_remove(threads->held, GINT_TO_POINTER(tid));
+        threads->root_is_reaped |= tid == threads->root;
+    }
+}
+
+void ub_threads_absorb(UbThreads *threads, pid_t tid, int wait_status) {
+    if (!WIFSTOPPED(wait_status)) {
+        on_death(threads, tid, wait_status);
+        return;
+    }
+    UbThread *known = ub_threads_find(threads, tid);
+    UbThread *thread =
+        known ? known : add_thread(threads, (pid_t)ub_proc_status_field(tid, "Tgid"), tid);
+    on_stop(threads, thread, wait_status, !known);
+    ub_threads_settle(threads, thread);
+}
+
+/* These requests fail only for a thread that has been killed, whose wait status is still to come.
+ */
+void ub_threads_settle(UbThreads *threads, UbThread *thread) {
+    if (!thread->is_stopped)
+        return;
+    if (threads->is_detaching) {
+        thread->is_stopped = false;
+        if (ptrace(PTRACE_DETACH, thread->tid, NULL, (long)thread->signal) == 0)
+            remove_thread(threads, thread->tid);
+    } else if (!thread->event_serial &&
+               !g_hash_table_contains(threads->held, GINT_TO_POINTER(thread->pid))) {
+        thread->is_stopped = false;
+        ptrace(thread->is_group_stopped ? PTRACE_LISTEN : PTRACE_CONT, thread->tid, NULL,
+               (long)thread->signal);
+    }
+}
+
+bool ub_threads_take_event(UbThreads *threads, UbEvent *event) {
+    while (!g_queue_is_empty(&threads->events)) {
+        g_autofree QueuedEvent *queued = g_queue_pop_head(&threads->events);
+        *event = queued->event;
+        threads->current_tid = event->tid;
+        threads->current_serial = queued->serial;
+        if (!threads->is_detaching ||
+            (event->kind == UB_EVENT_PROCESS_EXIT && event->pid == threads->root))
+            return true;
+    }
+    return false;
+}
+
+void ub_threads_put_back_event(UbThreads *threads, const UbEvent *event) {
+    QueuedEvent queued = {.event = *event, .serial = threads->current_serial};
+    g_queue_push_head(&threads->events, g_memdup2(&queued, sizeof queued));
+    threads->current_tid = 0;
+}
+
+void ub_threads_finish_event(UbThreads *threads) {
+    UbThread *thread = ub_threads_find(threads, threads->current_tid);
+    threads->current_tid = 0;
+    if (thread && thread->event_serial == threads->current_serial) {
+        thread->event_serial = 0;
+        ub_threads_settle(threads, thread);
+    }
+}
+
+bool ub_threads_process_is_changing(const UbThreads *threads, pid_t pid) {
+    for (const GList *link = threads->events.head; link; link = link->next) {
+        const UbEvent *event = &((const QueuedEvent *)link->data)->event;
+        const UbThread *thread = ub_threads_find(threads, event->tid);
+        if (event->pid == pid && (event->kind == UB_EVENT_EXEC || (thread && thread->ends_process)))
+            return true;
+    }
+    const UbThread *current = ub_threads_find(threads, threads->current_tid);
+    return !ub_threads_find(threads, pid) ||
+           (current && current->pid == pid && current->ends_process);
+}

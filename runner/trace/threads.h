@@ -1,0 +1,52 @@
+/* The tracer's record of its threads. A wait status goes in; events come out, in order. A stopped
+ * thread goes on as soon as its event has been dealt with and its process is not held. */
+#ifndef UBOUND_THREADS_H
+#define UBOUND_THREADS_H
+
+#include "runner/trace/sampler.h"
+#include "runner/trace/tracer.h"
+
+typedef struct {
+    pid_t pid, tid;
+    bool is_stopped;       /* in a ptrace stop that has been waited for */
+    bool is_group_stopped; /* by job control, so it must not run when we let go of it */
+    bool wants_sample;     /* interrupted for a sample that has not come yet */
+    bool waits_in_vfork;   /* where nothing stops it, but from where it returns only to a stop */
+    bool is_exiting;       /* has reached its last stop */
+    bool ends_process;     /* exits because all threads of its process do, or because of an exec */
+    int signal;            /* to deliver when it goes on */
+    uint64_t event_serial; /* of the event that it is stopped for, or 0 */
+    uint64_t sampled_nanoseconds;
+} UbThread;
+
+typedef struct {
+    GHashTable *by_tid; /* UbThread */
+    GHashTable *held;   /* the ids of the processes that are kept stopped */
+    GQueue events;
+    uint64_t last_serial;
+    pid_t current_tid; /* these two are of the event that was taken last */
+    uint64_t current_serial;
+    UbSampler *sampler;
+    pid_t root;
+    bool root_is_reaped;
+    bool is_detaching; /* so threads are let go at their next stop, with no event */
+} UbThreads;
+
+void ub_threads_init(UbThreads *threads, pid_t root);
+void ub_threads_clear(UbThreads *threads);
+
+UbThread *ub_threads_find(const UbThreads *threads, pid_t tid);
+void ub_threads_absorb(UbThreads *threads, pid_t tid, int wait_status);
+
+/* Lets the thread go on if nothing keeps it. A detached thread is forgotten. */
+void ub_threads_settle(UbThreads *threads, UbThread *thread);
+
+/* False if none is queued. The event's thread stays stopped until the event is finished. */
+bool ub_threads_take_event(UbThreads *threads, UbEvent *event);
+void ub_threads_finish_event(UbThreads *threads);
+void ub_threads_put_back_event(UbThreads *threads, const UbEvent *event);
+
+/* Whether an exec of the process, or the exit of all its threads, is waiting to be dealt with. */
+bool ub_threads_process_is_changing(const UbThreads *threads, pid_t pid);
+
+#endif

@@ -1,0 +1,280 @@
+/* Waiting. Between events the tracer sleeps in sigtimedwait, until SIGCHLD announces a wait status
+ * or a sample falls due. */
+#include "runner/trace/tracer.h"
+
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "runner/trace/proc.h"
+#include "runner/trace/threads.h"
+
+enum {
+    FOLLOW_EVERYTHING = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+                        PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT,
+    /* Since Linux 4.7 a wait always sees tracees; these flags hide all ordinary children. */
+    ONLY_TRACEES = __WCLONE | __WNOTHREAD,
+    STOP_PATIENCE = G_USEC_PER_SEC,
+    NANOSECONDS_PER_MICROSECOND = 1000
+};
+
+struct UbTracer {
+    UbThreads threads;
+    UbSignalState native_signals;
+    sigset_t awaited_signals;
+    bool dies_with_tracer;
+};
+
+typedef enum { WAIT_ABSORBED, WAIT_NOT_YET, WAIT_NOTHING_LEFT } WaitOutcome;
+
+static WaitOutcome poll_tracees(UbThreads *threads) {
+    int status;
+    pid_t tid = waitpid(-1, &status, ONLY_TRACEES | WNOHANG);
+    if (tid <= 0 && threads->is_detaching)
+        tid = threads->root_is_reaped ? -1 : waitpid(threads->root, &status, WNOHANG);
+    if (tid <= 0)
+        return tid == 0 ? WAIT_NOT_YET : WAIT_NOTHING_LEFT;
+    ub_threads_absorb(threads, tid, status);
+    return WAIT_ABSORBED;
+}
+
+/* Returns the signal that ended the sleep, or -1. */
+static int sleep_until(const sigset_t *signals, int64_t time, siginfo_t *info) {
+    int64_t now = g_get_monotonic_time();
+    int64_t left = MAX(time - now, 0);
+    struct timespec timeout = {.tv_sec = left / G_USEC_PER_SEC,
+                               .tv_nsec = left % G_USEC_PER_SEC * NANOSECONDS_PER_MICROSECOND};
+    return sigtimedwait(signals, info, &timeout);
+}
+
+/* Absorbs one wait status. False if none comes in time. */
+static bool await_status(UbThreads *threads, int64_t deadline) {
+    sigset_t child_signal;
+    sigemptyset(&child_signal);
+    sigaddset(&child_signal, SIGCHLD);
+    while (g_get_monotonic_time() < deadline) {
+        int status;
+        pid_t tid = waitpid(-1, &status, ONLY_TRACEES | WNOHANG);
+        if (tid > 0)
+            ub_threads_absorb(threads, tid, status);
+        if (tid != 0)
+            return tid > 0;
+        sleep_until(&child_signal, deadline, NULL);
+    }
+    return false;
+}
+
+static void request_sample(pid_t tid, void *threads) {
+    UbThread *thread = ub_threads_find(threads, tid);
+    if (!thread->is_stopped && !thread->wants_sample && !thread->is_exiting)
+        thread->wants_sample = ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0;
+}
+
+UbEvent ub_tracer_next(UbTracer *tracer, int64_t deadline) {
+    UbThreads *threads = &tracer->threads;
+    ub_threads_finish_event(threads);
+    UbEvent event;
+    while (!ub_threads_take_event(threads, &event)) {
+        int64_t now = g_get_monotonic_time();
+        if (now >= deadline)
+            return (UbEvent){.kind = UB_EVENT_DEADLINE};
+        if (now >= ub_sampler_due(threads->sampler))
+            ub_sampler_tick(threads->sampler, request_sample, threads);
+
+        WaitOutcome outcome = poll_tracees(threads);
+        if (outcome == WAIT_NOTHING_LEFT)
+            return (UbEvent){.kind = UB_EVENT_END};
+        if (outcome == WAIT_ABSORBED)
+            continue;
+        siginfo_t info;
+        int64_t due = ub_sampler_due(threads->sampler);
+        int signal = sleep_until(&tracer->awaited_signals, MIN(deadline, due), &info);
+        if (signal > 0 && signal != SIGCHLD)
+            return (UbEvent){.kind = UB_EVENT_CAUGHT_SIGNAL, .signal = info};
+    }
+    return event;
+}
+
+static bool await_exec(UbTracer *tracer, const UbChild *child, const UbProgram *program,
+                       int *exec_errno, GError **error) {
+    UbThreads *threads = &tracer->threads;
+    UbEvent event = {0};
+    while (event.kind != UB_EVENT_EXEC) {
+        ub_threads_finish_event(threads);
+        if (!ub_threads_take_event(threads, &event) && !await_status(threads, UB_NO_DEADLINE)) {
+            *exec_errno = ub_child_explain_exit(child, program, error);
+            return false;
+        }
+    }
+    ub_threads_put_back_event(threads, &event);
+    /* What it used until now was ubound's work. */
+    UbThread *root = ub_threads_find(threads, threads->root);
+    root->sampled_nanoseconds = ub_proc_cpu_nanoseconds(threads->root);
+    return root->sampled_nanoseconds > 0 ||
+           ub_fail(error, UB_ERROR_FAILED,
+                   "/proc/%d/schedstat gives no CPU time; ubound needs /proc and a kernel with "
+                   "CONFIG_SCHED_INFO",
+                   threads->root);
+}
+
+UbTracer *ub_tracer_spawn(const UbTraceOptions *options, int *exec_errno, GError **error) {
+    int ignored;
+    exec_errno = exec_errno ? exec_errno : &ignored;
+    *exec_errno = 0;
+
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    if (options->caught_signals)
+        awaited = *options->caught_signals;
+    sigaddset(&awaited, SIGCHLD);
+    UbSignalState native = ub_signals_take(&awaited);
+    int ptrace_options = FOLLOW_EVERYTHING | (options->dies_with_tracer ? PTRACE_O_EXITKILL : 0);
+    UbChild child;
+    if (!ub_child_start(&options->program, &native, ptrace_options, &child, error)) {
+        ub_signals_restore(&native);
+        return NULL;
+    }
+
+    g_autoptr(UbTracer) tracer = g_new(UbTracer, 1);
+    *tracer =
+        (UbTracer){.native_signals = native, .awaited_signals = awaited, .dies_with_tracer = true};
+    ub_threads_init(&tracer->threads, child.pid);
+    bool started = await_exec(tracer, &child, &options->program, exec_errno, error);
+    close(child.channel);
+    if (!started)
+        return NULL;
+    tracer->dies_with_tracer = options->dies_with_tracer;
+    return g_steal_pointer(&tracer);
+}
+
+void ub_tracer_free(UbTracer *tracer) {
+    if (!tracer)
+        return;
+    if (tracer->dies_with_tracer)
+        ub_tracer_kill(tracer);
+    else
+        ub_tracer_detach(tracer);
+    ub_signals_restore(&tracer->native_signals);
+    ub_threads_clear(&tracer->threads);
+    g_free(tracer);
+}
+
+pid_t ub_tracer_root(const UbTracer *tracer) {
+    return tracer->threads.root;
+}
+
+void ub_tracer_set_sample_period(UbTracer *tracer, double seconds) {
+    ub_sampler_set_period(tracer->threads.sampler, seconds);
+}
+
+void ub_tracer_discard_signal(UbTracer *tracer) {
+    UbThread *thread = ub_threads_find(&tracer->threads, tracer->threads.current_tid);
+    if (thread)
+        thread->signal = 0;
+}
+
+/* The threads of one process, or of all for a pid of 0. */
+static GPtrArray *list_threads(const UbThreads *threads, pid_t pid) {
+    GPtrArray *list = g_ptr_array_new();
+    GHashTableIter iterator;
+    void *thread;
+    g_hash_table_iter_init(&iterator, threads->by_tid);
+    while (g_hash_table_iter_next(&iterator, NULL, &thread))
+        if (pid == 0 || ((const UbThread *)thread)->pid == pid)
+            g_ptr_array_add(list, thread);
+    return list;
+}
+
+static bool may_run(const UbThread *thread) {
+    return !thread->is_stopped && !thread->is_exiting && !thread->waits_in_vfork;
+}
+
+static void interrupt_threads(const UbThreads *threads, pid_t pid) {
+    g_autoptr(GPtrArray) list = list_threads(threads, pid);
+    for (guint i = 0; i < list->len; i++) {
+        const UbThread *thread = list->pdata[i];
+        if (may_run(thread))
+            ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+    }
+}
+
+static void settle_threads(UbThreads *threads, pid_t pid) {
+    g_autoptr(GPtrArray) list = list_threads(threads, pid);
+    for (guint i = 0; i < list->len; i++)
+        ub_threads_settle(threads, list->pdata[i]);
+}
+
+static gboolean runs_in_process(G_GNUC_UNUSED void *tid, void *thread, void *pid) {
+    return ((const UbThread *)thread)->pid == GPOINTER_TO_INT(pid) && may_run(thread);
+}
+
+static bool await_all_stopped(UbThreads *threads, pid_t pid) {
+    int64_t deadline = g_get_monotonic_time() + STOP_PATIENCE;
+    /* A thread in exec waits for the others to die, so holding them would never end. */
+    while (!ub_threads_process_is_changing(threads, pid)) {
+        if (!g_hash_table_find(threads->by_tid, runs_in_process, GINT_TO_POINTER(pid)))
+            return true;
+        if (!await_status(threads, deadline))
+            break;
+    }
+    return false;
+}
+
+GArray *ub_tracer_stop_process(UbTracer *tracer, pid_t pid) {
+    UbThreads *threads = &tracer->threads;
+    g_hash_table_add(threads->held, GINT_TO_POINTER(pid));
+    interrupt_threads(threads, pid);
+    if (!await_all_stopped(threads, pid)) {
+        ub_tracer_resume_process(tracer, pid);
+        return NULL;
+    }
+    GArray *stopped = g_array_new(false, false, sizeof(pid_t));
+    g_autoptr(GPtrArray) list = list_threads(threads, pid);
+    for (guint i = 0; i < list->len; i++) {
+        const UbThread *thread = list->pdata[i];
+        if (thread->is_stopped)
+            g_array_append_val(stopped, thread->tid);
+    }
+    return stopped;
+}
+
+void ub_tracer_resume_process(UbTracer *tracer, pid_t pid) {
+    g_hash_table_remove(tracer->threads.held, GINT_TO_POINTER(pid));
+    settle_threads(&tracer->threads, pid);
+}
+
+/* A leader that has left before the other threads of its process never stops again. */
+static gboolean has_status_to_come(G_GNUC_UNUSED void *tid, void *record,
+                                   G_GNUC_UNUSED void *unused) {
+    const UbThread *thread = record;
+    return !(thread->is_exiting && thread->tid == thread->pid);
+}
+
+void ub_tracer_detach(UbTracer *tracer) {
+    UbThreads *threads = &tracer->threads;
+    threads->is_detaching = true;
+    ub_tracer_set_sample_period(tracer, 0);
+    interrupt_threads(threads, 0);
+    settle_threads(threads, 0);
+    while (g_hash_table_find(threads->by_tid, has_status_to_come, NULL))
+        if (!await_status(threads, UB_NO_DEADLINE))
+            break;
+}
+
+void ub_tracer_kill(UbTracer *tracer) {
+    UbThreads *threads = &tracer->threads;
+    g_hash_table_remove_all(threads->held);
+    ub_tracer_set_sample_period(tracer, 0);
+    /* An id that has not been waited for cannot have gone to another process. */
+    if (!threads->root_is_reaped)
+        kill(threads->root, SIGKILL);
+    g_autoptr(GPtrArray) list = list_threads(threads, 0);
+    for (guint i = 0; i < list->len; i++)
+        kill(((const UbThread *)list->pdata[i])->pid, SIGKILL);
+    settle_threads(threads, 0);
+
+    UbEvent event;
+    while ((event = ub_tracer_next(tracer, UB_NO_DEADLINE)).kind != UB_EVENT_END)
+        if (event.kind == UB_EVENT_PROCESS_CREATED && ub_threads_find(threads, event.pid))
+            kill(event.pid, SIGKILL);
+}

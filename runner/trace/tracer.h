@@ -1,0 +1,93 @@
+/* Runs a program under ptrace and reports, one event at a time, what its threads and all their
+ * descendants do. The thread that an event names stays stopped until the next call for an event.
+ *
+ * Use a tracer from the thread that made it, and only one at a time. While it lives, SIGCHLD is
+ * blocked. Other children of the caller are left alone. */
+#ifndef UBOUND_TRACER_H
+#define UBOUND_TRACER_H
+
+#include <signal.h>
+#include <stdint.h>
+
+#include "runner/trace/spawn.h"
+
+#define UB_NO_DEADLINE G_MAXINT64
+
+/* With its jitter, this keeps samples 1 ms apart. Closer stops would distort the program's time. */
+#define UB_SHORTEST_SAMPLE_PERIOD 1.35e-3
+
+typedef struct UbTracer UbTracer;
+
+typedef struct {
+    UbProgram program;
+    bool dies_with_tracer; /* otherwise the program goes on when the tracer is freed or killed */
+    /* Signals to ubound that become events instead of being delivered; may be NULL. */
+    const sigset_t *caught_signals;
+} UbTraceOptions;
+
+typedef enum {
+    UB_EVENT_SAMPLE,
+    UB_EVENT_SIGNAL,          /* is about to be delivered */
+    UB_EVENT_THREAD_CREATED,  /* names the new thread, which has not run yet */
+    UB_EVENT_PROCESS_CREATED, /* likewise */
+    UB_EVENT_EXEC,            /* the new program has not run yet; always the first event */
+    UB_EVENT_THREAD_EXIT,     /* a thread that was killed may be gone already */
+    /* In these, no thread is stopped. */
+    UB_EVENT_PROCESS_EXIT,
+    UB_EVENT_CAUGHT_SIGNAL,
+    UB_EVENT_DEADLINE,
+    UB_EVENT_END /* nothing is left to wait for */
+} UbEventKind;
+
+typedef struct {
+    UbEventKind kind;
+    pid_t pid, tid;
+    uint64_t pc;        /* SAMPLE and SIGNAL */
+    bool in_kernel;     /* SAMPLE: the thread was in a system call or a page fault */
+    double cpu_seconds; /* SAMPLE and THREAD_EXIT: used by the thread since its last sample */
+    siginfo_t signal;   /* SIGNAL and CAUGHT_SIGNAL */
+    pid_t parent;       /* PROCESS_CREATED */
+    bool shares_memory; /* PROCESS_CREATED: with its parent, as after vfork */
+    pid_t former_tid;   /* EXEC: the thread that called it takes over the id of the process */
+    int wait_status;    /* PROCESS_EXIT */
+} UbEvent;
+
+/* Starts the program. If exec itself fails, the error is UB_ERROR_INPUT and *exec_errno, which may
+ * be NULL, says why; otherwise that is 0. */
+UbTracer *ub_tracer_spawn(const UbTraceOptions *options, int *exec_errno, GError **error);
+
+/* Kills or detaches from what is left, as the options say. Accepts NULL. */
+void ub_tracer_free(UbTracer *tracer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbTracer, ub_tracer_free)
+
+/* The process that was started. */
+pid_t ub_tracer_root(const UbTracer *tracer);
+
+/* Lets the last event's thread go on, and sleeps until the next event. The deadline is on the clock
+ * of g_get_monotonic_time. */
+UbEvent ub_tracer_next(UbTracer *tracer, int64_t deadline);
+
+/* The mean, in seconds. At 0, as at the start, no samples are taken. */
+void ub_tracer_set_sample_period(UbTracer *tracer, double seconds);
+
+/* During UB_EVENT_SIGNAL: the thread never gets the signal. */
+void ub_tracer_discard_signal(UbTracer *tracer);
+
+/* Stops all threads of a process, and keeps them and any new ones stopped until it is resumed.
+ * Whatever happens meanwhile is reported by later events. A system call with a timeout that cannot
+ * be continued, such as epoll_wait, starts its timeout afresh.
+ *
+ * Returns the threads (pid_t) whose registers can be used; the caller owns the array. It lacks a
+ * thread that waits in vfork, whose child is another process and keeps running. Returns NULL, with
+ * the process running, if it is ending or calling exec, or a thread does not stop in a second. */
+GArray *ub_tracer_stop_process(UbTracer *tracer, pid_t pid);
+void ub_tracer_resume_process(UbTracer *tracer, pid_t pid);
+
+/* Lets every process go on untraced, with the signals that it was about to get. The one event that
+ * is still to come is the exit of the root. */
+void ub_tracer_detach(UbTracer *tracer);
+
+/* Kills and reaps every traced process. No event is left. */
+void ub_tracer_kill(UbTracer *tracer);
+
+#endif

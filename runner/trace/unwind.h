@@ -1,0 +1,18 @@
+/* The call stack of a stopped thread, from the unwind tables of the files that it has mapped. */
+#ifndef UBOUND_UNWIND_H
+#define UBOUND_UNWIND_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct UbUnwinder UbUnwinder;
+
+/* Serves all threads of that thread's process, for as long as the same code is mapped. */
+UbUnwinder *ub_unwinder_new(pid_t tid);
+void ub_unwinder_free(UbUnwinder *unwinder);
+
+/* Stores an address inside each call in progress, innermost first, and returns how many. The list
+ * ends early where a frame cannot be unwound. */
+int ub_unwinder_list_calls(UbUnwinder *unwinder, pid_t tid, uint64_t *calls, int capacity);
+
+#endif
