@@ -1,0 +1,127 @@
+#include "runner/compare/judge.h"
+
+#include <math.h>
+
+#include "runner/compare/headroom.h"
+
+enum { FEWEST_LOOP_SAMPLES = 20, FEWEST_BOUND_SAMPLES = 5 };
+
+/* A twin does no more work than its loop, so one that is this much slower is not like it. */
+static const double unfaithful_below = 0.75;
+
+enum { FEWEST_RUNS = 3, FEWEST_SAMPLES = 200 };
+static const double hot_share = 0.05;
+
+/* For high / low. Away from the thresholds, a wider interval says the same. */
+static const double tight_spread = 1.1, clear_spread = 1.2;
+
+static char *explain_too_few_samples(const UbLoopResult *loop) {
+    UbSampledTime original = ub_loop_total(loop, UB_TIME_ORIGINAL);
+    UbSampledTime bound = ub_loop_total(loop, UB_TIME_BOUND);
+    if (original.samples >= FEWEST_LOOP_SAMPLES && bound.samples >= FEWEST_BOUND_SAMPLES &&
+        original.seconds > 0 && bound.seconds > 0)
+        return NULL;
+    return g_strdup_printf("too few samples: %d in the loop, %d in its twin", original.samples,
+                           bound.samples);
+}
+
+static UbVerdict verdict_of(double headroom) {
+    if (headroom < UB_CPU_LIMIT)
+        return UB_VERDICT_CPU;
+    return headroom > UB_MEMORY_LIMIT ? UB_VERDICT_MEMORY : UB_VERDICT_MIXED;
+}
+
+static char *explain_useless_bound(const UbLoopResult *loop) {
+    if (loop->headroom.estimate < unfaithful_below && loop->headroom.high < 1)
+        return g_strdup_printf("unfaithful twin: it takes %.1fx the time of the loop",
+                               1 / loop->headroom.estimate);
+    if (loop->partial && verdict_of(loop->headroom.estimate) != UB_VERDICT_MEMORY)
+        return g_strdup("partial bound: the loads that stayed may hide more headroom");
+    return NULL;
+}
+
+/* Returns the reason if there can be no verdict. */
+static char *find_headroom(UbLoopResult *loop) {
+    loop->headroom = (UbInterval){NAN, NAN, NAN};
+    if (loop->method == UB_METHOD_NONE)
+        return g_strdup(loop->refusal);
+    if (loop->method == UB_METHOD_STATIC) {
+        loop->headroom = (UbInterval){1, 1, 1};
+        return NULL;
+    }
+    char *reason = explain_too_few_samples(loop);
+    if (reason)
+        return reason;
+    loop->headroom = ub_estimate_headroom(loop);
+    return explain_useless_bound(loop);
+}
+
+static void judge_loop(UbLoopResult *loop, double total_seconds) {
+    g_free(loop->reason);
+    loop->reason = find_headroom(loop);
+    bool is_judged = !loop->reason && !isnan(loop->headroom.estimate);
+    loop->time_share = loop->seconds / total_seconds;
+    loop->bound_seconds = loop->seconds / loop->headroom.estimate;
+    loop->gain_seconds = is_judged ? fmax(loop->seconds - loop->bound_seconds, 0) : NAN;
+    loop->verdict = is_judged ? verdict_of(loop->headroom.estimate) : UB_VERDICT_UNKNOWN;
+    loop->borderline =
+        is_judged && verdict_of(loop->headroom.low) != verdict_of(loop->headroom.high);
+}
+
+static int hottest_first(const void *one, const void *other) {
+    double a = (*(UbLoopResult *const *)one)->seconds, b = (*(UbLoopResult *const *)other)->seconds;
+    return (a < b) - (a > b);
+}
+
+void ub_judge(UbResult *result) {
+    double total = result->programs[UB_ORIGINAL].cpu_seconds, gain = 0;
+    UbTimeAccount time = {.kernel = result->kernel_seconds / total};
+    for (guint i = 0; i < result->loops->len; i++) {
+        UbLoopResult *loop = result->loops->pdata[i];
+        judge_loop(loop, total);
+        if (loop->verdict == UB_VERDICT_UNKNOWN) {
+            time.unknown += loop->time_share;
+        } else {
+            time.judged += loop->time_share;
+            gain += loop->gain_seconds;
+        }
+    }
+    time.outside_loops = fmax(1 - time.judged - time.unknown - time.kernel, 0);
+    result->time = time;
+    result->headroom = time.judged > 0 ? total / (total - gain) : NAN;
+    g_ptr_array_sort(result->loops, hottest_first);
+}
+
+static bool is_tight(const UbLoopResult *loop) {
+    double spread = loop->headroom.high / loop->headroom.low;
+    return spread <= (loop->borderline ? tight_spread : clear_spread);
+}
+
+bool ub_is_settled(const UbResult *result) {
+    for (guint i = 0; i < result->loops->len; i++) {
+        const UbLoopResult *loop = result->loops->pdata[i];
+        if (loop->method == UB_METHOD_TWIN && loop->time_share >= hot_share && !is_tight(loop))
+            return false;
+    }
+    return result->runs >= FEWEST_RUNS && result->samples >= FEWEST_SAMPLES;
+}
+
+const char *ub_verdict_name(UbVerdict verdict) {
+    static const char *const names[] = {[UB_VERDICT_UNKNOWN] = "unknown",
+                                        [UB_VERDICT_CPU] = "cpu",
+                                        [UB_VERDICT_MIXED] = "mixed",
+                                        [UB_VERDICT_MEMORY] = "memory"};
+    return names[verdict];
+}
+
+const char *ub_verdict_advice(UbVerdict verdict) {
+    static const char *const advice[] = {
+        [UB_VERDICT_CPU] = "pursue instruction-level parallelism (ILP): vectorise, unroll, shorten "
+                           "dependences",
+        [UB_VERDICT_MIXED] = "locality and instruction-level parallelism (ILP) both have something "
+                             "to give",
+        [UB_VERDICT_MEMORY] = "pursue locality: block, fuse, reorder or shrink data; or lower the "
+                              "clock to save power",
+    };
+    return advice[verdict];
+}

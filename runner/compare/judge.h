@@ -1,0 +1,23 @@
+/* Verdicts, and the account of the whole program that follows from them. */
+#ifndef UBOUND_JUDGE_H
+#define UBOUND_JUDGE_H
+
+#include "ubound/result.h"
+
+/* Headroom below the first is CPU-bound, and above the second memory-bound. */
+#define UB_CPU_LIMIT 1.2
+#define UB_MEMORY_LIMIT 1.5
+
+/* Fills in all that follows from the measurements. May be called again as more come in. */
+void ub_judge(UbResult *result);
+
+/* Of a judged result: whether more runs would add little to what it says about the hot loops. */
+bool ub_is_settled(const UbResult *result);
+
+/* As in the result file. */
+const char *ub_verdict_name(UbVerdict verdict);
+
+/* What to pursue; NULL for an unknown verdict. */
+const char *ub_verdict_advice(UbVerdict verdict);
+
+#endif

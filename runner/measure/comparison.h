@@ -1,0 +1,29 @@
+/* The experiment behind `ubound compare`: an original and a patched binary, run in turn. */
+#ifndef UBOUND_COMPARISON_H
+#define UBOUND_COMPARISON_H
+
+#include "ubound/error.h"
+#include "ubound/result.h"
+
+typedef struct {
+    const char *paths[UB_SIDE_COUNT];
+    const char *const *arguments; /* for both; ends with NULL */
+    const char *input;            /* the file that each run reads as standard input */
+    int core;
+    double timeout; /* seconds for one run; 0 for no limit */
+} UbComparisonSetup;
+
+typedef struct UbComparison UbComparison;
+
+/* Runs nothing yet. The setup's input must outlive the comparison. */
+UbComparison *ub_comparison_new(const UbComparisonSetup *setup, GError **error);
+void ub_comparison_free(UbComparison *comparison);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbComparison, ub_comparison_free)
+
+/* Runs each binary once more, and brings the result up to date. */
+bool ub_comparison_run_round(UbComparison *comparison, GError **error);
+
+/* Borrowed. */
+UbResult *ub_comparison_result(const UbComparison *comparison);
+
+#endif

@@ -1,0 +1,160 @@
+#include "runner/report/loop_table.h"
+
+#include <math.h>
+
+#include "runner/compare/judge.h"
+#include "runner/report/terminal.h"
+
+enum { MOST_ROWS = 20, PERCENT = 100, MILLISECONDS = 1000 };
+
+/* Colder loops are only counted. */
+static const double smallest_share = 0.01;
+
+#define NUMBERS_FORMAT "%7s  %5s  %7s  %7s  %-17s  "
+enum { NUMBERS_COLUMNS = 53, VERDICT_COLUMNS = 9, GAP = 2 };
+enum { LOOP_COLUMNS = UB_TERMINAL_COLUMNS - NUMBERS_COLUMNS - VERDICT_COLUMNS };
+
+/* Notes start under the time. */
+static const char note_lead[] = "                ";
+
+char *ub_format_seconds(double seconds) {
+    if (isnan(seconds))
+        return g_strdup("?");
+    if (seconds < 0.1)
+        return g_strdup_printf("%.*f ms", seconds > 0 && seconds < 0.01, seconds * MILLISECONDS);
+    return g_strdup_printf("%.*f s", (seconds < 10) + (seconds < 100), seconds);
+}
+
+static char *format_headroom(const UbLoopResult *loop) {
+    UbInterval headroom = loop->headroom;
+    if (isnan(headroom.estimate))
+        return g_strdup("");
+    if (loop->method == UB_METHOD_STATIC)
+        return g_strdup_printf("%.2f", headroom.estimate);
+    int digits = (headroom.high < 9.995) + (headroom.high < 99.95);
+    g_autofree char *high =
+        headroom.high < 1000 ? g_strdup_printf("%.*f", digits, headroom.high) : g_strdup("?");
+    return g_strdup_printf("%.*f (%.*f-%s)", digits, headroom.estimate, digits, headroom.low, high);
+}
+
+static void append_numbers(GString *out, const UbLoopResult *loop) {
+    g_autofree char *gain = ub_format_seconds(loop->gain_seconds);
+    g_autofree char *share = g_strdup_printf("%.0f%%", loop->time_share * PERCENT);
+    g_autofree char *seconds = ub_format_seconds(loop->seconds);
+    g_autofree char *bound = ub_format_seconds(loop->bound_seconds);
+    g_autofree char *headroom = format_headroom(loop);
+    g_string_append_printf(out, NUMBERS_FORMAT, gain, share, seconds, bound, headroom);
+}
+
+static void append_verdict(GString *out, UbVerdict verdict, bool colour) {
+    static const char *const colours[] = {[UB_VERDICT_UNKNOWN] = "\033[2m",
+                                          [UB_VERDICT_CPU] = "\033[36m",
+                                          [UB_VERDICT_MIXED] = "\033[33m",
+                                          [UB_VERDICT_MEMORY] = "\033[1;35m"};
+    g_string_append_printf(out, "%s%-*s%s", colour ? colours[verdict] : "", VERDICT_COLUMNS,
+                           ub_verdict_name(verdict), colour ? "\033[0m" : "");
+}
+
+static char *format_place(const UbLoopResult *loop) {
+    if (!loop->file)
+        return loop->object ? g_path_get_basename(loop->object) : g_strdup("");
+    g_autofree char *file = g_path_get_basename(loop->file);
+    return g_strdup_printf("%s:%d", file, loop->line);
+}
+
+/* The id and the place each get half of the room, and what the other leaves. */
+static void append_name(GString *out, const UbLoopResult *loop) {
+    enum { ROOM = LOOP_COLUMNS - GAP };
+    g_autofree char *whole_place = format_place(loop);
+    g_autofree char *half_id = ub_fit_text(loop->id, ROOM / 2);
+    g_autofree char *place = ub_fit_text(whole_place, ROOM - ub_text_width(half_id));
+    g_autofree char *id = ub_fit_text(loop->id, ROOM - ub_text_width(place));
+    g_string_append_printf(out, "%s%*s%s\n", id, *place ? GAP : 0, "", place);
+}
+
+/* A compiler's clone keeps the name, and adds to it: smooth.constprop.0. A method's linkage name
+ * has its class in front. */
+static bool was_inlined(const UbLoopResult *loop) {
+    return loop->source_function && loop->function &&
+           !strstr(loop->function, loop->source_function);
+}
+
+static void append_notes(GString *out, const UbLoopResult *loop) {
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    if (was_inlined(loop)) {
+        g_autofree char *origin = g_strconcat("inlined from ", loop->source_function, NULL);
+        g_strv_builder_add(builder, origin);
+    }
+    if (loop->reason)
+        g_strv_builder_add(builder, loop->reason);
+    if (loop->borderline)
+        g_strv_builder_add(builder, "borderline: the interval crosses a threshold");
+    if (loop->partial && loop->verdict == UB_VERDICT_MEMORY)
+        g_strv_builder_add(builder, "partial bound: the headroom is at least this");
+    if (loop->method == UB_METHOD_STATIC)
+        g_strv_builder_add(builder, "touches no array, so it cannot miss");
+    g_auto(GStrv) notes = g_strv_builder_end(builder);
+    g_autofree char *text = g_strjoinv("; ", notes);
+    if (*text)
+        ub_append_wrapped(out, note_lead, text);
+}
+
+/* Loops without a verdict come last. The sort is stable, so ties stay hottest first. */
+static int most_gain_first(const void *one, const void *other) {
+    double a = fmax((*(UbLoopResult *const *)one)->gain_seconds, -1);
+    double b = fmax((*(UbLoopResult *const *)other)->gain_seconds, -1);
+    return (a < b) - (a > b);
+}
+
+static GPtrArray *choose_rows(const UbResult *result) {
+    GPtrArray *rows = g_ptr_array_new();
+    for (guint i = 0; i < result->loops->len && i < MOST_ROWS; i++) {
+        UbLoopResult *loop = result->loops->pdata[i];
+        if (i == 0 || loop->time_share >= smallest_share)
+            g_ptr_array_add(rows, loop);
+    }
+    g_ptr_array_sort(rows, most_gain_first);
+    return rows;
+}
+
+static void append_colder_loops(GString *out, const UbResult *result, guint shown) {
+    double share = 0;
+    for (guint i = shown; i < result->loops->len; i++)
+        share += ((const UbLoopResult *)result->loops->pdata[i])->time_share;
+    guint count = result->loops->len - shown;
+    if (count > 0)
+        g_string_append_printf(out, "%7s  %4.0f%%  in %u colder loop%s, which --json lists\n", "",
+                               share * PERCENT, count, count == 1 ? "" : "s");
+}
+
+static void append_advice(GString *out, const GPtrArray *rows, bool colour) {
+    bool is_given[UB_VERDICT_MEMORY + 1] = {[UB_VERDICT_UNKNOWN] = true};
+    for (guint i = 0; i < rows->len; i++) {
+        UbVerdict verdict = ((const UbLoopResult *)rows->pdata[i])->verdict;
+        if (is_given[verdict])
+            continue;
+        is_given[verdict] = true;
+        append_verdict(out, verdict, colour);
+        g_string_append_printf(out, "%s\n", ub_verdict_advice(verdict));
+    }
+    if (!g_str_has_suffix(out->str, "\n\n"))
+        g_string_append_c(out, '\n');
+}
+
+void ub_append_loop_table(GString *out, const UbResult *result, bool colour) {
+    g_autoptr(GPtrArray) rows = choose_rows(result);
+    if (rows->len == 0)
+        return;
+    g_string_append_printf(out, NUMBERS_FORMAT "%-*sLOOP\n", "GAIN", "SHARE", "TIME", "BOUND",
+                           "HEADROOM (95%)", VERDICT_COLUMNS, "VERDICT");
+    for (guint i = 0; i < rows->len; i++) {
+        const UbLoopResult *loop = rows->pdata[i];
+        append_numbers(out, loop);
+        append_verdict(out, loop->verdict, colour);
+        append_name(out, loop);
+        append_notes(out, loop);
+    }
+    append_colder_loops(out, result, rows->len);
+    g_string_append_c(out, '\n');
+    append_advice(out, rows, colour);
+}

@@ -1,0 +1,13 @@
+/* The loops of a result as a table, ranked by seconds to gain, with advice for their verdicts. */
+#ifndef UBOUND_LOOP_TABLE_H
+#define UBOUND_LOOP_TABLE_H
+
+#include "ubound/result.h"
+
+/* Ends with an empty line. Appends nothing for a result without loops. */
+void ub_append_loop_table(GString *out, const UbResult *result, bool colour);
+
+/* Such as "0.75 s" or "12 ms", and "?" for NAN. The caller frees it. */
+char *ub_format_seconds(double seconds);
+
+#endif

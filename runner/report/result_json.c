@@ -1,0 +1,102 @@
+#include "runner/report/result_json.h"
+
+#include <math.h>
+
+#include "runner/compare/judge.h"
+
+enum { FORMAT = 1 };
+
+static const char *const method_names[] = {
+    [UB_METHOD_TWIN] = "twin", [UB_METHOD_STATIC] = "static"};
+
+static const char *const counter_names[UB_COUNTER_COUNT] = {
+    [UB_COUNTER_CYCLES] = "cycles",       [UB_COUNTER_INSTRUCTIONS] = "instructions",
+    [UB_COUNTER_L1_MISSES] = "l1_misses", [UB_COUNTER_L2_MISSES] = "l2_misses",
+    [UB_COUNTER_L3_MISSES] = "l3_misses",
+};
+
+static void set_number(json_t *object, const char *key, double value) {
+    json_object_set_new(object, key, isfinite(value) ? json_real(value) : json_null());
+}
+
+static void set_integer(json_t *object, const char *key, int value) {
+    json_object_set_new(object, key, json_integer(value));
+}
+
+static void set_text(json_t *object, const char *key, const char *text) {
+    json_object_set_new(object, key, ub_json_text(text));
+}
+
+static json_t *list_texts(char *const *texts, guint count) {
+    json_t *list = json_array();
+    for (guint i = 0; i < count; i++)
+        json_array_append_new(list, ub_json_text(texts[i]));
+    return list;
+}
+
+static json_t *loop_to_json(const UbLoopResult *loop) {
+    json_t *entry = json_object();
+    set_text(entry, "id", loop->id);
+    set_text(entry, "function", loop->function);
+    set_text(entry, "source_function", loop->source_function);
+    set_text(entry, "object", loop->object);
+    set_text(entry, "file", loop->file);
+    json_object_set_new(entry, "line", loop->line > 0 ? json_integer(loop->line) : json_null());
+    set_number(entry, "time_share", loop->time_share);
+    set_number(entry, "seconds", loop->seconds);
+    set_number(entry, "bound_seconds", loop->bound_seconds);
+    set_number(entry, "gain_seconds", loop->gain_seconds);
+    set_number(entry, "headroom", loop->headroom.estimate);
+    set_number(entry, "headroom_low", loop->headroom.low);
+    set_number(entry, "headroom_high", loop->headroom.high);
+    set_text(entry, "verdict", ub_verdict_name(loop->verdict));
+    json_object_set_new(entry, "borderline", json_boolean(loop->borderline));
+    set_text(entry, "method", method_names[loop->method]);
+    set_text(entry, "variant", loop->variant);
+    json_object_set_new(entry, "partial", json_boolean(loop->partial));
+    set_text(entry, "reason", loop->reason);
+    set_integer(entry, "samples", ub_loop_total(loop, UB_TIME_ORIGINAL).samples);
+    return entry;
+}
+
+static json_t *account_to_json(const UbTimeAccount *account) {
+    json_t *time = json_object();
+    set_number(time, "judged", account->judged);
+    set_number(time, "unknown", account->unknown);
+    set_number(time, "outside_loops", account->outside_loops);
+    set_number(time, "kernel", account->kernel);
+    set_number(time, "waiting", account->waiting);
+    return time;
+}
+
+static json_t *program_to_json(const UbProgramResult *program) {
+    if (!program->command)
+        return json_null();
+    json_t *entry = json_object();
+    json_object_set_new(entry, "command",
+                        list_texts(program->command, g_strv_length(program->command)));
+    set_number(entry, "cpu_seconds", program->cpu_seconds);
+    set_number(entry, "wall_seconds", program->wall_seconds);
+    for (int counter = 0; counter < UB_COUNTER_COUNT; counter++)
+        set_number(entry, counter_names[counter], round(program->counts[counter]));
+    return entry;
+}
+
+json_t *ub_result_to_json(const UbResult *result) {
+    json_t *root = json_object(), *loops = json_array();
+    set_integer(root, "format", FORMAT);
+    json_object_set_new(root, "time", account_to_json(&result->time));
+    set_number(root, "headroom", result->headroom);
+    for (guint i = 0; i < result->loops->len; i++)
+        json_array_append_new(loops, loop_to_json(result->loops->pdata[i]));
+    json_object_set_new(root, "loops", loops);
+    json_object_set_new(root, "original", program_to_json(&result->programs[UB_ORIGINAL]));
+    json_object_set_new(root, "patched", program_to_json(&result->programs[UB_PATCHED]));
+    set_text(root, "no_counters_reason", result->no_counters_reason);
+    set_integer(root, "runs", result->runs);
+    set_integer(root, "samples", result->samples);
+    set_integer(root, "threads", result->threads);
+    json_object_set_new(root, "warnings",
+                        list_texts((char *const *)result->warnings->pdata, result->warnings->len));
+    return root;
+}

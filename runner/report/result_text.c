@@ -1,0 +1,118 @@
+#include "runner/report/result_text.h"
+
+#include <math.h>
+
+#include "runner/report/loop_table.h"
+#include "runner/report/terminal.h"
+
+enum { COMMAND_COLUMNS = 44, PERCENT = 100 };
+
+/* With less time unknown than this, the whole program's headroom stands as a limit. */
+static const double negligible_share = 0.05;
+
+static void append_program(GString *out, const UbResult *result) {
+    const UbProgramResult *program = &result->programs[UB_ORIGINAL];
+    g_autofree char *whole = g_strjoinv(" ", program->command);
+    g_autofree char *command = ub_fit_text(whole, COMMAND_COLUMNS);
+    g_autofree char *seconds = ub_format_seconds(program->cpu_seconds);
+    g_string_append_printf(out, "%s    %s CPU, %d thread%s, %d run%s\n", command, seconds,
+                           result->threads, result->threads == 1 ? "" : "s", result->runs,
+                           result->runs == 1 ? "" : "s");
+}
+
+static bool may_hide_headroom(const UbResult *result) {
+    double share = 0;
+    for (guint i = 0; i < result->loops->len; i++) {
+        const UbLoopResult *loop = result->loops->pdata[i];
+        if (loop->verdict == UB_VERDICT_UNKNOWN || loop->partial)
+            share += loop->time_share;
+    }
+    return share >= negligible_share;
+}
+
+static void append_answer(GString *out, const UbResult *result) {
+    if (isnan(result->headroom))
+        g_string_append(out, "No loop could be judged.\n");
+    else if (may_hide_headroom(result))
+        g_string_append_printf(out,
+                               "Locality work can win up to %.1fx in what was measured; the rest "
+                               "may hide more.\n",
+                               result->headroom);
+    else
+        g_string_append_printf(out, "Locality work can win at most %.1fx.\n", result->headroom);
+}
+
+static void append_account(GString *out, const UbTimeAccount *time) {
+    const struct {
+        const char *name;
+        double share;
+    } others[] = {{"unknown", time->unknown},
+                  {"outside loops", time->outside_loops},
+                  {"kernel", time->kernel},
+                  {"waiting", time->waiting}};
+    /* Rounding the running sum makes the percentages add up to 100. */
+    double sum = time->judged;
+    long shown = lround(sum * PERCENT);
+    g_string_append_printf(out, "Time: judged %ld%%", shown);
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
+        sum += others[i].share;
+        long percent = lround(sum * PERCENT) - shown;
+        if (percent > 0)
+            g_string_append_printf(out, " | %s %ld%%", others[i].name, percent);
+        shown += percent;
+    }
+    g_string_append_c(out, '\n');
+}
+
+static void append_count(GString *out, double count) {
+    static const char prefixes[] = " kMGT";
+    static const double step = 1000;
+    size_t prefix = 0;
+    for (; count >= step && prefixes[prefix + 1]; prefix++)
+        count /= step;
+    if (isnan(count))
+        g_string_append_printf(out, "  %12s", "?");
+    else
+        g_string_append_printf(out, "  %10.1f %c", count, prefixes[prefix]);
+}
+
+static void append_counters(GString *out, const UbResult *result) {
+    static const char *const headings[UB_COUNTER_COUNT] = {
+        [UB_COUNTER_CYCLES] = "CYCLES",       [UB_COUNTER_INSTRUCTIONS] = "INSTRUCTIONS",
+        [UB_COUNTER_L1_MISSES] = "L1 MISSES", [UB_COUNTER_L2_MISSES] = "L2 MISSES",
+        [UB_COUNTER_L3_MISSES] = "L3 MISSES",
+    };
+    static const char *const sides[] = {[UB_ORIGINAL] = "original", [UB_PATCHED] = "patched"};
+    g_string_append(out, "PER RUN ");
+    for (int counter = 0; counter < UB_COUNTER_COUNT; counter++)
+        g_string_append_printf(out, "  %12s", headings[counter]);
+    for (int side = 0; side < UB_SIDE_COUNT && result->programs[side].command; side++) {
+        g_string_append_printf(out, "\n%-8s", sides[side]);
+        for (int counter = 0; counter < UB_COUNTER_COUNT; counter++)
+            append_count(out, result->programs[side].counts[counter]);
+    }
+    g_string_append_c(out, '\n');
+}
+
+static void append_no_counters(GString *out, const char *reason) {
+    g_autofree char *whole =
+        g_strdup_printf("No hardware counters (%s); the verdicts do not need them.", reason);
+    g_autofree char *line = ub_fit_text(whole, UB_TERMINAL_COLUMNS);
+    g_string_append_printf(out, "%s\n", line);
+}
+
+char *ub_result_to_text(const UbResult *result, bool colour) {
+    GString *out = g_string_new(NULL);
+    append_program(out, result);
+    append_answer(out, result);
+    append_account(out, &result->time);
+    for (guint i = 0; i < result->warnings->len; i++)
+        ub_append_wrapped(out, "Warning: ", result->warnings->pdata[i]);
+    g_string_append_c(out, '\n');
+    ub_append_loop_table(out, result, colour);
+    if (result->no_counters_reason)
+        append_no_counters(out, result->no_counters_reason);
+    else
+        append_counters(out, result);
+    return g_string_free(out, false);
+}

@@ -1,0 +1,10 @@
+/* The report for people: the answer first, then the loops by what there is to gain. */
+#ifndef UBOUND_RESULT_TEXT_H
+#define UBOUND_RESULT_TEXT_H
+
+#include "ubound/result.h"
+
+/* Of a judged result. The caller frees it. */
+char *ub_result_to_text(const UbResult *result, bool colour);
+
+#endif
