@@ -8,8 +8,6 @@
 
 enum { SIZE_LIMIT_MIB = 16384 };
 
-static const UbElfMachine *const machines[] = {&ub_x86_elf_machine};
-
 static const struct {
     int machine;
     const char *name;
@@ -39,7 +37,7 @@ static bool refuse_machine(int machine, const char *name, GError **error) {
 }
 
 /* libbfd would call all of these "file format not recognized". */
-static bool check_header(UbElfFile *file, const char *name, GError **error) {
+static bool check_header(const UbElfFile *file, const char *name, GError **error) {
     const char *bytes = g_mapped_file_get_contents(file->mapping);
     size_t size = g_mapped_file_get_length(file->mapping);
     const char *complaint = ub_input_foreign_format(bytes, size);
@@ -54,10 +52,7 @@ static bool check_header(UbElfFile *file, const char *name, GError **error) {
 
     bool big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
     int machine = big_endian ? GUINT16_SWAP_LE_BE(header.e_machine) : header.e_machine;
-    for (size_t i = 0; i < G_N_ELEMENTS(machines); i++)
-        if (machines[i]->elf_machine == machine)
-            file->machine = machines[i];
-    if (!file->machine || header.e_ident[EI_CLASS] == ELFCLASS32)
+    if (machine != file->machine->elf_machine || header.e_ident[EI_CLASS] == ELFCLASS32)
         return refuse_machine(machine, name, error);
     if (header.e_type == ET_CORE)
         return ub_fail(error, UB_ERROR_INPUT, "%s is a core dump; give the program itself", name);
@@ -108,6 +103,7 @@ UbElfFile *ub_elf_file_open(const char *path, const char *name, GError **error) 
     if (descriptor < 0)
         return NULL;
     UbElfFile *file = g_new0(UbElfFile, 1);
+    file->machine = &ub_x86_elf_machine;
     if (!map_file(file, descriptor, name, error) || !check_header(file, name, error))
         close(descriptor);
     else if (open_with_libraries(file, descriptor, name, error))

@@ -62,7 +62,7 @@ static const struct {
      "[^#\\n]*\\br([abcd]x|[sd]i|[sb]p)\\b", "is 32-bit x86 code" ONLY_X86_64 ": drop -m32"},
 };
 
-bool ub_text_is_utf16(const char *bytes, size_t size) {
+static bool is_utf16(const char *bytes, size_t size) {
     if (size < 4)
         return false;
     bool has_mark = memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0;
@@ -91,7 +91,7 @@ bool ub_check_is_text(const char *path, const GString *bytes, GError **error) {
         return ub_fail(error, UB_ERROR_INPUT,
                        "%s is an ELF file, not assembly; give the .s file that gcc -S writes",
                        path);
-    if (ub_text_is_utf16(bytes->str, bytes->len))
+    if (is_utf16(bytes->str, bytes->len))
         return ub_fail(error, UB_ERROR_INPUT, "%s is UTF-16 text; save it as UTF-8", path);
     size_t nul = find_stray_nul(bytes);
     if (nul < bytes->len)

@@ -4,8 +4,6 @@
 
 #include "ubound/error.h"
 
-bool ub_text_is_utf16(const char *bytes, size_t size);
-
 /* Fails unless the bytes could be assembly text at all. */
 bool ub_check_is_text(const char *path, const GString *bytes, GError **error);
 

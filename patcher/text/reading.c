@@ -1,5 +1,6 @@
 #include "patcher/text/reading.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,13 +16,10 @@ bool ub_source_is_text(const char *path) {
     int descriptor = ub_input_open(path, path, G_MAXUINT32, NULL);
     if (descriptor < 0)
         return false;
-    char head[1024];
+    char head[SELFMAG];
     ssize_t count = read(descriptor, head, sizeof head);
     close(descriptor);
-    size_t size = count > 0 ? (size_t)count : 0;
-    if (ub_input_is_elf(head, size) || ub_input_foreign_format(head, size))
-        return false;
-    return ub_text_is_utf16(head, size) || !memchr(head, '\0', size);
+    return count > 0 && !ub_input_is_elf(head, (size_t)count);
 }
 
 GString *ub_without_nuls(const GString *bytes) {
