@@ -43,6 +43,7 @@ typedef struct {
     int order;                            /* in reverse postorder; UB_NONE for padding */
     int dominator;                        /* immediate */
     int dominator_enter, dominator_leave; /* times of a walk over the dominator tree */
+    bool is_root;          /* the function's entry, or code that no known edge reaches */
     bool has_unseen_entry; /* from code that no known edge reaches, such as a landing pad */
     bool never_returns;    /* every path from here ends in UB_FLOW_STOP */
     const UbLoop *loop;    /* innermost */
@@ -57,6 +58,9 @@ typedef struct {
     UbInstruction *instructions;
     int *block_of; /* for each instruction */
     int instruction_count;
+    UbRegisters writes;
+    int vector_width;      /* of its widest vector register */
+    UbIndices part_starts; /* the first instruction of the body and of each cold part */
     UbBlock *blocks;
     int block_count;
     UbIndices order; /* blocks in reverse postorder */
@@ -87,10 +91,15 @@ static inline bool ub_loop_holds_block(const UbFunction *function, const UbLoop 
     return block != UB_NONE && ub_loop_contains(loop, function->blocks[block].loop);
 }
 
+static inline bool ub_loop_is_innermost(const UbLoop *loop) {
+    return loop->last_descendant == loop->number;
+}
+
 /* Such as "kernel:1", demangled. The caller frees it. */
 char *ub_loop_id(const UbFunction *function, const UbLoop *loop);
 
-/* Where the loop statement was written. */
+/* Where the loop statement was written. The line alone is cheaper. */
+UbSourcePlace ub_loop_line(const UbFunction *function, const UbLoop *loop);
 UbSourcePlace ub_loop_place(const UbFunction *function, const UbLoop *loop);
 
 #endif

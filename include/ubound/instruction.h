@@ -43,9 +43,11 @@ typedef enum {
     UB_TRAIT_FLOAT_DIVIDES = 1 << 8, /* or takes a root */
     UB_TRAIT_DIVIDES = 1 << 9,       /* integers, so it may trap */
     UB_TRAIT_NO_OPERATION = 1 << 10,
-    UB_TRAIT_SHORT_REACH = 1 << 11, /* a branch that has no long form */
-    UB_TRAIT_CALLS = 1 << 12,       /* also set where the callee never returns */
-    UB_TRAIT_PC_RELATIVE = 1 << 13  /* its address, which is given as an absolute one */
+    UB_TRAIT_SHORT_REACH = 1 << 11,  /* a branch that has no long form */
+    UB_TRAIT_CALLS = 1 << 12,        /* also set where the callee never returns */
+    UB_TRAIT_MASKED = 1 << 13,       /* may touch only a part of its memory operand */
+    UB_TRAIT_CLEARS_UPPER = 1 << 14, /* a vector result clears the rest of its register */
+    UB_TRAIT_PC_RELATIVE = 1 << 15   /* its address, which is given as an absolute one */
 } UbTrait;
 
 /* Why no copy of a loop may hold the instruction. */

@@ -1,0 +1,35 @@
+/* The processor, as far as the analysis needs it. patcher/x86 implements it. */
+#ifndef UBOUND_TARGET_H
+#define UBOUND_TARGET_H
+
+#include <stddef.h>
+
+#include "ubound/instruction.h"
+
+typedef struct {
+    UbRegister stack_pointer;
+    UbRegisters general, vectors, masks, flags;
+    UbRegisters float_stack;    /* saved only as a whole, with the floating-point state */
+    UbRegisters arguments;      /* of a call, in general registers */
+    UbRegisters call_clobbered; /* by the calling convention */
+    int red_zone;               /* bytes below the stack pointer that signals leave alone */
+    int line_size;              /* of the caches and of instruction fetch */
+} UbTarget;
+
+extern const UbTarget ub_target;
+
+/* Bytes that are no instruction give one of size 1 with UB_HAZARD_UNDECODED. */
+void ub_target_decode(const uint8_t *bytes, size_t size, uint64_t address,
+                      UbInstruction *instruction);
+
+/* The vector registers outside `used` that every vector instruction can name. */
+UbRegisters ub_target_spare_vectors(UbRegisters used);
+
+/* For people; addresses and branch targets are numbers. The caller frees it. */
+char *ub_target_instruction_text(const UbInstruction *instruction);
+
+/* How many table entries a branch on `compare` lets through when it is not taken, if the two
+ * are the range check of a switch; otherwise 0. */
+uint64_t ub_target_range_check(const UbInstruction *compare, const UbInstruction *branch);
+
+#endif

@@ -1,0 +1,229 @@
+/* Finds the accesses to fixed places of the stack frame, through whichever register, and cuts the
+ * frame into cells at their bounds. */
+#include "patcher/flow/values.h"
+
+static const UbFramePlace nowhere = {UB_NONE, 0};
+
+static bool same_place(UbFramePlace a, UbFramePlace b) {
+    return a.base == b.base && (a.base == UB_NONE || a.offset == b.offset);
+}
+
+static UbFramePlace place_in(const UbFrameState *state, UbRegister reg, int64_t displacement) {
+    if (!(ub_register_bit(reg) & ub_target.general))
+        return nowhere;
+    UbFramePlace place = state->registers[reg];
+    place.offset += (int32_t)displacement;
+    return place;
+}
+
+static UbFramePlace result_place(const UbFrameState *state, const UbInstruction *instruction) {
+    const UbOperation *operation = &instruction->operation;
+    const UbAddress *memory = &instruction->memory;
+    bool from_register = operation->left.kind == UB_OPERAND_REGISTER;
+    bool by_constant = from_register && operation->right.kind == UB_OPERAND_CONSTANT;
+    if (operation->width != sizeof(uint64_t) || operation->result.kind != UB_OPERAND_REGISTER)
+        return nowhere;
+    if (operation->left.kind == UB_OPERAND_ADDRESS && memory->index == UB_NO_REGISTER)
+        return place_in(state, memory->base, memory->displacement);
+    if (operation->kind == UB_OPERATION_COPY && from_register)
+        return place_in(state, operation->left.reg, 0);
+    if (operation->kind == UB_OPERATION_ADD && by_constant)
+        return place_in(state, operation->left.reg, operation->right.constant);
+    if (operation->kind == UB_OPERATION_SUBTRACT && by_constant)
+        return place_in(state, operation->left.reg, -operation->right.constant);
+    return nowhere;
+}
+
+static void execute(const UbFunction *function, int index, UbFrameState *state) {
+    const UbInstruction *instruction = &function->instructions[index];
+    UbFramePlace result = result_place(state, instruction);
+    UbFramePlace stack = place_in(state, ub_target.stack_pointer, instruction->stack_change);
+    UbRegisters written = instruction->writes;
+    if (ub_has_trait(instruction, UB_TRAIT_CALLS))
+        written = ub_target.call_clobbered;
+    for (UbRegisters left = written & ub_target.general; left;)
+        state->registers[ub_take_register(&left)] = nowhere;
+    if (result.base != UB_NONE &&
+        (ub_register_bit(instruction->operation.result.reg) & ub_target.general))
+        state->registers[instruction->operation.result.reg] = result;
+    UbFramePlace *pointer = &state->registers[ub_target.stack_pointer];
+    if (instruction->stack_change)
+        *pointer = stack;
+    else if (pointer->base == UB_NONE)
+        *pointer = (UbFramePlace){1 + index, 0};
+}
+
+static UbFramePlace base_of_block(const UbFunction *function, int block) {
+    return (UbFramePlace){1 + function->instruction_count + block, 0};
+}
+
+static UbRegisters differing(const UbFrameState *a, const UbFrameState *b) {
+    UbRegisters found = 0;
+    for (UbRegisters left = ub_target.general; left;) {
+        UbRegister reg = ub_take_register(&left);
+        found |= same_place(a->registers[reg], b->registers[reg]) ? 0 : ub_register_bit(reg);
+    }
+    return found;
+}
+
+/* `unknown` are the registers that a back edge was seen to change. */
+static UbFrameState state_at_start(const UbFunction *function, int b, const UbFrameState *ends,
+                                   UbRegisters unknown) {
+    const UbBlock *block = &function->blocks[b];
+    UbFrameState state = {0};
+    bool has_state = block->is_root;
+    if (block->is_root)
+        unknown |= ub_target.general & ~(b == 0 ? ub_register_bit(ub_target.stack_pointer) : 0);
+    for (int p = 0; p < block->predecessors.count; p++) {
+        int from = block->predecessors.items[p];
+        if (function->blocks[from].order >= block->order)
+            continue;
+        if (has_state)
+            unknown |= differing(&state, &ends[from]);
+        else
+            state = ends[from];
+        has_state = true;
+    }
+    while (unknown) {
+        UbRegister reg = ub_take_register(&unknown);
+        state.registers[reg] =
+            reg == ub_target.stack_pointer ? base_of_block(function, b) : nowhere;
+    }
+    return state;
+}
+
+static bool note_back_edges(const UbValues *values, int b, const UbFrameState *end,
+                            UbRegisters *unsteady) {
+    const UbBlock *blocks = values->function->blocks;
+    bool changed = false;
+    for (int s = 0; s < blocks[b].successors.count; s++) {
+        int header = blocks[b].successors.items[s];
+        if (blocks[header].order > blocks[b].order ||
+            !ub_has_index(&blocks[header].predecessors, b))
+            continue;
+        UbRegisters found = differing(&values->frames[header], end) & ~unsteady[header];
+        unsteady[header] |= found;
+        changed |= found != 0;
+    }
+    return changed;
+}
+
+static void follow_frame_addresses(UbValues *values) {
+    const UbFunction *function = values->function;
+    g_autofree UbFrameState *ends = g_new0(UbFrameState, function->block_count);
+    g_autofree UbRegisters *unsteady = g_new0(UbRegisters, function->block_count);
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (int i = 0; i < function->order.count; i++) {
+            int b = function->order.items[i];
+            ends[b] = values->frames[b] = state_at_start(function, b, ends, unsteady[b]);
+            for (int at = function->blocks[b].first; at <= function->blocks[b].last; at++)
+                execute(function, at, &ends[b]);
+            changed |= note_back_edges(values, b, &ends[b], unsteady);
+        }
+    }
+}
+
+static int compare_places(const void *a, const void *b) {
+    const UbFramePlace *x = a, *y = b;
+    if (x->base != y->base)
+        return x->base < y->base ? -1 : 1;
+    return (x->offset > y->offset) - (x->offset < y->offset);
+}
+
+/* The first element that is not below the place; the elements start with a UbFramePlace. */
+static guint lower_bound(GArray *sorted, UbFramePlace place) {
+    guint low = 0, high = sorted->len, size = g_array_get_element_size(sorted);
+    while (low < high) {
+        guint middle = low + (high - low) / 2;
+        if (compare_places(sorted->data + (size_t)middle * size, &place) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void note_taken_addresses(const UbFrameState *state, const UbInstruction *instruction,
+                                 const UbFacts *facts, GArray *taken) {
+    UbFramePlace result = result_place(state, instruction);
+    if (result.base != UB_NONE) {
+        if (instruction->operation.result.reg != ub_target.stack_pointer)
+            g_array_append_val(taken, result);
+        return;
+    }
+    if (facts->place.base != UB_NONE && !facts->is_in_frame)
+        g_array_append_val(taken, facts->place);
+    UbRegisters stack_pointer = ub_register_bit(ub_target.stack_pointer);
+    if ((instruction->writes & stack_pointer) || instruction->flow != UB_FLOW_NEXT)
+        return;
+    UbRegisters reads = instruction->reads | ub_register_bit(instruction->memory.index);
+    for (UbRegisters left = reads & ub_target.general; left;) {
+        UbFramePlace place = state->registers[ub_take_register(&left)];
+        /* Arithmetic on the frame pointer itself reaches down into all the locals. */
+        if (place.base == 0 && place.offset >= -(int64_t)sizeof(uint64_t))
+            place.offset = INT32_MIN;
+        if (place.base != UB_NONE)
+            g_array_append_val(taken, place);
+    }
+}
+
+static void survey_accesses(UbValues *values, GArray *bounds, GArray *taken) {
+    const UbFunction *function = values->function;
+    for (int i = 0; i < function->order.count; i++) {
+        const UbBlock *block = &function->blocks[function->order.items[i]];
+        UbFrameState state = values->frames[function->order.items[i]];
+        for (int at = block->first; at <= block->last; at++) {
+            const UbInstruction *instruction = &function->instructions[at];
+            const UbAddress *memory = &instruction->memory;
+            UbFacts *facts = &values->facts[at];
+            facts->place = place_in(&state, memory->base, memory->displacement);
+            facts->is_in_frame = facts->place.base != UB_NONE && memory->index == UB_NO_REGISTER &&
+                                 memory->segment == UB_NO_REGISTER &&
+                                 ub_has_trait(instruction, UB_TRAIT_LOADS | UB_TRAIT_STORES) &&
+                                 instruction->access_width > 0;
+            if (facts->is_in_frame) {
+                UbFramePlace end = {facts->place.base,
+                                    facts->place.offset + instruction->access_width};
+                g_array_append_val(bounds, facts->place);
+                g_array_append_val(bounds, end);
+            }
+            note_taken_addresses(&state, instruction, facts, taken);
+            execute(function, at, &state);
+        }
+    }
+}
+
+static void cut_cells(UbValues *values, GArray *bounds, GArray *taken) {
+    g_array_sort(bounds, compare_places);
+    g_array_sort(taken, compare_places);
+    for (guint i = 0; i + 1 < bounds->len; i++) {
+        const UbFramePlace *start = &g_array_index(bounds, UbFramePlace, i), *end = start + 1;
+        if (start->base != end->base || start->offset == end->offset)
+            continue;
+        guint above = lower_bound(taken, *end);
+        const UbFramePlace *nearest = above ? &g_array_index(taken, UbFramePlace, above - 1) : NULL;
+        UbCell cell = {*start, (int)MIN(end->offset - start->offset, INT32_MAX),
+                       .is_exposed = nearest && nearest->base == start->base};
+        cell.is_pointed_at = cell.is_exposed && nearest->offset >= start->offset;
+        g_array_append_val(values->cells, cell);
+    }
+}
+
+void ub_find_cells(UbValues *values) {
+    const UbFunction *function = values->function;
+    g_autoptr(GArray) bounds = g_array_new(false, false, sizeof(UbFramePlace));
+    g_autoptr(GArray) taken = g_array_new(false, false, sizeof(UbFramePlace));
+    follow_frame_addresses(values);
+    survey_accesses(values, bounds, taken);
+    cut_cells(values, bounds, taken);
+    for (int i = 0; i < function->instruction_count; i++) {
+        UbFacts *facts = &values->facts[i];
+        if (!facts->is_in_frame)
+            continue;
+        UbFramePlace end = {facts->place.base,
+                            facts->place.offset + function->instructions[i].access_width};
+        facts->first_cell = (int)lower_bound(values->cells, facts->place);
+        facts->cell_count = (int)lower_bound(values->cells, end) - facts->first_cell;
+    }
+}

@@ -1,0 +1,140 @@
+/* Runs the passes that make a UbFunction, and answers questions about its loops. */
+#include "patcher/flow/steering.h"
+
+UbValues *ub_values_new(const UbFunction *function) {
+    UbValues *values = g_new0(UbValues, 1);
+    values->function = function;
+    values->facts = g_new0(UbFacts, function->instruction_count);
+    values->frames = g_new0(UbFrameState, function->block_count);
+    values->phis = g_new0(UbIndices, function->block_count);
+    values->cells = g_array_new(false, false, sizeof(UbCell));
+    values->values =
+        g_array_sized_new(false, false, sizeof(UbValue), 3 * (guint)function->instruction_count);
+    values->uses =
+        g_array_sized_new(false, false, sizeof(UbUse), 3 * (guint)function->instruction_count);
+    ub_find_cells(values);
+    ub_build_ssa(values);
+    ub_compute_forms(values);
+    return values;
+}
+
+void ub_values_free(UbValues *values) {
+    for (int i = 0; i < (int)values->values->len; i++)
+        g_free(ub_value(values, i)->inputs.items);
+    for (int b = 0; b < values->function->block_count; b++)
+        g_free(values->phis[b].items);
+    ub_steering_free(values->steering);
+    g_hash_table_unref(values->atoms);
+    g_array_unref(values->uses);
+    g_array_unref(values->values);
+    g_array_unref(values->cells);
+    g_free(values->phis);
+    g_free(values->frames);
+    g_free(values->facts);
+    g_free(values);
+}
+
+static bool has_open_jump(const UbFunction *function, int block) {
+    return ub_last_instruction(function, block)->flow == UB_FLOW_INDIRECT_JUMP &&
+           !function->blocks[block].table;
+}
+
+static bool has_any_open_jump(const UbFunction *function) {
+    for (int b = 0; b < function->block_count; b++)
+        if (has_open_jump(function, b))
+            return true;
+    return false;
+}
+
+/* A jump that is no table is taken for a tail call, unless there is code that nothing else reaches.
+ */
+static bool has_unknown_jump(const UbFunction *function) {
+    bool has_unreached_code = false;
+    for (int b = 1; b < function->block_count; b++)
+        has_unreached_code |= function->blocks[b].is_root;
+    return has_unreached_code && has_any_open_jump(function);
+}
+
+static void clear_found_table(gpointer found) {
+    g_free(((UbFoundTable *)found)->table.targets.items);
+}
+
+static void clear_analysis(UbFunction *function) {
+    g_clear_pointer(&function->values, ub_values_free);
+    ub_free_graph(function);
+}
+
+UbFunction *ub_function_analyze(UbImage *image, const UbRoutine *routine) {
+    UbFunction *function = g_new0(UbFunction, 1);
+    function->image = image;
+    function->routine = routine;
+    ub_decode_routine(function);
+    if (function->instruction_count == 0)
+        return function;
+
+    /* A table's cases may hold further tables, so the graph grows until no more are found. */
+    g_autoptr(GArray) tables = g_array_new(false, false, sizeof(UbFoundTable));
+    g_array_set_clear_func(tables, clear_found_table);
+    do {
+        clear_analysis(function);
+        ub_build_graph(function, tables);
+        ub_find_loops(function);
+        if (function->loop_count == 0 && !has_any_open_jump(function))
+            break;
+        ub_compute_liveness(function);
+        function->values = ub_values_new(function);
+    } while (ub_find_jump_tables(function, tables));
+    function->has_unknown_jump = has_unknown_jump(function);
+    if (function->loop_count == 0)
+        g_clear_pointer(&function->values, ub_values_free);
+    return function;
+}
+
+void ub_function_free(UbFunction *function) {
+    if (!function)
+        return;
+    clear_analysis(function);
+    g_free(function->part_starts.items);
+    g_free(function->instructions);
+    g_free(function);
+}
+
+const UbLoop *ub_function_loop_at(const UbFunction *function, uint64_t address) {
+    int instruction = ub_function_instruction_at(function, address);
+    return instruction == UB_NONE ? NULL : ub_loop_of(function, instruction);
+}
+
+char *ub_loop_id(const UbFunction *function, const UbLoop *loop) {
+    g_autofree char *name = ub_demangle(function->routine->name);
+    return g_strdup_printf("%s:%d", name, loop->number);
+}
+
+/* The test that ends a loop carries the line of its `for` or `while`; one on a back edge is best.
+ */
+static uint64_t loop_test_address(const UbFunction *function, const UbLoop *loop) {
+    int best = loop->header, best_rank = 0;
+    for (int i = 0; i < loop->blocks.count; i++) {
+        int b = loop->blocks.items[i];
+        const UbBlock *block = &function->blocks[b];
+        bool exits = false;
+        for (int s = 0; s < block->successors.count; s++) {
+            int to = block->successors.items[s];
+            exits |=
+                !ub_loop_holds_block(function, loop, to) && !function->blocks[to].never_returns;
+        }
+        int rank = 4 * exits + 2 * ub_has_index(&loop->latches, b) + (b == loop->header);
+        if (block->loop == loop && rank > best_rank) {
+            best = b;
+            best_rank = rank;
+        }
+    }
+    return ub_last_instruction(function, best)->address;
+}
+
+UbSourcePlace ub_loop_place(const UbFunction *function, const UbLoop *loop) {
+    return ub_image_place(function->image, loop_test_address(function, loop));
+}
+
+UbSourcePlace ub_loop_line(const UbFunction *function, const UbLoop *loop) {
+    return ub_image_line(function->image, loop_test_address(function, loop));
+}

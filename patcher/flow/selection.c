@@ -1,0 +1,37 @@
+#include "ubound/selection.h"
+
+#include <string.h>
+
+/* gcc adds suffixes such as .constprop.0 and ._omp_fn.1, and gfortran an underscore. */
+static bool is_name_with_suffix(const char *name, const char *symbol) {
+    if (!g_str_has_prefix(symbol, name))
+        return false;
+    const char *suffix = symbol + strlen(name);
+    suffix += *suffix == '_';
+    return *suffix == '.' || *suffix == '\0';
+}
+
+bool ub_names_routine(const char *name, const UbRoutine *routine) {
+    g_autofree char *readable = ub_demangle(routine->name);
+    return is_name_with_suffix(name, routine->name) || is_name_with_suffix(name, readable);
+}
+
+static bool is_path_tail(const char *tail, const char *path) {
+    size_t before = strlen(path) - strlen(tail);
+    return g_str_has_suffix(path, tail) && (before == 0 || path[before - 1] == '/');
+}
+
+bool ub_names_loop(const char *name, const UbFunction *function, const UbLoop *loop,
+                   UbSourcePlace place) {
+    const char *colon = strrchr(name, ':');
+    guint64 number = 0;
+    if (!colon || !g_ascii_string_to_unsigned(colon + 1, 10, 1, G_MAXINT, &number, NULL))
+        return false;
+    g_autofree char *owner = g_strndup(name, (size_t)(colon - name));
+    if ((int)number == place.line && place.file && is_path_tail(owner, place.file))
+        return true;
+    if ((int)number != loop->number)
+        return false;
+    g_autofree char *readable = ub_demangle(function->routine->name);
+    return g_str_equal(owner, readable) || g_str_equal(owner, function->routine->name);
+}

@@ -1,0 +1,85 @@
+/* Finds the array store that feeds each array load, where their addresses show it.
+ *
+ * A twin keeps such a dependence by letting the two share a slot. For a distance of several
+ * iterations the body is repeated, and the copies write a ring of slots in turn. */
+#include "patcher/nest/passes.h"
+
+/* Further apart, a chain through memory costs each iteration too little to matter. */
+enum { MAX_DISTANCE = 16 };
+
+/* The copies must still fit the processor's cache of decoded instructions. */
+enum { MAX_COPIED_INSTRUCTIONS = 1200 };
+
+static bool is_zero(UbForm form) {
+    return ub_form_is_constant(&form) && form.constant == 0;
+}
+
+/* Two pointers that step together stay as far apart as they started. */
+static UbForm address_difference(const UbNest *nest, const UbReference *load,
+                                 const UbReference *store) {
+    UbValues *values = nest->function->values;
+    UbForm difference = ub_reference_facts(nest, load)->address;
+    ub_form_add(&difference, &ub_reference_facts(nest, store)->address, -1);
+    for (const UbLoop *loop = ub_loop_of(nest->function, load->instruction);
+         loop && difference.count > 0; loop = loop->parent) {
+        if (!is_zero(ub_form_step(values, &difference, loop)))
+            break;
+        difference = ub_form_start(values, &difference, loop);
+    }
+    return difference;
+}
+
+static int copies_needed(const UbNest *nest, const UbReference *load, int feeder, int distance) {
+    bool store_comes_first = &nest->references[feeder] < load;
+    return distance + store_comes_first;
+}
+
+static void try_feeder(UbNest *nest, UbReference *load, const UbForm *step, int feeder) {
+    const UbReference *store = &nest->references[feeder];
+    int store_width = ub_reference_instruction(nest, store)->access_width;
+    int load_width = ub_reference_instruction(nest, load)->access_width;
+    UbForm gap = address_difference(nest, load, store);
+    if (gap.count > 0 && step->count == 0)
+        return;
+    int farthest = load->feeder == UB_NONE ? MAX_DISTANCE : load->distance;
+    for (int distance = 0; distance <= farthest && !gap.too_long;
+         distance++, ub_form_add(&gap, step, 1)) {
+        int copies = copies_needed(nest, load, feeder, distance);
+        if (copies == 0 || gap.count > 0 ||
+            !ub_accesses_overlap(gap.constant, store_width, load_width))
+            continue;
+        if (copies > 1 && copies * nest->loop->instruction_count > MAX_COPIED_INSTRUCTIONS) {
+            nest->cuts_dependence = true;
+            return;
+        }
+        load->feeder = feeder;
+        load->distance = distance;
+        load->offset = (int)gap.constant;
+        return;
+    }
+}
+
+static bool is_plain_array(const UbNest *nest, const UbReference *reference, unsigned trait) {
+    const UbInstruction *instruction = ub_reference_instruction(nest, reference);
+    return reference->role == UB_ROLE_ARRAY && ub_has_trait(instruction, trait) &&
+           !ub_has_trait(instruction, UB_TRAIT_GATHERS);
+}
+
+void ub_find_dependences(UbNest *nest) {
+    nest->copies = 1;
+    for (int l = 0; l < nest->reference_count; l++) {
+        UbReference *load = &nest->references[l];
+        if (!is_plain_array(nest, load, UB_TRAIT_LOADS))
+            continue;
+        const UbLoop *loop = ub_loop_of(nest->function, load->instruction);
+        UbForm step =
+            ub_form_step(nest->function->values, &ub_reference_facts(nest, load)->address, loop);
+        for (int s = 0; s < nest->reference_count; s++)
+            if (is_plain_array(nest, &nest->references[s], UB_TRAIT_STORES) &&
+                ub_loop_of(nest->function, nest->references[s].instruction) == loop)
+                try_feeder(nest, load, &step, s);
+        if (load->feeder != UB_NONE)
+            nest->copies =
+                MAX(nest->copies, copies_needed(nest, load, load->feeder, load->distance));
+    }
+}

@@ -1,0 +1,287 @@
+/* Proves that a twin ends and does not fault.
+ *
+ * While every load that stays sees what it would see in the original, the twin takes the
+ * original's path. But the twin's stores go elsewhere, so a load that may alias one is in doubt,
+ * and so is all that follows from it. Doubt may choose between harmless paths inside an iteration.
+ * It must not reach the end of a loop, or an access that stays. */
+#include "patcher/nest/passes.h"
+
+typedef enum {
+    CERTAIN,
+    STALE, /* from a scalar that the twin sees unchanged, though an array store may hit it */
+    DOUBTFUL
+} Doubt;
+
+enum { FLOW = UB_EDGE_DATA | UB_EDGE_ADDRESS | UB_EDGE_SCALAR };
+
+static const UbScalar *scalar_of(const UbNest *nest, const UbReference *reference) {
+    return reference->scalar == UB_NONE ? NULL : &nest->scalars[reference->scalar];
+}
+
+static bool reads_constant_data(const UbNest *nest, const UbReference *load) {
+    const UbForm *address = &ub_reference_facts(nest, load)->address;
+    const UbSection *section =
+        ub_image_section_at(nest->function->image, (uint64_t)address->constant);
+    return load->is_table || (section && section->constant);
+}
+
+/* A stream does not run through a variable that is an object of its own. */
+static bool is_lone_variable(const UbNest *nest, const UbReference *reference) {
+    const UbScalar *scalar = scalar_of(nest, reference);
+    if (!scalar || !scalar->is_global)
+        return false;
+    const UbSymbol *object = ub_image_object_at(
+        nest->function->image, (uint64_t)ub_reference_facts(nest, reference)->address.constant);
+    return object && object->size <= (uint64_t)scalar->size;
+}
+
+static bool is_stream(const UbReference *reference) {
+    return reference->stride_kind == UB_STRIDE_CONSTANT ||
+           reference->stride_kind == UB_STRIDE_FIXED;
+}
+
+/* In one pass over an array, a load that keeps ahead of the store never meets it. */
+static bool keeps_ahead(const UbNest *nest, const UbReference *load, const UbReference *store) {
+    const UbForm *from = &ub_reference_facts(nest, load)->address,
+                 *to = &ub_reference_facts(nest, store)->address;
+    if (load->stride_kind != UB_STRIDE_CONSTANT || !ub_forms_differ_by_constant(from, to) ||
+        !ub_loop_is_innermost(nest->loop))
+        return false;
+    int64_t lead = ub_wrapping_difference(from->constant, to->constant);
+    if (load < store)
+        lead = ub_wrapping_difference(lead, -load->stride);
+    return load->stride > 0 ? lead >= ub_reference_instruction(nest, store)->access_width
+                            : lead <= -ub_reference_instruction(nest, load)->access_width;
+}
+
+static bool may_alias(const UbNest *nest, const UbReference *load, const UbReference *store) {
+    const UbScalar *loaded = scalar_of(nest, load), *stored = scalar_of(nest, store);
+    if ((loaded && !loaded->is_exposed) ||
+        (stored && (!stored->is_exposed || !ub_is_private(nest, stored))))
+        return false;
+    if (loaded && stored) {
+        bool are_fixed = (loaded->is_in_frame || loaded->is_global) &&
+                         (stored->is_in_frame || stored->is_global);
+        return loaded != stored && !are_fixed &&
+               !ub_forms_differ_by_constant(&ub_reference_facts(nest, load)->address,
+                                            &ub_reference_facts(nest, store)->address);
+    }
+    if (loaded || stored)
+        return loaded ? !(is_lone_variable(nest, load) && is_stream(store))
+                      : !(is_lone_variable(nest, store) && is_stream(load));
+    return !keeps_ahead(nest, load, store);
+}
+
+static Doubt doubt_of_load(const UbNest *nest, const UbReference *load) {
+    if (load->role == UB_ROLE_ARRAY || !ub_loads(nest, load) || reads_constant_data(nest, load))
+        return CERTAIN;
+    const UbScalar *scalar = scalar_of(nest, load);
+    Doubt doubt = CERTAIN;
+    for (int r = 0; r < nest->reference_count && doubt != DOUBTFUL; r++) {
+        const UbReference *store = &nest->references[r];
+        if (ub_stores(nest, store) && may_alias(nest, load, store))
+            doubt = scalar ? STALE : DOUBTFUL;
+    }
+    return doubt;
+}
+
+static bool is_exit(const UbNest *nest, int b, const UbLoop *loop) {
+    const UbIndices *successors = &nest->function->blocks[b].successors;
+    bool exits = ub_leaves_function(nest->function, b);
+    for (int s = 0; s < successors->count; s++)
+        exits |= !ub_loop_holds_block(nest->function, loop, successors->items[s]);
+    return exits && !ub_has_index(&nest->dropped_guards, b);
+}
+
+/* Whether the block runs once in every iteration of each loop around it. */
+static bool is_steady(const UbNest *nest, int b) {
+    const UbFunction *function = nest->function;
+    for (const UbLoop *loop = function->blocks[b].loop; ub_loop_contains(nest->loop, loop);
+         loop = loop->parent) {
+        for (int l = 0; l < loop->latches.count; l++)
+            if (!ub_dominates(function, b, loop->latches.items[l]))
+                return false;
+        b = loop->header;
+    }
+    return true;
+}
+
+static int last_node(const UbNest *nest, int block) {
+    return ub_node_of_instruction(nest, nest->function->blocks[block].last);
+}
+
+static int doubtful_fork(const UbNest *nest, const uint8_t *doubts) {
+    for (int i = 0; i < nest->loop->blocks.count; i++) {
+        int b = nest->loop->blocks.items[i];
+        const UbBlock *block = &nest->function->blocks[b];
+        bool forks =
+            block->successors.count > 1 && (block->table || !is_exit(nest, b, block->loop));
+        if (forks && doubts[last_node(nest, b)] && !ub_has_index(&nest->dropped_guards, b))
+            return block->last;
+    }
+    return UB_NONE;
+}
+
+/* Once the path is in doubt, so is whatever differs between paths. */
+static void doubt_what_paths_decide(const UbNest *nest, uint8_t *doubts) {
+    const UbValues *values = nest->function->values;
+    for (int n = 0; n < nest->graph->node_count; n++) {
+        const UbNode *node = &nest->graph->nodes[n];
+        const UbLoop *loop = nest->function->blocks[node->block].loop;
+        const UbReference *reference = ub_node_reference(nest, node);
+        if (node->phi != UB_NONE) {
+            bool paths_agree =
+                !ub_phi_form(values, node->phi, loop->header == node->block).too_long;
+            if (!paths_agree)
+                doubts[n] = DOUBTFUL;
+        } else if (reference && reference->scalar != UB_NONE && ub_stores(nest, reference) &&
+                   !is_steady(nest, node->block)) {
+            doubts[n] = DOUBTFUL;
+        }
+    }
+    ub_spread_levels(nest, doubts, FLOW);
+}
+
+static bool has_step(const UbNest *nest, int value, const UbLoop *loop) {
+    UbValues *values = nest->function->values;
+    UbForm form = ub_value(values, value)->form;
+    UbForm step = ub_form_step(values, &form, loop);
+    return !step.too_long && (step.count > 0 || step.constant != 0);
+}
+
+/* Whether the branch tests an induction variable of its loop. */
+static bool is_counted(const UbNest *nest, int b) {
+    const UbValues *values = nest->function->values;
+    const UbBlock *block = &nest->function->blocks[b];
+    if (values->facts[block->last].use_count == 0)
+        return false;
+    const UbValue *flags = ub_value(values, ub_use(values, block->last, 0)->value);
+    int test = flags->kind == UB_VALUE_RESULT ? flags->instruction : UB_NONE;
+    for (int i = 0; test != UB_NONE && i < values->facts[test].use_count; i++) {
+        const UbUse *use = ub_use(values, test, i);
+        const UbInstruction *instruction = &nest->function->instructions[test];
+        bool is_data = use->location >= UB_REGISTER_COUNT ||
+                       (instruction->reads & ub_register_bit((UbRegister)use->location));
+        if (is_data && has_step(nest, use->value, block->loop))
+            return true;
+    }
+    return false;
+}
+
+static bool test_varies(const UbNest *nest, int b, const UbLoop *loop) {
+    const UbValues *values = nest->function->values;
+    int branch = nest->function->blocks[b].last;
+    for (int i = 0; i < values->facts[branch].use_count; i++)
+        if (ub_form_varies(values, &ub_value(values, ub_use(values, branch, i)->value)->form, loop))
+            return true;
+    return false;
+}
+
+static bool polls_memory(const UbNest *nest, int b, const UbLoop *loop) {
+    if (test_varies(nest, b, loop))
+        return false;
+    UbIndices sources = {0};
+    ub_append_index(&sources, last_node(nest, b));
+    ub_add_sources(nest, &sources, FLOW);
+    bool polls = false;
+    for (int i = 0; i < sources.count; i++) {
+        const UbNode *node = &nest->graph->nodes[sources.items[i]];
+        const UbReference *load = ub_node_reference(nest, node);
+        polls |= load && ub_loop_holds_block(nest->function, loop, node->block) &&
+                 !reads_constant_data(nest, load) &&
+                 (load->scalar == UB_NONE || scalar_of(nest, load)->is_exposed);
+    }
+    g_free(sources.items);
+    return polls;
+}
+
+/* A loop that waits for memory to change would wait in the twin's place, or for ever. */
+static bool check_ends_by_itself(const UbNest *nest, const UbLoop *loop, GError **error) {
+    bool ends = false;
+    for (int i = 0; i < loop->blocks.count; i++) {
+        int b = loop->blocks.items[i];
+        if (!is_exit(nest, b, loop))
+            continue;
+        if (!ub_is_guard(nest, b) && polls_memory(nest, b, loop))
+            return ub_refuse_at(nest, nest->function->blocks[b].last,
+                                "waits for a variable in memory to change", error);
+        ends |= test_varies(nest, b, loop);
+    }
+    return ends || ub_fail(error, UB_ERROR_REFUSED, "does not end by itself");
+}
+
+static bool refuse_doubt(GError **error) {
+    return ub_fail(
+        error, UB_ERROR_REFUSED,
+        "a load that steers it may read what it stores, so a twin might fault or never end");
+}
+
+static bool check_exits(UbNest *nest, const uint8_t *doubts, bool path_in_doubt, GError **error) {
+    for (int i = 0; i < nest->loop->blocks.count; i++) {
+        int b = nest->loop->blocks.items[i];
+        if (!is_exit(nest, b, nest->function->blocks[b].loop))
+            continue;
+        Doubt doubt = doubts[last_node(nest, b)];
+        bool ends_anyway =
+            doubt == CERTAIN || (doubt == STALE && (is_counted(nest, b) || ub_is_guard(nest, b)));
+        if (!ends_anyway || (path_in_doubt && !is_steady(nest, b)))
+            return refuse_doubt(error);
+        nest->assumes_fixed_bounds |= doubt == STALE;
+    }
+    return true;
+}
+
+static Doubt doubt_of_inputs(const UbNest *nest, const UbNode *node, const uint8_t *doubts,
+                             unsigned kinds) {
+    Doubt doubt = CERTAIN;
+    for (int e = 0; e < node->edge_count; e++)
+        if (ub_edge(nest->graph, node, e)->kind & kinds)
+            doubt = MAX(doubt, (Doubt)doubts[ub_edge(nest->graph, node, e)->from]);
+    return doubt;
+}
+
+static bool may_fault(const UbNest *nest, int n, const uint8_t *doubts, bool path_in_doubt) {
+    const UbNode *node = &nest->graph->nodes[n];
+    const UbInstruction *instruction = ub_node_instruction(nest, node);
+    const UbReference *reference = ub_node_reference(nest, node);
+    const UbScalar *scalar = reference ? scalar_of(nest, reference) : NULL;
+    bool divides = instruction && ub_has_trait(instruction, UB_TRAIT_DIVIDES);
+    bool is_pinned = reference && reference->role == UB_ROLE_PINNED;
+    bool goes_through_pointer =
+        scalar && !scalar->is_in_frame && !scalar->is_global && !ub_is_private(nest, scalar);
+    if (!divides && !is_pinned && !goes_through_pointer)
+        return false;
+    if (path_in_doubt && !is_steady(nest, node->block))
+        return true;
+    unsigned kinds =
+        UB_EDGE_ADDRESS | (ub_has_trait(instruction, UB_TRAIT_MASKED) ? UB_EDGE_DATA : 0);
+    Doubt doubt = divides ? doubts[n] : doubt_of_inputs(nest, node, doubts, kinds);
+    return is_pinned ? doubt != CERTAIN || nest->assumes_fixed_bounds : doubt == DOUBTFUL;
+}
+
+bool ub_check_safety(UbNest *nest, GError **error) {
+    if (nest->mode == UB_MODE_APART)
+        return true;
+    for (int number = nest->loop->number; number <= nest->loop->last_descendant; number++)
+        if (!check_ends_by_itself(nest, &nest->function->loops[number - 1], error))
+            return false;
+    g_autofree uint8_t *doubts = g_new0(uint8_t, nest->graph->node_count);
+    for (int r = 0; r < nest->reference_count; r++) {
+        int n = ub_node_of_instruction(nest, nest->references[r].instruction);
+        if (nest->graph->nodes[n].steers)
+            doubts[n] = doubt_of_load(nest, &nest->references[r]);
+    }
+    ub_spread_levels(nest, doubts, FLOW);
+    bool path_in_doubt = doubtful_fork(nest, doubts) != UB_NONE;
+    if (path_in_doubt)
+        doubt_what_paths_decide(nest, doubts);
+    if (!check_exits(nest, doubts, path_in_doubt, error))
+        return false;
+    for (int n = 0; n < nest->graph->node_count; n++) {
+        /* Later code has to get the values that the original would leave. */
+        bool misleads_later_code = nest->graph->nodes[n].is_needed_later && doubts[n] == DOUBTFUL;
+        if (may_fault(nest, n, doubts, path_in_doubt) || misleads_later_code)
+            return refuse_doubt(error);
+    }
+    return true;
+}

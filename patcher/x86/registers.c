@@ -1,0 +1,140 @@
+/* Maps LLVM's registers, one for each width, to ours and back, by asking for their classes. */
+#include <string.h>
+
+#include "patcher/x86/x86.h"
+
+#define SCRATCH_AND_ARGUMENTS                                                                      \
+    (UB_X86_BIT(UB_X86_RAX) | ARGUMENTS | UB_X86_BIT(UB_X86_R10) | UB_X86_BIT(UB_X86_R11))
+#define ARGUMENTS                                                                                  \
+    (UB_X86_BIT(UB_X86_RDI) | UB_X86_BIT(UB_X86_RSI) | UB_X86_BIT(UB_X86_RDX) |                    \
+     UB_X86_BIT(UB_X86_RCX) | UB_X86_BIT(UB_X86_R8) | UB_X86_BIT(UB_X86_R9))
+
+const UbTarget ub_target = {
+    .stack_pointer = UB_X86_RSP,
+    .general = UB_X86_BIT(UB_X86_XMM0) - 1,
+    .vectors = UB_X86_BIT(UB_X86_K0) - UB_X86_BIT(UB_X86_XMM0),
+    .masks = UB_X86_MASKS,
+    .flags = UB_X86_FLAGS,
+    .float_stack = UB_X86_BIT(UB_X86_X87),
+    .arguments = ARGUMENTS,
+    .call_clobbered = SCRATCH_AND_ARGUMENTS | (UB_X86_BIT(UB_X86_FS) - UB_X86_BIT(UB_X86_XMM0)),
+    .red_zone = 128,
+    .line_size = 64,
+};
+
+static const struct {
+    const char *name;
+    UbRegister first;
+    uint8_t count, width;
+} classes[] = {
+    {"GR8", UB_X86_RAX, 16, 1},      {"GR16", UB_X86_RAX, 16, 2},
+    {"GR32", UB_X86_RAX, 16, 4},     {"GR64", UB_X86_RAX, 16, 8},
+    {"VR128X", UB_X86_XMM0, 32, 16}, {"VR256X", UB_X86_XMM0, 32, 32},
+    {"VR512", UB_X86_XMM0, 32, 64},  {"VK64", UB_X86_K0, 8, 8},
+    {"RST", UB_X86_X87, 1, 10},      {"VR64", UB_X86_X87, 1, 8},
+};
+
+static const struct {
+    const char *name;
+    UbX86Register facts;
+} named[] = {
+    {"AH", {UB_X86_RAX, 1, .is_high_byte = true}},
+    {"CH", {UB_X86_RCX, 1, .is_high_byte = true}},
+    {"DH", {UB_X86_RDX, 1, .is_high_byte = true}},
+    {"BH", {UB_X86_RBX, 1, .is_high_byte = true}},
+    {"RIP", {UB_NO_REGISTER, 8, .is_pc = true}},
+    {"EFLAGS", {UB_NO_REGISTER, .is_flags = true}},
+    {"FPSW", {.reg = UB_X86_X87}},
+    {"FPCW", {.reg = UB_X86_X87}},
+    {"FS", {.reg = UB_X86_FS}},
+    {"GS", {.reg = UB_X86_GS}},
+    {"CS", {.reg = UB_NO_REGISTER}},
+    {"DS", {.reg = UB_NO_REGISTER}},
+    {"ES", {.reg = UB_NO_REGISTER}},
+    {"SS", {.reg = UB_NO_REGISTER}},
+    {"RIZ", {UB_NO_REGISTER, .width = 8}},
+    {"MXCSR", {.reg = UB_NO_REGISTER}},
+    {"SSP", {.reg = UB_NO_REGISTER}},
+};
+
+enum { WIDTH_COUNT = 7 }; /* powers of two up to 64 */
+
+typedef struct {
+    UbMc *mc;
+    UbX86Register *facts;
+    uint16_t by_width[UB_REGISTER_COUNT][WIDTH_COUNT];
+} Registers;
+
+static bool look_up_by_name(const char *name, UbX86Register *facts) {
+    for (size_t i = 0; i < G_N_ELEMENTS(named); i++)
+        if (strcmp(named[i].name, name) == 0) {
+            *facts = named[i].facts;
+            return true;
+        }
+    return false;
+}
+
+static Registers *learn_registers(void) {
+    Registers *all = g_new0(Registers, 1);
+    all->mc = ub_mc_new();
+    int class_ids[G_N_ELEMENTS(classes)];
+    for (size_t c = 0; c < G_N_ELEMENTS(classes); c++)
+        class_ids[c] = ub_mc_register_class(all->mc, classes[c].name);
+
+    unsigned count = ub_mc_register_count(all->mc);
+    all->facts = g_new0(UbX86Register, count);
+    all->facts[0].reg = UB_NO_REGISTER;
+    for (unsigned r = 1; r < count; r++) {
+        all->facts[r] = (UbX86Register){UB_NO_REGISTER, .is_foreign = true};
+        if (look_up_by_name(ub_mc_register_name(all->mc, r), &all->facts[r]))
+            continue;
+        for (size_t c = 0; c < G_N_ELEMENTS(classes); c++) {
+            unsigned number = classes[c].count == 1 ? 0 : ub_mc_register_encoding(all->mc, r);
+            if (number >= classes[c].count || !ub_mc_class_contains(all->mc, class_ids[c], r))
+                continue;
+            UbRegister reg = (UbRegister)(classes[c].first + number);
+            all->facts[r] = (UbX86Register){reg, .width = classes[c].width};
+            all->by_width[reg][__builtin_ctz(classes[c].width)] = (uint16_t)r;
+        }
+    }
+    return all;
+}
+
+static const Registers *registers(void) {
+    static Registers *learnt;
+    if (g_once_init_enter(&learnt))
+        g_once_init_leave(&learnt, learn_registers());
+    return learnt;
+}
+
+UbRegisters ub_target_spare_vectors(UbRegisters used) {
+    return (UB_X86_BIT(UB_X86_XMM0 + 16) - UB_X86_BIT(UB_X86_XMM0)) & ~used;
+}
+
+const UbMc *ub_x86_mc(void) {
+    return registers()->mc;
+}
+
+const UbX86Register *ub_x86_register(int64_t mc_register) {
+    return &registers()->facts[mc_register];
+}
+
+unsigned ub_x86_mc_register(UbRegister reg, int width) {
+    if (reg == UB_X86_FS || reg == UB_X86_GS)
+        return ub_x86_mc_register_named(reg == UB_X86_FS ? "FS" : "GS");
+    return reg == UB_NO_REGISTER ? 0 : registers()->by_width[reg][__builtin_ctz((unsigned)width)];
+}
+
+unsigned ub_x86_mc_register_named(const char *name) {
+    unsigned r = 1;
+    while (strcmp(ub_mc_register_name(ub_x86_mc(), r), name) != 0)
+        r++;
+    return r;
+}
+
+int ub_x86_class_width(int register_class, UbRegister reg) {
+    for (int i = 0; register_class >= 0 && i < WIDTH_COUNT; i++)
+        if (ub_mc_class_contains(ub_x86_mc(), register_class, registers()->by_width[reg][i]))
+            return 1 << i;
+    return 0;
+}
