@@ -1,0 +1,79 @@
+/* New machine code, before it has an address. It becomes assembly text or bytes. */
+#ifndef UBOUND_CODE_H
+#define UBOUND_CODE_H
+
+#include "ubound/function.h"
+
+enum { UB_LONGEST_INSTRUCTION = 15 };
+
+typedef enum {
+    UB_OP_INSTRUCTION,
+    UB_OP_JUMP, /* to `label`, or else to `address`; it may have a condition */
+    UB_OP_LABEL,
+    UB_OP_PADDING /* gives the loop that starts at `label` its place in the cache lines */
+} UbOpKind;
+
+typedef struct {
+    UbOpKind kind;
+    int origin; /* the function's instruction that it comes from, or UB_NONE */
+    int label;
+    int table;          /* the UbCodeTable that it loads from, or UB_NONE */
+    uint64_t address;   /* in the image: a jump's target, or a PC-relative operand */
+    int address_change; /* against the origin's memory operand */
+    bool has_origin_address, is_pc_relative;
+    bool is_changed; /* it does not do just what its origin does */
+    bool is_added;   /* a jump where its origin falls through */
+    bool is_conditional;
+    bool is_referenced; /* a label that a jump or a table leads to; set by ub_code_lay_out */
+    int offset, size;   /* final after ub_code_lay_out */
+    uint8_t bytes[UB_LONGEST_INSTRUCTION];
+    struct {
+        int end_label;
+        UbRange original;
+        bool is_executed;
+    } padding;
+} UbOp;
+
+/* A jump table's copy, which leads to new code. */
+typedef struct {
+    const UbJumpTable *original;
+    UbIndices labels;
+    int offset;
+} UbCodeTable;
+
+typedef struct {
+    const UbFunction *function;
+    GArray *ops;       /* UbOp */
+    GArray *tables;    /* UbCodeTable */
+    GArray *labels;    /* int: the op that places each */
+    int origin;        /* given to the ops that are added */
+    bool clears_upper; /* moves of vectors take the encoding with UB_TRAIT_CLEARS_UPPER */
+    int size;
+} UbCode;
+
+UbCode *ub_code_new(const UbFunction *function);
+void ub_code_free(UbCode *code);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbCode, ub_code_free)
+
+/* Valid until the next is added. */
+UbOp *ub_code_add(UbCode *code, UbOpKind kind);
+
+int ub_code_new_label(UbCode *code);
+void ub_code_place_label(UbCode *code, int label);
+
+static inline UbOp *ub_code_op(const UbCode *code, int index) {
+    return &g_array_index(code->ops, UbOp, index);
+}
+
+static inline int ub_code_length(const UbCode *code) {
+    return (int)code->ops->len;
+}
+
+static inline UbOp *ub_code_label(const UbCode *code, int label) {
+    return ub_code_op(code, g_array_index(code->labels, int, label));
+}
+
+/* Sizes jumps and padding, for code that starts on a cache line. */
+bool ub_code_lay_out(UbCode *code, GError **error);
+
+#endif

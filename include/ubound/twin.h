@@ -1,0 +1,42 @@
+/* A twin: a copy of a loop nest whose array accesses cannot miss the cache. */
+#ifndef UBOUND_TWIN_H
+#define UBOUND_TWIN_H
+
+#include "ubound/code.h"
+#include "ubound/nest.h"
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    bool prefers_registers;
+} UbVariant;
+
+/* The first is the default. Ends with one whose name is NULL. */
+extern const UbVariant ub_variants[];
+
+/* Fails with UB_ERROR_INPUT. */
+const UbVariant *ub_variant_named(const char *name, GError **error);
+
+/* The code holds the first copy of the nest, further copies, and then the stubs. */
+typedef struct {
+    const UbNest *nest;
+    UbCode *code;
+    int first_copy_end, body_end; /* ops */
+    int entry, header;            /* labels */
+    int loads, stores;            /* of arrays, that were redirected */
+    int in_registers;             /* how many of those became register references */
+} UbTwin;
+
+typedef struct {
+    const UbVariant *variant;
+    bool in_place; /* the first copy is to stand where the nest does, and the rest elsewhere */
+} UbTwinOptions;
+
+/* The nest must have no refusal, and outlive the twin. Fails with UB_ERROR_REFUSED.
+ * The twin leaves by jumps to the function's own addresses: to the nest's header if it runs
+ * beside the nest, and to the nest's exits if it replaces it. */
+UbTwin *ub_twin_build(const UbNest *nest, const UbTwinOptions *options, GError **error);
+void ub_twin_free(UbTwin *twin);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbTwin, ub_twin_free)
+
+#endif

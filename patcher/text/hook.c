@@ -1,0 +1,87 @@
+/* A jump at the header catches every way into a nest, and its back edges are led past that jump.
+ * Where a back edge falls into the header there is no room for one. But then every way in is a
+ * jump, and those are led to the twin instead. */
+#include "patcher/text/placement.h"
+#include "patcher/twin/emit.h"
+
+/* Appends a jump like `branch`, or a plain one for NULL. */
+static void print_jump(const UbPlacement *placement, const UbInstruction *branch, UbSyntax syntax,
+                       const char *target, GString *out) {
+    g_autoptr(UbCode) code = ub_code_new(placement->twin->nest->function);
+    if (branch)
+        ub_emit_branch(code, branch, UB_NONE);
+    else
+        ub_emit_jump(code, UB_NONE);
+    g_string_append_c(out, '\t');
+    ub_append_op_text(out, ub_code_op(code, 0), syntax, &(UbSymbolicOperands){.target = target});
+    g_string_append_c(out, '\n');
+}
+
+static bool retarget(UbPlacement *placement, bool back_edges, const char *target, GError **error) {
+    const UbNest *nest = placement->twin->nest;
+    const UbFunction *function = nest->function;
+    const UbIndices *sources = &function->blocks[nest->loop->header].predecessors;
+    for (int i = 0; i < sources->count; i++) {
+        const UbBlock *from = &function->blocks[sources->items[i]];
+        if (ub_loop_contains(nest->loop, from->loop) != back_edges)
+            continue;
+        if (from->taken != nest->loop->header ||
+            (!back_edges &&
+             ub_has_trait(&function->instructions[from->last], UB_TRAIT_SHORT_REACH)))
+            return ub_fail(error, UB_ERROR_REFUSED, "has no place for the jump to its twin");
+        /* A replaced nest that leads here changes that jump itself, and cannot if it is edited. */
+        if (!back_edges && nest->mode == UB_MODE_REPLACE && from->loop &&
+            !ub_loop_contains(from->loop, nest->loop))
+            return ub_fail(error, UB_ERROR_REFUSED, "is entered straight from another loop");
+        GString *out = ub_plan_edit(placement, UB_EDIT_REPLACE, from->last, error);
+        if (!out)
+            return false;
+        print_jump(placement, &function->instructions[from->last],
+                   ub_syntax_at(placement, from->last), target, out);
+    }
+    return true;
+}
+
+static bool back_edge_falls_in(const UbNest *nest) {
+    for (int i = 0; i < nest->loop->latches.count; i++)
+        if (nest->function->blocks[nest->loop->latches.items[i]].next == nest->loop->header)
+            return true;
+    return false;
+}
+
+static int header_offset(const UbPlacement *placement, const UbInstruction *header) {
+    const UbTwin *twin = placement->twin;
+    if (placement->options->in_place && ub_loop_is_innermost(twin->nest->loop))
+        return ub_code_label(twin->code, twin->header)->offset;
+    return (int)(header->address % (uint64_t)ub_target.line_size);
+}
+
+bool ub_plan_hook(UbPlacement *placement, GError **error) {
+    const UbNest *nest = placement->twin->nest;
+    int first = nest->function->blocks[nest->loop->header].first;
+    const UbInstruction *header = &nest->function->instructions[first];
+    bool runs_beside = nest->mode == UB_MODE_BESIDE;
+    bool lines_still_run = runs_beside || placement->options->in_place;
+    g_autoptr(GString) entry = g_string_new(NULL);
+    g_autoptr(GString) resume = g_string_new(NULL);
+    ub_append_label_name(&placement->printer, placement->twin->entry, entry);
+    ub_append_address_name(header->address, resume);
+    GString *out = ub_plan_edit(placement, UB_EDIT_BEFORE, first, error);
+    if (!out)
+        return false;
+
+    placement->hooks_header = !lines_still_run || !back_edge_falls_in(nest);
+    if (placement->hooks_header) {
+        print_jump(placement, NULL, ub_syntax_at(placement, first), entry->str, out);
+        g_string_insert(out, (gssize)out->len - 1,
+                        runs_beside ? "\t# ubound: run the twin, then come back"
+                                    : "\t# ubound: set up the twin that replaces this loop");
+    }
+    if (placement->hooks_header && lines_still_run)
+        ub_print_alignment(header_offset(placement, header), out);
+    if (runs_beside)
+        g_string_append_printf(out, "%s:\n", resume->str);
+    if (!placement->hooks_header)
+        return retarget(placement, false, entry->str, error);
+    return !runs_beside || retarget(placement, true, resume->str, error);
+}

@@ -1,0 +1,24 @@
+/* An op as assembly text. patcher/x86 implements this. */
+#ifndef PATCHER_TEXT_SYNTAX_H
+#define PATCHER_TEXT_SYNTAX_H
+
+#include "ubound/code.h"
+#include "ubound/source.h"
+
+/* Expressions to write in the place of numbers; NULL keeps the number. */
+typedef struct {
+    const char *displacement, *immediate, *target;
+} UbSymbolicOperands;
+
+/* Without indentation or line end. */
+void ub_append_op_text(GString *out, const UbOp *op, UbSyntax syntax,
+                       const UbSymbolicOperands *symbolic);
+
+/* Whether the field at that byte of the instruction is an immediate, or else a displacement. */
+bool ub_field_is_immediate(const UbInstruction *instruction, int offset);
+
+/* The operand of .cfi_undefined that stops an unwinder, and a no-operation of one byte. */
+extern const char ub_return_address_column[];
+extern const char ub_padding_byte[];
+
+#endif

@@ -1,0 +1,116 @@
+/* What each instruction of a nest becomes in its twin. */
+#include "patcher/twin/builder.h"
+
+static UbRegisters dead_around(const UbBuilder *builder, int index) {
+    const UbInstruction *instruction = &builder->nest->function->instructions[index];
+    return ~(ub_live_after(builder->nest->function, index) | ub_input_registers(instruction) |
+             instruction->writes | builder->borrowed) &
+           builder->nest->writes;
+}
+
+/* The twin's stack pointer points into its own frame, so another register stands in for it. */
+static bool emit_with_real_stack(UbBuilder *builder, int index, GError **error) {
+    const UbInstruction *instruction = &builder->nest->function->instructions[index];
+    UbRegister helper = ub_helper_register(builder, UB_HELPER_STACK_POINTER);
+    if (helper != UB_NO_REGISTER && ub_emit_with_stand_in(builder->code, instruction, helper))
+        return true;
+    UbScratch scratch = ub_take_scratch(builder, dead_around(builder, index),
+                                        ub_input_registers(instruction) | instruction->writes);
+    ub_emit_load(builder->code, scratch.reg, UB_WORD, ub_place_in_frame(builder->frame.link));
+    if (instruction->flow != UB_FLOW_NEXT ||
+        !ub_emit_with_stand_in(builder->code, instruction, scratch.reg))
+        return ub_refuse_at(builder->nest, index, "leaves no register for its stack pointer",
+                            error);
+    ub_return_scratch(builder, scratch);
+    return true;
+}
+
+static UbRegister temporary_for(UbBuilder *builder, int index) {
+    UbRegisters dead = dead_around(builder, index) & ub_target.general;
+    return dead ? ub_take_register(&dead) : ub_helper_register(builder, UB_HELPER_TEMPORARY);
+}
+
+/* On one slot, such an instruction would wait for its own last store in every iteration. */
+static void emit_read_modify_write(UbBuilder *builder, const UbReference *reference, int copy) {
+    const UbInstruction *instruction = ub_reference_instruction(builder->nest, reference);
+    UbPlace from = ub_place_in_frame(ub_load_slot(builder, reference, copy));
+    UbPlace to = ub_place_in_frame(ub_store_slot(builder, reference, copy));
+    UbRegister temporary = ub_register_form_takes(instruction) == ub_target.general
+                               ? temporary_for(builder, reference->instruction)
+                               : UB_NO_REGISTER;
+    if (temporary != UB_NO_REGISTER) {
+        /* A narrower load would merge with the temporary's last value, and so wait for it. */
+        ub_emit_load(builder->code, temporary,
+                     reference->feeder == UB_NONE ? MAX(instruction->access_width, 4)
+                                                  : instruction->access_width,
+                     from);
+        ub_emit_register_form(builder->code, instruction, temporary);
+        ub_emit_store(builder->code, to, temporary, instruction->access_width);
+        return;
+    }
+    ub_emit_redirected(builder->code, instruction, from, UB_NO_REGISTER);
+    if (reference->feeder == UB_NONE && !ub_has_trait(instruction, UB_TRAIT_ATOMIC))
+        ub_emit_store(builder->code, from, ub_target.stack_pointer, instruction->access_width);
+}
+
+static bool try_register(UbBuilder *builder, const UbReference *reference) {
+    const UbNest *nest = builder->nest;
+    const UbInstruction *instruction = ub_reference_instruction(nest, reference);
+    bool needs_memory = reference->feeder != UB_NONE || reference->is_sampled ||
+                        builder->slots[reference - nest->references].ring_step;
+    UbRegisters takes = needs_memory ? 0 : ub_register_form_takes(instruction);
+    if (!takes)
+        return false;
+    bool stores = ub_stores(nest, reference);
+    UbRegister reg;
+    if (takes == ub_target.general)
+        reg = stores ? temporary_for(builder, reference->instruction)
+                     : ub_helper_register(builder, UB_HELPER_GENERAL_SOURCE);
+    else
+        reg = ub_helper_register(builder, stores ? UB_HELPER_VECTOR_SINK : UB_HELPER_VECTOR_SOURCE);
+    if (reg != UB_NO_REGISTER)
+        ub_emit_register_form(builder->code, instruction, reg);
+    return reg != UB_NO_REGISTER;
+}
+
+static void emit_array_access(UbBuilder *builder, const UbReference *reference, int copy) {
+    const UbNest *nest = builder->nest;
+    const UbInstruction *instruction = ub_reference_instruction(nest, reference);
+    bool loads = ub_loads(nest, reference), stores = ub_stores(nest, reference);
+    if (builder->options->variant->prefers_registers && try_register(builder, reference)) {
+        builder->slots[reference - nest->references].is_in_register = true;
+        return;
+    }
+    if (loads && stores) {
+        emit_read_modify_write(builder, reference, copy);
+        return;
+    }
+    int slot =
+        stores ? ub_store_slot(builder, reference, copy) : ub_load_slot(builder, reference, copy);
+    ub_emit_redirected(builder->code, instruction, ub_place_in_frame(slot),
+                       builder->helpers[UB_HELPER_ZEROS]);
+}
+
+bool ub_emit_twin_instruction(UbBuilder *builder, int index, int copy, GError **error) {
+    const UbNest *nest = builder->nest;
+    const UbInstruction *instruction = &nest->function->instructions[index];
+    const UbReference *reference = ub_nest_reference(nest, index);
+    UbRegisters stack_pointer = ub_register_bit(ub_target.stack_pointer);
+    bool is_private = reference && reference->scalar != UB_NONE &&
+                      ub_is_private(nest, &nest->scalars[reference->scalar]);
+    bool is_array = reference && reference->role == UB_ROLE_ARRAY;
+    if ((is_private || is_array) && (instruction->reads & stack_pointer))
+        return ub_refuse_at(nest, index, "keeps its stack pointer in memory", error);
+    if (is_array)
+        emit_array_access(builder, reference, copy);
+    else if (is_private)
+        ub_emit_redirected(builder->code, instruction,
+                           ub_place_in_frame(builder->cells[reference->scalar] +
+                                             ub_offset_in_scalar(nest, reference)),
+                           UB_NO_REGISTER);
+    else if (ub_input_registers(instruction) & stack_pointer)
+        return emit_with_real_stack(builder, index, error);
+    else
+        ub_emit_unchanged(builder->code, instruction);
+    return true;
+}

@@ -1,0 +1,88 @@
+/* The passes that make a UbTwin. */
+#ifndef PATCHER_TWIN_BUILDER_H
+#define PATCHER_TWIN_BUILDER_H
+
+#include "patcher/nest/passes.h"
+#include "patcher/twin/emit.h"
+#include "ubound/twin.h"
+
+enum { UB_WORD = 8, UB_SPILL_CELLS = 2 };
+
+/* Where an array reference goes in the twin's frame. Copy c of the body uses ring place c. */
+typedef struct {
+    int load, store;
+    int ring_step;       /* between the places of a store that feeds a load; 0 for any other */
+    bool is_in_register; /* so its slot goes unused */
+} UbSlots;
+
+/* Registers that the nest leaves alone, and the twin takes for its whole run. */
+typedef enum {
+    UB_HELPER_STACK_POINTER, /* the nest's own, for instructions that need its value */
+    UB_HELPER_TEMPORARY,
+    UB_HELPER_ZEROS, /* the index of gathers */
+    UB_HELPER_GENERAL_SOURCE,
+    UB_HELPER_VECTOR_SOURCE,
+    UB_HELPER_VECTOR_SINK,
+    UB_HELPER_COUNT
+} UbHelper;
+
+typedef struct {
+    UbTwin *twin;
+    const UbNest *nest;
+    const UbTwinOptions *options;
+    UbCode *code;
+    UbRegisters live_in;
+
+    UbFrame frame;
+    UbSlots *slots; /* for each reference */
+    int *cells;     /* for each private scalar */
+    int spill_cells[UB_SPILL_CELLS], spilled;
+
+    UbRegister helpers[UB_HELPER_COUNT];
+    UbRegisters borrowed;        /* the helpers */
+    UbRegisters saved, reloaded; /* `reloaded` serve the entry stub, and get their values back */
+    int save_cells[UB_REGISTER_COUNT];
+    UbRegister fill_vector;
+    UbFloatState float_state;
+    bool quiets_float;
+} UbBuilder;
+
+/* slots.c */
+void ub_assign_slots(UbBuilder *builder);
+int ub_allocate_cell(UbBuilder *builder, int size, int alignment);
+int ub_load_slot(const UbBuilder *builder, const UbReference *reference, int copy);
+int ub_store_slot(const UbBuilder *builder, const UbReference *reference, int copy);
+
+/* registers.c */
+
+/* UB_NO_REGISTER if the nest leaves none. */
+UbRegister ub_helper_register(UbBuilder *builder, UbHelper helper);
+
+typedef struct {
+    UbRegister reg;
+    bool is_spilled;
+} UbScratch;
+
+/* A general register outside `avoid`: one of `dead`, or else one that is spilled meanwhile.
+ * Give them back in the opposite order. */
+UbScratch ub_take_scratch(UbBuilder *builder, UbRegisters dead, UbRegisters avoid);
+void ub_return_scratch(UbBuilder *builder, UbScratch scratch);
+
+void ub_plan_saves(UbBuilder *builder);
+void ub_emit_saves(UbBuilder *builder);
+void ub_emit_restores(UbBuilder *builder, UbRegisters registers);
+
+/* body.c */
+bool ub_emit_twin_instruction(UbBuilder *builder, int instruction, int copy, GError **error);
+
+/* stubs.c */
+bool ub_emit_entry(UbBuilder *builder, GError **error);
+void ub_emit_exit(UbBuilder *builder, int block);
+
+/* fill.c */
+void ub_emit_fills(UbBuilder *builder);
+
+/* verify.c */
+bool ub_verify_stores(const UbBuilder *builder, GError **error);
+
+#endif

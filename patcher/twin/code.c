@@ -1,0 +1,42 @@
+#include "ubound/code.h"
+
+static void clear_table(gpointer table) {
+    g_free(((UbCodeTable *)table)->labels.items);
+}
+
+UbCode *ub_code_new(const UbFunction *function) {
+    UbCode *code = g_new0(UbCode, 1);
+    code->function = function;
+    code->ops = g_array_new(false, false, sizeof(UbOp));
+    code->tables = g_array_new(false, false, sizeof(UbCodeTable));
+    g_array_set_clear_func(code->tables, clear_table);
+    code->labels = g_array_new(false, false, sizeof(int));
+    code->origin = UB_NONE;
+    return code;
+}
+
+void ub_code_free(UbCode *code) {
+    if (!code)
+        return;
+    g_array_unref(code->ops);
+    g_array_unref(code->tables);
+    g_array_unref(code->labels);
+    g_free(code);
+}
+
+UbOp *ub_code_add(UbCode *code, UbOpKind kind) {
+    UbOp op = {kind, code->origin, UB_NONE, UB_NONE, .is_changed = true};
+    g_array_append_val(code->ops, op);
+    return ub_code_op(code, ub_code_length(code) - 1);
+}
+
+int ub_code_new_label(UbCode *code) {
+    int unplaced = UB_NONE;
+    g_array_append_val(code->labels, unplaced);
+    return (int)code->labels->len - 1;
+}
+
+void ub_code_place_label(UbCode *code, int label) {
+    g_array_index(code->labels, int, label) = ub_code_length(code);
+    ub_code_add(code, UB_OP_LABEL)->label = label;
+}

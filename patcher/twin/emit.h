@@ -1,0 +1,85 @@
+/* The instructions that new code is made of. patcher/x86 implements them.
+ * None changes the flags, unless it says so or is a form of one that does. */
+#ifndef PATCHER_TWIN_EMIT_H
+#define PATCHER_TWIN_EMIT_H
+
+#include "ubound/code.h"
+#include "ubound/target.h"
+
+typedef struct {
+    UbAddress address;
+    const UbInstruction *like; /* whose memory operand it is derived from, or NULL */
+} UbPlace;
+
+static inline UbPlace ub_place_at(UbRegister base, int64_t displacement) {
+    return (UbPlace){{base, UB_NO_REGISTER, UB_NO_REGISTER, 1, displacement}, NULL};
+}
+
+static inline UbPlace ub_place_in_frame(int offset) {
+    return ub_place_at(ub_target.stack_pointer, offset);
+}
+
+static inline UbPlace ub_place_of(const UbInstruction *instruction) {
+    return (UbPlace){instruction->memory, instruction};
+}
+
+/* For general, vector and mask registers. */
+void ub_emit_load(UbCode *code, UbRegister reg, int width, UbPlace from);
+void ub_emit_store(UbCode *code, UbPlace to, UbRegister reg, int width);
+
+void ub_emit_constant(UbCode *code, UbRegister reg, uint64_t value);
+void ub_emit_broadcast(UbCode *code, UbRegister vector, int width, UbPlace eight_bytes);
+void ub_emit_zero_vector(UbCode *code, UbRegister vector);
+
+/* A frame of its own below the red zone, on a cache line. The stack pointer points into it. */
+typedef struct {
+    int size;  /* above the stack pointer */
+    int link;  /* holds the old stack pointer */
+    int flags; /* holds the old flags, if they are kept */
+    bool keeps_flags;
+} UbFrame;
+
+/* Changes the flags, and `scratch` unless that is UB_NO_REGISTER. */
+void ub_emit_open_frame(UbCode *code, const UbFrame *frame, UbRegister scratch);
+
+/* Uses the word below the stack pointer. */
+void ub_emit_restore_flags(UbCode *code, const UbFrame *frame);
+
+typedef struct {
+    int place; /* in the frame, on a cache line */
+    bool has_stack;
+    bool flushes_denormals;
+} UbFloatState;
+
+int ub_float_state_size(const UbFloatState *state);
+
+/* Saves the floating-point state and masks every exception. Changes the flags and `scratch`. */
+void ub_emit_quiet_float(UbCode *code, const UbFloatState *state, UbRegister scratch);
+void ub_emit_restore_float(UbCode *code, const UbFloatState *state);
+
+/* The value of a slot, 8 bytes at a time: near 1 in every floating-point format. */
+uint64_t ub_slot_word(int access_width, int word, int variation);
+
+void ub_emit_jump(UbCode *code, int label);
+void ub_emit_jump_out(UbCode *code, uint64_t address);
+
+/* Jumps when the branch would. */
+void ub_emit_branch(UbCode *code, const UbInstruction *branch, int label);
+
+void ub_emit_unchanged(UbCode *code, const UbInstruction *instruction);
+
+/* With another memory operand. A gather takes its index from `zeros`. */
+void ub_emit_redirected(UbCode *code, const UbInstruction *instruction, UbPlace place,
+                        UbRegister zeros);
+
+/* With a register for the stack pointer. False if the two cannot be encoded together. */
+bool ub_emit_with_stand_in(UbCode *code, const UbInstruction *instruction, UbRegister stand_in);
+
+/* The registers that could take the place of the instruction's memory operand. */
+UbRegisters ub_register_form_takes(const UbInstruction *instruction);
+void ub_emit_register_form(UbCode *code, const UbInstruction *instruction, UbRegister reg);
+
+/* The size of a jump over a distance from its own start; 0 if it cannot reach. */
+int ub_jump_size(const UbOp *jump, int64_t distance);
+
+#endif

@@ -1,0 +1,53 @@
+#include "patcher/twin/prospect.h"
+
+#include "patcher/nest/passes.h"
+#include "ubound/twin.h"
+
+/* A load stalls the first instruction that needs it, which may be in a loop without loads. */
+static bool may_wait_for_parent(const UbNest *nest) {
+    if (!nest->loop->parent)
+        return false;
+    g_autoptr(UbNest) parent = ub_nest_analyze(nest->function, nest->loop->parent, nest->mode);
+    for (int r = 0; parent->refusal && r < parent->reference_count; r++) {
+        const UbReference *reference = &parent->references[r];
+        if (reference->role != UB_ROLE_SCALAR && ub_loads(parent, reference) &&
+            ub_loop_of(nest->function, reference->instruction) == parent->loop)
+            return true;
+    }
+    return false;
+}
+
+static char *why_nothing_changes(const UbNest *nest) {
+    const UbReference *pinned = ub_nest_first_pinned(nest);
+    if (!pinned)
+        return g_strdup("touches no array, only variables through pointers, whose misses stay");
+    g_autofree char *text = ub_target_instruction_text(ub_reference_instruction(nest, pinned));
+    return g_strdup_printf("has only loads that must stay: %s (%s)", ub_pin_reason(pinned->pin),
+                           text);
+}
+
+UbProspect ub_nest_prospect(const UbNest *nest, char **reason) {
+    if (ub_nest_cannot_miss(nest)) {
+        bool may_wait = may_wait_for_parent(nest);
+        *reason = g_strdup(may_wait ? "touches no array, but may wait for the loop around it"
+                                    : "touches no array");
+        return may_wait ? UB_PROSPECT_REFUSED : UB_PROSPECT_NO_ARRAYS;
+    }
+    if (!nest->refusal && ub_nest_count_role(nest, UB_ROLE_ARRAY) > 0)
+        return UB_PROSPECT_TWIN;
+    *reason = nest->refusal ? g_strdup(nest->refusal) : why_nothing_changes(nest);
+    return UB_PROSPECT_REFUSED;
+}
+
+UbProspect ub_loop_prospect(const UbFunction *function, const UbLoop *loop, char **reason) {
+    g_autoptr(UbNest) nest = ub_nest_analyze(function, loop, UB_MODE_BESIDE);
+    UbProspect prospect = ub_nest_prospect(nest, reason);
+    if (prospect != UB_PROSPECT_TWIN)
+        return prospect;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(UbTwin) twin = ub_twin_build(nest, &(UbTwinOptions){.variant = ub_variants}, &error);
+    if (twin)
+        return UB_PROSPECT_TWIN;
+    *reason = g_strdup(error->message);
+    return UB_PROSPECT_REFUSED;
+}

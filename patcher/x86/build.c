@@ -1,0 +1,57 @@
+#include "patcher/x86/build.h"
+
+#include <string.h>
+
+void ub_x86_add_operand(UbMcInst *inst, int64_t value, bool is_register) {
+    inst->is_register |= (uint16_t)(is_register << inst->count);
+    inst->operands[inst->count++] = value;
+}
+
+static bool is_pc_relative(const UbPlace *place) {
+    return place->like && ub_has_trait(place->like, UB_TRAIT_PC_RELATIVE);
+}
+
+void ub_x86_set_memory(UbMcInst *inst, int first, const UbPlace *place, int index_width) {
+    const UbAddress *address = &place->address;
+    int64_t *parts = inst->operands + first;
+    parts[UB_X86_BASE] = is_pc_relative(place) ? ub_x86_mc_register_named("RIP")
+                                               : ub_x86_mc_register(address->base, 8);
+    parts[UB_X86_SCALE] = address->scale;
+    parts[UB_X86_INDEX] = ub_x86_mc_register(address->index, index_width);
+    parts[UB_X86_DISPLACEMENT] = is_pc_relative(place) ? 0 : address->displacement;
+    parts[UB_X86_SEGMENT] = ub_x86_mc_register(address->segment, 8);
+    inst->is_register |=
+        (uint16_t)((1 << UB_X86_BASE | 1 << UB_X86_INDEX | 1 << UB_X86_SEGMENT) << first);
+}
+
+UbOp *ub_x86_emit(UbCode *code, const UbMcInst *inst, const UbPlace *place) {
+    uint8_t bytes[UB_MC_MAX_BYTES];
+    UbOp *op = ub_code_add(code, UB_OP_INSTRUCTION);
+    op->size = (int)ub_mc_encode(ub_x86_mc(), inst, bytes);
+    g_assert(op->size <= UB_LONGEST_INSTRUCTION);
+    memcpy(op->bytes, bytes, (size_t)op->size);
+    if (place && place->like) {
+        op->origin = (int)(place->like - code->function->instructions);
+        op->has_origin_address = true;
+        op->address_change = (int)(place->address.displacement - place->like->memory.displacement);
+        op->is_pc_relative = is_pc_relative(place);
+        op->address = (uint64_t)place->address.displacement;
+    }
+    return op;
+}
+
+UbOp *ub_x86_emit_named(UbCode *code, const char *name, const UbX86Operand *operands) {
+    UbMcInst inst = {.opcode = (uint16_t)ub_x86_find_opcode(name)};
+    g_assert(inst.opcode);
+    const UbPlace *place = NULL;
+    for (; operands->kind != UB_X86_END; operands++) {
+        if (operands->kind == UB_X86_MEMORY) {
+            place = &operands->place;
+            ub_x86_set_memory(&inst, inst.count, place, 8);
+            inst.count += UB_X86_PARTS;
+        } else {
+            ub_x86_add_operand(&inst, operands->value, operands->kind == UB_X86_REGISTER);
+        }
+    }
+    return ub_x86_emit(code, &inst, place);
+}

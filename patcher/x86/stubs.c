@@ -1,0 +1,171 @@
+/* The moves, frames and jumps that surround copied code. */
+#include <string.h>
+
+#include "patcher/x86/build.h"
+
+#define RSP REG(UB_X86_RSP, 8)
+
+enum { WORD = 8, FIRST_EVEX_ONLY = UB_X86_XMM0 + 16 };
+
+/* The name of a vector opcode: a V before it, and its width's letters after it. */
+static void name_vector_opcode(const UbCode *code, const char *stem, UbRegister reg, int width,
+                               const char *form, char name[32]) {
+    bool is_evex = reg >= FIRST_EVEX_ONLY;
+    const char *letters = width == 64   ? "Z"
+                          : width == 32 ? (is_evex ? "Z256" : "Y")
+                                        : (is_evex ? "Z128" : "");
+    g_snprintf(name, 32, "%s%s%s%s", code->clears_upper || *letters ? "V" : "", stem, letters,
+               form);
+}
+
+static void name_move(const UbCode *code, UbRegister reg, int width, bool loads, char name[32]) {
+    if (ub_register_bit(reg) & ub_target.vectors)
+        name_vector_opcode(code, "MOVUPS", reg, width, loads ? "rm" : "mr", name);
+    else if (ub_register_bit(reg) & ub_target.masks)
+        g_strlcpy(name, loads ? "KMOVQkm" : "KMOVQmk", 32);
+    else
+        g_snprintf(name, 32, "MOV%d%s", 8 * width, loads ? "rm" : "mr");
+}
+
+void ub_emit_load(UbCode *code, UbRegister reg, int width, UbPlace from) {
+    char name[32];
+    name_move(code, reg, width, true, name);
+    EMIT(code, name, REG(reg, width), MEM(from));
+}
+
+void ub_emit_store(UbCode *code, UbPlace to, UbRegister reg, int width) {
+    char name[32];
+    name_move(code, reg, width, false, name);
+    EMIT(code, name, MEM(to), REG(reg, width));
+}
+
+void ub_emit_constant(UbCode *code, UbRegister reg, uint64_t value) {
+    EMIT(code, "MOV64ri", REG(reg, WORD), IMM(value));
+}
+
+void ub_emit_broadcast(UbCode *code, UbRegister vector, int width, UbPlace eight_bytes) {
+    char name[32];
+    name_vector_opcode(code, width == 16 ? "MOVDDUP" : "BROADCASTSD", vector, width, "rm", name);
+    EMIT(code, name, REG(vector, width), MEM(eight_bytes));
+}
+
+void ub_emit_zero_vector(UbCode *code, UbRegister vector) {
+    EMIT(code, "VPXORrr", REG(vector, 16), REG(vector, 16), REG(vector, 16));
+}
+
+static void lower_stack(UbCode *code, int bytes) {
+    if (bytes > 0)
+        EMIT(code, "LEA64r", RSP, MEM(ub_place_in_frame(-bytes)));
+}
+
+static void align_and_link(UbCode *code, const UbFrame *frame, UbRegister old_stack_pointer) {
+    EMIT(code, "AND64ri8", RSP, RSP, IMM(-ub_target.line_size));
+    ub_emit_store(code, ub_place_in_frame(frame->link), old_stack_pointer, WORD);
+}
+
+void ub_emit_open_frame(UbCode *code, const UbFrame *frame, UbRegister scratch) {
+    if (scratch != UB_NO_REGISTER && !frame->keeps_flags) {
+        EMIT(code, "MOV64rr", REG(scratch, WORD), RSP);
+        lower_stack(code, ub_target.red_zone + frame->size);
+        align_and_link(code, frame, scratch);
+        return;
+    }
+    int pushed = ub_target.red_zone + WORD;
+    lower_stack(code, ub_target.red_zone);
+    EMIT(code, "PUSH64r", REG(UB_X86_RAX, WORD));
+    EMIT(code, "LEA64r", REG(UB_X86_RAX, WORD), MEM(ub_place_in_frame(pushed)));
+    if (frame->keeps_flags)
+        EMIT(code, "PUSHF64", NO_OPERANDS);
+    lower_stack(code, frame->size);
+    align_and_link(code, frame, UB_X86_RAX);
+    if (frame->keeps_flags) {
+        ub_emit_load(code, UB_X86_RAX, WORD, ub_place_at(UB_X86_RAX, -pushed - WORD));
+        ub_emit_store(code, ub_place_in_frame(frame->flags), UB_X86_RAX, WORD);
+        ub_emit_load(code, UB_X86_RAX, WORD, ub_place_in_frame(frame->link));
+    }
+    ub_emit_load(code, UB_X86_RAX, WORD, ub_place_at(UB_X86_RAX, -pushed));
+}
+
+void ub_emit_restore_flags(UbCode *code, const UbFrame *frame) {
+    EMIT(code, "PUSH64rmm", MEM(ub_place_in_frame(frame->flags)));
+    EMIT(code, "POPF64", NO_OPERANDS);
+}
+
+/* The layout of fxsave's area. Without x87 the saved MXCSR stands alone. */
+enum { FXSAVE_SIZE = 512, FXSAVE_MXCSR = 24 };
+enum { MXCSR_MASKS = 0x1f80, MXCSR_FLUSH = 0x8040, X87_MASKS = 0x3f };
+
+int ub_float_state_size(const UbFloatState *state) {
+    return (state->has_stack ? FXSAVE_SIZE : WORD) + WORD;
+}
+
+static void load_control_word(UbCode *code, const UbFloatState *state, const char *opcode,
+                              int saved_at, int bits, UbRegister scratch) {
+    UbPlace changed = ub_place_in_frame(state->place + ub_float_state_size(state) - WORD);
+    ub_emit_load(code, scratch, 4, ub_place_in_frame(state->place + saved_at));
+    EMIT(code, "OR32ri", REG(scratch, 4), REG(scratch, 4), IMM(bits));
+    ub_emit_store(code, changed, scratch, 4);
+    EMIT(code, opcode, MEM(changed));
+}
+
+void ub_emit_quiet_float(UbCode *code, const UbFloatState *state, UbRegister scratch) {
+    const char *save = code->clears_upper ? "VSTMXCSR" : "STMXCSR";
+    EMIT(code, state->has_stack ? "FXSAVE64" : save, MEM(ub_place_in_frame(state->place)));
+    load_control_word(code, state, code->clears_upper ? "VLDMXCSR" : "LDMXCSR",
+                      state->has_stack ? FXSAVE_MXCSR : 0,
+                      MXCSR_MASKS | (state->flushes_denormals ? MXCSR_FLUSH : 0), scratch);
+    if (state->has_stack)
+        load_control_word(code, state, "FLDCW16m", 0, X87_MASKS, scratch);
+}
+
+void ub_emit_restore_float(UbCode *code, const UbFloatState *state) {
+    const char *restore = code->clears_upper ? "VLDMXCSR" : "LDMXCSR";
+    EMIT(code, state->has_stack ? "FXRSTOR64" : restore, MEM(ub_place_in_frame(state->place)));
+}
+
+uint64_t ub_slot_word(int access_width, int word, int variation) {
+    enum { X87_WIDTH = 10, X87_EXPONENT_OF_ONE = 0x3fff };
+    uint64_t low_digits = (uint64_t)(variation % 64) * 0x0000100300001003;
+    if (access_width == X87_WIDTH)
+        return word ? X87_EXPONENT_OF_ONE : 0x80000800000000a7 + low_digits;
+    return 0x3ff000013f8000a7 + low_digits;
+}
+
+enum { SHORT_JUMP = 2, NEAR_JUMP = 5, NEAR_BRANCH = 6 };
+
+static UbOp *add_jump(UbCode *code, const UbMcInst *short_form, int label) {
+    UbOp *op = ub_x86_emit(code, short_form, NULL);
+    op->kind = UB_OP_JUMP;
+    op->label = label;
+    return op;
+}
+
+void ub_emit_jump(UbCode *code, int label) {
+    add_jump(code, &(UbMcInst){.opcode = (uint16_t)ub_x86_find_opcode("JMP_1"), .count = 1}, label);
+}
+
+void ub_emit_jump_out(UbCode *code, uint64_t address) {
+    ub_emit_jump(code, UB_NONE);
+    ub_code_op(code, ub_code_length(code) - 1)->address = address;
+}
+
+void ub_emit_branch(UbCode *code, const UbInstruction *branch, int label) {
+    if (branch->flow == UB_FLOW_JUMP) {
+        ub_emit_jump(code, label);
+        return;
+    }
+    UbMcInst inst = ub_x86_inst(branch);
+    if (!ub_has_trait(branch, UB_TRAIT_SHORT_REACH))
+        inst.opcode = (uint16_t)ub_x86_find_opcode("JCC_1");
+    add_jump(code, &inst, label)->is_conditional = true;
+}
+
+int ub_jump_size(const UbOp *jump, int64_t distance) {
+    enum { FIRST_SHORT_BRANCH = 0x70, ADDRESS_SIZE_PREFIX = 0x67 };
+    int short_size = SHORT_JUMP + (jump->bytes[0] == ADDRESS_SIZE_PREFIX);
+    if (distance - short_size >= INT8_MIN && distance - short_size <= INT8_MAX)
+        return short_size;
+    if (!jump->is_conditional)
+        return NEAR_JUMP;
+    return (jump->bytes[0] & 0xf0) == FIRST_SHORT_BRANCH ? NEAR_BRANCH : 0;
+}
