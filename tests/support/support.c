@@ -45,7 +45,8 @@ const char *ub_test_write_bytes(UbTestFolder *folder, const char *name, const vo
                                 size_t size) {
     g_autoptr(GError) error = NULL;
     const char *path = ub_test_path(folder, name);
-    g_file_set_contents_full(path, bytes, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0666, &error);
+    g_file_set_contents_full(path, bytes, (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT, 0666,
+                             &error);
     g_assert_no_error(error);
     return path;
 }
