@@ -1,0 +1,100 @@
+/* Random loop nests, compiled in several ways: a patched program prints what the original does, and
+ * one with replaced loops still ends without a fault.
+ *
+ * For a longer campaign, set UBOUND_PROPERTY_SEED (the first) and UBOUND_PROPERTY_COUNT (of
+ * seeds). A failure names its seed and leaves its files in place. */
+#include "tests/support/command.h"
+#include "tests/support/generator.h"
+
+enum { KERNELS = 12, DEFAULT_SEED = 1, DEFAULT_COUNT = 2 };
+
+typedef struct {
+    const char *name;
+    const char *const *command;
+} Build;
+
+static const Build builds[] = {
+    {"gcc-O0", UB_WORDS("gcc", "-O0")},
+    {"gcc-O1-intel", UB_WORDS("gcc", "-O1", "-masm=intel")},
+    {"gcc-O2-debug", UB_WORDS("gcc", "-O2", "-g")},
+    {"gcc-Os-pic", UB_WORDS("gcc", "-Os", "-fPIC")},
+    {"gcc-O3", UB_WORDS("gcc", "-O3", "-funroll-loops", "-fstack-protector-strong")},
+    {"gcc-O3-native", UB_WORDS("gcc", "-O3", "-march=native", "-ffast-math", "-masm=intel")},
+    {"clang-O0", UB_WORDS("clang", "-O0", "-fPIC")},
+    {"clang-O2-intel", UB_WORDS("clang", "-O2", "-g", "-masm=intel")},
+    {"clang-O3-native", UB_WORDS("clang", "-O3", "-march=native", "-fPIC")},
+};
+
+typedef struct {
+    UbTestFolder *folder;
+    const Build *build;
+    unsigned seed;
+} Trial;
+
+static unsigned setting(const char *name, unsigned otherwise) {
+    const char *text = g_getenv(name);
+    guint64 value = otherwise;
+    g_autoptr(GError) error = NULL;
+    if (text)
+        g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &value, &error);
+    g_assert_no_error(error);
+    return (unsigned)value;
+}
+
+static const char *link_and_run(const Trial *trial, const char *assembly) {
+    ub_test_run_ok(trial->folder, UB_WORDS(trial->build->command[0], assembly, "driver.o", "-lm",
+                                           "-o", "program"));
+    return ub_test_run_ok(trial->folder, UB_WORDS("./program"))->out;
+}
+
+static const char *patch_and_run(const Trial *trial, const char *const options[]) {
+    g_autofree char *shown = g_strjoinv(" ", (char **)options);
+    g_test_message("seed %u, patch %s, in %s", trial->seed, shown,
+                   ub_test_path(trial->folder, "."));
+    ub_test_run_joined(trial->folder,
+                       UB_WORDS(ub_test_ubound(), "patch", "kernels.s", "-o", "patched.s"),
+                       options);
+    ub_assert_contains(ub_test_read(trial->folder, "patched.s"), "ubound");
+    return link_and_run(trial, "patched.s");
+}
+
+static void check_seed(const Trial *trial) {
+    const guint32 seeds[] = {trial->seed, g_str_hash(trial->build->name)};
+    g_autoptr(GRand) random = g_rand_new_with_seed_array(seeds, G_N_ELEMENTS(seeds));
+    g_autofree char *kernels = ub_generate_kernels(random, KERNELS);
+    ub_test_write(trial->folder, "kernels.c", kernels);
+    ub_test_run_joined(trial->folder, trial->build->command,
+                       UB_WORDS("-w", "-I", ub_test_fixture("property"), "-S", "kernels.c"));
+    const char *expected = link_and_run(trial, "kernels.s");
+    g_autofree char *last_kernel = g_strdup_printf("kernel%d:", KERNELS - 1);
+
+    const char *const variants[] = {"l1", "reg"};
+    for (size_t v = 0; v < G_N_ELEMENTS(variants); v++) {
+        g_assert_cmpstr(patch_and_run(trial, UB_WORDS("--variant", variants[v])), ==, expected);
+        /* Every kernel gets fresh data, so all of them can be replaced at once. */
+        ub_assert_contains(patch_and_run(trial, UB_WORDS("--variant", variants[v], "--replace")),
+                           last_kernel);
+    }
+}
+
+static void test_build(const void *data) {
+    const Build *build = data;
+    if (!ub_test_needs_program(build->command[0]))
+        return;
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    ub_test_run_ok(folder,
+                   UB_WORDS(build->command[0], "-O1", "-c", ub_test_fixture("property/driver.c")));
+    unsigned first = setting("UBOUND_PROPERTY_SEED", DEFAULT_SEED);
+    unsigned count = setting("UBOUND_PROPERTY_COUNT", DEFAULT_COUNT);
+    for (unsigned seed = first; seed < first + count; seed++)
+        check_seed(&(Trial){folder, build, seed});
+}
+
+int main(int argc, char **argv) {
+    g_test_init(&argc, &argv, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(builds); i++) {
+        g_autofree char *path = g_strconcat("/property/", builds[i].name, NULL);
+        g_test_add_data_func(path, &builds[i], test_build);
+    }
+    return g_test_run();
+}
