@@ -19,11 +19,13 @@ typedef struct {
     int label;
     int table;          /* the UbCodeTable that it loads from, or UB_NONE */
     uint64_t address;   /* in the image: a jump's target, or a PC-relative operand */
+    const char *callee; /* a function of the C library that it calls, or NULL */
     int address_change; /* against the origin's memory operand */
     bool has_origin_address, is_pc_relative;
     bool is_changed; /* it does not do just what its origin does */
     bool is_added;   /* a jump where its origin falls through */
     bool is_conditional;
+    bool restores_errno;
     bool is_referenced; /* a label that a jump or a table leads to; set by ub_code_lay_out */
     int offset, size;   /* final after ub_code_lay_out */
     uint8_t bytes[UB_LONGEST_INSTRUCTION];

@@ -47,7 +47,10 @@ typedef enum {
     UB_TRAIT_CALLS = 1 << 12,        /* also set where the callee never returns */
     UB_TRAIT_MASKED = 1 << 13,       /* may touch only a part of its memory operand */
     UB_TRAIT_CLEARS_UPPER = 1 << 14, /* a vector result clears the rest of its register */
-    UB_TRAIT_PC_RELATIVE = 1 << 15   /* its address, which is given as an absolute one */
+    UB_TRAIT_PC_RELATIVE = 1 << 15,  /* its address, which is given as an absolute one */
+    UB_TRAIT_ROOT = 1 << 16,
+    UB_TRAIT_MATH_CALL = 1 << 17,  /* which the analysis takes for arithmetic, not for a call */
+    UB_TRAIT_TIME_VARIES = 1 << 18 /* a maths call that branches on its arguments */
 } UbTrait;
 
 /* Why no copy of a loop may hold the instruction. */

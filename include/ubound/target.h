@@ -9,8 +9,9 @@
 typedef struct {
     UbRegister stack_pointer;
     UbRegisters general, vectors, masks, flags;
-    UbRegisters float_stack;    /* saved only as a whole, with the floating-point state */
-    UbRegisters arguments;      /* of a call, in general registers */
+    UbRegisters float_stack; /* saved only as a whole, with the floating-point state */
+    UbRegisters arguments;   /* of a call, in general registers */
+    UbRegister first_float_argument;
     UbRegisters call_clobbered; /* by the calling convention */
     int red_zone;               /* bytes below the stack pointer that signals leave alone */
     int line_size;              /* of the caches and of instruction fetch */

@@ -11,7 +11,11 @@ typedef struct {
     UbJumpTable table; /* its targets are instructions */
 } UbFoundTable;
 
+/* Appends UbInstruction. */
+void ub_decode_range(UbImage *image, UbRange range, GArray *instructions);
 void ub_decode_routine(UbFunction *function);
+
+void ub_describe_call(UbImage *image, UbInstruction *call);
 
 /* The linkage name of what a call reaches, or NULL. */
 const char *ub_callee_name(UbImage *image, const UbInstruction *call);

@@ -48,14 +48,33 @@ static bool has_ordinary_exit(const UbFunction *function, const UbLoop *loop) {
     return false;
 }
 
+static bool takes_root(const UbFunction *function, int b, bool by_call) {
+    for (int i = function->blocks[b].first; i <= function->blocks[b].last; i++)
+        if (ub_has_trait(&function->instructions[i], UB_TRAIT_ROOT) &&
+            ub_has_trait(&function->instructions[i], UB_TRAIT_MATH_CALL) == by_call)
+            return true;
+    return false;
+}
+
+int ub_error_side(const UbFunction *function, int b) {
+    const UbBlock *block = &function->blocks[b];
+    if (ub_last_instruction(function, b)->flow != UB_FLOW_BRANCH || block->successors.count != 2)
+        return UB_NONE;
+    for (int s = 0; s < 2; s++) {
+        int side = block->successors.items[s], other = block->successors.items[!s];
+        /* Where the program ends after the loop, every exit looks like an error path. */
+        if (function->blocks[side].never_returns && has_ordinary_exit(function, block->loop))
+            return side;
+        /* Compilers take a root by an instruction, and call sqrt only to set errno. */
+        if (takes_root(function, side, true) &&
+            (takes_root(function, other, false) || takes_root(function, b, false)))
+            return side;
+    }
+    return UB_NONE;
+}
+
 bool ub_is_guard(const UbNest *nest, int b) {
-    const UbBlock *blocks = nest->function->blocks;
-    if (ub_last_instruction(nest->function, b)->flow != UB_FLOW_BRANCH ||
-        blocks[b].successors.count != 2)
-        return false;
-    /* Where the program ends after the loop, every exit looks like an error path. */
-    return (blocks[blocks[b].next].never_returns || blocks[blocks[b].taken].never_returns) &&
-           has_ordinary_exit(nest->function, blocks[b].loop);
+    return ub_error_side(nest->function, b) != UB_NONE;
 }
 
 static UbPin pin_of_sink(const UbNest *nest, const UbNode *node) {
@@ -66,7 +85,8 @@ static UbPin pin_of_sink(const UbNest *nest, const UbNode *node) {
         return UB_PIN_JUMP;
     if (instruction->flow == UB_FLOW_BRANCH && !ub_is_guard(nest, node->block))
         return UB_PIN_BRANCH;
-    return instruction->flow == UB_FLOW_CALL || instruction->hazard == UB_HAZARD_STRING
+    return instruction->flow == UB_FLOW_CALL || instruction->hazard == UB_HAZARD_STRING ||
+                   ub_has_trait(instruction, UB_TRAIT_TIME_VARIES)
                ? UB_PIN_CALL
                : UB_PIN_NONE;
 }
@@ -217,7 +237,8 @@ static void settle_guards(UbNest *nest) {
         if (!ub_is_guard(nest, b))
             continue;
         int node = ub_node_of_instruction(nest, nest->function->blocks[b].last);
-        if (from_array[node] && !may_be_relied_on)
+        bool goes_on = !nest->function->blocks[ub_error_side(nest->function, b)].never_returns;
+        if (from_array[node] && (goes_on || !may_be_relied_on))
             ub_append_index(&nest->dropped_guards, b);
         else
             ub_append_index(&kept, node);

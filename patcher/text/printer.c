@@ -80,6 +80,11 @@ static void lead_to_table(const UbPrinter *printer, const UbOp *op, GString *dis
 
 static bool append_instruction(UbPrinter *printer, const UbOp *op, UbSyntax syntax, GString *out,
                                GError **error) {
+    if (op->callee) {
+        g_autofree char *target = g_strconcat(op->callee, "@PLT", NULL);
+        ub_append_op_text(out, op, syntax, &(UbSymbolicOperands){.target = target});
+        return true;
+    }
     g_autoptr(GString) displacement = g_string_new(NULL);
     g_autoptr(GString) immediate = g_string_new(NULL);
     if (op->origin != UB_NONE && !add_relocations(printer, op, displacement, immediate, error))

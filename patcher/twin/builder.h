@@ -45,6 +45,8 @@ typedef struct {
     UbRegister fill_vector;
     UbFloatState float_state;
     bool quiets_float;
+    bool keeps_errno;
+    int errno_cell;
 } UbBuilder;
 
 /* slots.c */

@@ -1,6 +1,7 @@
 #include "patcher/twin/clone.h"
 
 #include "patcher/flow/flow.h"
+#include "ubound/nest.h"
 
 typedef struct {
     UbClone *clone;
@@ -74,7 +75,7 @@ static void end_block(Cloner *cloner, int position) {
     UbFlow flow = ub_last_instruction(cloner->function, b)->flow;
     cloner->code->origin = block->last;
     if (ub_has_index(&cloner->clone->dropped_guards, b)) {
-        if (cloner->function->blocks[block->taken].never_returns)
+        if (ub_error_side(cloner->function, b) == block->taken)
             emit_fall_through(cloner, position, block->next);
         else
             ub_emit_jump(cloner->code, edge_label(cloner, b, block->taken));

@@ -66,6 +66,9 @@ void ub_emit_jump_out(UbCode *code, uint64_t address);
 /* Jumps when the branch would. */
 void ub_emit_branch(UbCode *code, const UbInstruction *branch, int label);
 
+/* Leaves the address of errno in a register, and changes those that a call may. */
+UbRegister ub_emit_errno_address(UbCode *code);
+
 void ub_emit_unchanged(UbCode *code, const UbInstruction *instruction);
 
 /* With another memory operand. A gather takes its index from `zeros`. */

@@ -48,7 +48,8 @@ static int saved_width(const UbBuilder *builder, UbRegister reg) {
     const UbNest *nest = builder->nest;
     if (!(ub_register_bit(reg) & ub_target.vectors))
         return UB_WORD;
-    bool is_cleared = (ub_register_bit(reg) & builder->borrowed) && builder->code->clears_upper;
+    bool is_cleared = (nest->traits & UB_TRAIT_MATH_CALL) ||
+                      ((ub_register_bit(reg) & builder->borrowed) && builder->code->clears_upper);
     return MAX(16, is_cleared ? nest->function->vector_width : nest->vector_width);
 }
 
@@ -73,7 +74,10 @@ void ub_plan_saves(UbBuilder *builder) {
     builder->fill_vector =
         nest->vector_width ? cheapest(builder, nest->writes & ub_target.vectors) : UB_NO_REGISTER;
     builder->reloaded = ub_register_bit(builder->fill_vector);
-    if (nest->prologue.count > 0)
+    builder->keeps_errno = nest->mode == UB_MODE_BESIDE && (nest->traits & UB_TRAIT_MATH_CALL);
+    if (builder->keeps_errno)
+        builder->errno_cell = ub_allocate_cell(builder, UB_WORD, UB_WORD);
+    if (nest->prologue.count > 0 || builder->keeps_errno)
         builder->reloaded |= nest->writes;
     UbRegisters worth_saving =
         builder->live_in & (usable_general() | ub_target.vectors | ub_target.masks);

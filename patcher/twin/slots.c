@@ -110,7 +110,7 @@ void ub_assign_slots(UbBuilder *builder) {
     const UbNest *nest = builder->nest;
     Planner planner = {.builder = builder};
     g_autofree bool *has_cell = g_new0(bool, nest->scalar_count + 1);
-    builder->frame.size = -ub_target.red_zone;
+    builder->frame.size = nest->traits & UB_TRAIT_MATH_CALL ? 0 : -ub_target.red_zone;
     for (int inner = 1; inner >= 0; inner--)
         for (int r = 0; r < nest->reference_count; r++) {
             const UbReference *reference = &nest->references[r];

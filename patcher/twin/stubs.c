@@ -89,6 +89,14 @@ static void quiet_float(UbBuilder *builder) {
     ub_return_scratch(builder, scratch);
 }
 
+static void copy_errno(UbBuilder *builder, Direction direction) {
+    UbPlace real = ub_place_at(ub_emit_errno_address(builder->code), 0);
+    copy_bytes(builder, real, builder->errno_cell, sizeof(int), direction,
+               ub_target.call_clobbered);
+    if (direction == BACK_TO_PROGRAM)
+        ub_code_op(builder->code, ub_code_length(builder->code) - 1)->restores_errno = true;
+}
+
 bool ub_emit_entry(UbBuilder *builder, GError **error) {
     UbCode *code = builder->code;
     UbRegisters dead = dead_at_header(builder) & ub_target.general;
@@ -96,6 +104,10 @@ bool ub_emit_entry(UbBuilder *builder, GError **error) {
     ub_code_label(code, builder->twin->entry)->is_referenced = true;
     ub_emit_open_frame(code, &builder->frame, dead ? ub_take_register(&dead) : UB_NO_REGISTER);
     ub_emit_saves(builder);
+    if (builder->keeps_errno) {
+        copy_errno(builder, INTO_TWIN);
+        ub_emit_restores(builder, builder->reloaded);
+    }
     if (builder->quiets_float)
         quiet_float(builder);
     copy_fixed_scalars(builder);
@@ -133,6 +145,8 @@ void ub_emit_exit(UbBuilder *builder, int b) {
     bool replaces = builder->nest->mode == UB_MODE_REPLACE;
     if (builder->quiets_float)
         ub_emit_restore_float(code, &builder->float_state);
+    if (builder->keeps_errno)
+        copy_errno(builder, BACK_TO_PROGRAM);
     if (replaces)
         copy_frame_back(builder, ~function->blocks[b].live_in);
     ub_emit_restores(builder, replaces ? builder->borrowed : builder->saved);

@@ -19,7 +19,7 @@ bool ub_verify_stores(const UbBuilder *builder, GError **error) {
         UbInstruction decoded;
         ub_target_decode(op->bytes, (size_t)op->size, 0, &decoded);
         bool is_stray = builder->nest->mode == UB_MODE_BESIDE && !decoded.stack_change &&
-                        ub_has_trait(&decoded, UB_TRAIT_STORES) &&
+                        !op->restores_errno && ub_has_trait(&decoded, UB_TRAIT_STORES) &&
                         !stays_in_frame(builder, &decoded);
         if (decoded.size != op->size || is_stray) {
             g_autofree char *text = ub_target_instruction_text(&decoded);

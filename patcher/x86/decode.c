@@ -43,9 +43,10 @@ static void read_address(const UbMcInst *inst, const UbX86Opcode *opcode, UbInst
         out->memory.displacement += (int64_t)ub_instruction_end(out);
         out->traits |= UB_TRAIT_PC_RELATIVE;
     }
-    if (index->width >= 16)
+    if (index->width >= 16) {
         out->traits |= UB_TRAIT_GATHERS;
-    out->vector_width = index->width >= 16 ? index->width : 0;
+        out->vector_width = MAX(out->vector_width, index->width);
+    }
     bool truncates = opcode->access_width && (base->width == 4 || index->width == 4);
     if (truncates || base->is_foreign || index->is_foreign)
         out->hazard = UB_HAZARD_HIDDEN_ACCESS;

@@ -2,6 +2,7 @@
  * studied once, when it is first met. */
 #include <string.h>
 
+#include "patcher/words.h"
 #include "patcher/x86/x86.h"
 
 typedef struct {
@@ -55,12 +56,6 @@ static const Correction corrections[] = {
     {" TRAP HLT UD ", .habits = UB_X86_HARMLESS, .stops = true},
 };
 
-static bool lists(const char *stems, const char *stem) {
-    char word[64];
-    g_snprintf(word, sizeof word, " %s ", stem);
-    return strstr(stems, word) != NULL;
-}
-
 static bool mentions(const char *name, const char *const *parts) {
     for (; *parts; parts++)
         if (strstr(name, *parts))
@@ -101,7 +96,7 @@ static UbFlow flow_of(const UbMcDescription *known) {
 static void apply_corrections(UbX86Opcode *opcode) {
     for (size_t i = 0; i < G_N_ELEMENTS(corrections); i++) {
         const Correction *row = &corrections[i];
-        if (!lists(row->stems, opcode->stem))
+        if (!ub_lists_word(row->stems, opcode->stem))
             continue;
         opcode->operation = MAX(opcode->operation, row->operation);
         opcode->hazard = MAX(opcode->hazard, row->hazard);
@@ -135,7 +130,7 @@ static void add_implicit_registers(UbX86Opcode *opcode) {
         opcode->writes &= ~UB_X86_BIT(UB_X86_CARRY);
     if (opcode->habits & UB_X86_KEEPS_OTHER_FLAGS)
         opcode->keeps |= UB_X86_BIT(UB_X86_OTHER_FLAGS);
-    if (lists(" ADC SBB ", opcode->stem))
+    if (ub_lists_word(" ADC SBB ", opcode->stem))
         opcode->reads &= ~UB_X86_BIT(UB_X86_OTHER_FLAGS);
 }
 
@@ -144,7 +139,7 @@ static bool needs_alignment(const UbX86Opcode *opcode) {
         return false;
     if (opcode->name[0] == 'V')
         return MENTIONS(opcode->stem, "VMOVAP", "VMOVDQA", "VMOVNT");
-    return !lists(" MOVUPS MOVUPD MOVDQU LDDQU ", opcode->stem);
+    return !ub_lists_word(" MOVUPS MOVUPD MOVDQU LDDQU ", opcode->stem);
 }
 
 static void describe_access(UbX86Opcode *opcode, const UbMcInst *inst) {
@@ -162,7 +157,7 @@ static void describe_access(UbX86Opcode *opcode, const UbMcInst *inst) {
     if (needs_alignment(opcode))
         opcode->traits |= UB_TRAIT_NEEDS_ALIGNMENT;
     bool reaches_beyond =
-        lists(" BT BTC BTR BTS ", opcode->stem) && g_str_has_suffix(opcode->name, "mr");
+        ub_lists_word(" BT BTC BTR BTS ", opcode->stem) && g_str_has_suffix(opcode->name, "mr");
     if (opcode->access_width == 0 || reaches_beyond)
         opcode->hazard = UB_HAZARD_HIDDEN_ACCESS;
 }
@@ -226,6 +221,8 @@ static UbX86Opcode *study(const UbMcInst *inst) {
             opcode->traits |= UB_TRAIT_SCALES;
         if (MENTIONS(stem, "DIV", "SQRT"))
             opcode->traits |= UB_TRAIT_FLOAT_DIVIDES;
+        if (MENTIONS(stem, "SQRT"))
+            opcode->traits |= UB_TRAIT_ROOT;
     }
     return opcode;
 }

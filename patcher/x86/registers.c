@@ -17,6 +17,7 @@ const UbTarget ub_target = {
     .flags = UB_X86_FLAGS,
     .float_stack = UB_X86_BIT(UB_X86_X87),
     .arguments = ARGUMENTS,
+    .first_float_argument = UB_X86_XMM0,
     .call_clobbered = SCRATCH_AND_ARGUMENTS | (UB_X86_BIT(UB_X86_FS) - UB_X86_BIT(UB_X86_XMM0)),
     .red_zone = 128,
     .line_size = 64,

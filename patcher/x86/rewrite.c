@@ -11,6 +11,10 @@ void ub_emit_unchanged(UbCode *code, const UbInstruction *instruction) {
     op->has_origin_address = true;
     op->is_pc_relative = ub_has_trait(instruction, UB_TRAIT_PC_RELATIVE);
     op->address = (uint64_t)instruction->memory.displacement;
+    if (instruction->target) {
+        op->callee = ub_image_callee_name(code->function->image, instruction->target);
+        op->address = instruction->target;
+    }
 }
 
 /* A non-temporal store would take its slot out of the cache. */

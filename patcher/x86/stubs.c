@@ -131,6 +131,11 @@ uint64_t ub_slot_word(int access_width, int word, int variation) {
     return 0x3ff000013f8000a7 + low_digits;
 }
 
+UbRegister ub_emit_errno_address(UbCode *code) {
+    EMIT(code, "CALL64pcrel32", IMM(0))->callee = "__errno_location";
+    return UB_X86_RAX;
+}
+
 enum { SHORT_JUMP = 2, NEAR_JUMP = 5, NEAR_BRANCH = 6 };
 
 static UbOp *add_jump(UbCode *code, const UbMcInst *short_form, int label) {
