@@ -163,14 +163,22 @@ static void test_system_calls(Fixture *fixture, G_GNUC_UNUSED const void *unused
     g_assert_true(event.in_kernel);
 }
 
-static void test_page_faults(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
-    pid_t root = start(fixture, "faults", NULL);
+static void assert_samples_fault(Fixture *fixture, const char *mode, const char *routine) {
+    pid_t root = start(fixture, mode, NULL);
     int in_kernel = 0;
     for (int i = 0; i < SAMPLES; i++) {
-        in_kernel += await_sample_in(fixture, "make_page_faults").in_kernel;
+        in_kernel += await_sample_in(fixture, routine).in_kernel;
         g_assert_cmpint(system_call_of(root), <, 0);
     }
     g_assert_cmpint(in_kernel, >, SAMPLES / 4);
+}
+
+static void test_page_faults(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
+    assert_samples_fault(fixture, "faults", "make_page_faults");
+}
+
+static void test_string_faults(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
+    assert_samples_fault(fixture, "fill", "fill_fresh_pages");
 }
 
 static void test_threads(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
@@ -268,7 +276,7 @@ static void test_detach(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
     ub_tracer_detach(fixture->tracer);
     g_assert_cmpint(ub_proc_status_field(root, "TracerPid"), ==, 0);
     g_assert_cmpint(ub_proc_status_field(worker, "TracerPid"), ==, 0);
-    g_assert_true(ub_proc_is_running(worker));
+    g_assert_cmpint(ub_proc_state(worker), ==, UB_STATE_RUNNING);
     kill(root, SIGTERM);
     UbEvent event = ub_tracer_next(fixture->tracer, UB_NO_DEADLINE);
     g_assert_cmpint(event.kind, ==, UB_EVENT_PROCESS_EXIT);
@@ -301,7 +309,7 @@ static void test_kill(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
     pid_t child = await(fixture, UB_EVENT_PROCESS_CREATED).pid;
     ub_tracer_kill(fixture->tracer);
     g_assert_cmpint(ub_proc_status_field(root, "Tgid"), ==, 0);
-    g_assert_false(ub_proc_is_running(child));
+    g_assert_cmpint(ub_proc_state(child), !=, UB_STATE_RUNNING);
     g_assert_cmpint(ub_tracer_next(fixture->tracer, UB_NO_DEADLINE).kind, ==, UB_EVENT_END);
 }
 
@@ -332,6 +340,7 @@ int main(int argc, char **argv) {
         {"/tracer/dlopen", test_dlopen},
         {"/tracer/system-calls", test_system_calls},
         {"/tracer/page-faults", test_page_faults},
+        {"/tracer/string-faults", test_string_faults},
         {"/tracer/threads", test_threads},
         {"/tracer/fork-and-exec", test_fork_and_exec},
         {"/tracer/exec-in-thread", test_exec_in_thread},

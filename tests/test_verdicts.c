@@ -67,6 +67,15 @@ static void test_interval_from_scatter(void) {
     g_assert_false(ub_is_settled(result));
 }
 
+static void test_too_noisy(void) {
+    g_autoptr(UbResult) result = ub_test_result(3);
+    UbLoopResult *loop = ub_test_add_loop(result, "kernel", 2, 2);
+    UB_TEST_SET_TIMES(loop, UB_TIME_ORIGINAL, 1, 2, 3);
+    ub_judge(result);
+    g_assert_cmpint(loop->verdict, ==, UB_VERDICT_UNKNOWN);
+    ub_assert_contains(loop->reason, "too noisy");
+}
+
 static void test_one_block(void) {
     g_autoptr(UbResult) result = ub_test_result(1);
     UbLoopResult *loop = ub_test_add_loop(result, "kernel", 1, 4);
@@ -98,7 +107,7 @@ static UbSampledTime *owner_by_twin(const UbSample *sample, void *times) {
 }
 
 static UbInterval sample_one_run(GRand *random, double twin_share, UbLoopResult *loop) {
-    static const UbTwin twin;
+    static const UbLinkedTwin twin;
     g_autoptr(GArray) samples = g_array_new(false, false, sizeof(UbSample));
     g_array_set_size(loop->blocks, 0);
     g_array_set_size(loop->blocks, 3);
@@ -160,6 +169,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/verdicts/unfaithful-twin", test_unfaithful_twin);
     g_test_add_func("/verdicts/too-few-samples", test_too_few_samples);
     g_test_add_func("/verdicts/interval-from-scatter", test_interval_from_scatter);
+    g_test_add_func("/verdicts/too-noisy", test_too_noisy);
     g_test_add_func("/verdicts/one-block", test_one_block);
     g_test_add_func("/verdicts/drift-cancels", test_drift_cancels);
     g_test_add_func("/verdicts/disturbed-loop", test_disturbed_loop);

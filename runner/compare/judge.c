@@ -13,7 +13,7 @@ enum { FEWEST_RUNS = 3, FEWEST_SAMPLES = 200 };
 static const double hot_share = 0.05;
 
 /* For high / low. Away from the thresholds, a wider interval says the same. */
-static const double tight_spread = 1.1, clear_spread = 1.2;
+static const double tight_spread = 1.1, clear_spread = 1.25, useless_spread = 2;
 
 static char *explain_too_few_samples(const UbLoopResult *loop) {
     UbSampledTime original = ub_loop_total(loop, UB_TIME_ORIGINAL);
@@ -31,7 +31,14 @@ static UbVerdict verdict_of(double headroom) {
     return headroom > UB_MEMORY_LIMIT ? UB_VERDICT_MEMORY : UB_VERDICT_MIXED;
 }
 
+static bool fits_any_verdict(UbInterval headroom) {
+    return headroom.low < UB_CPU_LIMIT && headroom.high > UB_MEMORY_LIMIT &&
+           headroom.high > useless_spread * headroom.low;
+}
+
 static char *explain_useless_bound(const UbLoopResult *loop) {
+    if (fits_any_verdict(loop->headroom))
+        return g_strdup("too noisy: the interval holds every verdict");
     if (loop->headroom.estimate < unfaithful_below && loop->headroom.high < 1)
         return g_strdup_printf("unfaithful twin: it takes %.1fx the time of the loop",
                                1 / loop->headroom.estimate);

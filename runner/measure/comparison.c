@@ -37,7 +37,7 @@ static Patching patching_of(const UbComparison *comparison, UbSide side) {
         const GPtrArray *twins = ub_twin_index_list(comparison->twins, images->pdata[i]);
         patching.has_twins |= twins->len > 0;
         for (guint t = 0; t < twins->len; t++)
-            patching.replaces |= ((const UbTwin *)twins->pdata[t])->symbol.replaces;
+            patching.replaces |= ((const UbLinkedTwin *)twins->pdata[t])->symbol.replaces;
     }
     return patching;
 }

@@ -15,7 +15,7 @@ typedef struct {
     UbDirectory *original, *patched;
 } Directories;
 
-static void match_twin(UbLedger *ledger, const Directories *directories, const UbTwin *twin) {
+static void match_twin(UbLedger *ledger, const Directories *directories, const UbLinkedTwin *twin) {
     g_autoptr(GError) error = NULL;
     UbLoopPlace place;
     if (!ub_match_original(directories->original, twin, &place, &error)) {
@@ -77,8 +77,8 @@ void ub_ledger_free(UbLedger *ledger) {
     g_free(ledger);
 }
 
-static const UbTwin *twin_around(const UbLedger *ledger, const UbLoop *loop) {
-    const UbTwin *twin = NULL;
+static const UbLinkedTwin *twin_around(const UbLedger *ledger, const UbLoop *loop) {
+    const UbLinkedTwin *twin = NULL;
     for (; loop && !twin; loop = loop->parent)
         twin = g_hash_table_lookup(ledger->twin_of_loop, loop);
     return twin;
@@ -129,7 +129,7 @@ static UbLoopResult *add_entry(UbLedger *ledger, UbLoopPlace place) {
     entry->line = source.line;
     g_array_set_size(entry->blocks, ledger->rounds);
 
-    const UbTwin *twin = g_hash_table_lookup(ledger->twin_of_loop, place.loop);
+    const UbLinkedTwin *twin = g_hash_table_lookup(ledger->twin_of_loop, place.loop);
     if (twin)
         describe_twin(entry, &twin->symbol);
     else
@@ -143,13 +143,13 @@ static UbLoopResult *entry_of_unit(UbLedger *ledger, UbLoopPlace unit) {
     return entry ? entry : add_entry(ledger, unit);
 }
 
-static UbLoopResult *entry_of_twin(UbLedger *ledger, const UbTwin *twin) {
+static UbLoopResult *entry_of_twin(UbLedger *ledger, const UbLinkedTwin *twin) {
     const UbLoopPlace *place = g_hash_table_lookup(ledger->place_of_twin, twin);
     return place ? entry_of_unit(ledger, *place) : NULL;
 }
 
 static UbLoopResult *entry_around(UbLedger *ledger, UbLoopPlace place) {
-    const UbTwin *twin = twin_around(ledger, place.loop);
+    const UbLinkedTwin *twin = twin_around(ledger, place.loop);
     if (twin)
         return entry_of_twin(ledger, twin);
     UbLoopResult *entry = g_hash_table_lookup(ledger->entry_of_loop, place.loop);
@@ -173,7 +173,8 @@ static UbSampledTime *owner_in_original(const UbSample *sample, void *ledger) {
 }
 
 static UbSampledTime *owner_in_patched(const UbSample *sample, void *ledger) {
-    const UbTwin *twin = sample->twin ? sample->twin : twin_around(ledger, sample->place.loop);
+    const UbLinkedTwin *twin =
+        sample->twin ? sample->twin : twin_around(ledger, sample->place.loop);
     return current_time(ledger, entry_of_twin(ledger, twin),
                         sample->twin ? UB_TIME_BOUND : UB_TIME_BESIDE);
 }

@@ -54,7 +54,7 @@ static const UbLoop *described_loop(const UbFunction *function, const UbTwinSymb
     return loop->instruction_count == symbol->instruction_count ? loop : NULL;
 }
 
-bool ub_match_original(const UbDirectory *original, const UbTwin *twin, UbLoopPlace *place,
+bool ub_match_original(const UbDirectory *original, const UbLinkedTwin *twin, UbLoopPlace *place,
                        GError **error) {
     g_autofree char *name = ub_demangle(twin->symbol.function);
     g_autoptr(GPtrArray) functions = functions_named(original, twin->symbol.function);

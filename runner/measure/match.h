@@ -12,7 +12,7 @@ void ub_directory_free(UbDirectory *directory);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbDirectory, ub_directory_free)
 
 /* Fails with UB_ERROR_REFUSED, and a reason that names the function. */
-bool ub_match_original(const UbDirectory *original, const UbTwin *twin, UbLoopPlace *place,
+bool ub_match_original(const UbDirectory *original, const UbLinkedTwin *twin, UbLoopPlace *place,
                        GError **error);
 
 /* The loop that runs after the twin in the patched binary, or NULL if it cannot be told. */

@@ -102,7 +102,7 @@ void ub_profile_free(UbProfile *profile) {
 
 /* Samples are evenly spaced, so a time is uncertain only where the owner changes. Half a squared
  * sample for each change gives the binomial variance where owners alternate quickly, and next to
- * none for a long phase. */
+ * none for a long phase. A sample that came late may have missed a change. */
 void ub_profile_tally(const UbProfile *profile, UbSampleOwner owner_of, void *context) {
     UbSampledTime *previous = NULL;
     for (guint i = 0; i < profile->samples->len; i++) {
@@ -112,7 +112,8 @@ void ub_profile_tally(const UbProfile *profile, UbSampleOwner owner_of, void *co
         if (previous)
             previous->variance += change;
         if (owner) {
-            owner->variance += change;
+            double lateness = MAX(sample->seconds - 2 * UB_SHORTEST_SAMPLE_PERIOD, 0);
+            owner->variance += change + lateness * lateness / 2;
             owner->seconds += sample->seconds;
             owner->samples++;
         }

@@ -7,7 +7,7 @@
 
 /* A sample outside the kernel has a twin, a loop or neither. */
 typedef struct {
-    const UbTwin *twin;
+    const UbLinkedTwin *twin;
     UbLoopPlace place;
     double seconds; /* of CPU time that it stands for */
 } UbSample;

@@ -4,7 +4,7 @@
 
 typedef struct {
     UbRange range;
-    const UbTwin *twin;
+    const UbLinkedTwin *twin;
 } Piece;
 
 typedef struct {
@@ -38,7 +38,7 @@ typedef struct {
     UbImage *image;
     ImageTwins *found;
     GHashTable *times_seen; /* by the name of a piece */
-    GHashTable *namesakes;  /* lists of UbTwin, by the name of their first piece */
+    GHashTable *namesakes;  /* lists of UbLinkedTwin, by the name of their first piece */
 } Reading;
 
 static GPtrArray *namesakes_of(Reading *reading, const UbTwinSymbol *symbol) {
@@ -53,17 +53,18 @@ static GPtrArray *namesakes_of(Reading *reading, const UbTwinSymbol *symbol) {
 
 /* The linker keeps the order of its files in every section, so the nth piece of one name belongs
  * to the nth twin. */
-static const UbTwin *twin_of_piece(Reading *reading, const char *name, const UbTwinSymbol *symbol) {
+static const UbLinkedTwin *twin_of_piece(Reading *reading, const char *name,
+                                         const UbTwinSymbol *symbol) {
     guint rank = GPOINTER_TO_UINT(g_hash_table_lookup(reading->times_seen, name));
     g_hash_table_insert(reading->times_seen, (char *)name, GUINT_TO_POINTER(rank + 1));
     GPtrArray *namesakes = namesakes_of(reading, symbol);
     if (rank == namesakes->len) {
-        UbTwin *twin = g_new(UbTwin, 1);
-        *twin = (UbTwin){.symbol = *symbol, .image = reading->image, .rank = (int)rank};
+        UbLinkedTwin *twin = g_new(UbLinkedTwin, 1);
+        *twin = (UbLinkedTwin){.symbol = *symbol, .image = reading->image, .rank = (int)rank};
         g_ptr_array_add(reading->found->twins, twin);
         g_ptr_array_add(namesakes, twin);
         for (guint i = 0; i < namesakes->len; i++)
-            ((UbTwin *)namesakes->pdata[i])->namesakes = (int)namesakes->len;
+            ((UbLinkedTwin *)namesakes->pdata[i])->namesakes = (int)namesakes->len;
     }
     return namesakes->pdata[rank];
 }
@@ -109,7 +110,7 @@ static int compare_with_piece(const void *address, const void *piece) {
     return (wanted >= range.end) - (wanted < range.start);
 }
 
-const UbTwin *ub_twin_index_find(UbTwinIndex *index, UbCodePlace place) {
+const UbLinkedTwin *ub_twin_index_find(UbTwinIndex *index, UbCodePlace place) {
     const GArray *pieces = place.image ? twins_of(index, place.image)->pieces : NULL;
     if (!pieces || pieces->len == 0)
         return NULL;

@@ -11,7 +11,7 @@ typedef struct {
     /* Static functions of different files may share a name, and their twins a symbol. Those twins
      * are counted, and ranked from 0 by address. */
     int namesakes, rank;
-} UbTwin;
+} UbLinkedTwin;
 
 /* Reads an image's symbols when it is first asked about. The images must outlive the index. */
 typedef struct UbTwinIndex UbTwinIndex;
@@ -19,10 +19,10 @@ typedef struct UbTwinIndex UbTwinIndex;
 UbTwinIndex *ub_twin_index_new(void);
 void ub_twin_index_free(UbTwinIndex *index);
 
-/* UbTwin, by address. Borrowed. */
+/* UbLinkedTwin, by address. Borrowed. */
 const GPtrArray *ub_twin_index_list(UbTwinIndex *index, UbImage *image);
 
 /* The twin whose code holds the place, or NULL. */
-const UbTwin *ub_twin_index_find(UbTwinIndex *index, UbCodePlace place);
+const UbLinkedTwin *ub_twin_index_find(UbTwinIndex *index, UbCodePlace place);
 
 #endif

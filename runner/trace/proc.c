@@ -24,12 +24,12 @@ static void read_thread_file(pid_t tid, const char *name, char text[START_SIZE])
     read_start(path, text);
 }
 
-bool ub_proc_is_running(pid_t tid) {
+char ub_proc_state(pid_t tid) {
     char text[START_SIZE];
     read_thread_file(tid, "stat", text);
     /* The state follows the name, which may itself hold parentheses. */
     const char *name_end = strrchr(text, ')');
-    return name_end && g_str_has_prefix(name_end, ") R");
+    return (char)(name_end && name_end[1] ? name_end[2] : '\0');
 }
 
 uint64_t ub_proc_cpu_nanoseconds(pid_t tid) {

@@ -1,13 +1,15 @@
-/* What /proc says about a thread. One that has gone reads as 0 or false. */
+/* What /proc says about a thread. One that has gone reads as 0. */
 #ifndef UBOUND_PROC_H
 #define UBOUND_PROC_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-/* On a processor, or waiting for one. */
-bool ub_proc_is_running(pid_t tid);
+/* Running includes waiting for a processor. */
+enum { UB_STATE_RUNNING = 'R', UB_STATE_IN_TRACER_STOP = 't' };
+
+/* The letter that ps shows. */
+char ub_proc_state(pid_t tid);
 
 /* Exact while the thread is stopped; otherwise up to a scheduler tick old. */
 uint64_t ub_proc_cpu_nanoseconds(pid_t tid);

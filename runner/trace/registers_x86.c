@@ -56,10 +56,12 @@ static bool is_repeated_string(pid_t tid, uint64_t pc) {
 }
 
 bool ub_thread_was_in_kernel(pid_t tid, const UbThreadState *state) {
-    /* The processor sets the resume flag for a fault, but also for an interrupt between two steps
-     * of a string instruction. */
-    return ub_thread_system_call(state) >= 0 ||
-           ((state->eflags & RESUME_FLAG) && !is_repeated_string(tid, state->rip));
+    if (ub_thread_system_call(state) >= 0)
+        return true;
+    /* A fault sets the resume flag. On some processors, so does an interrupt between two steps of
+     * a string instruction; a fault in one comes where it starts to write a new page. */
+    return (state->eflags & RESUME_FLAG) &&
+           (state->rdi % PAGE_SIZE == 0 || !is_repeated_string(tid, state->rip));
 }
 
 void ub_thread_restart_interrupted_call(pid_t tid, UbThreadState *state) {

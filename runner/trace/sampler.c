@@ -3,6 +3,8 @@
  * that wakes is found late, but its first sample carries all the time that it has used. */
 #include "runner/trace/sampler.h"
 
+#include <stdbool.h>
+
 #include "runner/trace/proc.h"
 
 enum { IDLE_TICKS_UNTIL_DORMANT = 16, DORMANT_POLLS_PER_TICK = 4 };
@@ -72,13 +74,19 @@ int64_t ub_sampler_due(const UbSampler *sampler) {
     return sampler->due;
 }
 
+/* A thread that gets many signals is often found at the stop that has just woken the tracer. */
+static bool is_busy(pid_t tid) {
+    char state = ub_proc_state(tid);
+    return state == UB_STATE_RUNNING || state == UB_STATE_IN_TRACER_STOP;
+}
+
 void ub_sampler_tick(UbSampler *sampler, void (*sample)(pid_t tid, void *context), void *context) {
     guint active = sampler->active.length;
     guint polls = active + MIN(sampler->dormant.length, DORMANT_POLLS_PER_TICK);
     for (guint i = 0; i < polls; i++) {
         GQueue *queue = i < active ? &sampler->active : &sampler->dormant;
         Candidate *candidate = g_queue_pop_head_link(queue)->data;
-        if (ub_proc_is_running(candidate->tid)) {
+        if (is_busy(candidate->tid)) {
             candidate->idle_ticks = 0;
             sample(candidate->tid, context);
         } else if (queue == &sampler->active) {

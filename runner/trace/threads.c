@@ -100,7 +100,9 @@ static void on_first_stop(UbThreads *threads, UbThread *thread, const UbThreadSt
     event->shares_memory = was_created_sharing_memory(thread->tid, state);
 }
 
+/* Serves a signal too, which would otherwise use up the interrupt that asked for a sample. */
 static void on_interrupt(UbThreads *threads, UbThread *thread, UbThreadState *state) {
+    /* Only under a tracer does an interrupt, or an ignored signal, make a system call fail. */
     ub_thread_restart_interrupted_call(thread->tid, state);
     if (!thread->wants_sample)
         return;
@@ -111,8 +113,7 @@ static void on_interrupt(UbThreads *threads, UbThread *thread, UbThreadState *st
 }
 
 static void on_signal(UbThreads *threads, UbThread *thread, UbThreadState *state) {
-    /* Only under a tracer does an ignored signal interrupt a system call. */
-    ub_thread_restart_interrupted_call(thread->tid, state);
+    on_interrupt(threads, thread, state);
     UbEvent *event = queue_event(threads, thread, UB_EVENT_SIGNAL);
     event->pc = ub_thread_pc(state);
     ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &event->signal);
@@ -221,8 +222,7 @@ void ub_threads_absorb(UbThreads *threads, pid_t tid, int wait_status) {
     ub_threads_settle(threads, thread);
 }
 
-/* These requests fail only for a thread that has been killed, whose wait status is still to come.
- */
+/* These requests fail only for a killed thread, whose wait status is still to come. */
 void ub_threads_settle(UbThreads *threads, UbThread *thread) {
     if (!thread->is_stopped)
         return;

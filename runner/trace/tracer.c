@@ -13,7 +13,7 @@ enum {
     FOLLOW_EVERYTHING = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
                         PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT,
     /* Since Linux 4.7 a wait always sees tracees; these flags hide all ordinary children. */
-    ONLY_TRACEES = __WCLONE | __WNOTHREAD,
+    ONLY_TRACEES = (int)(__WCLONE | __WNOTHREAD),
     STOP_PATIENCE = G_USEC_PER_SEC,
     NANOSECONDS_PER_MICROSECOND = 1000
 };
@@ -66,7 +66,8 @@ static bool await_status(UbThreads *threads, int64_t deadline) {
 
 static void request_sample(pid_t tid, void *threads) {
     UbThread *thread = ub_threads_find(threads, tid);
-    if (!thread->is_stopped && !thread->wants_sample && !thread->is_exiting)
+    if (!thread->is_stopped && !thread->is_group_stopped && !thread->wants_sample &&
+        !thread->is_exiting)
         thread->wants_sample = ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0;
 }
 

@@ -3,6 +3,10 @@
 #include <elfutils/libdwfl.h>
 #include <glib.h>
 
+/* A thread's outermost frames are the C library's, such as _start and __libc_start_main. Their
+ * calls never return, which makes the code after them look like a loop around the whole program. */
+enum { STARTUP_FRAMES = 2 };
+
 struct UbUnwinder {
     Dwfl *session;
 };
@@ -54,6 +58,6 @@ static int note_frame(Dwfl_Frame *frame, void *context) {
 
 int ub_unwinder_list_calls(UbUnwinder *unwinder, pid_t tid, uint64_t *calls, int capacity) {
     Walk walk = {.calls = calls, .capacity = capacity};
-    dwfl_getthread_frames(unwinder->session, tid, note_frame, &walk);
-    return MAX(walk.frames - 1, 0);
+    bool is_complete = dwfl_getthread_frames(unwinder->session, tid, note_frame, &walk) == 0;
+    return MAX(walk.frames - 1 - (is_complete ? STARTUP_FRAMES : 0), 0);
 }

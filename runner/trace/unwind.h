@@ -12,7 +12,7 @@ UbUnwinder *ub_unwinder_new(pid_t tid);
 void ub_unwinder_free(UbUnwinder *unwinder);
 
 /* Stores an address inside each call in progress, innermost first, and returns how many. The list
- * ends early where a frame cannot be unwound. */
+ * lacks the calls that started the thread, and ends early where a frame cannot be unwound. */
 int ub_unwinder_list_calls(UbUnwinder *unwinder, pid_t tid, uint64_t *calls, int capacity);
 
 #endif
