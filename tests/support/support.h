@@ -37,6 +37,7 @@ const UbTestRun *ub_test_run(UbTestFolder *folder, const char *const argv[]);
 
 /* The same, but any status other than 0 fails the test and shows what the command said. */
 const UbTestRun *ub_test_run_ok(UbTestFolder *folder, const char *const argv[]);
+#define UB_RUN_OK(folder, ...) ub_test_run_ok(folder, UB_WORDS(__VA_ARGS__))
 
 /* The command failed with that status and one "ubound: " line that holds `cause`. */
 void ub_test_assert_error(const UbTestRun *run, int status, const char *cause);

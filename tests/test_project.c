@@ -1,0 +1,91 @@
+/* What surrounds the commands: help, version, installation and the source archive. */
+#include "tests/support/support.h"
+
+static void test_help(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    const char *help = UB_RUN_OK(folder, ub_test_ubound(), "--help")->out;
+    const char *list = strstr(help, "Commands:\n");
+    g_assert_nonnull(list);
+    g_auto(GStrv) lines = g_strsplit(list, "\n", -1);
+    g_assert_cmpstr(lines[1], !=, "");
+    for (char **line = lines + 1; **line; line++) {
+        const char *command = g_strdelimit(g_strchug(*line), " ", '\0');
+        g_autofree char *usage = g_strconcat("ubound ", command, " [OPTION", NULL);
+        ub_assert_contains(UB_RUN_OK(folder, ub_test_ubound(), command, "--help")->out, usage);
+    }
+}
+
+static void test_version(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    g_assert_cmpstr(UB_RUN_OK(folder, ub_test_ubound(), "--version")->out, ==,
+                    "ubound " UB_VERSION "\n");
+}
+
+static void test_wrong_usage(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    ub_test_assert_error(ub_test_run(folder, UB_WORDS(ub_test_ubound())), 2, "no command");
+    ub_test_assert_error(ub_test_run(folder, UB_WORDS(ub_test_ubound(), "pach\n")), 2,
+                         "unknown command 'pach\\x0a'");
+    ub_test_assert_error(ub_test_run(folder, UB_WORDS(ub_test_ubound(), "compare", "--fast")), 2,
+                         "see 'ubound compare --help'");
+}
+
+/* Without the variables of the make that runs the tests. */
+#define MAKE_IN(source) "env", "-u", "MAKEFLAGS", "-u", "DESTDIR", "make", "-C", source
+
+static const char *unpack_archive(UbTestFolder *folder) {
+    g_autofree char *build = g_strconcat("BUILD=", ub_test_path(folder, "."), NULL);
+    UB_RUN_OK(folder, MAKE_IN(ub_test_fixture("../..")), "dist", build);
+    UB_RUN_OK(folder, "tar", "xf", "ubound-" UB_VERSION ".tar.gz");
+    return ub_test_path(folder, "ubound-" UB_VERSION);
+}
+
+static void test_archive_is_complete(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    const char *source = unpack_archive(folder);
+    const char *checkout = ub_test_fixture("../..");
+    const char *plans[2];
+    for (int i = 0; i < 2; i++)
+        plans[i] = UB_RUN_OK(folder, MAKE_IN(i ? source : checkout), "--no-print-directory",
+                             "--dry-run", "--always-make", "BUILD=plan", "install", "check-format")
+                       ->out;
+    ub_assert_contains(plans[0], "runner/cli/main.c");
+    g_assert_cmpstr(plans[0], ==, plans[1]);
+}
+
+/* The program under test stands in for a second build. */
+static void test_install(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    const char *source = unpack_archive(folder);
+    g_autofree char *prefix = g_strconcat("PREFIX=", ub_test_path(folder, "my prefix"), NULL);
+    g_autofree char *built = g_build_filename(source, "build", "ubound", NULL);
+    UB_RUN_OK(folder, "install", "-D", ub_test_ubound(), built);
+    UB_RUN_OK(folder, MAKE_IN(source), "BUILD=build", "--old-file=build/ubound", "install", prefix);
+    ub_assert_contains(ub_test_read(folder, "my prefix/share/man/man1/ubound.1"), ".TH");
+
+    UB_RUN_OK(folder, "gcc", "-O2", "-S", ub_test_fixture("compare/kernels.c"));
+    UB_RUN_OK(folder, ub_test_path(folder, "my prefix/bin/ubound"), "patch", "kernels.s");
+    ub_assert_contains(ub_test_read(folder, "kernels.patched.s"), "ubound.twin.");
+
+    UB_RUN_OK(folder, MAKE_IN(source), "uninstall", prefix);
+    g_assert_cmpstr(UB_RUN_OK(folder, "find", "my prefix", "-type", "f")->out, ==, "");
+}
+
+static void test_missing_package(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    const UbTestRun *run = ub_test_run(
+        folder, UB_WORDS(MAKE_IN(ub_test_fixture("../..")), "--dry-run", "LLVM_CONFIG=absent"));
+    g_assert_cmpint(run->status, !=, 0);
+    ub_assert_contains(run->err, "apt-get install llvm-19-dev");
+}
+
+int main(int argc, char **argv) {
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/project/help", test_help);
+    g_test_add_func("/project/version", test_version);
+    g_test_add_func("/project/wrong-usage", test_wrong_usage);
+    g_test_add_func("/project/archive-is-complete", test_archive_is_complete);
+    g_test_add_func("/project/install", test_install);
+    g_test_add_func("/project/missing-package", test_missing_package);
+    return g_test_run();
+}
