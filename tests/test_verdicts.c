@@ -100,6 +100,11 @@ static void test_disturbed_loop(void) {
     UbLoopResult *loop = ub_test_add_loop(result, "kernel", 1, 5);
     UB_TEST_SET_TIMES(loop, UB_TIME_BESIDE, 0.21, 0.2, 0.22);
     assert_near(ub_estimate_headroom(loop).estimate, 5);
+
+    g_array_set_size(loop->blocks, 1);
+    ub_judge(result);
+    assert_near(loop->headroom.high, 5);
+    g_assert_cmpint(loop->verdict, ==, UB_VERDICT_UNKNOWN);
 }
 
 static UbSampledTime *owner_by_twin(const UbSample *sample, void *times) {

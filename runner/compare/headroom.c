@@ -44,9 +44,10 @@ UbInterval ub_estimate_ratio(const UbLoopResult *loop, UbTimeKind numerator,
     return (UbInterval){.estimate = ratio, .low = ratio / exp(error), .high = ratio * exp(error)};
 }
 
+/* One block cannot tell a disturbance from drift. */
 static bool is_disturbed_by_twin(const UbLoopResult *loop) {
     UbInterval slowdown = ub_estimate_ratio(loop, UB_TIME_BESIDE, UB_TIME_ORIGINAL);
-    return slowdown.low > 1 || slowdown.high < 1;
+    return loop->blocks->len > 1 && (slowdown.low > 1 || slowdown.high < 1);
 }
 
 /* Where the loop ran right after its twin, drift in the machine's speed cancels in their ratio. But
