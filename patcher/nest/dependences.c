@@ -29,6 +29,26 @@ static UbForm address_difference(const UbNest *nest, const UbReference *load,
     return difference;
 }
 
+/* Whether one iteration can run both blocks, in this order. */
+static bool leads_to(const UbNest *nest, int from, int to) {
+    const UbBlock *blocks = nest->function->blocks;
+    UbIndices reached = {0};
+    ub_append_index(&reached, from);
+    bool found = false;
+    for (int i = 0; i < reached.count && !found; i++) {
+        const UbBlock *block = &blocks[reached.items[i]];
+        found = ub_dominates(nest->function, reached.items[i], to);
+        for (int s = 0; s < block->successors.count; s++) {
+            int next = block->successors.items[s];
+            if (blocks[next].order > block->order && blocks[next].order <= blocks[to].order &&
+                !ub_has_index(&reached, next))
+                ub_append_index(&reached, next);
+        }
+    }
+    g_free(reached.items);
+    return found;
+}
+
 static int copies_needed(const UbNest *nest, const UbReference *load, int feeder, int distance) {
     bool store_comes_first = &nest->references[feeder] < load;
     return distance + store_comes_first;
@@ -47,6 +67,10 @@ static void try_feeder(UbNest *nest, UbReference *load, const UbForm *step, int 
         int copies = copies_needed(nest, load, feeder, distance);
         if (copies == 0 || gap.count > 0 ||
             !ub_accesses_overlap(gap.constant, store_width, load_width))
+            continue;
+        const int *block_of = nest->function->block_of;
+        if (distance == 0 &&
+            !leads_to(nest, block_of[store->instruction], block_of[load->instruction]))
             continue;
         if (copies > 1 && copies * nest->loop->instruction_count > MAX_COPIED_INSTRUCTIONS) {
             nest->cuts_dependence = true;

@@ -2,7 +2,7 @@
 #include "patcher/nest/passes.h"
 
 /* Some passes compare every reference with every other. */
-enum { MAX_INSTRUCTIONS = 10000 };
+enum { MAX_INSTRUCTIONS = 10000, MAX_INNER_LOOPS = 200 };
 
 /* These run for every nest, so that a refused one still shows its references. */
 static void (*const analyses[])(UbNest *) = {
@@ -24,6 +24,8 @@ static bool run_passes(UbNest *nest, GError **error) {
     ub_classify_references(nest);
     if (nest->loop->instruction_count > MAX_INSTRUCTIONS)
         return ub_fail(error, UB_ERROR_REFUSED, "has more than %d instructions", MAX_INSTRUCTIONS);
+    if (nest->loop->last_descendant - nest->loop->number > MAX_INNER_LOOPS)
+        return ub_fail(error, UB_ERROR_REFUSED, "holds more than %d loops", MAX_INNER_LOOPS);
     for (size_t i = 0; i < G_N_ELEMENTS(analyses); i++)
         analyses[i](nest);
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)

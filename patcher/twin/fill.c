@@ -28,7 +28,8 @@ static void broadcast(Filler *filler, UbRegister vector, uint64_t word) {
     UbBuilder *builder = filler->builder;
     int cell = builder->spill_cells[UB_SPILL_CELLS - 1];
     store_word(filler, cell, word);
-    ub_emit_broadcast(builder->code, vector, builder->nest->vector_width, ub_place_in_frame(cell));
+    ub_emit_broadcast(builder->code, vector, MAX(builder->nest->vector_width, 16),
+                      ub_place_in_frame(cell));
 }
 
 /* One store fills a vector slot, because a load cannot take its value from several. */

@@ -1,0 +1,160 @@
+/* The analysis and the twin of small loops. Each is `for (rax = 0; rax != rdi; rax++) BODY`, with
+ * arrays in rsi, rdx and rcx. */
+#include "tests/support/support.h"
+#include "ubound/source.h"
+#include "ubound/target.h"
+#include "ubound/twin.h"
+#include "ubound/twin_symbol.h"
+
+typedef struct {
+    UbTestFolder *folder;
+    UbSource *source;
+    UbFunction *function;
+    UbNest *nest;
+} Loop;
+
+static void close_loop(Loop *loop) {
+    ub_nest_free(loop->nest);
+    ub_function_free(loop->function);
+    ub_source_free(loop->source);
+    ub_test_folder_free(loop->folder);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Loop, close_loop)
+
+static Loop open_loop(const char *body) {
+    g_autofree char *text = g_strdup_printf(".globl f; .type f, @function\nf: xor %%eax, %%eax\n"
+                                            "1: %s\n2: inc %%rax; cmp %%rdi, %%rax; jne 1b\n"
+                                            "ret\n9: call abort\n.size f, .-f\n.comm g, 8, 8\n",
+                                            body);
+    Loop loop = {.folder = ub_test_folder_new()};
+    g_autoptr(GError) error = NULL;
+    loop.source = ub_source_open(ub_test_write(loop.folder, "f.s", text), &error);
+    g_assert_no_error(error);
+    UbImage *image = ub_source_image(loop.source);
+    loop.function =
+        ub_function_analyze(image, &g_array_index(ub_image_routines(image), UbRoutine, 0));
+    loop.nest = ub_nest_analyze(loop.function, loop.function->loops, UB_MODE_BESIDE);
+    return loop;
+}
+
+static const struct {
+    const char *name, *body, *references, *refusal;
+} cases[] = {
+    {"streams", "mov (%rsi,%rax,8), %r8; mov %r8d, (%rdx,%rax,4)", "array+8 array+4", NULL},
+    {"scalars", "mov (%rsi), %r8; add g(%rip), %r8; mov %r8, -8(%rsp)", "scalar scalar scalar",
+     NULL},
+    {"spilled-pointer", "mov -8(%rsp), %r8; addq $16, -8(%rsp); mov (%r8), %r9",
+     "scalar scalar array+16", NULL},
+    {"column", "mov %rax, %r8; imul %rcx, %r8; mov (%rsi,%r8,8), %r9", "array:fixed", NULL},
+    {"gather", "mov (%rsi,%rax,8), %r8; mov (%rdx,%r8,8), %r9", "array+8 array:indirect", NULL},
+    {"recurrence", "mov -24(%rsi,%rax,8), %r8; mov %r8, (%rsi,%rax,8)", "array+8<3 array+8", NULL},
+    {"other-branch",
+     "test $1, %al; je 3f; mov %r8, (%rsi,%rax,8); jmp 2f; 3: mov (%rsi,%rax,8), %r8",
+     "array+8 array+8", NULL},
+    {"look-ahead", "mov 8(%rsi,%rax,8), %r8; mov %r8, (%rsi,%rax,8)", "array+8 array+8", NULL},
+    {"list", "mov (%rsi), %rsi; add 8(%rsi), %r9", "pinned:indirect array:indirect", NULL},
+    {"branch", "cmpb $0, (%rsi,%rax); je 2f; add (%rdx,%rax,8), %r9", "pinned+1 array+8", NULL},
+    {"guard", "cmp %rcx, (%rsi,%rax,8); jae 9f", "array+8", NULL},
+    {"call", "call puts", "", "calls puts"},
+    {"system-call", "syscall", "", "makes system calls"},
+    {"spin", "pause", "", "waits for another thread"},
+    {"string", "rep stosb", "", "string instruction"},
+    {"bytes", ".byte 0x06", "", "cannot be decoded"},
+    {"aliased-exit", "cmpq $0, (%rsi,%rax,8); je 3f; movq $0, (%rdx,%rax,8); jmp 2f; 3: ret",
+     "pinned+8 array+8", "may read what it stores"},
+};
+
+static char *describe_references(const UbNest *nest) {
+    static const char *const strides[] = {[UB_STRIDE_NONE] = "",
+                                          [UB_STRIDE_CONSTANT] = "",
+                                          [UB_STRIDE_FIXED] = ":fixed",
+                                          [UB_STRIDE_INDIRECT] = ":indirect",
+                                          [UB_STRIDE_IRREGULAR] = ":irregular"};
+    GString *text = g_string_new(NULL);
+    for (int r = 0; r < nest->reference_count; r++) {
+        const UbReference *reference = &nest->references[r];
+        g_string_append_printf(text, "%s%s%s", r ? " " : "", ub_role_name(reference->role),
+                               strides[reference->stride_kind]);
+        if (reference->stride_kind == UB_STRIDE_CONSTANT)
+            g_string_append_printf(text, "%+d", (int)reference->stride);
+        if (reference->feeder != UB_NONE)
+            g_string_append_printf(text, "<%d", reference->distance);
+    }
+    return g_string_free(text, false);
+}
+
+static void test_roles(gconstpointer index) {
+    int i = GPOINTER_TO_INT(index);
+    g_auto(Loop) loop = open_loop(cases[i].body);
+    g_autofree char *references = describe_references(loop.nest);
+    g_assert_cmpstr(references, ==, cases[i].references);
+    if (cases[i].refusal)
+        ub_assert_contains(loop.nest->refusal, cases[i].refusal);
+    else
+        g_assert_cmpstr(loop.nest->refusal, ==, NULL);
+}
+
+/* The body's accesses, with a letter for each address: "La Sb" loads one and stores another. */
+static void assert_accesses(const char *body, const char *variant, const char *expected) {
+    g_auto(Loop) loop = open_loop(body);
+    UbTwinOptions options = {.variant = ub_variant_named(variant, NULL)};
+    g_autoptr(UbTwin) twin = ub_twin_build(loop.nest, &options, NULL);
+    g_autoptr(GPtrArray) places = g_ptr_array_new();
+    g_autoptr(GString) found = g_string_new(NULL);
+    for (int i = 0; i < twin->body_end; i++) {
+        const UbOp *op = ub_code_op(twin->code, i);
+        UbInstruction decoded;
+        ub_target_decode(op->bytes, sizeof op->bytes, 0, &decoded);
+        if (op->kind != UB_OP_INSTRUCTION || !decoded.access_width)
+            continue;
+        g_assert_cmpint(decoded.memory.base, ==, ub_target.stack_pointer);
+        gpointer place = GINT_TO_POINTER(decoded.memory.displacement);
+        guint letter = places->len;
+        if (!g_ptr_array_find(places, place, &letter))
+            g_ptr_array_add(places, place);
+        g_string_append_printf(found, "%s%c%c", found->len ? " " : "",
+                               ub_has_trait(&decoded, UB_TRAIT_STORES) ? 'S' : 'L', 'a' + letter);
+    }
+    g_assert_cmpstr(found->str, ==, expected);
+}
+
+static void test_slots(void) {
+    const char *update = "mov (%rsi,%rax,8), %r8; add (%rdx,%rax,8), %r8; mov %r8, (%rsi,%rax,8)";
+    assert_accesses(update, "l1", "La Lb Sc");
+    assert_accesses(update, "reg", "");
+    assert_accesses("incq (%rsi,%rax,8)", "l1", "La Sb");
+    assert_accesses("mov (%rdx,%rax,8), %r8; add g(%rip), %r8; mov %r8, g(%rip)", "l1", "La Lb Sb");
+}
+
+static void test_dependences_stay(void) {
+    const char *previous = "mov -8(%rsi,%rax,8), %r8; inc %r8; mov %r8, (%rsi,%rax,8)";
+    assert_accesses(previous, "l1", "La Sa");
+    assert_accesses(previous, "reg", "La Sa");
+    assert_accesses("mov -24(%rsi,%rax,8), %r8; mov %r8, (%rsi,%rax,8)", "l1", "La Sa Lb Sb Lc Sc");
+    assert_accesses("mov %r8, (%rsi,%rax,8); add -8(%rsi,%rax,8), %r8", "l1", "Sa Lb Sb La");
+}
+
+static void test_symbol(void) {
+    UbTwinSymbol symbol = {"na\xc3\xafve$.part.0", "no-fp", 3, 41, .partial = true}, parsed;
+    g_autofree char *name = ub_twin_symbol_name(&symbol, 2);
+    g_assert_true(g_str_is_ascii(name));
+    g_assert_true(ub_twin_symbol_parse(name, &parsed));
+    g_assert_cmpstr(parsed.function, ==, symbol.function);
+    g_assert_cmpstr(parsed.variant, ==, symbol.variant);
+    g_assert_true(parsed.loop_number == 3 && parsed.instruction_count == 41);
+    g_assert_true(parsed.partial && !parsed.replaces);
+    g_assert_false(ub_twin_symbol_parse("ubound.twin.l1.x.1.bc.0.f", &parsed));
+}
+
+int main(int argc, char **argv) {
+    g_test_init(&argc, &argv, NULL);
+    for (int i = 0; i < (int)G_N_ELEMENTS(cases); i++) {
+        g_autofree char *path = g_strconcat("/nests/roles/", cases[i].name, NULL);
+        g_test_add_data_func(path, GINT_TO_POINTER(i), test_roles);
+    }
+    g_test_add_func("/nests/slots", test_slots);
+    g_test_add_func("/nests/dependences-stay", test_dependences_stay);
+    g_test_add_func("/nests/symbol", test_symbol);
+    return g_test_run();
+}
