@@ -58,9 +58,8 @@ static GString *edited(const char *path, Editor edit) {
     g_autoptr(UbEdits) edits = ub_edits_new(source);
     edit(edits, (const UbStatement *const *)statements->pdata);
     GString *text = ub_edits_apply(edits);
-    g_autoptr(GError) error = NULL;
-    ub_source_check_assembles(source, text, &error);
-    g_assert_no_error(error);
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    ub_source_free(ub_test_open_source(ub_test_write_bytes(folder, "out.s", text->str, text->len)));
     return text;
 }
 
@@ -81,15 +80,6 @@ static void test_nul_in_comment(void) {
     g_assert_cmpmem(text->str, text->len, expected, sizeof expected - 1);
 }
 
-static void test_check_finds_mistake(void) {
-    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
-    g_autoptr(UbSource) source = ub_test_open_source(ub_test_write(folder, "input.s", "ret\n"));
-    g_autoptr(GString) text = g_string_new("ret\nmovq %rax\n");
-    g_autoptr(GError) error = NULL;
-    g_assert_false(ub_source_check_assembles(source, text, &error));
-    ub_assert_contains(error->message, "input.s (patched):2: ");
-}
-
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -97,6 +87,5 @@ int main(int argc, char **argv) {
         g_test_add_data_func(path, &cases[i], test_case);
     }
     g_test_add_func("/edits/nul-in-comment", test_nul_in_comment);
-    g_test_add_func("/edits/check-finds-mistake", test_check_finds_mistake);
     return g_test_run();
 }

@@ -50,7 +50,4 @@ size_t ub_source_end(const UbSource *source);
 /* The statement that emitted the byte at the address, or NULL. */
 const UbStatement *ub_source_statement_at(const UbSource *source, uint64_t address);
 
-/* Whether the assembler that took the input also takes this text. */
-bool ub_source_check_assembles(const UbSource *source, const GString *text, GError **error);
-
 #endif

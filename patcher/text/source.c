@@ -203,9 +203,3 @@ size_t ub_source_end(const UbSource *source) {
 const UbStatement *ub_source_statement_at(const UbSource *source, uint64_t address) {
     return ub_find_range(source->statements, BY_STATEMENT, address);
 }
-
-bool ub_source_check_assembles(const UbSource *source, const GString *text, GError **error) {
-    g_autofree char *name = g_strconcat(source->path, " (patched)", NULL);
-    UbAssembly assembly = {source->assembler, text, name, source->folder, NULL};
-    return ub_assemble(&assembly, NULL, error) == UB_ASSEMBLED;
-}
