@@ -16,6 +16,7 @@ typedef enum { UB_VERDICT_UNKNOWN, UB_VERDICT_CPU, UB_VERDICT_MIXED, UB_VERDICT_
 typedef enum {
     UB_METHOD_NONE,
     UB_METHOD_TWIN,
+    UB_METHOD_SCOUT,
     UB_METHOD_STATIC /* the loop touches no array, so there is nothing to time */
 } UbMethod;
 
@@ -64,6 +65,15 @@ typedef struct {
     GArray *blocks; /* UbTimeBlock */
     char *refusal;  /* why the method is UB_METHOD_NONE */
 
+    /* From `run`. An iteration is one of the innermost loop that does most of the work. */
+    char *measured_with; /* the id of the loop around it, if the two were measured as one */
+    double trip_count;
+    double iteration_seconds; /* of the original */
+    double bytes_per_second;  /* that its loads and stores move, whether they miss or not */
+    int vector_bytes;         /* of its widest operation on data; 0 if unknown */
+    bool is_waiting;          /* it spins until another thread acts */
+    double other_headroom;    /* by the other method, where both were used */
+
     /* From ub_judge. */
     double time_share;
     double bound_seconds;
@@ -91,6 +101,9 @@ typedef struct {
     int samples; /* of the original, in all runs */
     int threads;
     double kernel_seconds;
+    double page_faults;
+    bool has_ended;  /* from `run`: the report covers the program up to its end */
+    int wait_status; /* where it has ended */
     char *no_counters_reason;
     GPtrArray *warnings; /* strings; ub_result_warn adds one */
     GPtrArray *loops;    /* UbLoopResult; ub_judge puts the hottest first */

@@ -60,6 +60,9 @@ void ub_emit_restore_float(UbCode *code, const UbFloatState *state);
 /* The value of a slot, 8 bytes at a time: near 1 in every floating-point format. */
 uint64_t ub_slot_word(int access_width, int word, int variation);
 
+/* What follows starts only when all before it is done. */
+void ub_emit_barrier(UbCode *code);
+
 void ub_emit_jump(UbCode *code, int label);
 void ub_emit_jump_out(UbCode *code, uint64_t address);
 

@@ -124,6 +124,9 @@ bool ub_emit_entry(UbBuilder *builder, GError **error) {
     }
     if (builder->frame.keeps_flags)
         ub_emit_restore_flags(code, &builder->frame);
+    /* A short twin would run unseen while the code before it waits, and seem to take no time. */
+    if (builder->nest->mode == UB_MODE_BESIDE)
+        ub_emit_barrier(code);
     ub_emit_jump(code, builder->twin->header);
     return true;
 }

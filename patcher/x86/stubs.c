@@ -131,6 +131,10 @@ uint64_t ub_slot_word(int access_width, int word, int variation) {
     return 0x3ff000013f8000a7 + low_digits;
 }
 
+void ub_emit_barrier(UbCode *code) {
+    EMIT(code, "LFENCE", NO_OPERANDS);
+}
+
 UbRegister ub_emit_errno_address(UbCode *code) {
     EMIT(code, "CALL64pcrel32", IMM(0))->callee = "__errno_location";
     return UB_X86_RAX;

@@ -10,6 +10,7 @@ static void free_loop(void *record) {
     g_free(loop->object);
     g_free(loop->file);
     g_free(loop->variant);
+    g_free(loop->measured_with);
     g_free(loop->refusal);
     g_free(loop->reason);
     g_array_unref(loop->blocks);
@@ -26,7 +27,7 @@ UbResult *ub_result_new(void) {
     }
     result->warnings = g_ptr_array_new_with_free_func(g_free);
     result->loops = g_ptr_array_new_with_free_func(free_loop);
-    result->headroom = NAN;
+    result->headroom = result->page_faults = NAN;
     return result;
 }
 
@@ -46,6 +47,10 @@ UbLoopResult *ub_result_add_loop(UbResult *result) {
     *loop = (UbLoopResult){
         .blocks = g_array_new(false, true, sizeof(UbTimeBlock)),
         .seconds = NAN,
+        .trip_count = NAN,
+        .iteration_seconds = NAN,
+        .bytes_per_second = NAN,
+        .other_headroom = NAN,
         .time_share = NAN,
         .bound_seconds = NAN,
         .gain_seconds = NAN,

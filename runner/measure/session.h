@@ -1,0 +1,45 @@
+/* Measures an unmodified program while it runs. */
+#ifndef UBOUND_SESSION_H
+#define UBOUND_SESSION_H
+
+#include "runner/trace/spawn.h"
+#include "ubound/result.h"
+#include "ubound/selection.h"
+
+typedef enum { UB_CHOOSE_BEST, UB_CHOOSE_TWIN, UB_CHOOSE_SCOUT, UB_CHOOSE_BOTH } UbMethodChoice;
+
+typedef struct {
+    UbProgram program;
+    UbSelection selection;
+    double delay, duration; /* seconds from the start of each run; a duration of 0 has no end */
+    UbMethodChoice method;
+    /* Called a few times a second; may be NULL. */
+    void (*show_progress)(double elapsed_seconds, int measured_loops);
+} UbSessionSetup;
+
+typedef struct UbSession UbSession;
+
+/* The setup must outlive the session. */
+UbSession *ub_session_new(const UbSessionSetup *setup);
+
+/* A program that still runs goes on untraced. */
+void ub_session_free(UbSession *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbSession, ub_session_free)
+
+typedef struct {
+    int signal;     /* SIGINT, SIGTERM or SIGHUP, if ubound got one; else 0 */
+    int exec_errno; /* why the program could not be executed; else 0 */
+} UbRunEnding;
+
+/* Runs the program once more, and adds what it sees to the earlier runs'. Returns when the program
+ * ends, or when ubound gets one of those signals. The program then gets that signal too, once, and
+ * goes on with its own code and untraced; see ub_session_await_exit. */
+bool ub_session_run(UbSession *session, UbRunEnding *ending, GError **error);
+
+/* The wait status of the last run's program, once it has ended. */
+int ub_session_await_exit(UbSession *session);
+
+/* All runs so far, not yet judged. The caller owns it. */
+UbResult *ub_session_result(UbSession *session);
+
+#endif
