@@ -39,7 +39,8 @@ TEST_PATHS = -DUB_TEST_PROGRAM='"$(abspath $(BUILD))/ubound"' \
 ALL_CORES = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 MAIN = runner/cli/main.c
-SOURCES := $(filter-out $(MAIN),$(wildcard patcher/*.c patcher/*/*.c patcher/*/*.cpp runner/*/*.c))
+SOURCES := $(filter-out $(MAIN),$(wildcard patcher/*.c patcher/*/*.c patcher/*/*.cpp runner/*/*.c \
+	runner/*/*.S))
 TEST_SOURCES := $(wildcard tests/test_*.c)
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
 TESTS = $(TEST_SOURCES:%.c=$(BUILD)/%)
@@ -64,6 +65,10 @@ $(BUILD)/libubound.a: $(call objects,$(SOURCES))
 $(BUILD)/%.c.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(UB_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/%.S.o: %.S
+	@mkdir -p $(@D)
+	$(CC) -I. -Iinclude -Wa,--noexecstack $(CPPFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/%.cpp.o: %.cpp
 	@mkdir -p $(@D)

@@ -65,6 +65,9 @@ const char *ub_image_path(const UbImage *image);
 /* The loaded section that holds the address, or NULL. */
 const UbSection *ub_image_section_at(const UbImage *image, uint64_t address);
 
+/* Whether the file has a section of that name, loaded or not. */
+bool ub_image_has_section(const UbImage *image, const char *name);
+
 /* The address as objdump shows it: in an object file, the offset in its section. */
 uint64_t ub_image_listed_address(const UbImage *image, uint64_t address);
 

@@ -115,6 +115,10 @@ const UbSection *ub_image_section_at(const UbImage *image, uint64_t address) {
     return ub_find_range(image->sections, UB_BY_SECTION, address);
 }
 
+bool ub_image_has_section(const UbImage *image, const char *name) {
+    return bfd_get_section_by_name(image->file->bfd, name) != NULL;
+}
+
 uint64_t ub_image_listed_address(const UbImage *image, uint64_t address) {
     const UbSection *section = image->relocatable ? ub_image_section_at(image, address) : NULL;
     return section ? address - section->range.start : address;
