@@ -2,8 +2,7 @@
 #ifndef UBOUND_UNWIND_H
 #define UBOUND_UNWIND_H
 
-#include <stdint.h>
-#include <sys/types.h>
+#include "runner/trace/registers.h"
 
 typedef struct UbUnwinder UbUnwinder;
 
@@ -14,5 +13,9 @@ void ub_unwinder_free(UbUnwinder *unwinder);
 /* Stores an address inside each call in progress, innermost first, and returns how many. The list
  * lacks the calls that started the thread, and ends early where a frame cannot be unwound. */
 int ub_unwinder_list_calls(UbUnwinder *unwinder, pid_t tid, uint64_t *calls, int capacity);
+
+/* The same, from the program counter, stack pointer and frame pointer of that state. */
+int ub_unwinder_list_calls_from(UbUnwinder *unwinder, pid_t tid, const UbThreadState *state,
+                                uint64_t *calls, int capacity);
 
 #endif
