@@ -114,6 +114,28 @@ static void test_language(const void *data) {
     ub_assert_contains(text_at(json_array_get(loops, 0), "file"), language->fixture);
 }
 
+/* Were `serve` to return, control would fall into the jump back, and that would be a loop. */
+static void test_callee_that_never_returns(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    ub_test_write(folder, "f.s",
+                  ".type serve, @function\nserve: call work; jmp serve\n.size serve, .-serve\n"
+                  ".type f, @function\nf: test %edi, %edi; je 2f\n"
+                  "1: call serve\n2: call prepare; jmp 1b\n.size f, .-f\n");
+    json_auto_t *loops = list(folder, UB_WORDS("f.s"));
+    g_assert_cmpuint(json_array_size(loops), ==, 1);
+    g_assert_cmpstr(text_at(json_array_get(loops, 0), "id"), ==, "serve:1");
+}
+
+static void test_fortran_name(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    ub_test_write(folder, "f.s",
+                  ".globl axpy_, axpy2_\naxpy_: 1: dec %edi; jne 1b; ret\n"
+                  "axpy2_: 1: dec %edi; jne 1b; ret\n");
+    json_auto_t *loops = list(folder, UB_WORDS("--function", "axpy", "f.s"));
+    g_assert_cmpuint(json_array_size(loops), ==, 1);
+    g_assert_cmpstr(text_at(json_array_get(loops, 0), "id"), ==, "axpy_:1");
+}
+
 static void test_text(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     ub_test_write(folder, "a b;$(c).s",
@@ -213,6 +235,8 @@ int main(int argc, char **argv) {
                          &(Language){"names.rs", "names::grid::total",
                                      UB_WORDS("rustc", "--emit=asm", "--crate-type=lib")},
                          test_language);
+    g_test_add_func("/loops/callee-that-never-returns", test_callee_that_never_returns);
+    g_test_add_func("/loops/fortran-name", test_fortran_name);
     g_test_add_func("/loops/text", test_text);
     g_test_add_func("/loops/odd-name-and-deep-nest", test_odd_name_and_deep_nest);
     g_test_add_data_func("/loops/system/libc", "/usr/lib/x86_64-linux-gnu/libc.so.6",

@@ -45,7 +45,7 @@ static bool has_no_way_out(UbImage *image, const UbRoutine *routine) {
         return false;
     g_autoptr(GArray) instructions = g_array_new(false, false, sizeof(UbInstruction));
     ub_decode_range(image, routine->body, instructions);
-    bool ends_in_call = false;
+    bool ends_closed = false; /* control cannot run on past its end */
     for (guint i = 0; i < instructions->len; i++) {
         const UbInstruction *at = &g_array_index(instructions, UbInstruction, i);
         bool jumps_out = (at->flow == UB_FLOW_JUMP || at->flow == UB_FLOW_BRANCH) &&
@@ -53,9 +53,9 @@ static bool has_no_way_out(UbImage *image, const UbRoutine *routine) {
         if (jumps_out || at->flow == UB_FLOW_RETURN || at->flow == UB_FLOW_INDIRECT_JUMP)
             return false;
         if (!ub_has_trait(at, UB_TRAIT_NO_OPERATION))
-            ends_in_call = at->flow == UB_FLOW_CALL || at->flow == UB_FLOW_STOP;
+            ends_closed = at->flow != UB_FLOW_NEXT && at->flow != UB_FLOW_BRANCH;
     }
-    return ends_in_call;
+    return ends_closed;
 }
 
 const char *ub_callee_name(UbImage *image, const UbInstruction *call) {

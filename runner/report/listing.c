@@ -2,8 +2,7 @@
  * inside it along, so their references are shown with the roles that they have in that nest. */
 #include "runner/report/listing.h"
 
-#include <string.h>
-
+#include "ubound/selection.h"
 #include "ubound/target.h"
 
 typedef struct {
@@ -167,23 +166,11 @@ static void list_routine(const Lister *lister, const UbRoutine *routine) {
     }
 }
 
-/* A name also stands for the compiler's clones of that function, such as NAME._omp_fn.0. */
-static bool is_name_or_clone(const char *name, const char *wanted) {
-    return g_str_has_prefix(name, wanted) && strchr(".", name[strlen(wanted)]);
-}
-
-static bool is_wanted(const UbRoutine *routine, const char *only) {
-    if (!only || is_name_or_clone(routine->name, only))
-        return true;
-    g_autofree char *demangled = ub_demangle(routine->name);
-    return g_str_equal(demangled, only);
-}
-
 static void list_routines(const Lister *lister, const char *only, bool fragments) {
     const GArray *routines = ub_image_routines(lister->image);
     for (unsigned i = 0; i < routines->len; i++) {
         const UbRoutine *routine = &g_array_index(routines, UbRoutine, i);
-        if (routine->is_fragment == fragments && is_wanted(routine, only) &&
+        if (routine->is_fragment == fragments && (!only || ub_names_routine(only, routine)) &&
             !(fragments && g_hash_table_contains(lister->shown_fragments, routine)))
             list_routine(lister, routine);
     }
