@@ -20,8 +20,7 @@ typedef struct {
 extern const UbTarget ub_target;
 
 /* Bytes that are no instruction give one of size 1 with UB_HAZARD_UNDECODED. */
-void ub_target_decode(const uint8_t *bytes, size_t size, uint64_t address,
-                      UbInstruction *instruction);
+void ub_target_decode(const uint8_t *bytes, size_t size, uint64_t address, UbInstruction *out);
 
 /* The vector registers outside `used` that every vector instruction can name. */
 UbRegisters ub_target_spare_vectors(UbRegisters used);

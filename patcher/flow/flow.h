@@ -35,6 +35,9 @@ void ub_compute_liveness(UbFunction *function);
 /* Adds the tables that the values reveal. Returns whether there were any. */
 bool ub_find_jump_tables(const UbFunction *function, GArray *tables);
 
+/* An array that holds UB_NONE throughout. The caller frees it. */
+int *ub_new_unset_indices(int count);
+
 void ub_append_index(UbIndices *indices, int index);
 bool ub_has_index(const UbIndices *indices, int index);
 

@@ -1,6 +1,13 @@
 /* Cuts the instructions into blocks and joins them by edges. */
 #include "patcher/flow/flow.h"
 
+int *ub_new_unset_indices(int count) {
+    int *indices = g_new(int, count);
+    for (int i = 0; i < count; i++)
+        indices[i] = UB_NONE;
+    return indices;
+}
+
 void ub_append_index(UbIndices *indices, int index) {
     bool is_full = (indices->count & (indices->count - 1)) == 0;
     if (is_full)

@@ -62,10 +62,8 @@ static void collect_body(Forest *forest, int header, UbIndices *pending) {
 static void number_loops(UbFunction *function, const Forest *forest) {
     /* Children in order of address, as lists; index block_count stands for the function. */
     int count = function->block_count;
-    g_autofree int *first_child = g_new(int, count + 1);
-    g_autofree int *sibling = g_new(int, count);
-    for (int b = 0; b <= count; b++)
-        first_child[b] = UB_NONE;
+    g_autofree int *first_child = ub_new_unset_indices(count + 1);
+    g_autofree int *sibling = ub_new_unset_indices(count);
     for (int b = count - 1; b >= 0; b--)
         if (forest->is_header[b]) {
             int parent = forest->enclosing[b] == UB_NONE ? count : forest->enclosing[b];
@@ -112,14 +110,12 @@ static void add_to_loops(UbFunction *function, int b) {
 
 void ub_find_loops(UbFunction *function) {
     int count = function->block_count;
-    g_autofree int *indices = g_new(int, 3 * (size_t)count);
+    g_autofree int *indices = ub_new_unset_indices(3 * count);
     g_autofree bool *marks = g_new0(bool, 2 * (size_t)count);
     Forest forest = {function, indices,       indices + count,
                      marks,    marks + count, indices + 2 * (size_t)count};
-    for (int b = 0; b < count; b++) {
-        forest.enclosing[b] = forest.reached_from[b] = UB_NONE;
+    for (int b = 0; b < count; b++)
         forest.outermost[b] = b;
-    }
     UbIndices pending = {0};
     for (int i = function->order.count - 1; i >= 0; i--)
         collect_body(&forest, function->order.items[i], &pending);

@@ -96,10 +96,8 @@ static void number_dominator_tree(UbFunction *function) {
 }
 
 void ub_order_blocks(UbFunction *function) {
-    g_autofree int *tree_of = g_new(int, function->block_count);
+    g_autofree int *tree_of = ub_new_unset_indices(function->block_count);
     g_autofree Visit *stack = g_new(Visit, function->block_count);
-    for (int b = 0; b < function->block_count; b++)
-        tree_of[b] = UB_NONE;
     for (int b = 0; b < function->block_count; b++)
         if (tree_of[b] == UB_NONE && (b == 0 || !is_padding(function, &function->blocks[b])))
             order_tree(function, b, tree_of, stack);

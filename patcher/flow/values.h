@@ -123,6 +123,6 @@ UbForm ub_form_start(UbValues *values, const UbForm *form, const UbLoop *loop);
 
 /* What a loop's phi gets from outside the loop, or on its back edges; `too_long` where the edges
  * disagree. */
-UbForm ub_phi_form(const UbValues *values, int phi, bool from_inside);
+UbForm ub_phi_form(const UbValues *values, int index, bool from_inside);
 
 #endif

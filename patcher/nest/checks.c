@@ -41,9 +41,9 @@ static bool check_instruction(const UbNest *nest, int index, GError **error) {
 bool ub_check_shape(UbNest *nest, GError **error) {
     const UbFunction *function = nest->function;
     for (int n = 0; n < nest->graph->node_count; n++) {
-        const UbInstruction *instruction = ub_node_instruction(nest, &nest->graph->nodes[n]);
-        if (instruction && instruction->flow == UB_FLOW_CALL)
-            return refuse_call(nest, instruction, error);
+        int at = nest->graph->nodes[n].instruction;
+        if (at != UB_NONE && function->instructions[at].flow == UB_FLOW_CALL)
+            return refuse_call(nest, &function->instructions[at], error);
     }
     for (int n = 0; n < nest->graph->node_count; n++) {
         const UbNode *node = &nest->graph->nodes[n];

@@ -135,7 +135,7 @@ static void mark_tables(UbNest *nest) {
 }
 
 void ub_classify_references(UbNest *nest) {
-    nest->references = g_new(UbReference, nest->loop->instruction_count);
+    nest->references = g_new0(UbReference, nest->loop->instruction_count);
     for (int n = 0; n < nest->graph->node_count; n++) {
         UbNode *node = &nest->graph->nodes[n];
         const UbInstruction *instruction = ub_node_instruction(nest, node);

@@ -49,7 +49,7 @@ bool ub_check_later_code(UbNest *nest, GError **error);
 
 /* UB_NONE for what lies outside the nest. */
 int ub_node_of_instruction(const UbNest *nest, int instruction);
-int ub_node_of_value(const UbNest *nest, int value);
+int ub_node_of_value(const UbNest *nest, int index);
 
 static inline const UbEdge *ub_edge(const UbDataGraph *graph, const UbNode *node, int index) {
     return &g_array_index(graph->edges, UbEdge, node->first_edge + index);

@@ -243,9 +243,11 @@ static Doubt doubt_of_inputs(const UbNest *nest, const UbNode *node, const uint8
 static bool may_fault(const UbNest *nest, int n, const uint8_t *doubts, bool path_in_doubt) {
     const UbNode *node = &nest->graph->nodes[n];
     const UbInstruction *instruction = ub_node_instruction(nest, node);
+    if (!instruction)
+        return false;
     const UbReference *reference = ub_node_reference(nest, node);
     const UbScalar *scalar = reference ? scalar_of(nest, reference) : NULL;
-    bool divides = instruction && ub_has_trait(instruction, UB_TRAIT_DIVIDES);
+    bool divides = ub_has_trait(instruction, UB_TRAIT_DIVIDES);
     bool is_pinned = reference && reference->role == UB_ROLE_PINNED;
     bool goes_through_pointer =
         scalar && !scalar->is_in_frame && !scalar->is_global && !ub_is_private(nest, scalar);

@@ -36,7 +36,7 @@ typedef struct {
 } UbPlacement;
 
 /* The lines of a new edit at the instruction, for the caller to fill; NULL if there can be none. */
-GString *ub_plan_edit(UbPlacement *placement, UbEditKind kind, int instruction, GError **error);
+GString *ub_plan_edit(UbPlacement *placement, UbEditKind kind, int index, GError **error);
 
 UbSyntax ub_syntax_at(const UbPlacement *placement, int instruction);
 

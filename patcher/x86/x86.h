@@ -93,6 +93,6 @@ const UbX86Opcode *ub_x86_opcode(const UbMcInst *inst);
 /* The instruction as LLVM has it, with a lock prefix joined to it. */
 UbMcInst ub_x86_inst(const UbInstruction *instruction);
 
-void ub_x86_describe_operation(const UbMcInst *inst, UbInstruction *instruction);
+void ub_x86_describe_operation(const UbMcInst *inst, UbInstruction *out);
 
 #endif
