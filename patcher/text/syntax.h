@@ -17,8 +17,10 @@ void ub_append_op_text(GString *out, const UbOp *op, UbSyntax syntax,
 /* Whether the field at that byte of the instruction is an immediate, or else a displacement. */
 bool ub_field_is_immediate(const UbInstruction *instruction, int offset);
 
-/* The operand of .cfi_undefined that stops an unwinder, and a no-operation of one byte. */
-extern const char ub_return_address_column[];
+/* Lines that hide the return address from an unwinder, and that show it again. */
+extern const char ub_unwinding_stops[], ub_unwinding_resumes[];
+
+/* A no-operation of one byte. */
 extern const char ub_padding_byte[];
 
 #endif

@@ -4,7 +4,9 @@
 #include "patcher/text/syntax.h"
 #include "patcher/x86/x86.h"
 
-const char ub_return_address_column[] = "16";
+const char ub_unwinding_stops[] = "\t.cfi_undefined 16\n";
+/* Not .cfi_restore: libgcc takes that to mean "unchanged", and then unwinds one frame for ever. */
+const char ub_unwinding_resumes[] = "\t.cfi_offset 16, -8\n";
 const char ub_padding_byte[] = "0x90";
 
 static bool ends_in_immediate(const UbMcInst *inst) {
@@ -20,59 +22,102 @@ bool ub_field_is_immediate(const UbInstruction *instruction, int offset) {
            (ub_x86_opcode(&inst)->memory < 0 || offset + 4 == instruction->size);
 }
 
+/* An instruction's text, with UB_MC_PLACEHOLDER for each symbolic operand. */
+typedef struct {
+    struct {
+        uint8_t bytes[UB_LONGEST_INSTRUCTION];
+        bool is_intel, has_target, has_displacement, has_immediate;
+    } key;
+    bool has_displacement,
+        has_immediate; /* those of the key for which the instruction has a place */
+    char text[UB_MC_MAX_TEXT];
+} Pattern;
+
+static void erase(char *start, const char *end) {
+    memmove(start, end, strlen(end) + 1);
+}
+
 /* LLVM sizes a gather's operand as the vector and GNU as as one element; both take no size. */
-static void drop_operand_size(GString *text) {
-    const char *keyword_end = strstr(text->str, " ptr ");
-    const char *start = keyword_end;
+static void drop_operand_size(char *text) {
+    char *keyword_end = strstr(text, " ptr ");
+    char *start = keyword_end;
     while (start && g_ascii_isalpha(start[-1]))
         start--;
     if (start)
-        g_string_erase(text, start - text->str, keyword_end + strlen(" ptr ") - start);
+        erase(start, keyword_end + strlen(" ptr "));
 }
 
 /* Prefixes and the mnemonic are parted by a blank, and a tab comes before the operands. */
-static void tidy_blanks(GString *text) {
-    g_strdelimit(text->str, "\n", '\t');
-    while (g_string_replace(text, "\t\t", " ", 0) + g_string_replace(text, " \t", " ", 0))
-        ;
-    const char *comment = strchr(text->str, '#');
-    if (comment)
-        g_string_truncate(text, (gsize)(comment - text->str));
+static void tidy_blanks(char *text) {
+    char *out = text;
+    for (const char *at = text; *at && *at != '#'; at++) {
+        if (*at != '\t' && *at != '\n')
+            *out++ = *at;
+        else if (out > text && (out[-1] == '\t' || out[-1] == ' '))
+            out[-1] = ' ';
+        else
+            *out++ = '\t';
+    }
+    *out = '\0';
 }
 
-static void fill_placeholder(GString *text, const char *expression, bool is_last) {
-    const char *at =
-        is_last ? g_strrstr(text->str, UB_MC_PLACEHOLDER) : strstr(text->str, UB_MC_PLACEHOLDER);
-    gssize position = at - text->str;
-    g_string_erase(text, position, strlen(UB_MC_PLACEHOLDER));
-    g_string_insert(text, position, expression);
+static void print_pattern(Pattern *pattern) {
+    UbInstruction encoded = {.bytes = pattern->key.bytes, .size = UB_LONGEST_INSTRUCTION};
+    UbMcInst inst = ub_x86_inst(&encoded);
+    int memory = ub_x86_opcode(&inst)->memory;
+    pattern->has_displacement = pattern->key.has_displacement && memory >= 0;
+    pattern->has_immediate = pattern->key.has_immediate && ends_in_immediate(&inst);
+    unsigned operands = (pattern->key.has_target ? 1 : 0) |
+                        (pattern->has_displacement ? 1U << (memory + UB_X86_DISPLACEMENT) : 0) |
+                        (pattern->has_immediate ? 1U << (inst.count - 1) : 0);
+    ub_mc_print(ub_x86_mc(), &inst, pattern->key.is_intel, operands, pattern->text);
+    tidy_blanks(pattern->text);
+    if (pattern->key.is_intel && memory >= 0 &&
+        ub_x86_register(inst.operands[memory + UB_X86_INDEX])->width >= 16)
+        drop_operand_size(pattern->text);
+    char *offset = pattern->key.has_target ? strstr(pattern->text, "offset ") : NULL;
+    if (offset)
+        erase(offset, offset + strlen("offset "));
+}
+
+/* Most of a file's twins are made of the same few stubs, so recent patterns are kept.
+ * The result is valid until the next call. */
+static const Pattern *find_pattern(const UbOp *op, UbSyntax syntax,
+                                   const UbSymbolicOperands *symbolic) {
+    enum { RECENT_COUNT = 509 };
+    static _Thread_local Pattern recent[RECENT_COUNT];
+    Pattern wanted = {.key = {.is_intel = syntax == UB_SYNTAX_INTEL,
+                              .has_target = symbolic->target != NULL,
+                              .has_displacement = symbolic->displacement != NULL,
+                              .has_immediate = symbolic->immediate != NULL}};
+    memcpy(wanted.key.bytes, op->bytes, sizeof op->bytes);
+    unsigned hash = 0;
+    for (size_t i = 0; i < sizeof op->bytes; i++)
+        hash = hash * 31 + op->bytes[i];
+    Pattern *pattern = &recent[hash % RECENT_COUNT];
+    if (!pattern->text[0] || memcmp(&pattern->key, &wanted.key, sizeof wanted.key) != 0) {
+        pattern->key = wanted.key;
+        print_pattern(pattern);
+    }
+    return pattern;
 }
 
 void ub_append_op_text(GString *out, const UbOp *op, UbSyntax syntax,
                        const UbSymbolicOperands *symbolic) {
-    UbInstruction encoded = {.bytes = op->bytes, .size = UB_LONGEST_INSTRUCTION};
-    UbMcInst inst = ub_x86_inst(&encoded);
-    int memory = ub_x86_opcode(&inst)->memory;
+    const Pattern *pattern = find_pattern(op, syntax, symbolic);
+    const char *immediate = pattern->has_immediate ? symbolic->immediate : NULL;
+    const char *displacement = pattern->has_displacement ? symbolic->displacement : NULL;
     bool is_intel = syntax == UB_SYNTAX_INTEL;
-    bool has_displacement = symbolic->displacement && memory >= 0;
-    bool has_immediate = symbolic->immediate && ends_in_immediate(&inst);
-    unsigned operands = (symbolic->target ? 1 : 0) |
-                        (has_displacement ? 1U << (memory + UB_X86_DISPLACEMENT) : 0) |
-                        (has_immediate ? 1U << (inst.count - 1) : 0);
-    char printed[UB_MC_MAX_TEXT];
-    ub_mc_print(ub_x86_mc(), &inst, is_intel, operands, printed);
-    g_autoptr(GString) text = g_string_new(printed);
-    tidy_blanks(text);
-    if (is_intel && memory >= 0 &&
-        ub_x86_register(inst.operands[memory + UB_X86_INDEX])->width >= 16)
-        drop_operand_size(text);
-    if (symbolic->target) {
-        g_string_replace(text, "offset ", "", 1);
-        fill_placeholder(text, symbolic->target, false);
+    const char *in_order[] = {symbolic->target, is_intel ? displacement : immediate,
+                              is_intel ? immediate : displacement};
+    const char *rest = pattern->text;
+    for (size_t i = 0; i < G_N_ELEMENTS(in_order); i++) {
+        const char *place = in_order[i] ? strstr(rest, UB_MC_PLACEHOLDER) : NULL;
+        if (!place)
+            continue;
+        g_string_append_len(out, rest, place - rest);
+        g_string_append(out, in_order[i]);
+        rest = place + strlen(UB_MC_PLACEHOLDER);
     }
-    if (has_immediate)
-        fill_placeholder(text, symbolic->immediate, is_intel);
-    if (has_displacement)
-        fill_placeholder(text, symbolic->displacement, false);
-    g_string_append(out, text->str);
+    g_string_append(out, rest);
 }
