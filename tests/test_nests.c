@@ -1,5 +1,5 @@
 /* The analysis and the twin of small loops. Each is `for (rax = 0; rax != rdi; rax++) BODY`, with
- * arrays in rsi, rdx and rcx. */
+ * arrays in rsi, rdx and rcx. r11 starts 32 bytes after r10. */
 #include "tests/support/support.h"
 #include "ubound/source.h"
 #include "ubound/target.h"
@@ -24,6 +24,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Loop, close_loop)
 
 static Loop open_loop(const char *body) {
     g_autofree char *text = g_strdup_printf(".globl f; .type f, @function\nf: xor %%eax, %%eax\n"
+                                            "lea 32(%%r10), %%r11\n"
                                             "1: %s\n2: inc %%rax; cmp %%rdi, %%rax; jne 1b\n"
                                             "ret\n9: call abort\n.size f, .-f\n.comm g, 8, 8\n",
                                             body);
@@ -47,6 +48,11 @@ static const struct {
     {"spilled-pointer", "mov -8(%rsp), %r8; addq $16, -8(%rsp); mov (%r8), %r9",
      "scalar scalar array+16", NULL},
     {"column", "mov %rax, %r8; imul %rcx, %r8; mov (%rsi,%r8,8), %r9", "array:fixed", NULL},
+    {"lagging-pointer", "mov (%r10), %r9; mov %r11, %r10; add $32, %r11", "array+32", NULL},
+    {"pointer-from-elsewhere", "mov (%rsi), %r9; mov %r11, %rsi; add $32, %r11", "array:irregular",
+     NULL},
+    {"swapped-pointers", "mov (%rsi), %r9; mov %rsi, %r8; mov %rdx, %rsi; mov %r8, %rdx",
+     "array:irregular", NULL},
     {"gather", "mov (%rsi,%rax,8), %r8; mov (%rdx,%r8,8), %r9", "array+8 array:indirect", NULL},
     {"recurrence", "mov -24(%rsi,%rax,8), %r8; mov %r8, (%rsi,%rax,8)", "array+8<3 array+8", NULL},
     {"other-branch",
@@ -61,6 +67,16 @@ static const struct {
     {"spin", "pause", "", "waits for another thread"},
     {"string", "rep stosb", "", "string instruction"},
     {"bytes", ".byte 0x06", "", "cannot be decoded"},
+    {"reloaded-bound-and-floats",
+     "cmpb $0, (%rsi,%rax); je 2f; movsd %xmm0, (%rdx,%rax,8); 2: mov (%rcx), %rdi",
+     "pinned+1 array+8 scalar", NULL},
+    {"reloaded-bound-and-integers",
+     "cmpb $0, (%rsi,%rax); je 2f; mov %r8, (%rdx,%rax,8); 2: mov (%rcx), %rdi",
+     "pinned+1 array+8 scalar", "may read what it stores"},
+    {"float-in-integer-register",
+     "movsd %xmm0, (%rdx,%rax,8); mov (%rcx), %r8; movq %r8, %xmm1; addsd %xmm1, %xmm2;"
+     "comisd %xmm2, %xmm3; ja 2f; ret",
+     "array+8 scalar", "may read what it stores"},
     {"aliased-exit", "cmpq $0, (%rsi,%rax,8); je 3f; movq $0, (%rdx,%rax,8); jmp 2f; 3: ret",
      "pinned+8 array+8", "may read what it stores"},
 };

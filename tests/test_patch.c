@@ -123,6 +123,30 @@ static void test_program(gconstpointer data) {
     g_assert_cmpstr(output_of(folder, link, NULL), ==, right);
 }
 
+static void test_exception_after_replaced_loop(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    UB_RUN_OK(folder, "g++", "-O2", "-S", ub_test_fixture("patch/throws.cpp"));
+    ub_assert_contains(patch(folder, "throws.s", "l1", true), "patched  fill:1");
+    UB_RUN_OK(folder, "g++", "patched.s");
+    g_assert_cmpstr(UB_RUN_OK(folder, "timeout", "60", "./a.out")->out, ==, "caught\n");
+}
+
+static void test_results_that_steer_nothing(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    for (const char *const *level = UB_WORDS("-O0", "-O1", "-O2"); *level; level++) {
+        UB_RUN_OK(folder, "gcc", *level, "-fopenmp", "-fstack-protector-all", "-S",
+                  ub_test_fixture("patch/harmless.c"));
+        const char *summary = patch(folder, "harmless.s", "l1", true);
+        for (const char *const *name =
+                 UB_WORDS("field:", "local:", "rows:", "roots:", "reduce._omp_fn.0:");
+             *name; name++) {
+            g_autofree char *line = g_strconcat("patched  ", *name, NULL);
+            ub_assert_contains(summary, line);
+        }
+        ub_assert_lacks(summary, "steers code after the loop");
+    }
+}
+
 static void test_rust(void) {
     if (!ub_test_needs_program("rustc") || !ub_test_needs_program("clang"))
         return;
@@ -190,6 +214,8 @@ int main(int argc, char **argv) {
         g_test_add_data_func(path, &programs[i], test_program);
     }
     g_test_add_func("/patch/program/rust", test_rust);
+    g_test_add_func("/patch/exception-after-replaced-loop", test_exception_after_replaced_loop);
+    g_test_add_func("/patch/results-that-steer-nothing", test_results_that_steer_nothing);
     g_test_add_func("/patch/lines-stay", test_lines_stay);
     g_test_add_func("/patch/unusual-state", test_unusual_state);
     g_test_add_func("/patch/refusal-stops-nothing", test_refusal_stops_nothing);

@@ -49,8 +49,10 @@ typedef enum {
     UB_TRAIT_CLEARS_UPPER = 1 << 14, /* a vector result clears the rest of its register */
     UB_TRAIT_PC_RELATIVE = 1 << 15,  /* its address, which is given as an absolute one */
     UB_TRAIT_ROOT = 1 << 16,
-    UB_TRAIT_MATH_CALL = 1 << 17,  /* which the analysis takes for arithmetic, not for a call */
-    UB_TRAIT_TIME_VARIES = 1 << 18 /* a maths call that branches on its arguments */
+    UB_TRAIT_MATH_CALL = 1 << 17,    /* which the analysis takes for arithmetic, not for a call */
+    UB_TRAIT_TIME_VARIES = 1 << 18,  /* a maths call that branches on its arguments */
+    UB_TRAIT_STORES_FLOAT = 1 << 19, /* by a move that compilers choose for floating-point data */
+    UB_TRAIT_COMPARES_AND_SWAPS = 1 << 20
 } UbTrait;
 
 /* Why no copy of a loop may hold the instruction. */

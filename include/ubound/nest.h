@@ -75,6 +75,7 @@ typedef struct {
     int vector_width;
     int copies;                /* of the body that keep its dependences through memory */
     bool cuts_dependence;      /* one that is too far for copies */
+    bool assumes_types; /* that floating-point array stores leave integer variables alone */
     bool assumes_fixed_bounds; /* that array stores leave a loaded loop bound alone */
     bool float_steers, may_drift;
     UbIndices dropped_guards; /* branches to error paths that the twin does not take */

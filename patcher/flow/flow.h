@@ -57,6 +57,13 @@ static inline const UbLoop *ub_loop_of(const UbFunction *function, int instructi
     return function->blocks[function->block_of[instruction]].loop;
 }
 
+/* Whether the store writes floating-point data and the load is one for integers. A compiler may
+ * still fetch a floating-point number that way, which only its later use shows. */
+static inline bool ub_types_differ(const UbInstruction *load, const UbInstruction *store) {
+    return ub_has_trait(store, UB_TRAIT_STORES_FLOAT) && load->vector_width == 0 &&
+           !ub_has_trait(load, UB_TRAIT_FLOAT) && !(load->writes & ub_target.float_stack);
+}
+
 /* Whether control may go from the block's end to code outside the function. */
 bool ub_leaves_function(const UbFunction *function, int block);
 

@@ -2,9 +2,12 @@
 
 #include <string.h>
 
+#include "patcher/words.h"
+
 typedef struct {
     bool steers;
-    bool is_read; /* by an instruction that is no call */
+    bool is_read;       /* by an instruction that is no call */
+    bool enters_vector; /* so it may be a floating-point number */
     bool seen_as_argument;
     const UbLoop *readers; /* the innermost loop around all that it steers */
 } Mark;
@@ -57,6 +60,48 @@ static bool reaches_unfollowed_memory(const UbValues *values, int at) {
     return !facts->is_in_frame || ub_cell(values, facts->first_cell)->is_exposed;
 }
 
+static bool has_fixed_address(const UbValues *values, int at) {
+    const UbForm *address = &values->facts[at].address;
+    for (int i = 0; i < address->count; i++)
+        if (ub_value(values, address->atoms[i])->varies_in)
+            return false;
+    return !address->too_long &&
+           !ub_has_trait(&values->function->instructions[at], UB_TRAIT_GATHERS);
+}
+
+/* One origin holds several variables: the fields of a structure, all that lies in a frame, or
+ * the rows of a matrix and the pointers to them. */
+static bool may_feed(const UbSteering *steering, int store, int load) {
+    const UbValues *values = steering->values;
+    const UbInstruction *writer = &values->function->instructions[store];
+    const UbInstruction *reader = &values->function->instructions[load];
+    const UbForm *to = &values->facts[store].address, *from = &values->facts[load].address;
+    bool load_is_fixed = has_fixed_address(values, load);
+    if (!load_is_fixed && reader->access_width != sizeof(uint64_t))
+        return true;
+    if (!load_is_fixed || !has_fixed_address(values, store))
+        return !ub_types_differ(reader, writer) ||
+               (values->facts[load].result_count > 0 &&
+                steering->marks[values->facts[load].first_result].enters_vector);
+    return !ub_forms_differ_by_constant(to, from) ||
+           ub_accesses_overlap(ub_wrapping_difference(from->constant, to->constant),
+                               writer->access_width, reader->access_width);
+}
+
+/* Marks what the stores that may feed the load write, and takes those off the list. */
+static void follow_stores(UbSteering *steering, UbIndices *stores, int load) {
+    int left = 0;
+    for (int s = 0; s < stores->count; s++) {
+        int store = stores->items[s];
+        if (may_feed(steering, store, load))
+            mark_inputs(steering, store, steering->values->function->instructions[store].reads,
+                        false, NULL);
+        else
+            stores->items[left++] = store;
+    }
+    stores->count = left;
+}
+
 static void follow_instruction(UbSteering *steering, int at) {
     const UbValues *values = steering->values;
     const UbInstruction *instruction = &values->function->instructions[at];
@@ -71,13 +116,11 @@ static void follow_instruction(UbSteering *steering, int at) {
     UbIndices origins = {0};
     ub_find_origins(values, at, &origins);
     for (int i = 0; i < origins.count; i++) {
-        bool is_first = !g_hash_table_contains(steering->loads, GINT_TO_POINTER(origins.items[i]));
-        const UbIndices *stores =
+        UbIndices *stores =
             g_hash_table_lookup(steering->stores, GINT_TO_POINTER(origins.items[i]));
         file_under(steering->loads, origins.items[i], at);
-        for (int s = 0; is_first && stores && s < stores->count; s++)
-            mark_inputs(steering, stores->items[s],
-                        values->function->instructions[stores->items[s]].reads, false, NULL);
+        if (stores)
+            follow_stores(steering, stores, at);
     }
     g_free(origins.items);
 }
@@ -85,6 +128,11 @@ static void follow_instruction(UbSteering *steering, int at) {
 static bool only_prints(UbImage *image, const UbInstruction *call) {
     const char *name = ub_callee_name(image, call);
     return name && (strstr(name, "printf") || g_str_has_prefix(name, "_ZNSo"));
+}
+
+static UbRegisters possible_arguments(UbImage *image, const UbInstruction *call) {
+    const char *name = ub_callee_name(image, call);
+    return name && ub_lists_word(" abort __stack_chk_fail ", name) ? 0 : ub_target.arguments;
 }
 
 /* Which registers a call reads is not known. One that a loop left behind after using it is taken
@@ -104,7 +152,9 @@ static void mark_argument(UbSteering *steering, int call, int argument) {
             for (int i = 0; i < value->inputs.count; i++)
                 ub_append_index(&pending, value->inputs.items[i]);
         }
-        if (value->kind != UB_VALUE_RESULT)
+        /* What a maths call leaves in an argument register is no value. */
+        if (value->kind != UB_VALUE_RESULT ||
+            ub_has_trait(&function->instructions[value->instruction], UB_TRAIT_MATH_CALL))
             continue;
         const UbLoop *maker = function->blocks[value->block].loop;
         const UbOperation *operation = &function->instructions[value->instruction].operation;
@@ -136,6 +186,26 @@ static bool branch_is_free(const UbValues *values, int at) {
                             ub_loop_holds_block(function, block->loop, block->taken));
 }
 
+static bool reads_outcome_of_swap(const UbValues *values, int at) {
+    for (int i = 0; i < values->facts[at].use_count; i++) {
+        const UbValue *input = ub_value(values, ub_use(values, at, i)->value);
+        if (input->kind == UB_VALUE_RESULT &&
+            ub_has_trait(&values->function->instructions[input->instruction],
+                         UB_TRAIT_COMPARES_AND_SWAPS))
+            return true;
+    }
+    return false;
+}
+
+/* An atomic update, as ends an OpenMP reduction, is tried until it succeeds, whatever it adds. */
+static bool retries_swap(const UbValues *values, int branch) {
+    if (values->facts[branch].use_count == 0)
+        return false;
+    const UbValue *flags = ub_value(values, ub_use(values, branch, 0)->value);
+    return reads_outcome_of_swap(values, branch) ||
+           (flags->kind == UB_VALUE_RESULT && reads_outcome_of_swap(values, flags->instruction));
+}
+
 static void mark_sinks(UbSteering *steering, int at) {
     const UbValues *values = steering->values;
     const UbInstruction *instruction = &values->function->instructions[at];
@@ -147,13 +217,14 @@ static void mark_sinks(UbSteering *steering, int at) {
                     false, loop);
     if (ub_has_trait(instruction, UB_TRAIT_CALLS)) {
         mark_inputs(steering, at, instruction->reads, true, loop);
-        for (UbRegisters left = ub_target.arguments; left;)
+        for (UbRegisters left = possible_arguments(values->function->image, instruction); left;)
             mark_argument(steering, at, ub_value_read(values, at, ub_take_register(&left)));
         return;
     }
     bool steers =
         instruction->flow == UB_FLOW_INDIRECT_JUMP || ub_has_trait(instruction, UB_TRAIT_DIVIDES) ||
-        (instruction->flow == UB_FLOW_BRANCH && !branch_is_free(values, at)) ||
+        (instruction->flow == UB_FLOW_BRANCH && !branch_is_free(values, at) &&
+         !retries_swap(values, at)) ||
         (instruction->writes & ub_register_bit(ub_target.stack_pointer)) || instruction->hazard;
     if (steers && !instruction->stack_change)
         follow_instruction(steering, at);
@@ -163,8 +234,13 @@ static void survey(UbSteering *steering, int at) {
     const UbValues *values = steering->values;
     const UbInstruction *instruction = &values->function->instructions[at];
     for (int i = 0; !ub_has_trait(instruction, UB_TRAIT_CALLS) && i < values->facts[at].use_count;
-         i++)
-        steering->marks[ub_use(values, at, i)->value].is_read = true;
+         i++) {
+        const UbUse *use = ub_use(values, at, i);
+        steering->marks[use->value].is_read = true;
+        steering->marks[use->value].enters_vector |=
+            instruction->vector_width && use->location < UB_REGISTER_COUNT &&
+            (instruction->reads & ub_register_bit((UbRegister)use->location));
+    }
     if (!ub_has_trait(instruction, UB_TRAIT_STORES) || !reaches_unfollowed_memory(values, at))
         return;
     UbIndices origins = {0};
@@ -229,7 +305,8 @@ int ub_steering_reader(const UbSteering *steering, int store, const UbLoop *loop
         const UbIndices *loads =
             g_hash_table_lookup(steering->loads, GINT_TO_POINTER(origins.items[i]));
         for (int l = 0; reader == UB_NONE && loads && l < loads->count; l++)
-            if (ub_may_follow(steering->values->function, loop, loads->items[l]))
+            if (ub_may_follow(steering->values->function, loop, loads->items[l]) &&
+                may_feed(steering, store, loads->items[l]))
                 reader = loads->items[l];
     }
     g_free(origins.items);

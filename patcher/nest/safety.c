@@ -72,14 +72,35 @@ static bool may_alias(const UbNest *nest, const UbReference *load, const UbRefer
     return !keeps_ahead(nest, load, store);
 }
 
-static Doubt doubt_of_load(const UbNest *nest, const UbReference *load) {
+static bool feeds_floating_point(const UbNest *nest, const UbReference *load) {
+    UbIndices sources = {0};
+    for (int n = 0; n < nest->graph->node_count; n++) {
+        const UbInstruction *instruction = ub_node_instruction(nest, &nest->graph->nodes[n]);
+        if (instruction && ub_has_trait(instruction, UB_TRAIT_FLOAT) &&
+            nest->graph->nodes[n].steers)
+            ub_append_index(&sources, n);
+    }
+    ub_add_sources(nest, &sources, UB_EDGE_DATA | UB_EDGE_SCALAR);
+    bool feeds = ub_has_index(&sources, ub_node_of_instruction(nest, load->instruction));
+    g_free(sources.items);
+    return feeds;
+}
+
+static Doubt doubt_of_load(UbNest *nest, const UbReference *load) {
     if (load->role == UB_ROLE_ARRAY || !ub_loads(nest, load) || reads_constant_data(nest, load))
         return CERTAIN;
     const UbScalar *scalar = scalar_of(nest, load);
+    bool is_integer_variable = scalar && scalar->is_exposed && !feeds_floating_point(nest, load);
     Doubt doubt = CERTAIN;
     for (int r = 0; r < nest->reference_count && doubt != DOUBTFUL; r++) {
         const UbReference *store = &nest->references[r];
-        if (ub_stores(nest, store) && may_alias(nest, load, store))
+        if (!ub_stores(nest, store) || !may_alias(nest, load, store))
+            continue;
+        if (is_integer_variable && store->role == UB_ROLE_ARRAY &&
+            ub_types_differ(ub_reference_instruction(nest, load),
+                            ub_reference_instruction(nest, store)))
+            nest->assumes_types = true;
+        else
             doubt = scalar ? STALE : DOUBTFUL;
     }
     return doubt;

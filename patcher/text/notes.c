@@ -34,5 +34,7 @@ void ub_describe_twin(const UbSource *source, const UbTwin *twin, UbPatchedLoop 
     assume(record, nest->cuts_dependence,
            "a dependence through memory, too far apart to copy, does not limit it");
     assume(record, nest->assumes_fixed_bounds, "its stores leave the loop bound in memory alone");
+    assume(record, nest->assumes_types && !nest->assumes_fixed_bounds,
+           "its floating-point stores leave integer and pointer variables alone");
     assume(record, nest->dropped_guards.count > 0, "its checks for errors never fail");
 }

@@ -154,6 +154,10 @@ static void describe_access(UbX86Opcode *opcode, const UbMcInst *inst) {
     opcode->traits |= (loads ? UB_TRAIT_LOADS : 0) | (stores ? UB_TRAIT_STORES : 0);
     if (strstr(opcode->stem, "MASKMOV"))
         opcode->traits |= UB_TRAIT_MASKED;
+    if (stores && MENTIONS(opcode->stem, "MOVSD", "MOVSS", "MOVUPD", "MOVAPD"))
+        opcode->traits |= UB_TRAIT_STORES_FLOAT;
+    if (strstr(opcode->stem, "CMPXCHG"))
+        opcode->traits |= UB_TRAIT_COMPARES_AND_SWAPS;
     if (needs_alignment(opcode))
         opcode->traits |= UB_TRAIT_NEEDS_ALIGNMENT;
     bool reaches_beyond =
