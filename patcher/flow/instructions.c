@@ -34,7 +34,10 @@ static void decode_fragments(const UbFunction *function, GArray *instructions) {
 }
 
 void ub_decode_routine(UbFunction *function) {
-    GArray *instructions = g_array_new(false, false, sizeof(UbInstruction));
+    enum { USUAL_SIZE = 4, MOST_RESERVED = 1 << 16 };
+    uint64_t expected = (function->routine->body.end - function->routine->body.start) / USUAL_SIZE;
+    GArray *instructions =
+        g_array_sized_new(false, false, sizeof(UbInstruction), (guint)MIN(expected, MOST_RESERVED));
     ub_decode_range(function->image, function->routine->body, instructions);
     ub_decode_range(function->image, function->routine->cold, instructions);
     if (!function->routine->is_fragment)

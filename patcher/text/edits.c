@@ -20,6 +20,7 @@ struct UbEdits {
     const char *text;
     GArray *edits;
     GStringChunk *strings;
+    size_t added_size;
     const UbStatement *appended_like; /* the last one */
 };
 
@@ -28,7 +29,7 @@ UbEdits *ub_edits_new(const UbSource *source) {
     edits->source = source;
     edits->text = ub_source_text(source);
     edits->edits = g_array_new(false, false, sizeof(Edit));
-    edits->strings = g_string_chunk_new(4096);
+    edits->strings = g_string_chunk_new(1 << 16);
     return edits;
 }
 
@@ -57,6 +58,7 @@ static size_t tail_of(const UbEdits *edits, const UbStatement *statement) {
 static void add(UbEdits *edits, size_t start, size_t end, Rank rank, const char *lines) {
     Edit edit = {start, end, rank, g_string_chunk_insert(edits->strings, lines)};
     g_array_append_val(edits->edits, edit);
+    edits->added_size += strlen(lines);
 }
 
 /* Our Intel syntax has no % before registers. A bare .intel_syntax brings back what the file had,
@@ -142,6 +144,10 @@ static int compare_edits(const void *left, const void *right) {
 static void write_lines(GString *result, const char *lines, const char *line_end) {
     if (result->len > 0 && result->str[result->len - 1] != '\n')
         g_string_append(result, line_end);
+    if (line_end[0] == '\n') {
+        g_string_append(result, lines);
+        return;
+    }
     for (const char *end; (end = strchr(lines, '\n')); lines = end + 1) {
         g_string_append_len(result, lines, end - lines);
         g_string_append(result, line_end);
@@ -161,7 +167,7 @@ GString *ub_edits_apply(UbEdits *edits) {
     const char *newline = strchr(text, '\n');
     const char *line_end = newline && newline > text && newline[-1] == '\r' ? "\r\n" : "\n";
     size_t length = ub_source_bytes(edits->source)->len;
-    GString *result = g_string_sized_new(length);
+    GString *result = g_string_sized_new(length + edits->added_size);
     g_array_sort(edits->edits, compare_edits); /* stable */
     size_t copied = 0;
     for (unsigned i = 0; i < edits->edits->len; i++) {

@@ -3,14 +3,16 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "patcher/text/number.h"
 #include "ubound/target.h"
 
 void ub_append_label_name(const UbPrinter *printer, int label, GString *out) {
-    g_string_append_printf(out, ".Lubound%d_%d", printer->serial, label);
+    ub_append_numbered(out, ".Lubound", (guint64)printer->serial, 10);
+    ub_append_numbered(out, "_", (guint64)label, 10);
 }
 
 void ub_append_address_name(uint64_t address, GString *out) {
-    g_string_append_printf(out, ".Lubound_at_%" PRIx64, address);
+    ub_append_numbered(out, ".Lubound_at_", address, 16);
 }
 
 const UbStatement *ub_statement_starting_at(const UbSource *source, uint64_t address,
@@ -78,11 +80,22 @@ static void lead_to_table(const UbPrinter *printer, const UbOp *op, GString *dis
     append_offset(displacement, old);
 }
 
+static bool may_name_symbol(const UbPrinter *printer, const UbOp *op) {
+    enum { FIELD_SIZE = 4 };
+    return op->is_pc_relative || op->table != UB_NONE ||
+           (op->origin != UB_NONE &&
+            printer->code->function->instructions[op->origin].size > FIELD_SIZE);
+}
+
 static bool append_instruction(UbPrinter *printer, const UbOp *op, UbSyntax syntax, GString *out,
                                GError **error) {
     if (op->callee) {
         g_autofree char *target = g_strconcat(op->callee, "@PLT", NULL);
         ub_append_op_text(out, op, syntax, &(UbSymbolicOperands){.target = target});
+        return true;
+    }
+    if (!may_name_symbol(printer, op)) {
+        ub_append_op_text(out, op, syntax, &(UbSymbolicOperands){0});
         return true;
     }
     g_autoptr(GString) displacement = g_string_new(NULL);
@@ -156,7 +169,9 @@ static void comment_on_last_line(const UbPrinter *printer, int origin, GString *
                                                statement->end - statement->start)
                                    : ub_target_instruction_text(instruction);
     g_string_truncate(out, out->len - 1);
-    g_string_append_printf(out, "\t# was: %s\n", g_strdelimit(text, "\r\n", ' '));
+    g_string_append(out, "\t# was: ");
+    g_string_append(out, strpbrk(text, "\r\n") ? g_strdelimit(text, "\r\n", ' ') : text);
+    g_string_append_c(out, '\n');
 }
 
 bool ub_print_ops(UbPrinter *printer, int first, int end, UbSyntax syntax, GString *out,

@@ -8,6 +8,7 @@
 #include "patcher/object/sorted.h"
 #include "patcher/text/assembler.h"
 #include "patcher/text/foreign.h"
+#include "patcher/text/number.h"
 #include "patcher/text/reading.h"
 #include "patcher/text/sections.h"
 
@@ -24,17 +25,18 @@ struct UbSource {
 };
 
 static GString *with_marks(const GString *text, const GArray *pieces) {
-    GString *marked = g_string_sized_new(text->len);
+    GString *marked =
+        g_string_sized_new(text->len + pieces->len * sizeof UB_MARK_PREFIX "4294967295: ");
     size_t copied = 0;
     for (unsigned i = 0; i < pieces->len; i++) {
         size_t start = g_array_index(pieces, UbPiece, i).start;
         g_string_append_len(marked, text->str + copied, (gssize)(start - copied));
         copied = start;
-        char mark[sizeof UB_MARK_PREFIX + sizeof "\n4294967295: "];
         /* The last line may be a comment without a line end. */
-        const char *opening = start == text->len ? "\n" : "";
-        g_snprintf(mark, sizeof mark, "%s" UB_MARK_PREFIX "%u: ", opening, i);
-        g_string_append(marked, mark);
+        ub_append_numbered(marked, start == text->len ? "\n" UB_MARK_PREFIX : UB_MARK_PREFIX, i,
+                           10);
+        g_string_append_c(marked, ':');
+        g_string_append_c(marked, ' ');
     }
     g_string_append(marked, text->str + copied);
     return g_string_append_c(marked, '\n');

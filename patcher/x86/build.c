@@ -14,8 +14,8 @@ static bool is_pc_relative(const UbPlace *place) {
 void ub_x86_set_memory(UbMcInst *inst, int first, const UbPlace *place, int index_width) {
     const UbAddress *address = &place->address;
     int64_t *parts = inst->operands + first;
-    parts[UB_X86_BASE] = is_pc_relative(place) ? ub_x86_mc_register_named("RIP")
-                                               : ub_x86_mc_register(address->base, 8);
+    parts[UB_X86_BASE] =
+        is_pc_relative(place) ? ub_x86_mc_pc() : ub_x86_mc_register(address->base, 8);
     parts[UB_X86_SCALE] = address->scale;
     parts[UB_X86_INDEX] = ub_x86_mc_register(address->index, index_width);
     parts[UB_X86_DISPLACEMENT] = is_pc_relative(place) ? 0 : address->displacement;

@@ -63,6 +63,7 @@ enum { WIDTH_COUNT = 7 }; /* powers of two up to 64 */
 typedef struct {
     UbMc *mc;
     UbX86Register *facts;
+    unsigned pc;
     uint16_t by_width[UB_REGISTER_COUNT][WIDTH_COUNT];
 } Registers;
 
@@ -87,8 +88,10 @@ static Registers *learn_registers(void) {
     all->facts[0].reg = UB_NO_REGISTER;
     for (unsigned r = 1; r < count; r++) {
         all->facts[r] = (UbX86Register){UB_NO_REGISTER, .is_foreign = true};
-        if (look_up_by_name(ub_mc_register_name(all->mc, r), &all->facts[r]))
+        if (look_up_by_name(ub_mc_register_name(all->mc, r), &all->facts[r])) {
+            all->pc = all->facts[r].is_pc ? r : all->pc;
             continue;
+        }
         for (size_t c = 0; c < G_N_ELEMENTS(classes); c++) {
             unsigned number = classes[c].count == 1 ? 0 : ub_mc_register_encoding(all->mc, r);
             if (number >= classes[c].count || !ub_mc_class_contains(all->mc, class_ids[c], r))
@@ -124,6 +127,10 @@ unsigned ub_x86_mc_register(UbRegister reg, int width) {
     if (reg == UB_X86_FS || reg == UB_X86_GS)
         return ub_x86_mc_register_named(reg == UB_X86_FS ? "FS" : "GS");
     return reg == UB_NO_REGISTER ? 0 : registers()->by_width[reg][__builtin_ctz((unsigned)width)];
+}
+
+unsigned ub_x86_mc_pc(void) {
+    return registers()->pc;
 }
 
 unsigned ub_x86_mc_register_named(const char *name) {

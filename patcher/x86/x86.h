@@ -80,6 +80,7 @@ const UbX86Register *ub_x86_register(int64_t mc_register);
 
 /* LLVM's number for one width of a register. */
 unsigned ub_x86_mc_register(UbRegister reg, int width);
+unsigned ub_x86_mc_pc(void);
 unsigned ub_x86_mc_register_named(const char *name);
 
 /* The width of the register that an operand of this class takes, or 0 if it takes no `reg`. */
