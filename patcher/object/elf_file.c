@@ -1,6 +1,7 @@
 /* Opens an ELF file with libbfd and libelf, or says why it is not one that we can read. */
 #include <elfutils/libdwelf.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "patcher/object/input.h"
@@ -151,4 +152,27 @@ Elf_Scn *ub_elf_file_section(const UbElfFile *file, const char *name) {
             return section;
     }
     return NULL;
+}
+
+void ub_elf_file_drop_pages(const UbElfFile *file) {
+    uint64_t page = (uint64_t)getpagesize(), size = g_mapped_file_get_length(file->mapping);
+    Elf64_Ehdr header;
+    char *bytes = g_mapped_file_get_contents(file->mapping);
+    memcpy(&header, bytes, sizeof header);
+    /* libelf writes to the section headers when it decompresses a section. */
+    uint64_t after_headers = header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr) + page - 1;
+    after_headers -= after_headers % page;
+    madvise(bytes, header.e_shoff - header.e_shoff % page, MADV_DONTNEED);
+    if (header.e_shnum > 0 && after_headers < size)
+        madvise(bytes + after_headers, size - after_headers, MADV_DONTNEED);
+}
+
+uint64_t ub_elf_file_inflated_bytes(const UbElfFile *file) {
+    uint64_t total = 0;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        GElf_Chdr header;
+        if (gelf_getchdr(section, &header))
+            total += MIN(header.ch_size, UINT32_MAX);
+    }
+    return total;
 }

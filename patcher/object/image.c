@@ -51,6 +51,13 @@ static bool check_not_only_lto(const UbImage *image, GError **error) {
                                image->path);
 }
 
+void ub_image_drop_pages(const UbImage *image) {
+    if (!image->relocatable)
+        ub_elf_file_drop_pages(image->file);
+    if (image->debug_file)
+        ub_elf_file_drop_pages(image->debug_file);
+}
+
 static bool build(UbImage *image, GArray *marks, GError **error) {
     image->relocatable = !(image->file->bfd->flags & (EXEC_P | DYNAMIC));
     if (!check_not_only_lto(image, error) || !ub_read_symbol_table(image, error))
@@ -64,6 +71,7 @@ static bool build(UbImage *image, GArray *marks, GError **error) {
     if (image->relocatable && !ub_relocate_loaded_sections(image, definitions, error))
         return false;
     ub_find_routines(image, definitions);
+    ub_image_drop_pages(image);
     return true;
 }
 

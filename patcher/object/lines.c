@@ -8,6 +8,11 @@
 
 enum { DEEPEST_SCOPE = 1000, NO_SCOPE = -1 };
 
+/* These bound the memory. libdw inflates compressed sections whole, and keeps some 80 bytes for
+ * each row of every line table that it has read until it is closed. */
+enum { MOST_INFLATED_BYTES = 96 << 20, MOST_ROWS = 500000 };
+enum { UNITS_INDEXED_PER_DROP = 256, UNITS_READ_PER_DROP = 8 };
+
 /* One address range of a function, inlined or not. */
 typedef struct {
     UbRange range;
@@ -19,6 +24,7 @@ typedef struct {
     Dwarf_Die die;
     const char *name, *directory;
     GArray *scopes; /* NULL until first used */
+    bool has_lines; /* they have been read */
 } Unit;
 
 typedef struct {
@@ -29,6 +35,7 @@ typedef struct {
 struct UbDebugInfo {
     Dwarf *dwarf; /* NULL if there is none */
     GArray *units, *unit_ranges;
+    size_t rows, units_read;
 };
 
 static const char *string_attribute(Dwarf_Die *die, unsigned name) {
@@ -57,9 +64,12 @@ static void index_units(const UbImage *image, UbDebugInfo *info) {
         Dwarf_Addr base = 0;
         for (ptrdiff_t position = 0; next_range(image, &die, &position, &base, &found.range);)
             g_array_append_val(info->unit_ranges, found);
-        Unit unit = {die, string_attribute(&die, DW_AT_name),
-                     string_attribute(&die, DW_AT_comp_dir), NULL};
+        Unit unit = {.die = die,
+                     .name = string_attribute(&die, DW_AT_name),
+                     .directory = string_attribute(&die, DW_AT_comp_dir)};
         g_array_append_val(info->units, unit);
+        if (info->units->len % UNITS_INDEXED_PER_DROP == 0)
+            ub_image_drop_pages(image);
     }
     ub_sort_by_address(info->unit_ranges, UB_BY_FIRST_FIELD);
 }
@@ -67,14 +77,16 @@ static void index_units(const UbImage *image, UbDebugInfo *info) {
 static Dwarf *open_dwarf(UbImage *image) {
     if (image->relocatable)
         ub_relocate_debug_sections(image);
-    if (image->relocatable || ub_elf_file_section(image->file, ".debug_info"))
-        return dwarf_begin_elf(image->file->elf, DWARF_C_READ, NULL);
-    if (!image->debug_file)
+    bool is_inside = image->relocatable || ub_elf_file_section(image->file, ".debug_info");
+    if (!is_inside && !image->debug_file)
         image->debug_file = ub_elf_file_open_debug(image->file);
-    return image->debug_file ? dwarf_begin_elf(image->debug_file->elf, DWARF_C_READ, NULL) : NULL;
+    const UbElfFile *file = is_inside ? image->file : image->debug_file;
+    if (!file || ub_elf_file_inflated_bytes(file) > MOST_INFLATED_BYTES)
+        return NULL;
+    return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 
-static Unit *unit_at(UbImage *image, uint64_t address) {
+static Unit *find_unit(UbImage *image, uint64_t address) {
     UbDebugInfo *info = image->debug_info;
     if (!info) {
         info = image->debug_info = g_new0(UbDebugInfo, 1);
@@ -86,6 +98,25 @@ static Unit *unit_at(UbImage *image, uint64_t address) {
     }
     const UnitRange *found = ub_find_range(info->unit_ranges, UB_BY_FIRST_FIELD, address);
     return found ? &g_array_index(info->units, Unit, found->unit) : NULL;
+}
+
+static Unit *unit_at(UbImage *image, uint64_t address) {
+    Unit *unit = find_unit(image, address);
+    if (!unit || unit->has_lines || image->relocatable)
+        return unit;
+    if (image->debug_info->rows > MOST_ROWS) {
+        g_clear_pointer(&image->debug_info, ub_debug_info_free);
+        unit = find_unit(image, address);
+    }
+    if (++image->debug_info->units_read % UNITS_READ_PER_DROP == 0)
+        ub_image_drop_pages(image);
+    Dwarf_Lines *lines;
+    size_t rows;
+    if (unit && dwarf_getsrclines(&unit->die, &lines, &rows) == 0) {
+        unit->has_lines = true;
+        image->debug_info->rows += rows;
+    }
+    return unit;
 }
 
 void ub_debug_info_free(UbDebugInfo *info) {
@@ -108,6 +139,15 @@ static const char *as_given(const Unit *unit, const char *path) {
     return inside ? path + length + 1 : path;
 }
 
+/* libdw's own strings go when it is closed. */
+static UbSourcePlace lasting(UbImage *image, UbSourcePlace place) {
+    if (place.file)
+        place.file = g_string_chunk_insert_const(image->strings, place.file);
+    if (place.function)
+        place.function = g_string_chunk_insert_const(image->strings, place.function);
+    return place;
+}
+
 UbSourcePlace ub_image_line(UbImage *image, uint64_t address) {
     UbSourcePlace place = {0};
     Unit *unit = unit_at(image, address);
@@ -115,7 +155,7 @@ UbSourcePlace ub_image_line(UbImage *image, uint64_t address) {
     /* Line 0 marks code that belongs to no line. */
     if (line && dwarf_lineno(line, &place.line) == 0 && place.line > 0)
         place.file = as_given(unit, dwarf_linesrc(line, NULL, NULL));
-    return place;
+    return lasting(image, place);
 }
 
 static void collect_scopes(const UbImage *image, Dwarf_Die *parent, int depth, GArray *scopes) {
@@ -199,5 +239,5 @@ UbSourcePlace ub_image_place(UbImage *image, uint64_t address) {
     if (scope != NO_SCOPE)
         place.function =
             string_attribute(&g_array_index(unit->scopes, Scope, scope).die, DW_AT_name);
-    return outside_library(unit, scope, place);
+    return lasting(image, outside_library(unit, scope, place));
 }

@@ -1,7 +1,8 @@
 /* The inside of an image, shared by the files that build it.
  *
- * libbfd reads sections, symbols and relocations. libelf, which libdw needs anyway, supplies what
- * bfd.h keeps private: symbol sizes, segments and the relocations of a static executable. */
+ * libbfd reads sections, and an object file's symbols and relocations. libelf, which libdw needs
+ * anyway, reads in place what may be huge, and supplies what bfd.h keeps private: symbol sizes,
+ * segments and the relocations of a static executable. */
 #ifndef PATCHER_OBJECT_OBJECT_H
 #define PATCHER_OBJECT_OBJECT_H
 
@@ -49,7 +50,7 @@ struct UbImage {
     UbElfFile *debug_file; /* NULL unless the file lacks something that one by its build id has */
     bool relocatable;
     GStringChunk *strings;
-    asymbol **table; /* libbfd's symbols */
+    asymbol **table; /* libbfd's symbols, of a relocatable file only */
     long table_size;
 
     /* Each is sorted by address. */
@@ -73,7 +74,14 @@ UbElfFile *ub_elf_file_open_debug(const UbElfFile *file);
 void ub_elf_file_free(UbElfFile *file);
 uint8_t *ub_elf_file_bytes(const UbElfFile *file, const asection *section);
 Elf_Scn *ub_elf_file_section(const UbElfFile *file, const char *name);
+/* Gives back the memory of the pages read so far. Not for a file that was relocated. */
+void ub_elf_file_drop_pages(const UbElfFile *file);
+/* What its compressed sections would take. */
+uint64_t ub_elf_file_inflated_bytes(const UbElfFile *file);
 bool ub_fail_corrupt(GError **error, const char *name, const char *detail);
+
+/* image.c: as ub_elf_file_drop_pages, for those of its files that allow it. */
+void ub_image_drop_pages(const UbImage *image);
 
 /* layout.c */
 void ub_lay_out_object(UbImage *image);

@@ -138,7 +138,8 @@ static void index_parts(UbImage *image) {
 
 /* NAME, for NAME.cold and NAME.cold.N; otherwise NULL. The caller frees it. */
 static char *name_of_hot_part(const char *name) {
-    const char *suffix = g_strrstr(name, ".cold");
+    const char *first_dot = strchr(name, '.');
+    const char *suffix = first_dot ? g_strrstr(first_dot, ".cold") : NULL;
     if (!suffix)
         return NULL;
     const char *rest = suffix + strlen(".cold");
@@ -165,21 +166,33 @@ static UbRoutine *routine_of(const UbImage *image, const UbDefinition *definitio
     return part ? &g_array_index(image->routines, UbRoutine, part->routine) : NULL;
 }
 
+/* The set of their hot parts' names. */
+static GHashTable *list_cold_parts(const UbImage *image, const GArray *definitions,
+                                   GPtrArray *cold_parts) {
+    GHashTable *hot_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (unsigned i = 0; i < definitions->len; i++) {
+        UbDefinition *definition = &g_array_index(definitions, UbDefinition, i);
+        g_autofree char *hot_name = name_of_hot_part(definition->symbol.name);
+        if (hot_name && routine_of(image, definition)) {
+            g_ptr_array_add(cold_parts, definition);
+            g_hash_table_add(hot_names, g_steal_pointer(&hot_name));
+        }
+    }
+    return hot_names;
+}
+
 /* A cold part belongs to the function of that name in its own source file, or else to a global
  * one. The linker lists those, and the hidden ones that it made local, after every file. */
 static void join_cold_parts(UbImage *image, const GArray *definitions) {
     g_autoptr(GHashTable) by_unit = g_hash_table_new(hash_scoped_name, same_scoped_name);
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) cold_parts = g_ptr_array_new();
-    for (unsigned i = 0; i < definitions->len; i++) {
+    g_autoptr(GHashTable) hot_names = list_cold_parts(image, definitions, cold_parts);
+    for (unsigned i = 0; cold_parts->len > 0 && i < definitions->len; i++) {
         UbDefinition *definition = &g_array_index(definitions, UbDefinition, i);
-        if (!routine_of(image, definition))
+        if (!g_hash_table_contains(hot_names, definition->symbol.name) ||
+            !routine_of(image, definition))
             continue;
-        g_autofree char *hot_name = name_of_hot_part(definition->symbol.name);
-        if (hot_name) {
-            g_ptr_array_add(cold_parts, definition);
-            continue;
-        }
         g_hash_table_add(by_unit, definition);
         const UbDefinition *rival = g_hash_table_lookup(by_name, definition->symbol.name);
         if (!rival || rival->unit < definition->unit || !(definition->flags & BSF_LOCAL))
@@ -208,12 +221,14 @@ static void drop_joined_parts(GArray *routines) {
 }
 
 void ub_find_routines(UbImage *image, const GArray *definitions) {
-    g_autoptr(GArray) claims = collect_claims(image, definitions);
+    GArray *claims = collect_claims(image, definitions);
     sweep(image, claims);
+    g_array_unref(claims);
     index_parts(image);
     join_cold_parts(image, definitions);
     drop_joined_parts(image->routines);
-    index_parts(image);
+    if (image->routines->len < image->parts->len)
+        index_parts(image);
 }
 
 const GArray *ub_image_routines(const UbImage *image) {

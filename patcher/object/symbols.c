@@ -11,29 +11,26 @@ static const UbElfFile *symbol_file(const UbImage *image) {
                : image->file;
 }
 
-/* The entries behind libbfd's table, which has them in the same order but for the null entry. */
-static Elf_Data *raw_symbols(const UbElfFile *file, Elf64_Word type) {
+static Elf_Scn *section_of_type(const UbElfFile *file, Elf64_Word type) {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         GElf_Shdr header;
         if (gelf_getshdr(section, &header) && header.sh_type == type)
-            return elf_getdata(section, NULL);
+            return section;
     }
     return NULL;
 }
 
 bool ub_read_symbol_table(UbImage *image, GError **error) {
-    if (!image->relocatable && !raw_symbols(image->file, SHT_SYMTAB))
+    bool is_stripped = !section_of_type(image->file, SHT_SYMTAB);
+    if (!image->relocatable && is_stripped)
         image->debug_file = ub_elf_file_open_debug(image->file);
-    const UbElfFile *file = symbol_file(image);
-    bool dynamic = !raw_symbols(file, SHT_SYMTAB);
-    if (dynamic && !raw_symbols(file, SHT_DYNSYM))
+    /* libbfd's table copies every name, and only relocation needs it. */
+    if (!image->relocatable || is_stripped)
         return true;
-    long size = dynamic ? bfd_get_dynamic_symtab_upper_bound(file->bfd)
-                        : bfd_get_symtab_upper_bound(file->bfd);
+    long size = bfd_get_symtab_upper_bound(image->file->bfd);
     if (size > 0) {
         image->table = g_malloc((size_t)size);
-        image->table_size = dynamic ? bfd_canonicalize_dynamic_symtab(file->bfd, image->table)
-                                    : bfd_canonicalize_symtab(file->bfd, image->table);
+        image->table_size = bfd_canonicalize_symtab(image->file->bfd, image->table);
     }
     return (size >= 0 && image->table_size >= 0) ||
            ub_fail_corrupt(error, image->path, "its symbol table cannot be read");
@@ -56,14 +53,28 @@ static bool record_mark(const asymbol *symbol, GArray *marks) {
     return true;
 }
 
-static bool has_address(const UbImage *image, const asymbol *symbol) {
-    if ((symbol->flags & (BSF_SECTION_SYM | BSF_FILE)) || symbol->name[0] == '\0')
-        return false;
-    if (image->relocatable && bfd_is_com_section(symbol->section))
-        return true;
-    /* Once linked, a thread-local symbol's value is an offset. */
-    return (symbol->section->flags & SEC_ALLOC) &&
-           (image->relocatable || !(symbol->flags & BSF_THREAD_LOCAL));
+static bool place_in_object(const asymbol *symbol, GArray *marks, uint64_t *address) {
+    *address = ub_symbol_address(symbol);
+    return !record_mark(symbol, marks) &&
+           (bfd_is_com_section(symbol->section) || (symbol->section->flags & SEC_ALLOC));
+}
+
+static bool is_loaded_once_linked(Elf *elf, const GElf_Sym *entry) {
+    GElf_Shdr section;
+    /* A thread-local symbol's value is then an offset. */
+    return GELF_ST_TYPE(entry->st_info) != STT_TLS && entry->st_shndx < SHN_LORESERVE &&
+           gelf_getshdr(elf_getscn(elf, entry->st_shndx), &section) &&
+           (section.sh_flags & SHF_ALLOC);
+}
+
+static flagword flags_of(const GElf_Sym *entry) {
+    static const flagword by_type[STT_HIPROC + 1] = {
+        [STT_OBJECT] = BSF_OBJECT, [STT_COMMON] = BSF_OBJECT,
+        [STT_FUNC] = BSF_FUNCTION, [STT_GNU_IFUNC] = BSF_GNU_INDIRECT_FUNCTION,
+        [STT_FILE] = BSF_FILE,     [STT_SECTION] = BSF_SECTION_SYM};
+    static const flagword by_binding[STB_HIPROC + 1] = {
+        [STB_LOCAL] = BSF_LOCAL, [STB_WEAK] = BSF_WEAK};
+    return by_type[GELF_ST_TYPE(entry->st_info)] | by_binding[GELF_ST_BIND(entry->st_info)];
 }
 
 static void list_symbols(UbImage *image, const GArray *definitions) {
@@ -82,29 +93,38 @@ static void list_symbols(UbImage *image, const GArray *definitions) {
     }
 }
 
-GArray *ub_define_symbols(UbImage *image, GArray *marks) {
+static void read_definitions(UbImage *image, GArray *marks, GArray *definitions) {
     const UbElfFile *file = symbol_file(image);
-    Elf_Data *raw = raw_symbols(file, SHT_SYMTAB);
-    if (!raw)
-        raw = raw_symbols(file, SHT_DYNSYM);
-    GArray *definitions = g_array_new(false, false, sizeof(UbDefinition));
+    Elf_Scn *table = section_of_type(file, SHT_SYMTAB);
+    if (!table)
+        table = section_of_type(file, SHT_DYNSYM);
+    GElf_Shdr header;
+    if (!gelf_getshdr(table, &header))
+        return;
+    Elf_Data *entries = elf_getdata(table, NULL);
+    GElf_Sym entry;
     unsigned unit = 0;
-    for (long i = 0; i < image->table_size; i++) {
-        const asymbol *symbol = image->table[i];
-        unit += (symbol->flags & BSF_FILE) != 0;
-        GElf_Sym entry;
-        if (record_mark(symbol, marks) || !has_address(image, symbol) ||
-            !gelf_getsym(raw, (int)i + 1, &entry))
+    /* libbfd's table has the same order, but lacks the null entry. */
+    for (int i = 1; gelf_getsym(entries, i, &entry); i++) {
+        flagword flags = flags_of(&entry);
+        unit += (flags & BSF_FILE) != 0;
+        const char *name = elf_strptr(file->elf, header.sh_link, entry.st_name);
+        uint64_t address = entry.st_value;
+        bool has_address =
+            image->relocatable
+                ? i <= image->table_size && place_in_object(image->table[i - 1], marks, &address)
+                : is_loaded_once_linked(file->elf, &entry);
+        if (!has_address || (flags & (BSF_SECTION_SYM | BSF_FILE)) || !name || !*name)
             continue;
         UbDefinition definition = {
-            .symbol = {.name = ub_unversioned_name(image, symbol->name),
-                       .address = ub_symbol_address(symbol),
-                       .size = entry.st_size},
-            .flags = symbol->flags,
-            .unit = unit,
-        };
+            {ub_unversioned_name(image, name), address, entry.st_size}, flags, unit};
         g_array_append_val(definitions, definition);
     }
+}
+
+GArray *ub_define_symbols(UbImage *image, GArray *marks) {
+    GArray *definitions = g_array_new(false, false, sizeof(UbDefinition));
+    read_definitions(image, marks, definitions);
     ub_sort_by_address(definitions, UB_BY_SYMBOL);
     list_symbols(image, definitions);
     return definitions;
