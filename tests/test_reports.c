@@ -1,4 +1,5 @@
 /* The terminal report and the result file, from made-up records. */
+#include <sys/wait.h>
 
 #include "runner/compare/judge.h"
 #include "runner/report/result_json.h"
@@ -53,10 +54,44 @@ static void test_notes(void) {
     ub_test_add_refused_loop(result, "counting", 1, NULL)->method = UB_METHOD_STATIC;
     g_autofree char *text = judge_and_show(result);
     ub_assert_contains(text, "borderline");
-    ub_assert_contains(text, "inlined from martial; partial bound");
+    ub_assert_contains(text, "memory   martial  solver.c:20\n");
+    ub_assert_contains(text, "inlined, as partial:1; partial bound");
     ub_assert_contains(text, "touches no array");
     ub_assert_contains(text, "both have something to give");
     ub_assert_lacks(text, "at most");
+}
+
+static void test_run_details(void) {
+    g_autoptr(UbResult) result = ub_test_result(4);
+    result->runs = 1;
+    result->has_ended = true;
+    result->wait_status = W_EXITCODE(3, 0);
+    result->kernel_seconds = 1;
+    result->page_faults = 250000;
+    UbLoopResult *loop = ub_test_add_loop(result, "gather", 2, 4);
+    loop->method = UB_METHOD_SCOUT;
+    loop->trip_count = 12.5;
+    loop->iteration_seconds = 3e-9;
+    loop->bytes_per_second = 5.25e9;
+    loop->vector_bytes = 32;
+    loop->other_headroom = 4.5;
+    loop->measured_with = g_strdup("gather:2");
+    ub_test_add_refused_loop(result, "spin", 1, NULL)->is_waiting = true;
+    g_autofree char *text = judge_and_show(result);
+    ub_assert_contains(text, "4.00 s CPU, 1 thread, exit 3\nLocality work can win at most 1.6x.\n"
+                             "Time: judged 50% | kernel 25% | waiting 25%\n"
+                             "Kernel: 1.00 s in system calls and 250000 page faults");
+    ub_assert_contains(text, "scout: 3.00 ns/iteration, bound 0.75; trip count 12.5; 256-bit "
+                             "vectors; 5.25 GB/s\n");
+    ub_assert_contains(text, "measured with the loop around it, gather:2");
+    ub_assert_contains(text, "waits for another thread");
+    ub_assert_lacks(text, "disagree");
+
+    loop->other_headroom = 2;
+    result->wait_status = W_EXITCODE(0, SIGSEGV);
+    g_autofree char *changed = judge_and_show(result);
+    ub_assert_contains(changed, "killed by SIGSEGV\n");
+    ub_assert_contains(changed, "the methods disagree: the twin gives 2.00");
 }
 
 static void test_nothing_judged(void) {
@@ -138,6 +173,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/reports/text", test_text);
     g_test_add_func("/reports/colour", test_colour);
     g_test_add_func("/reports/notes", test_notes);
+    g_test_add_func("/reports/run-details", test_run_details);
     g_test_add_func("/reports/nothing-judged", test_nothing_judged);
     g_test_add_func("/reports/counters", test_counters);
     g_test_add_func("/reports/awkward-names", test_awkward_names);

@@ -168,6 +168,50 @@ static void test_account(void) {
     g_assert_false(ub_is_settled(result));
 }
 
+static void test_empty_account(void) {
+    g_autoptr(UbResult) result = ub_test_result(0);
+    const UbLoopResult *loop = ub_test_add_refused_loop(result, "kernel", 0, NULL);
+    ub_judge(result);
+    assert_near(result->time.outside_loops, 1);
+    assert_near(result->time.judged + result->time.unknown + result->time.kernel, 0);
+    g_assert_nonnull(loop->reason);
+}
+
+static UbInterval headroom_of_stretches(const double *bounds, guint count) {
+    g_autoptr(UbResult) result = ub_test_result(count);
+    UbLoopResult *loop = ub_result_add_loop(result);
+    loop->iteration_seconds = 1e-9;
+    ub_test_set_times(loop, UB_TIME_BOUND, bounds, count);
+    for (guint i = 0; i < count; i++)
+        g_array_index(loop->blocks, UbTimeBlock, i).times[UB_TIME_ORIGINAL].seconds = 1;
+    return ub_estimate_headroom(loop);
+}
+
+static void test_phases(void) {
+    const double phases[] = {0.1, 0.1, 0.1, 0.1, 0.6, 1, 1, 1};
+    UbInterval headroom = headroom_of_stretches(phases, G_N_ELEMENTS(phases));
+    assert_near(headroom.estimate, 2);
+    g_assert_cmpfloat(headroom.high / headroom.low, <, 1.1);
+
+    const double noise[] = {0.1, 1, 0.1, 0.6, 1, 0.1, 1, 0.1};
+    headroom = headroom_of_stretches(noise, G_N_ELEMENTS(noise));
+    g_assert_cmpfloat(headroom.high / headroom.low, >, 2);
+}
+
+static void test_coverage_of_stretches(void) {
+    enum { TRIALS = 1000, STRETCHES = 24 };
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    int covered = 0;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        double bounds[STRETCHES];
+        for (int i = 0; i < STRETCHES; i++)
+            bounds[i] = (i < STRETCHES / 2 ? 0.2 : 0.8) * g_rand_double_range(random, 0.85, 1.15);
+        UbInterval headroom = headroom_of_stretches(bounds, STRETCHES);
+        covered += headroom.low <= 2 && 2 <= headroom.high;
+    }
+    g_assert_cmpint(covered, >=, 0.93 * TRIALS);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/verdicts/thresholds", test_thresholds);
@@ -180,5 +224,8 @@ int main(int argc, char **argv) {
     g_test_add_func("/verdicts/disturbed-loop", test_disturbed_loop);
     g_test_add_func("/verdicts/coverage", test_coverage);
     g_test_add_func("/verdicts/account", test_account);
+    g_test_add_func("/verdicts/empty-account", test_empty_account);
+    g_test_add_func("/verdicts/phases", test_phases);
+    g_test_add_func("/verdicts/coverage-of-stretches", test_coverage_of_stretches);
     return g_test_run();
 }

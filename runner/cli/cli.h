@@ -10,6 +10,7 @@
 bool ub_command_compare(int argc, char **argv, int *status, GError **error);
 bool ub_command_loops(int argc, char **argv, int *status, GError **error);
 bool ub_command_patch(int argc, char **argv, int *status, GError **error);
+bool ub_command_run(int argc, char **argv, int *status, GError **error);
 
 typedef struct {
     const char *operands; /* as --help shows them, such as "FILE.s" */
@@ -30,5 +31,8 @@ typedef struct {
 /* Reorders argv. Fails with UB_ERROR_INPUT. On --help, GLib prints the help and exits with 0. */
 bool ub_parse_options(const UbUsage *usage, int argc, char **argv, UbOperands *operands,
                       GError **error);
+
+/* Fails with UB_ERROR_INPUT for a time that is negative, absurd or no number. */
+bool ub_check_seconds(const char *option, double seconds, GError **error);
 
 #endif

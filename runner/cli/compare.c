@@ -10,7 +10,6 @@
 #include "runner/trace/counters.h"
 
 #define DEFAULT_BUDGET 10
-enum { MOST_SECONDS = 1000000 };
 
 /* A run this short ends before its loops can be sampled evenly. */
 static const double shortest_useful_run = 0.02;
@@ -29,12 +28,6 @@ static void clear_options(Options *options) {
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, clear_options)
 
-static bool check_seconds(const char *option, double seconds, GError **error) {
-    return (seconds >= 0 && seconds <= MOST_SECONDS) ||
-           ub_fail(error, UB_ERROR_INPUT, "%s takes 0 to %d seconds, not %g", option, MOST_SECONDS,
-                   seconds);
-}
-
 static bool check_options(const Options *options, GError **error) {
     const UbOperands *operands = &options->operands;
     if (operands->before_separator > UB_SIDE_COUNT)
@@ -47,8 +40,8 @@ static bool check_options(const Options *options, GError **error) {
                        options->input);
     const char *inputs[] = {operands->items[UB_ORIGINAL], operands->items[UB_PATCHED],
                             options->input, NULL};
-    return check_seconds("--timeout", options->timeout, error) &&
-           check_seconds("--budget", options->budget, error) &&
+    return ub_check_seconds("--timeout", options->timeout, error) &&
+           ub_check_seconds("--budget", options->budget, error) &&
            ub_check_output(options->json, inputs, error);
 }
 
@@ -122,10 +115,7 @@ static bool report(const UbResult *result, const char *json_path, GError **error
     FILE *stream = ub_report_stream(json_path);
     g_autofree char *text = ub_result_to_text(result, ub_wants_colour(stream));
     fputs(text, stream);
-    if (!json_path)
-        return true;
-    json_auto_t *json = ub_result_to_json(result);
-    return ub_write_json(json_path, json, error);
+    return ub_write_result(result, json_path, error);
 }
 
 bool ub_command_compare(int argc, char **argv, G_GNUC_UNUSED int *status, GError **error) {

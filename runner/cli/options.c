@@ -1,5 +1,7 @@
 #include "runner/cli/cli.h"
 
+enum { MOST_SECONDS = 1000000 };
+
 static int find_separator(int argc, char **argv) {
     int index = 1;
     while (index < argc && !g_str_equal(argv[index], "--"))
@@ -46,4 +48,10 @@ bool ub_parse_options(const UbUsage *usage, int argc, char **argv, UbOperands *o
     operands->items = argv + 1;
     operands->count = kept - 1;
     return check_count(usage, command, operands, error);
+}
+
+bool ub_check_seconds(const char *option, double seconds, GError **error) {
+    return (seconds >= 0 && seconds <= MOST_SECONDS) ||
+           ub_fail(error, UB_ERROR_INPUT, "%s takes 0 to %d seconds, not %g", option, MOST_SECONDS,
+                   seconds);
 }

@@ -4,6 +4,10 @@
 
 #include "ubound/result.h"
 
+/* Whether its blocks are consecutive stretches of a run, with a bound that was timed, not sampled.
+ */
+bool ub_has_stretches(const UbLoopResult *loop);
+
 /* The ratio of two of the loop's total times. Both must have samples. */
 UbInterval ub_estimate_ratio(const UbLoopResult *loop, UbTimeKind numerator,
                              UbTimeKind denominator);

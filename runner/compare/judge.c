@@ -4,7 +4,7 @@
 
 #include "runner/compare/headroom.h"
 
-enum { FEWEST_LOOP_SAMPLES = 20, FEWEST_BOUND_SAMPLES = 5 };
+enum { FEWEST_LOOP_SAMPLES = 20, FEWEST_BOUND_SAMPLES = 5, FEWEST_BOUND_TIMINGS = 3 };
 
 /* A twin does no more work than its loop, so one that is this much slower is not like it. */
 static const double unfaithful_below = 0.75;
@@ -18,11 +18,12 @@ static const double tight_spread = 1.1, clear_spread = 1.25, useless_spread = 2;
 static char *explain_too_few_samples(const UbLoopResult *loop) {
     UbSampledTime original = ub_loop_total(loop, UB_TIME_ORIGINAL);
     UbSampledTime bound = ub_loop_total(loop, UB_TIME_BOUND);
-    if (original.samples >= FEWEST_LOOP_SAMPLES && bound.samples >= FEWEST_BOUND_SAMPLES &&
+    int fewest = ub_has_stretches(loop) ? FEWEST_BOUND_TIMINGS : FEWEST_BOUND_SAMPLES;
+    if (original.samples >= FEWEST_LOOP_SAMPLES && bound.samples >= fewest &&
         original.seconds > 0 && bound.seconds > 0)
         return NULL;
-    return g_strdup_printf("too few samples: %d in the loop, %d in its twin", original.samples,
-                           bound.samples);
+    return g_strdup_printf("too few samples: %d in the loop, %d in its %s", original.samples,
+                           bound.samples, ub_method_name(loop->method));
 }
 
 static UbVerdict verdict_of(double headroom) {
@@ -40,8 +41,8 @@ static char *explain_useless_bound(const UbLoopResult *loop) {
     if (fits_any_verdict(loop->headroom))
         return g_strdup("too noisy: the interval holds every verdict");
     if (loop->headroom.estimate < unfaithful_below && loop->headroom.high < 1)
-        return g_strdup_printf("unfaithful twin: it takes %.1fx the time of the loop",
-                               1 / loop->headroom.estimate);
+        return g_strdup_printf("unfaithful %s: it takes %.1fx the time of the loop",
+                               ub_method_name(loop->method), 1 / loop->headroom.estimate);
     if (loop->partial && verdict_of(loop->headroom.estimate) != UB_VERDICT_MEMORY)
         return g_strdup("partial bound: the loads that stayed may hide more headroom");
     return NULL;
@@ -50,8 +51,10 @@ static char *explain_useless_bound(const UbLoopResult *loop) {
 /* Returns the reason if there can be no verdict. */
 static char *find_headroom(UbLoopResult *loop) {
     loop->headroom = (UbInterval){NAN, NAN, NAN};
+    if (loop->is_waiting)
+        return g_strdup(loop->refusal ? loop->refusal : "waits for another thread");
     if (loop->method == UB_METHOD_NONE)
-        return g_strdup(loop->refusal);
+        return g_strdup(loop->refusal ? loop->refusal : "was not measured");
     if (loop->method == UB_METHOD_STATIC) {
         loop->headroom = (UbInterval){1, 1, 1};
         return NULL;
@@ -63,11 +66,15 @@ static char *find_headroom(UbLoopResult *loop) {
     return explain_useless_bound(loop);
 }
 
+static double share_of(double seconds, double total_seconds) {
+    return seconds > 0 ? seconds / total_seconds : 0;
+}
+
 static void judge_loop(UbLoopResult *loop, double total_seconds) {
     g_free(loop->reason);
     loop->reason = find_headroom(loop);
     bool is_judged = !loop->reason && !isnan(loop->headroom.estimate);
-    loop->time_share = loop->seconds / total_seconds;
+    loop->time_share = share_of(loop->seconds, total_seconds);
     loop->bound_seconds = loop->seconds / loop->headroom.estimate;
     loop->gain_seconds = is_judged ? fmax(loop->seconds - loop->bound_seconds, 0) : NAN;
     loop->verdict = is_judged ? verdict_of(loop->headroom.estimate) : UB_VERDICT_UNKNOWN;
@@ -80,20 +87,30 @@ static int hottest_first(const void *one, const void *other) {
     return (a < b) - (a > b);
 }
 
+/* The parts may come from another clock than the whole, and exceed it slightly. */
+static double total_seconds(const UbResult *result) {
+    double parts = fmax(result->kernel_seconds, 0);
+    for (guint i = 0; i < result->loops->len; i++)
+        parts += fmax(((const UbLoopResult *)result->loops->pdata[i])->seconds, 0);
+    return fmax(result->programs[UB_ORIGINAL].cpu_seconds, parts);
+}
+
 void ub_judge(UbResult *result) {
-    double total = result->programs[UB_ORIGINAL].cpu_seconds, gain = 0;
-    UbTimeAccount time = {.kernel = result->kernel_seconds / total};
+    double total = total_seconds(result), gain = 0;
+    UbTimeAccount time = {.kernel = share_of(result->kernel_seconds, total)};
     for (guint i = 0; i < result->loops->len; i++) {
         UbLoopResult *loop = result->loops->pdata[i];
         judge_loop(loop, total);
-        if (loop->verdict == UB_VERDICT_UNKNOWN) {
+        if (loop->is_waiting) {
+            time.waiting += loop->time_share;
+        } else if (loop->verdict == UB_VERDICT_UNKNOWN) {
             time.unknown += loop->time_share;
         } else {
             time.judged += loop->time_share;
             gain += loop->gain_seconds;
         }
     }
-    time.outside_loops = fmax(1 - time.judged - time.unknown - time.kernel, 0);
+    time.outside_loops = fmax(1 - time.judged - time.unknown - time.kernel - time.waiting, 0);
     result->time = time;
     result->headroom = time.judged > 0 ? total / (total - gain) : NAN;
     g_ptr_array_sort(result->loops, hottest_first);
@@ -111,6 +128,12 @@ bool ub_is_settled(const UbResult *result) {
             return false;
     }
     return result->runs >= FEWEST_RUNS && result->samples >= FEWEST_SAMPLES;
+}
+
+const char *ub_method_name(UbMethod method) {
+    static const char *const names[] = {
+        [UB_METHOD_TWIN] = "twin", [UB_METHOD_SCOUT] = "scout", [UB_METHOD_STATIC] = "static"};
+    return names[method];
 }
 
 const char *ub_verdict_name(UbVerdict verdict) {

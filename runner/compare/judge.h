@@ -14,7 +14,8 @@ void ub_judge(UbResult *result);
 /* Of a judged result: whether more runs would add little to what it says about the hot loops. */
 bool ub_is_settled(const UbResult *result);
 
-/* As in the result file. */
+/* As in the result file. UB_METHOD_NONE has no name. */
+const char *ub_method_name(UbMethod method);
 const char *ub_verdict_name(UbVerdict verdict);
 
 /* What to pursue; NULL for an unknown verdict. */

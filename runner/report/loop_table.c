@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "runner/compare/judge.h"
+#include "runner/report/loop_notes.h"
 #include "runner/report/terminal.h"
 
 enum { MOST_ROWS = 20, PERCENT = 100, MILLISECONDS = 1000 };
@@ -13,9 +14,6 @@ static const double smallest_share = 0.01;
 #define NUMBERS_FORMAT "%7s  %5s  %7s  %7s  %-17s  "
 enum { NUMBERS_COLUMNS = 53, VERDICT_COLUMNS = 9, GAP = 2 };
 enum { LOOP_COLUMNS = UB_TERMINAL_COLUMNS - NUMBERS_COLUMNS - VERDICT_COLUMNS };
-
-/* Notes start under the time. */
-static const char note_lead[] = "                ";
 
 char *ub_format_seconds(double seconds) {
     if (isnan(seconds))
@@ -62,41 +60,15 @@ static char *format_place(const UbLoopResult *loop) {
     return g_strdup_printf("%s:%d", file, loop->line);
 }
 
-/* The id and the place each get half of the room, and what the other leaves. */
+/* The name and the place each get half of the room, and what the other leaves. */
 static void append_name(GString *out, const UbLoopResult *loop) {
     enum { ROOM = LOOP_COLUMNS - GAP };
+    const char *name = ub_was_inlined(loop) ? loop->source_function : loop->id;
     g_autofree char *whole_place = format_place(loop);
-    g_autofree char *half_id = ub_fit_text(loop->id, ROOM / 2);
-    g_autofree char *place = ub_fit_text(whole_place, ROOM - ub_text_width(half_id));
-    g_autofree char *id = ub_fit_text(loop->id, ROOM - ub_text_width(place));
-    g_string_append_printf(out, "%s%*s%s\n", id, *place ? GAP : 0, "", place);
-}
-
-/* A compiler's clone keeps the name, and adds to it: smooth.constprop.0. A method's linkage name
- * has its class in front. */
-static bool was_inlined(const UbLoopResult *loop) {
-    return loop->source_function && loop->function &&
-           !strstr(loop->function, loop->source_function);
-}
-
-static void append_notes(GString *out, const UbLoopResult *loop) {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    if (was_inlined(loop)) {
-        g_autofree char *origin = g_strconcat("inlined from ", loop->source_function, NULL);
-        g_strv_builder_add(builder, origin);
-    }
-    if (loop->reason)
-        g_strv_builder_add(builder, loop->reason);
-    if (loop->borderline)
-        g_strv_builder_add(builder, "borderline: the interval crosses a threshold");
-    if (loop->partial && loop->verdict == UB_VERDICT_MEMORY)
-        g_strv_builder_add(builder, "partial bound: the headroom is at least this");
-    if (loop->method == UB_METHOD_STATIC)
-        g_strv_builder_add(builder, "touches no array, so it cannot miss");
-    g_auto(GStrv) notes = g_strv_builder_end(builder);
-    g_autofree char *text = g_strjoinv("; ", notes);
-    if (*text)
-        ub_append_wrapped(out, note_lead, text);
+    g_autofree char *half_name = ub_fit_text(name, ROOM / 2);
+    g_autofree char *place = ub_fit_text(whole_place, ROOM - ub_text_width(half_name));
+    g_autofree char *fitted = ub_fit_text(name, ROOM - ub_text_width(place));
+    g_string_append_printf(out, "%s%*s%s\n", fitted, *place ? GAP : 0, "", place);
 }
 
 /* Loops without a verdict come last. The sort is stable, so ties stay hottest first. */
@@ -152,7 +124,7 @@ void ub_append_loop_table(GString *out, const UbResult *result, bool colour) {
         append_numbers(out, loop);
         append_verdict(out, loop->verdict, colour);
         append_name(out, loop);
-        append_notes(out, loop);
+        ub_append_loop_notes(out, loop);
     }
     append_colder_loops(out, result, rows->len);
     g_string_append_c(out, '\n');

@@ -1,13 +1,11 @@
 #include "runner/report/result_json.h"
 
 #include <math.h>
+#include <sys/wait.h>
 
 #include "runner/compare/judge.h"
 
 enum { FORMAT = 1 };
-
-static const char *const method_names[] = {
-    [UB_METHOD_TWIN] = "twin", [UB_METHOD_STATIC] = "static"};
 
 static const char *const counter_names[UB_COUNTER_COUNT] = {
     [UB_COUNTER_CYCLES] = "cycles",       [UB_COUNTER_INSTRUCTIONS] = "instructions",
@@ -23,6 +21,10 @@ static void set_integer(json_t *object, const char *key, int value) {
     json_object_set_new(object, key, json_integer(value));
 }
 
+static void set_integer_if(json_t *object, const char *key, bool is_known, int value) {
+    json_object_set_new(object, key, is_known ? json_integer(value) : json_null());
+}
+
 static void set_text(json_t *object, const char *key, const char *text) {
     json_object_set_new(object, key, ub_json_text(text));
 }
@@ -34,6 +36,17 @@ static json_t *list_texts(char *const *texts, guint count) {
     return list;
 }
 
+static void add_details(json_t *entry, const UbLoopResult *loop) {
+    set_text(entry, "measured_with", loop->measured_with);
+    set_number(entry, "trip_count", loop->trip_count);
+    set_number(entry, "iteration_seconds", loop->iteration_seconds);
+    set_number(entry, "bound_iteration_seconds", loop->iteration_seconds / loop->headroom.estimate);
+    set_number(entry, "bytes_per_second", loop->bytes_per_second);
+    set_integer_if(entry, "vector_bytes", loop->vector_bytes > 0, loop->vector_bytes);
+    set_number(entry, "other_headroom", loop->other_headroom);
+    json_object_set_new(entry, "waiting", json_boolean(loop->is_waiting));
+}
+
 static json_t *loop_to_json(const UbLoopResult *loop) {
     json_t *entry = json_object();
     set_text(entry, "id", loop->id);
@@ -41,7 +54,7 @@ static json_t *loop_to_json(const UbLoopResult *loop) {
     set_text(entry, "source_function", loop->source_function);
     set_text(entry, "object", loop->object);
     set_text(entry, "file", loop->file);
-    json_object_set_new(entry, "line", loop->line > 0 ? json_integer(loop->line) : json_null());
+    set_integer_if(entry, "line", loop->line > 0, loop->line);
     set_number(entry, "time_share", loop->time_share);
     set_number(entry, "seconds", loop->seconds);
     set_number(entry, "bound_seconds", loop->bound_seconds);
@@ -51,11 +64,12 @@ static json_t *loop_to_json(const UbLoopResult *loop) {
     set_number(entry, "headroom_high", loop->headroom.high);
     set_text(entry, "verdict", ub_verdict_name(loop->verdict));
     json_object_set_new(entry, "borderline", json_boolean(loop->borderline));
-    set_text(entry, "method", method_names[loop->method]);
+    set_text(entry, "method", ub_method_name(loop->method));
     set_text(entry, "variant", loop->variant);
     json_object_set_new(entry, "partial", json_boolean(loop->partial));
     set_text(entry, "reason", loop->reason);
     set_integer(entry, "samples", ub_loop_total(loop, UB_TIME_ORIGINAL).samples);
+    add_details(entry, loop);
     return entry;
 }
 
@@ -96,7 +110,19 @@ json_t *ub_result_to_json(const UbResult *result) {
     set_integer(root, "runs", result->runs);
     set_integer(root, "samples", result->samples);
     set_integer(root, "threads", result->threads);
+    set_number(root, "page_faults", round(result->page_faults));
+    int status = result->wait_status;
+    set_integer_if(root, "exit_status", result->has_ended && WIFEXITED(status),
+                   WEXITSTATUS(status));
+    set_integer_if(root, "signal", result->has_ended && WIFSIGNALED(status), WTERMSIG(status));
     json_object_set_new(root, "warnings",
                         list_texts((char *const *)result->warnings->pdata, result->warnings->len));
     return root;
+}
+
+bool ub_write_result(const UbResult *result, const char *path, GError **error) {
+    if (!path)
+        return true;
+    json_auto_t *json = ub_result_to_json(result);
+    return ub_write_json(path, json, error);
 }

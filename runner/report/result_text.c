@@ -1,30 +1,49 @@
 #include "runner/report/result_text.h"
 
 #include <math.h>
+#include <sys/wait.h>
 
 #include "runner/report/loop_table.h"
 #include "runner/report/terminal.h"
 
-enum { COMMAND_COLUMNS = 44, PERCENT = 100 };
+enum { COMMAND_GAP = 4, PERCENT = 100 };
 
 /* With less time unknown than this, the whole program's headroom stands as a limit. */
 static const double negligible_share = 0.05;
 
+/* From this share on, the kernel's time is worth a user's attention. */
+static const double large_kernel_share = 0.15;
+
+static void append_ending(GString *out, int wait_status) {
+    if (WIFEXITED(wait_status))
+        g_string_append_printf(out, ", exit %d", WEXITSTATUS(wait_status));
+    else if (sigabbrev_np(WTERMSIG(wait_status)))
+        g_string_append_printf(out, ", killed by SIG%s", sigabbrev_np(WTERMSIG(wait_status)));
+    else
+        g_string_append_printf(out, ", killed by signal %d", WTERMSIG(wait_status));
+}
+
 static void append_program(GString *out, const UbResult *result) {
     const UbProgramResult *program = &result->programs[UB_ORIGINAL];
-    g_autofree char *whole = g_strjoinv(" ", program->command);
-    g_autofree char *command = ub_fit_text(whole, COMMAND_COLUMNS);
     g_autofree char *seconds = ub_format_seconds(program->cpu_seconds);
-    g_string_append_printf(out, "%s    %s CPU, %d thread%s, %d run%s\n", command, seconds,
-                           result->threads, result->threads == 1 ? "" : "s", result->runs,
-                           result->runs == 1 ? "" : "s");
+    g_autoptr(GString) facts = g_string_new(NULL);
+    g_string_printf(facts, "%s CPU, %d thread%s", seconds, result->threads,
+                    result->threads == 1 ? "" : "s");
+    if (result->runs > 1)
+        g_string_append_printf(facts, ", %d runs", result->runs);
+    if (result->has_ended)
+        append_ending(facts, result->wait_status);
+    g_autofree char *whole = g_strjoinv(" ", program->command);
+    g_autofree char *command =
+        ub_fit_text(whole, UB_TERMINAL_COLUMNS - COMMAND_GAP - (int)facts->len);
+    g_string_append_printf(out, "%s%*s%s\n", command, COMMAND_GAP, "", facts->str);
 }
 
 static bool may_hide_headroom(const UbResult *result) {
     double share = 0;
     for (guint i = 0; i < result->loops->len; i++) {
         const UbLoopResult *loop = result->loops->pdata[i];
-        if (loop->verdict == UB_VERDICT_UNKNOWN || loop->partial)
+        if (!loop->is_waiting && (loop->verdict == UB_VERDICT_UNKNOWN || loop->partial))
             share += loop->time_share;
     }
     return share >= negligible_share;
@@ -62,6 +81,15 @@ static void append_account(GString *out, const UbTimeAccount *time) {
         shown += percent;
     }
     g_string_append_c(out, '\n');
+}
+
+static void append_kernel(GString *out, const UbResult *result) {
+    if (result->time.kernel < large_kernel_share || isnan(result->page_faults))
+        return;
+    g_autofree char *seconds = ub_format_seconds(result->kernel_seconds);
+    g_string_append_printf(
+        out, "Kernel: %s in system calls and %.0f page faults, which no headroom includes.\n",
+        seconds, result->page_faults);
 }
 
 static void append_count(GString *out, double count) {
@@ -106,6 +134,7 @@ char *ub_result_to_text(const UbResult *result, bool colour) {
     append_program(out, result);
     append_answer(out, result);
     append_account(out, &result->time);
+    append_kernel(out, result);
     for (guint i = 0; i < result->warnings->len; i++)
         ub_append_wrapped(out, "Warning: ", result->warnings->pdata[i]);
     g_string_append_c(out, '\n');

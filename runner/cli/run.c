@@ -1,0 +1,110 @@
+/* ubound run: builds the program if need be, runs it, reports, and ends as the program did. */
+#include <errno.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "runner/cli/cli.h"
+#include "runner/cli/run_build.h"
+#include "runner/cli/run_report.h"
+
+/* As env has them. */
+enum { STATUS_OWN_FAILURE = 125, STATUS_CANNOT_EXECUTE = 126, STATUS_NOT_FOUND = 127 };
+enum { STATUS_SIGNAL_BASE = 128 };
+
+typedef struct {
+    UbRunEnding ending;
+    int wait_status;
+} Outcome;
+
+/* An argument that names a file may be the program's input. */
+static bool check_json_path(const UbRunOptions *options, GError **error) {
+    return ub_check_output(options->json, (const char *const *)options->words, error) &&
+           (!options->sources ||
+            ub_check_output(options->json, (const char *const *)options->sources, error));
+}
+
+static bool run_repeatedly(UbSession *session, int repeat, UbRunEnding *ending, GError **error) {
+    off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
+    for (int run = 1;; run++) {
+        if (!ub_session_run(session, ending, error))
+            return false;
+        if (run == repeat || ending->signal || ub_session_await_exit(session) != 0)
+            return true;
+        if (input_start >= 0)
+            lseek(STDIN_FILENO, input_start, SEEK_SET);
+    }
+}
+
+static bool measure(const char *const *command, const UbRunOptions *options, Outcome *outcome,
+                    GError **error) {
+    const UbSessionSetup setup = {
+        .program.argv = command,
+        .selection = options->selection,
+        .delay = options->delay,
+        .duration = options->duration,
+        .method = options->method,
+        .show_progress = ub_show_run_progress,
+    };
+    g_autoptr(UbSession) session = ub_session_new(&setup);
+    bool has_run = run_repeatedly(session, options->repeat, &outcome->ending, error);
+    ub_clear_run_progress();
+    if (!has_run)
+        return false;
+    /* A reader of the report that has gone must not change the exit status. */
+    signal(SIGPIPE, SIG_IGN);
+    g_autoptr(UbResult) result = ub_session_result(session);
+    bool is_reported = ub_report_run(result, options, &outcome->ending, error);
+    outcome->wait_status = ub_session_await_exit(session);
+    return is_reported;
+}
+
+static bool build_and_measure(int argc, char **argv, Outcome *outcome, GError **error) {
+    g_auto(UbRunOptions) options = {0};
+    if (!ub_parse_run_options(argc, argv, &options, error) || !check_json_path(&options, error))
+        return false;
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_autoptr(UbBuild) build = NULL;
+    if (options.sources) {
+        build = ub_build_new((const char *const *)options.sources, options.cflags, error);
+        if (!build)
+            return false;
+        g_strv_builder_add(words, ub_build_program(build));
+    }
+    g_strv_builder_addv(words, (const char **)options.words);
+    g_auto(GStrv) command = g_strv_builder_end(words);
+    return measure((const char *const *)command, &options, outcome, error);
+}
+
+/* A shell tells this from an exit with the same number: it ends a script on SIGINT, for one. A core
+ * dump of ubound would replace the program's. */
+static void die_of(int signal_number) {
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(signal_number, SIG_DFL);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, signal_number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    raise(signal_number);
+}
+
+static int status_of_failure(int exec_errno) {
+    if (exec_errno == 0)
+        return STATUS_OWN_FAILURE;
+    return exec_errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
+}
+
+bool ub_command_run(int argc, char **argv, int *status, GError **error) {
+    Outcome outcome = {0};
+    if (!build_and_measure(argc, argv, &outcome, error)) {
+        *status = status_of_failure(outcome.ending.exec_errno);
+        return false;
+    }
+    *status = WEXITSTATUS(outcome.wait_status);
+    if (WIFSIGNALED(outcome.wait_status)) {
+        die_of(WTERMSIG(outcome.wait_status));
+        /* The first process of a container cannot signal itself. */
+        *status = STATUS_SIGNAL_BASE + WTERMSIG(outcome.wait_status);
+    }
+    return true;
+}

@@ -1,0 +1,122 @@
+#include "runner/cli/run_options.h"
+
+#include "runner/cli/cli.h"
+#include "runner/cli/run_build.h"
+
+#define DEFAULT_FLAGS "-O2"
+
+static const char details[] = "The program keeps standard input and output, and its exit status "
+                              "becomes ubound's. The report\n"
+                              "goes to standard error. Sources are built with $CC, $CXX or $FC.\n\n"
+                              "Examples:\n"
+                              "  ubound run -- ./solver input.dat\n"
+                              "  ubound run --cflags '-O3 -march=native' kernel.s main.c -- 400\n";
+
+void ub_run_options_clear(UbRunOptions *options) {
+    g_free(options->json);
+    g_free(options->cflags);
+    g_strfreev(options->selection.functions);
+    g_strfreev(options->selection.loops);
+    g_strfreev(options->sources);
+    g_strfreev(options->words);
+}
+
+static bool takes_next_word(const GOptionEntry *entries, const char *word) {
+    for (; entries->long_name && g_str_has_prefix(word, "--"); entries++)
+        if (g_str_equal(word + strlen("--"), entries->long_name))
+            return entries->arg != G_OPTION_ARG_NONE;
+    return false;
+}
+
+/* As with env and time, all that follows a program's name is its own. So this puts the "--" that
+ * the user left out in front of it. The words are borrowed. */
+static GPtrArray *separate_program(int argc, char **argv, const GOptionEntry *entries) {
+    int first = 1;
+    while (first < argc && argv[first][0] == '-' && !g_str_equal(argv[first], "--"))
+        first += 1 + takes_next_word(entries, argv[first]);
+    GPtrArray *words = g_ptr_array_new_null_terminated((guint)argc + 1, NULL, true);
+    for (int i = 0; i < argc; i++) {
+        if (i == first && !g_str_equal(argv[i], "--") && !ub_is_source(argv[i]))
+            g_ptr_array_add(words, "--");
+        g_ptr_array_add(words, argv[i]);
+    }
+    return words;
+}
+
+static bool take_operands(const UbOperands *operands, UbRunOptions *options, GError **error) {
+    options->words = g_strdupv(operands->items + operands->before_separator);
+    if (operands->before_separator == 0)
+        return !options->cflags ||
+               ub_fail(error, UB_ERROR_INPUT, "--cflags is for sources, and %s is a program",
+                       options->words[0]);
+    if (!options->cflags)
+        options->cflags = g_strdup(DEFAULT_FLAGS);
+    options->sources = g_new0(char *, operands->before_separator + 1);
+    for (int i = 0; i < operands->before_separator; i++) {
+        if (!ub_is_source(operands->items[i]))
+            return ub_fail(error, UB_ERROR_INPUT,
+                           "'%s' is no source file; the program's own arguments follow --",
+                           operands->items[i]);
+        options->sources[i] = g_strdup(operands->items[i]);
+    }
+    return true;
+}
+
+static bool choose_method(const char *name, UbMethodChoice *method, GError **error) {
+    static const char *const names[] = {
+        [UB_CHOOSE_TWIN] = "twin", [UB_CHOOSE_SCOUT] = "scout", [UB_CHOOSE_BOTH] = "both"};
+    for (*method = UB_CHOOSE_BEST; *method <= UB_CHOOSE_BOTH; ++*method)
+        if (g_strcmp0(name, names[*method]) == 0)
+            return true;
+    return ub_fail(error, UB_ERROR_INPUT, "--method takes twin, scout or both, not '%s'", name);
+}
+
+static bool check_values(const UbRunOptions *options, GError **error) {
+    if (options->repeat < 1)
+        return ub_fail(error, UB_ERROR_INPUT, "--repeat takes 1 or more, not %d", options->repeat);
+    for (char **loop = options->selection.loops; loop && *loop; loop++)
+        if (!g_regex_match_simple(".:[0-9]+$", *loop, G_REGEX_RAW, 0))
+            return ub_fail(error, UB_ERROR_INPUT,
+                           "--loop takes FUNCTION:NUMBER or FILE:LINE, not '%s'", *loop);
+    return ub_check_seconds("--delay", options->delay, error) &&
+           ub_check_seconds("--duration", options->duration, error);
+}
+
+bool ub_parse_run_options(int argc, char **argv, UbRunOptions *options, GError **error) {
+    g_autofree char *method = NULL;
+    options->repeat = 1;
+    const GOptionEntry entries[] = {
+        {"json", 0, 0, G_OPTION_ARG_FILENAME, &options->json, "Also write the result to FILE",
+         "FILE"},
+        {"function", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->selection.functions,
+         "Measure only this function's loops; may be repeated", "F"},
+        {"loop", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->selection.loops,
+         "Measure only this loop; may be repeated", "ID|FILE:LINE"},
+        {"delay", 0, 0, G_OPTION_ARG_DOUBLE, &options->delay,
+         "Start measuring this long after the program starts", "SECONDS"},
+        {"duration", 0, 0, G_OPTION_ARG_DOUBLE, &options->duration,
+         "Measure for this long (default: to the end)", "SECONDS"},
+        {"repeat", 0, 0, G_OPTION_ARG_INT, &options->repeat,
+         "Run a short program N times, for one report", "N"},
+        {"method", 0, 0, G_OPTION_ARG_FILENAME, &method,
+         "How to find each bound (default: what suits the loop)", "twin|scout|both"},
+        {"cflags", 0, 0, G_OPTION_ARG_FILENAME, &options->cflags,
+         "Compile and link sources with -g and these (default: " DEFAULT_FLAGS ")", "FLAGS"},
+        G_OPTION_ENTRY_NULL,
+    };
+    const UbUsage usage = {
+        .operands = "[--] PROGRAM [ARGS] | SOURCE... [-- ARGS]",
+        .summary =
+            "Runs a program once, unmodified, and gives each hot loop its headroom: its time\n"
+            "over the time that it would take if no access missed the cache.",
+        .details = details,
+        .options = entries,
+        .required = 1,
+        .takes_more = true,
+    };
+    g_autoptr(GPtrArray) words = separate_program(argc, argv, entries);
+    UbOperands operands;
+    return ub_parse_options(&usage, (int)words->len, (char **)words->pdata, &operands, error) &&
+           take_operands(&operands, options, error) &&
+           choose_method(method, &options->method, error) && check_values(options, error);
+}

@@ -1,0 +1,23 @@
+/* The command line of `ubound run`. */
+#ifndef UBOUND_RUN_OPTIONS_H
+#define UBOUND_RUN_OPTIONS_H
+
+#include "runner/measure/session.h"
+
+typedef struct {
+    char *json, *cflags;
+    UbSelection selection;
+    double delay, duration;
+    int repeat;
+    UbMethodChoice method;
+    GStrv sources; /* NULL where the program exists already */
+    GStrv words;   /* the program and its arguments; with sources, the arguments alone */
+} UbRunOptions;
+
+/* `options` starts zeroed, and must be cleared also after a failure. */
+bool ub_parse_run_options(int argc, char **argv, UbRunOptions *options, GError **error);
+
+void ub_run_options_clear(UbRunOptions *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(UbRunOptions, ub_run_options_clear)
+
+#endif

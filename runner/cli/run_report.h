@@ -1,0 +1,15 @@
+/* What `ubound run` tells its user, on standard error and in the result file. */
+#ifndef UBOUND_RUN_REPORT_H
+#define UBOUND_RUN_REPORT_H
+
+#include "runner/cli/run_options.h"
+
+/* These write only to a terminal, and only while ubound is its foreground job. */
+void ub_show_run_progress(double elapsed_seconds, int measured_loops);
+void ub_clear_run_progress(void);
+
+/* Judges the result first. */
+bool ub_report_run(UbResult *result, const UbRunOptions *options, const UbRunEnding *ending,
+                   GError **error);
+
+#endif

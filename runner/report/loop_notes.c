@@ -1,0 +1,97 @@
+#include "runner/report/loop_notes.h"
+
+#include <math.h>
+
+#include "runner/compare/judge.h"
+#include "runner/report/terminal.h"
+
+enum { WIDEST_SCALAR = 8, BITS_PER_BYTE = 8 };
+static const double giga = 1e9;
+
+/* Two methods whose headrooms are further apart than this disagree. */
+static const double agreeing_ratio = 1.2;
+
+/* Notes start under the time. */
+static const char note_lead[] = "                ";
+
+/* A compiler's clone keeps the name, and adds to it: smooth.constprop.0. A method's linkage name
+ * has its class in front. */
+bool ub_was_inlined(const UbLoopResult *loop) {
+    return loop->source_function && loop->function &&
+           !strstr(loop->function, loop->source_function);
+}
+
+static G_GNUC_PRINTF(2, 3) void add_note(GString *notes, const char *format, ...) {
+    if (notes->len > 0)
+        g_string_append(notes, "; ");
+    va_list arguments;
+    va_start(arguments, format);
+    g_string_append_vprintf(notes, format, arguments);
+    va_end(arguments);
+}
+
+/* For about three significant digits. */
+static int decimals(double value) {
+    return (value < 10) + (value < 100);
+}
+
+static void describe_iteration(GString *notes, const UbLoopResult *loop) {
+    double original = loop->iteration_seconds * giga, bound = original / loop->headroom.estimate;
+    if (!isfinite(original))
+        return;
+    if (loop->method != UB_METHOD_NONE)
+        g_string_append_printf(notes, "%s: ", ub_method_name(loop->method));
+    g_string_append_printf(notes, "%.*f ns/iteration", decimals(original), original);
+    if (isfinite(bound))
+        g_string_append_printf(notes, ", bound %.*f", decimals(bound), bound);
+}
+
+static void describe_work(GString *notes, const UbLoopResult *loop) {
+    describe_iteration(notes, loop);
+    if (isfinite(loop->trip_count))
+        add_note(notes, "trip count %.*f", loop->trip_count < 100, loop->trip_count);
+    if (notes->len == 0)
+        return;
+    if (loop->vector_bytes > WIDEST_SCALAR)
+        add_note(notes, "%d-bit vectors", loop->vector_bytes * BITS_PER_BYTE);
+    else if (loop->vector_bytes > 0)
+        add_note(notes, "scalar");
+    double rate = loop->bytes_per_second / giga;
+    if (rate > 0)
+        add_note(notes, "%.*f GB/s", decimals(rate), rate);
+}
+
+static void describe_disagreement(GString *notes, const UbLoopResult *loop) {
+    double ratio = loop->headroom.estimate / loop->other_headroom;
+    UbMethod other = loop->method == UB_METHOD_TWIN ? UB_METHOD_SCOUT : UB_METHOD_TWIN;
+    if (ratio > agreeing_ratio || 1 / ratio > agreeing_ratio)
+        add_note(notes, "the methods disagree: the %s gives %.*f", ub_method_name(other),
+                 decimals(loop->other_headroom), loop->other_headroom);
+}
+
+static void describe_verdict(GString *notes, const UbLoopResult *loop) {
+    if (ub_was_inlined(loop))
+        add_note(notes, "inlined, as %s", loop->id);
+    if (loop->reason)
+        add_note(notes, "%s", loop->reason);
+    describe_disagreement(notes, loop);
+    if (loop->measured_with)
+        add_note(notes, "measured with the loop around it, %s", loop->measured_with);
+    if (loop->borderline)
+        add_note(notes, "borderline: the interval crosses a threshold");
+    if (loop->partial && loop->verdict == UB_VERDICT_MEMORY)
+        add_note(notes, "partial bound: the headroom is at least this");
+    if (loop->method == UB_METHOD_STATIC && !loop->reason)
+        add_note(notes, "touches no array, so it cannot miss");
+}
+
+void ub_append_loop_notes(GString *out, const UbLoopResult *loop) {
+    static void (*const lines[])(GString *, const UbLoopResult *) = {describe_work,
+                                                                     describe_verdict};
+    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
+        g_autoptr(GString) notes = g_string_new(NULL);
+        lines[i](notes, loop);
+        if (notes->len > 0)
+            ub_append_wrapped(out, note_lead, notes->str);
+    }
+}
