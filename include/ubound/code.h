@@ -13,6 +13,12 @@ typedef enum {
     UB_OP_PADDING /* gives the loop that starts at `label` its place in the cache lines */
 } UbOpKind;
 
+/* How far code that counts iterations has got, before an op. */
+typedef struct {
+    bool is_open;      /* a register holds a part of the count */
+    bool has_borrowed; /* the program's value of that register is in memory */
+} UbCountState;
+
 typedef struct {
     UbOpKind kind;
     int origin; /* the function's instruction that it comes from, or UB_NONE */
@@ -25,6 +31,8 @@ typedef struct {
     bool is_changed; /* it does not do just what its origin does */
     bool is_added;   /* a jump where its origin falls through */
     bool is_conditional;
+    bool calls_address;
+    UbCountState count_state;
     bool restores_errno;
     bool is_referenced; /* a label that a jump or a table leads to; set by ub_code_lay_out */
     int offset, size;   /* final after ub_code_lay_out */
@@ -45,11 +53,12 @@ typedef struct {
 
 typedef struct {
     const UbFunction *function;
-    GArray *ops;       /* UbOp */
-    GArray *tables;    /* UbCodeTable */
-    GArray *labels;    /* int: the op that places each */
-    int origin;        /* given to the ops that are added */
-    bool clears_upper; /* moves of vectors take the encoding with UB_TRAIT_CLEARS_UPPER */
+    GArray *ops;              /* UbOp */
+    GArray *tables;           /* UbCodeTable */
+    GArray *labels;           /* int: the op that places each */
+    int origin;               /* given to the ops that are added */
+    UbCountState count_state; /* likewise */
+    bool clears_upper;        /* moves of vectors take the encoding with UB_TRAIT_CLEARS_UPPER */
     int size;
 } UbCode;
 
@@ -62,6 +71,9 @@ UbOp *ub_code_add(UbCode *code, UbOpKind kind);
 
 int ub_code_new_label(UbCode *code);
 void ub_code_place_label(UbCode *code, int label);
+
+/* The same, but takes the place of a jump to the label that was added just before. */
+void ub_code_fall_into_label(UbCode *code, int label);
 
 static inline UbOp *ub_code_op(const UbCode *code, int index) {
     return &g_array_index(code->ops, UbOp, index);
@@ -77,5 +89,17 @@ static inline UbOp *ub_code_label(const UbCode *code, int label) {
 
 /* Sizes jumps and padding, for code that starts on a cache line. */
 bool ub_code_lay_out(UbCode *code, GError **error);
+
+/* Writes its `size` bytes, for an image that is loaded `bias` above its own addresses. It must have
+ * no tables. False if something is out of reach from that address. */
+bool ub_code_link(const UbCode *code, uint64_t address, uint64_t bias, uint8_t *bytes);
+
+/* The jump that leads from a program's code to new code. */
+extern const unsigned ub_hook_size;
+void ub_encode_hook(uint64_t address, uint64_t target, uint8_t *bytes);
+
+/* A distance like the given one, from a hook's end, for which the hook traps if it is entered in
+ * its middle. `starts` has a bit for each of its bytes at which an instruction used to start. */
+int32_t ub_trapping_distance(int32_t distance, unsigned starts);
 
 #endif

@@ -77,6 +77,7 @@ typedef struct {
     bool cuts_dependence;      /* one that is too far for copies */
     bool assumes_types; /* that floating-point array stores leave integer variables alone */
     bool assumes_fixed_bounds; /* that array stores leave a loaded loop bound alone */
+    bool waits;                /* its end hangs on memory that only another thread can change */
     bool float_steers, may_drift;
     UbIndices dropped_guards; /* branches to error paths that the twin does not take */
     UbIndices prologue;       /* instructions that lead to the addresses of first values */

@@ -8,6 +8,9 @@
 
 typedef struct {
     UbRegister stack_pointer;
+    UbRegister
+        counter_base; /* stands for a base address of each thread that programs leave unused */
+    UbRegister repeat_count; /* of string instructions */
     UbRegisters general, vectors, masks, flags;
     UbRegisters float_stack; /* saved only as a whole, with the floating-point state */
     UbRegisters arguments;   /* of a call, in general registers */

@@ -2,8 +2,8 @@
 #ifndef UBOUND_TWIN_H
 #define UBOUND_TWIN_H
 
-#include "ubound/code.h"
 #include "ubound/nest.h"
+#include "ubound/probe.h"
 
 typedef struct {
     const char *name;
@@ -30,11 +30,13 @@ typedef struct {
 typedef struct {
     const UbVariant *variant;
     bool in_place; /* the first copy is to stand where the nest does, and the rest elsewhere */
+    const UbCounting *counting; /* for UB_MODE_APART */
 } UbTwinOptions;
 
 /* The nest must have no refusal, and outlive the twin. Fails with UB_ERROR_REFUSED.
  * The twin leaves by jumps to the function's own addresses: to the nest's header if it runs
- * beside the nest, and to the nest's exits if it replaces it. */
+ * beside the nest, and to the nest's exits if it replaces it. One that runs apart never leaves: it
+ * counts its iterations, and starts again from its first state where the nest would end. */
 UbTwin *ub_twin_build(const UbNest *nest, const UbTwinOptions *options, GError **error);
 void ub_twin_free(UbTwin *twin);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbTwin, ub_twin_free)

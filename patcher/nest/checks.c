@@ -38,6 +38,27 @@ static bool check_instruction(const UbNest *nest, int index, GError **error) {
     return true;
 }
 
+/* A twin that runs apart is started again and again, and has no library to call. */
+static bool check_can_restart(const UbNest *nest, GError **error) {
+    if (nest->traits & UB_TRAIT_MATH_CALL)
+        return ub_fail(error, UB_ERROR_REFUSED, "calls the maths library");
+    if (((nest->reads | nest->writes) & ub_target.float_stack) ||
+        (nest->function->blocks[nest->loop->header].live_in & ub_target.flags))
+        return ub_fail(error, UB_ERROR_REFUSED, "carries state that its twin cannot set again");
+    for (int r = 0; r < nest->reference_count; r++) {
+        const UbReference *reference = &nest->references[r];
+        const UbScalar *scalar =
+            reference->scalar == UB_NONE ? NULL : &nest->scalars[reference->scalar];
+        if (reference->is_table)
+            return ub_fail(error, UB_ERROR_REFUSED, "jumps through a table");
+        if (scalar && scalar->steers && scalar->is_stored && !scalar->is_in_frame &&
+            !scalar->is_global)
+            return ub_fail(error, UB_ERROR_REFUSED,
+                           "is steered by a variable that it changes through a pointer");
+    }
+    return true;
+}
+
 bool ub_check_shape(UbNest *nest, GError **error) {
     const UbFunction *function = nest->function;
     for (int n = 0; n < nest->graph->node_count; n++) {
@@ -53,6 +74,8 @@ bool ub_check_shape(UbNest *nest, GError **error) {
             function->blocks[node->block].has_unseen_entry)
             return ub_fail(error, UB_ERROR_REFUSED, "may be entered by an exception handler");
     }
+    if (nest->mode == UB_MODE_APART && !check_can_restart(nest, error))
+        return false;
     if (nest->loop->has_side_entry)
         return ub_fail(error, UB_ERROR_REFUSED, "is entered at more than one place");
     if (nest->mode == UB_MODE_REPLACE && function->has_unknown_jump)
@@ -94,7 +117,7 @@ bool ub_check_references(UbNest *nest, GError **error) {
     for (int r = 0; r < nest->reference_count; r++)
         if (!check_reference(nest, &nest->references[r], error))
             return false;
-    for (int s = 0; nest->mode != UB_MODE_APART && s < nest->scalar_count; s++) {
+    for (int s = 0; s < nest->scalar_count; s++) {
         const UbScalar *scalar = &nest->scalars[s];
         int instruction = nest->references[scalar->lowest].instruction;
         if (scalar->is_in_frame || scalar->is_global || !ub_is_private(nest, scalar))

@@ -153,6 +153,5 @@ void ub_classify_references(UbNest *nest) {
 }
 
 bool ub_is_private(const UbNest *nest, const UbScalar *scalar) {
-    return nest->mode == UB_MODE_APART || scalar->uses_stack_pointer ||
-           (scalar->is_stored && nest->mode == UB_MODE_BESIDE);
+    return scalar->uses_stack_pointer || (scalar->is_stored && nest->mode != UB_MODE_REPLACE);
 }

@@ -295,7 +295,7 @@ void ub_pin_steering_loads(UbNest *nest) {
         pin_gathers_without_spare_vector(nest);
     if (nest->mode == UB_MODE_REPLACE)
         pin_what_later_code_needs(nest);
-    for (int n = 0; nest->mode != UB_MODE_APART && n < nest->graph->node_count; n++) {
+    for (int n = 0; n < nest->graph->node_count; n++) {
         const UbInstruction *instruction = ub_node_instruction(nest, &nest->graph->nodes[n]);
         if (instruction && ub_has_trait(instruction, UB_TRAIT_DIVIDES))
             provide_for_division(nest, n);

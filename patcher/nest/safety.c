@@ -217,18 +217,20 @@ static bool polls_memory(const UbNest *nest, int b, const UbLoop *loop) {
 }
 
 /* A loop that waits for memory to change would wait in the twin's place, or for ever. */
-static bool check_ends_by_itself(const UbNest *nest, const UbLoop *loop, GError **error) {
+static bool check_ends_by_itself(UbNest *nest, const UbLoop *loop, GError **error) {
     bool ends = false;
     for (int i = 0; i < loop->blocks.count; i++) {
         int b = loop->blocks.items[i];
         if (!is_exit(nest, b, loop))
             continue;
-        if (!ub_is_guard(nest, b) && polls_memory(nest, b, loop))
+        nest->waits = !ub_is_guard(nest, b) && polls_memory(nest, b, loop);
+        if (nest->waits)
             return ub_refuse_at(nest, nest->function->blocks[b].last,
                                 "waits for a variable in memory to change", error);
         ends |= test_varies(nest, b, loop);
     }
-    return ends || ub_fail(error, UB_ERROR_REFUSED, "does not end by itself");
+    return ends || nest->mode == UB_MODE_APART ||
+           ub_fail(error, UB_ERROR_REFUSED, "does not end by itself");
 }
 
 static bool refuse_doubt(GError **error) {
@@ -283,11 +285,11 @@ static bool may_fault(const UbNest *nest, int n, const uint8_t *doubts, bool pat
 }
 
 bool ub_check_safety(UbNest *nest, GError **error) {
-    if (nest->mode == UB_MODE_APART)
-        return true;
     for (int number = nest->loop->number; number <= nest->loop->last_descendant; number++)
         if (!check_ends_by_itself(nest, &nest->function->loops[number - 1], error))
             return false;
+    if (nest->mode == UB_MODE_APART)
+        return true;
     g_autofree uint8_t *doubts = g_new0(uint8_t, nest->graph->node_count);
     for (int r = 0; r < nest->reference_count; r++) {
         int n = ub_node_of_instruction(nest, nest->references[r].instruction);

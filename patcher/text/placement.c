@@ -161,7 +161,8 @@ UbTwin *ub_place_twin(UbPatchedFile *file, const UbNest *nest, const UbVariant *
     /* Lines that cannot be edited, as in a macro, are left behind as dead code. */
     UbTwin *twin = NULL;
     if (nest->mode == UB_MODE_REPLACE && !(nest->traits & UB_TRAIT_SHORT_REACH))
-        twin = try_placement(file, nest, &(UbTwinOptions){variant, .in_place = true}, NULL);
+        twin =
+            try_placement(file, nest, &(UbTwinOptions){.variant = variant, .in_place = true}, NULL);
     return twin ? twin : try_placement(file, nest, &(UbTwinOptions){.variant = variant}, error);
 }
 

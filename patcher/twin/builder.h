@@ -79,6 +79,7 @@ bool ub_emit_twin_instruction(UbBuilder *builder, int instruction, int copy, GEr
 
 /* stubs.c */
 bool ub_emit_entry(UbBuilder *builder, GError **error);
+void ub_emit_restart(UbBuilder *builder, int from_block);
 void ub_emit_exit(UbBuilder *builder, int block);
 
 /* fill.c */

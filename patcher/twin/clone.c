@@ -142,6 +142,8 @@ static bool emit_block(Cloner *cloner, int position, const UbLoop *leading, GErr
     if (is_innermost && block->loop != leading && b == block->loop->blocks.items[0])
         add_padding(cloner, block->loop, true);
     ub_code_place_label(cloner->code, label_of(cloner, b, cloner->copy));
+    if (b == cloner->clone->loop->header && cloner->clone->start_iteration)
+        cloner->clone->start_iteration(cloner->clone->context);
     if (!emit_instructions(cloner, b, error))
         return false;
     end_block(cloner, position);

@@ -14,6 +14,8 @@ typedef struct {
     void *context;
     /* For every instruction but direct jumps and branches. */
     bool (*emit_instruction)(void *context, int instruction, int copy, GError **error);
+    /* At the outermost header; may be NULL. */
+    void (*start_iteration)(void *context);
     /* The label for an edge out of the nest; `to` is UB_NONE where it leaves the function. */
     int (*exit_label)(void *context, int from, int to);
 

@@ -25,7 +25,8 @@ void ub_code_free(UbCode *code) {
 }
 
 UbOp *ub_code_add(UbCode *code, UbOpKind kind) {
-    UbOp op = {kind, code->origin, UB_NONE, UB_NONE, .is_changed = true};
+    UbOp op = {kind,    code->origin,       UB_NONE,
+               UB_NONE, .is_changed = true, .count_state = code->count_state};
     g_array_append_val(code->ops, op);
     return ub_code_op(code, ub_code_length(code) - 1);
 }
@@ -39,4 +40,11 @@ int ub_code_new_label(UbCode *code) {
 void ub_code_place_label(UbCode *code, int label) {
     g_array_index(code->labels, int, label) = ub_code_length(code);
     ub_code_add(code, UB_OP_LABEL)->label = label;
+}
+
+void ub_code_fall_into_label(UbCode *code, int label) {
+    const UbOp *last = ub_code_op(code, ub_code_length(code) - 1);
+    if (last->is_added && last->label == label)
+        g_array_set_size(code->ops, code->ops->len - 1);
+    ub_code_place_label(code, label);
 }

@@ -19,6 +19,10 @@ static inline UbPlace ub_place_in_frame(int offset) {
     return ub_place_at(ub_target.stack_pointer, offset);
 }
 
+static inline UbPlace ub_place_of_thread(int offset) {
+    return (UbPlace){{UB_NO_REGISTER, UB_NO_REGISTER, ub_target.counter_base, 1, offset}, NULL};
+}
+
 static inline UbPlace ub_place_of(const UbInstruction *instruction) {
     return (UbPlace){instruction->memory, instruction};
 }
@@ -30,6 +34,15 @@ void ub_emit_store(UbCode *code, UbPlace to, UbRegister reg, int width);
 void ub_emit_constant(UbCode *code, UbRegister reg, uint64_t value);
 void ub_emit_broadcast(UbCode *code, UbRegister vector, int width, UbPlace eight_bytes);
 void ub_emit_zero_vector(UbCode *code, UbRegister vector);
+
+void ub_emit_increment(UbCode *code, UbRegister reg);
+
+/* These change the flags. */
+void ub_emit_add(UbCode *code, UbPlace sum, UbRegister reg);
+void ub_emit_add_constant(UbCode *code, UbPlace sum, int32_t value);
+
+/* Takes 1 from the register, or from the place for UB_NO_REGISTER, and jumps if that was 0. */
+void ub_emit_count_down(UbCode *code, UbRegister reg, UbPlace place, int label);
 
 /* A frame of its own below the red zone, on a cache line. The stack pointer points into it. */
 typedef struct {
@@ -65,6 +78,7 @@ void ub_emit_barrier(UbCode *code);
 
 void ub_emit_jump(UbCode *code, int label);
 void ub_emit_jump_out(UbCode *code, uint64_t address);
+void ub_emit_jump_through(UbCode *code, UbPlace pointer);
 
 /* Jumps when the branch would. */
 void ub_emit_branch(UbCode *code, const UbInstruction *branch, int label);
@@ -87,5 +101,8 @@ void ub_emit_register_form(UbCode *code, const UbInstruction *instruction, UbReg
 
 /* The size of a jump over a distance from its own start; 0 if it cannot reach. */
 int ub_jump_size(const UbOp *jump, int64_t distance);
+
+/* `target` is what a jump, a call or a PC-relative operand reaches. False if it is too far. */
+bool ub_encode_op(const UbOp *op, uint64_t address, uint64_t target, uint8_t *bytes);
 
 #endif

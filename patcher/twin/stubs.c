@@ -1,5 +1,6 @@
 /* The way into a twin, and the ways out. */
 #include "patcher/twin/builder.h"
+#include "patcher/twin/counting.h"
 
 typedef enum { INTO_TWIN, BACK_TO_PROGRAM } Direction;
 
@@ -45,12 +46,13 @@ static UbRegisters dead_at_header(const UbBuilder *builder) {
     return ~builder->live_in & ~builder->borrowed;
 }
 
-static void copy_fixed_scalars(UbBuilder *builder) {
+static void copy_fixed_scalars(UbBuilder *builder, bool only_stored) {
     const UbNest *nest = builder->nest;
     UbRegisters dead = dead_at_header(builder);
     for (int s = 0; s < nest->scalar_count; s++) {
         const UbScalar *scalar = &nest->scalars[s];
-        if (ub_is_private(nest, scalar) && (scalar->is_in_frame || scalar->is_global))
+        if (ub_is_private(nest, scalar) && (scalar->is_in_frame || scalar->is_global) &&
+            (scalar->is_stored || !only_stored))
             copy_bytes(builder, place_of_scalar(nest, scalar), builder->cells[s], scalar->size,
                        INTO_TWIN, dead);
     }
@@ -100,6 +102,7 @@ static void copy_errno(UbBuilder *builder, Direction direction) {
 bool ub_emit_entry(UbBuilder *builder, GError **error) {
     UbCode *code = builder->code;
     UbRegisters dead = dead_at_header(builder) & ub_target.general;
+    code->count_state = (UbCountState){0};
     ub_code_place_label(code, builder->twin->entry);
     ub_code_label(code, builder->twin->entry)->is_referenced = true;
     ub_emit_open_frame(code, &builder->frame, dead ? ub_take_register(&dead) : UB_NO_REGISTER);
@@ -110,7 +113,7 @@ bool ub_emit_entry(UbBuilder *builder, GError **error) {
     }
     if (builder->quiets_float)
         quiet_float(builder);
-    copy_fixed_scalars(builder);
+    copy_fixed_scalars(builder, false);
     ub_emit_fills(builder);
     ub_emit_restores(builder, ub_register_bit(builder->fill_vector));
     if (builder->helpers[UB_HELPER_STACK_POINTER] != UB_NO_REGISTER)
@@ -120,15 +123,25 @@ bool ub_emit_entry(UbBuilder *builder, GError **error) {
         return false;
     if (builder->nest->prologue.count > 0) {
         ub_emit_restores(builder, builder->reloaded);
-        copy_fixed_scalars(builder);
+        copy_fixed_scalars(builder, true);
     }
     if (builder->frame.keeps_flags)
         ub_emit_restore_flags(code, &builder->frame);
     /* A short twin would run unseen while the code before it waits, and seem to take no time. */
     if (builder->nest->mode == UB_MODE_BESIDE)
         ub_emit_barrier(code);
+    if (builder->options->counting)
+        ub_emit_count_entry(code, builder->options->counting);
     ub_emit_jump(code, builder->twin->header);
     return true;
+}
+
+void ub_emit_restart(UbBuilder *builder, int from_block) {
+    ub_emit_count_exit(builder->code, builder->options->counting, from_block);
+    ub_emit_restores(builder, builder->nest->writes);
+    copy_fixed_scalars(builder, true);
+    ub_emit_count_entry(builder->code, builder->options->counting);
+    ub_emit_jump(builder->code, builder->twin->header);
 }
 
 /* The code after a replaced nest reads the frame that the nest would have left. */

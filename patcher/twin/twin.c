@@ -1,6 +1,7 @@
 /* Runs the passes that make a UbTwin. The body comes first, since the stubs depend on its needs. */
 #include "patcher/twin/builder.h"
 #include "patcher/twin/clone.h"
+#include "patcher/twin/counting.h"
 
 /* The frame is on the program's stack, and has to stay in the L1 cache. */
 enum { MAX_FRAME = 16384 };
@@ -14,11 +15,17 @@ static bool emit_instruction(void *context, int instruction, int copy, GError **
     return ub_emit_twin_instruction(&((Assembly *)context)->builder, instruction, copy, error);
 }
 
+static void start_iteration(void *context) {
+    const UbBuilder *builder = &((Assembly *)context)->builder;
+    ub_emit_count_iteration(builder->code, builder->options->counting, UB_NONE);
+}
+
 static int exit_label(void *context, int from, int to) {
-    (void)from;
     Assembly *assembly = context;
     const UbNest *nest = assembly->builder.nest;
-    int block = nest->mode == UB_MODE_REPLACE ? to : nest->loop->header;
+    int block = nest->mode == UB_MODE_REPLACE ? to
+                : nest->mode == UB_MODE_APART ? from
+                                              : nest->loop->header;
     for (int i = 0; i < assembly->exit_blocks.count; i++)
         if (assembly->exit_blocks.items[i] == block)
             return assembly->exit_labels.items[i];
@@ -48,6 +55,10 @@ static bool emit_body(Assembly *assembly, GError **error) {
             ub_has_trait(ub_reference_instruction(nest, reference), UB_TRAIT_GATHERS))
             ub_helper_register(builder, UB_HELPER_ZEROS);
     }
+    if (builder->options->counting) {
+        clone.start_iteration = start_iteration;
+        ub_mark_counting(builder->code, builder->options->counting);
+    }
     bool done = ub_clone_nest(&clone, error);
     g_free(clone.advancing_loops.items);
     builder->twin->header = clone.header;
@@ -72,7 +83,10 @@ static void emit_exits(Assembly *assembly) {
     for (int i = 0; i < assembly->exit_labels.count; i++) {
         int exit = (first + i) % assembly->exit_labels.count;
         ub_code_place_label(code, assembly->exit_labels.items[exit]);
-        ub_emit_exit(builder, assembly->exit_blocks.items[exit]);
+        if (builder->options->counting)
+            ub_emit_restart(builder, assembly->exit_blocks.items[exit]);
+        else
+            ub_emit_exit(builder, assembly->exit_blocks.items[exit]);
     }
 }
 
@@ -118,6 +132,8 @@ UbTwin *ub_twin_build(const UbNest *nest, const UbTwinOptions *options, GError *
                                      .cells = cells}};
     for (int i = 0; i < UB_HELPER_COUNT; i++)
         assembly.builder.helpers[i] = UB_NO_REGISTER;
+    if (options->counting && options->counting->kind == UB_COUNT_IN_REGISTER)
+        assembly.builder.borrowed = ub_register_bit(options->counting->reg);
     bool done = run_passes(&assembly, error);
     g_free(assembly.exit_blocks.items);
     g_free(assembly.exit_labels.items);

@@ -18,7 +18,8 @@ bool ub_verify_stores(const UbBuilder *builder, GError **error) {
             continue;
         UbInstruction decoded;
         ub_target_decode(op->bytes, (size_t)op->size, 0, &decoded);
-        bool is_stray = builder->nest->mode == UB_MODE_BESIDE && !decoded.stack_change &&
+        bool is_stray = builder->nest->mode != UB_MODE_REPLACE &&
+                        decoded.memory.segment != ub_target.counter_base && !decoded.stack_change &&
                         !op->restores_errno && ub_has_trait(&decoded, UB_TRAIT_STORES) &&
                         !stays_in_frame(builder, &decoded);
         if (decoded.size != op->size || is_stray) {

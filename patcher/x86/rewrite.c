@@ -14,6 +14,7 @@ void ub_emit_unchanged(UbCode *code, const UbInstruction *instruction) {
     if (instruction->target) {
         op->callee = ub_image_callee_name(code->function->image, instruction->target);
         op->address = instruction->target;
+        op->calls_address = true;
     }
 }
 

@@ -53,6 +53,18 @@ void ub_emit_zero_vector(UbCode *code, UbRegister vector) {
     EMIT(code, "VPXORrr", REG(vector, 16), REG(vector, 16), REG(vector, 16));
 }
 
+void ub_emit_increment(UbCode *code, UbRegister reg) {
+    EMIT(code, "LEA64r", REG(reg, WORD), MEM(ub_place_at(reg, 1)));
+}
+
+void ub_emit_add(UbCode *code, UbPlace sum, UbRegister reg) {
+    EMIT(code, "ADD64mr", MEM(sum), REG(reg, WORD));
+}
+
+void ub_emit_add_constant(UbCode *code, UbPlace sum, int32_t value) {
+    EMIT(code, value == (int8_t)value ? "ADD64mi8" : "ADD64mi32", MEM(sum), IMM(value));
+}
+
 static void lower_stack(UbCode *code, int bytes) {
     if (bytes > 0)
         EMIT(code, "LEA64r", RSP, MEM(ub_place_in_frame(-bytes)));
@@ -156,6 +168,20 @@ void ub_emit_jump(UbCode *code, int label) {
 void ub_emit_jump_out(UbCode *code, uint64_t address) {
     ub_emit_jump(code, UB_NONE);
     ub_code_op(code, ub_code_length(code) - 1)->address = address;
+}
+
+void ub_emit_jump_through(UbCode *code, UbPlace pointer) {
+    EMIT(code, "JMP64m", MEM(pointer));
+}
+
+void ub_emit_count_down(UbCode *code, UbRegister reg, UbPlace place, int label) {
+    enum { BELOW = 2 };
+    if (reg == UB_NO_REGISTER)
+        EMIT(code, "SUB64mi8", MEM(place), IMM(1));
+    else
+        EMIT(code, "SUB64ri8", REG(reg, WORD), REG(reg, WORD), IMM(1));
+    UbMcInst branch = {(uint16_t)ub_x86_find_opcode("JCC_1"), .count = 2, .operands = {0, BELOW}};
+    add_jump(code, &branch, label)->is_conditional = true;
 }
 
 void ub_emit_branch(UbCode *code, const UbInstruction *branch, int label) {

@@ -1,0 +1,20 @@
+/* The instructions that count. Each marks the ops after it with what it has done, so that a thread
+ * can be taken out of the code between any two. */
+#ifndef PATCHER_TWIN_COUNTING_H
+#define PATCHER_TWIN_COUNTING_H
+
+#include "patcher/twin/emit.h"
+#include "ubound/probe.h"
+
+/* These change the flags, which must be dead at the header. */
+void ub_emit_count_entry(UbCode *code, const UbCounting *counting);
+
+/* Counts down and leaves for `stop_label`, unless that is UB_NONE. */
+void ub_emit_count_iteration(UbCode *code, const UbCounting *counting, int stop_label);
+
+void ub_emit_count_exit(UbCode *code, const UbCounting *counting, int from_block);
+
+/* Marks the ops that follow as lying inside the loop. */
+void ub_mark_counting(UbCode *code, const UbCounting *counting);
+
+#endif
