@@ -125,5 +125,7 @@ $(TIDY_GOALS): tidy/%:
 	@clang-tidy --quiet $* -- -fno-caret-diagnostics \
 		$(if $(filter %.cpp,$*),$(UB_CXXFLAGS),$(UB_CFLAGS) $(TEST_PATHS))
 
+tidy/tests/%.cpp: UB_CXXFLAGS += -fexceptions
+
 check-scripts:
 	@grep -rlZ '^#!/usr/bin/env bash' .ci tests bench | xargs -0 shellcheck
