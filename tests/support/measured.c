@@ -1,0 +1,68 @@
+#include "tests/support/measured.h"
+
+#include <unistd.h>
+
+void ub_test_build_program(UbTestFolder *folder, const char *fixture, const char *flag) {
+    g_autofree char *name = g_build_filename("run", fixture, NULL);
+    UB_RUN_OK(folder, "gcc", "-O2", "-g", "-D_GNU_SOURCE", "-pthread", ub_test_fixture(name),
+              ub_test_fixture("run/kernel.c"), "-lm", "-o", "program", flag);
+}
+
+const UbTestRun *ub_test_measure(UbTestFolder *folder, const char *const words[]) {
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, ub_test_ubound(), "run", "--json", "result.json", NULL);
+    g_strv_builder_addv(builder, (const char **)words);
+    g_auto(GStrv) command = g_strv_builder_end(builder);
+    return ub_test_run(folder, (const char *const *)command);
+}
+
+json_t *ub_test_load_result(UbTestFolder *folder) {
+    json_t *result = json_loads(ub_test_read(folder, "result.json"), 0, NULL), *share;
+    const char *name;
+    double sum = 0;
+    json_object_foreach(json_object_get(result, "time"), name, share) {
+        sum += json_number_value(share);
+    }
+    g_assert_cmpfloat_with_epsilon(sum, 1, 1e-6);
+    return result;
+}
+
+const json_t *ub_test_find_loop(const json_t *result, const char *function) {
+    const json_t *loops = json_object_get(result, "loops");
+    for (size_t i = 0; i < json_array_size(loops); i++) {
+        const char *name = json_string_value(json_object_get(json_array_get(loops, i), "function"));
+        if (name && strstr(name, function))
+            return json_array_get(loops, i);
+    }
+    return NULL;
+}
+
+double ub_test_headroom(UbTestFolder *folder, const char *function) {
+    json_auto_t *result = ub_test_load_result(folder);
+    const json_t *headroom = json_object_get(ub_test_find_loop(result, function), "headroom");
+    if (!json_is_number(headroom))
+        g_error("%s was not measured:\n%s", function, ub_test_read(folder, "result.json"));
+    return json_number_value(headroom);
+}
+
+static void act_as_foreground_job(G_GNUC_UNUSED void *nothing) {
+    setpgid(0, 0);
+    signal(SIGINT, SIG_DFL);
+}
+
+GPid ub_test_start_endless(UbTestFolder *folder, int *output) {
+    const char *here = ub_test_path(folder, ".");
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "TMPDIR", here, true);
+    const char *const *command =
+        UB_WORDS(ub_test_ubound(), "run", "--json", "result.json", ub_test_fixture("run/endless.c"),
+                 ub_test_fixture("run/kernel.c"));
+    g_autoptr(GError) error = NULL;
+    GPid pid;
+    g_spawn_async_with_pipes(here, (char **)command, environment, G_SPAWN_DO_NOT_REAP_CHILD,
+                             act_as_foreground_job, NULL, &pid, NULL, output, NULL, &error);
+    g_assert_no_error(error);
+    char line[sizeof "warm\n"] = "";
+    g_assert_no_errno(read(*output, line, sizeof line - 1));
+    g_assert_cmpstr(line, ==, "warm\n");
+    return pid;
+}
