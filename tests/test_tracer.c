@@ -84,7 +84,7 @@ static UbEvent await_sample_in(Fixture *fixture, const char *routine) {
 }
 
 static UbLoopPlace running_loop(Fixture *fixture, const UbEvent *event) {
-    return ub_code_map_running_loop(fixture->map, event->pid, event->tid, event->pc);
+    return ub_code_map_running_loop(fixture->map, event->pid, event->tid);
 }
 
 static void test_start_and_end(Fixture *fixture, G_GNUC_UNUSED const void *unused) {

@@ -76,6 +76,10 @@ UbFunction *ub_function_analyze(UbImage *image, const UbRoutine *routine);
 void ub_function_free(UbFunction *function);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbFunction, ub_function_free)
 
+/* Values take most of a function's memory. They are worked out again when a nest needs them. */
+void ub_function_forget_values(UbFunction *function);
+void ub_function_recall_values(const UbFunction *function);
+
 /* The instruction that holds the address, or UB_NONE. */
 int ub_function_instruction_at(const UbFunction *function, uint64_t address);
 

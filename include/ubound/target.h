@@ -10,6 +10,7 @@ typedef struct {
     UbRegister stack_pointer;
     UbRegister
         counter_base; /* stands for a base address of each thread that programs leave unused */
+    UbRegister thread_base;  /* stands for that of thread-local data */
     UbRegister repeat_count; /* of string instructions */
     UbRegisters general, vectors, masks, flags;
     UbRegisters float_stack; /* saved only as a whole, with the floating-point state */

@@ -99,6 +99,15 @@ void ub_function_free(UbFunction *function) {
     g_free(function);
 }
 
+void ub_function_forget_values(UbFunction *function) {
+    g_clear_pointer(&function->values, ub_values_free);
+}
+
+void ub_function_recall_values(const UbFunction *function) {
+    if (!function->values)
+        ((UbFunction *)function)->values = ub_values_new(function);
+}
+
 const UbLoop *ub_function_loop_at(const UbFunction *function, uint64_t address) {
     int instruction = ub_function_instruction_at(function, address);
     return instruction == UB_NONE ? NULL : ub_loop_of(function, instruction);

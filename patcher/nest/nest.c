@@ -35,6 +35,7 @@ static bool run_passes(UbNest *nest, GError **error) {
 }
 
 UbNest *ub_nest_analyze(const UbFunction *function, const UbLoop *loop, UbMode mode) {
+    ub_function_recall_values(function);
     UbNest *nest = g_new0(UbNest, 1);
     nest->function = function;
     nest->loop = loop;

@@ -59,6 +59,7 @@ static bool try_induction(const UbFunction *function, const UbLoop *loop, const 
 
 UbCounting ub_choose_counting(const UbFunction *function, const UbLoop *loop, int cells,
                               bool may_use_induction) {
+    ub_function_recall_values(function);
     Survey survey = survey_loop(function, loop);
     UbCounting counting = {UB_COUNT_IN_MEMORY, cells, UB_NO_REGISTER, WORD, 1, UB_NONE};
     const UbIndices *phis = &function->values->phis[loop->header];

@@ -12,6 +12,7 @@
 const UbTarget ub_target = {
     .stack_pointer = UB_X86_RSP,
     .counter_base = UB_X86_GS,
+    .thread_base = UB_X86_FS,
     .repeat_count = UB_X86_RCX,
     .general = UB_X86_BIT(UB_X86_XMM0) - 1,
     .vectors = UB_X86_BIT(UB_X86_K0) - UB_X86_BIT(UB_X86_XMM0),

@@ -14,6 +14,7 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
+    {"run", "measure the hot loops of an unmodified program, in one run", ub_command_run},
     {"loops", "list the loops of an assembly, object or executable file", ub_command_loops},
     {"patch", "give each loop of an assembly file a twin without cache misses", ub_command_patch},
     {"compare", "time an original and a patched binary, loop by loop", ub_command_compare},
@@ -28,7 +29,8 @@ static void print_help(void) {
     puts("\nOptions:\n"
          "  --help    show this help; 'ubound COMMAND --help' shows a command's\n"
          "  --version show the version\n\n"
-         "Example:\n"
+         "Examples:\n"
+         "  ubound run -- ./solver input.dat\n\n"
          "  gcc -O3 -g -S kernel.c\n"
          "  ubound patch kernel.s\n"
          "  gcc main.c kernel.s -o original && gcc main.c kernel.patched.s -o patched\n"

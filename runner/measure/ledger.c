@@ -1,6 +1,7 @@
 #include "runner/measure/ledger.h"
 
 #include "runner/measure/match.h"
+#include "runner/measure/naming.h"
 
 struct UbLedger {
     UbResult *result;
@@ -119,14 +120,7 @@ static void explain_missing_twin(const UbLedger *ledger, UbLoopResult *entry, Ub
 }
 
 static UbLoopResult *add_entry(UbLedger *ledger, UbLoopPlace place) {
-    UbLoopResult *entry = ub_result_add_loop(ledger->result);
-    UbSourcePlace source = ub_loop_place(place.function, place.loop);
-    entry->id = ub_loop_id(place.function, place.loop);
-    entry->function = ub_demangle(place.function->routine->name);
-    entry->source_function = source.function ? ub_demangle(source.function) : NULL;
-    entry->object = g_strdup(ub_image_path(place.function->image));
-    entry->file = g_strdup(source.file);
-    entry->line = source.line;
+    UbLoopResult *entry = ub_add_named_loop(ledger->result, place);
     g_array_set_size(entry->blocks, ledger->rounds);
 
     const UbLinkedTwin *twin = g_hash_table_lookup(ledger->twin_of_loop, place.loop);

@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include "runner/measure/tally.h"
 #include "runner/trace/counters.h"
 
 typedef struct {
@@ -19,8 +20,7 @@ static void record_sample(Recording *recording, const UbEvent *event) {
         UbCodePlace place = ub_code_map_locate(recording->map, event->pid, event->tid, event->pc);
         sample.twin = ub_twin_index_find(recording->twins, place);
         if (!sample.twin)
-            sample.place =
-                ub_code_map_running_loop(recording->map, event->pid, event->tid, event->pc);
+            sample.place = ub_code_map_running_loop(recording->map, event->pid, event->tid);
     }
     g_array_append_val(recording->profile->samples, sample);
 }
@@ -100,23 +100,12 @@ void ub_profile_free(UbProfile *profile) {
     g_free(profile);
 }
 
-/* Samples are evenly spaced, so a time is uncertain only where the owner changes. Half a squared
- * sample for each change gives the binomial variance where owners alternate quickly, and next to
- * none for a long phase. A sample that came late may have missed a change. */
 void ub_profile_tally(const UbProfile *profile, UbSampleOwner owner_of, void *context) {
     UbSampledTime *previous = NULL;
     for (guint i = 0; i < profile->samples->len; i++) {
         const UbSample *sample = &g_array_index(profile->samples, UbSample, i);
         UbSampledTime *owner = owner_of(sample, context);
-        double change = owner == previous ? 0 : sample->seconds * sample->seconds / 2;
-        if (previous)
-            previous->variance += change;
-        if (owner) {
-            double lateness = MAX(sample->seconds - 2 * UB_SHORTEST_SAMPLE_PERIOD, 0);
-            owner->variance += change + lateness * lateness / 2;
-            owner->seconds += sample->seconds;
-            owner->samples++;
-        }
+        ub_tally_sample(previous, owner, sample->seconds, UB_SHORTEST_SAMPLE_PERIOD);
         previous = owner;
     }
 }

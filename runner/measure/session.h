@@ -22,7 +22,7 @@ typedef struct UbSession UbSession;
 /* The setup must outlive the session. */
 UbSession *ub_session_new(const UbSessionSetup *setup);
 
-/* A program that still runs goes on untraced. */
+/* Kills a program whose exit has not been awaited. */
 void ub_session_free(UbSession *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbSession, ub_session_free)
 

@@ -1,21 +1,16 @@
 #include "runner/trace/code_map.h"
 
+#include "runner/trace/mappings.h"
 #include "runner/trace/unwind.h"
 
 /* One library can take another's place at the same address, which no event announces. */
-enum { MAPPINGS_LIFETIME = G_USEC_PER_SEC / 10, HEXADECIMAL = 16 };
+enum { MAPPINGS_LIFETIME = G_USEC_PER_SEC / 10 };
 
 /* A loop further up the stack than this is not looked for. */
 enum { MAX_CALLS = 32 };
 
-/* The fields of a line of /proc/PID/maps. */
-enum { RANGE, PERMISSIONS, OFFSET, DEVICE, INODE, PATH, FIELD_COUNT };
-
-typedef struct {
-    UbRange range;
-    uint64_t offset;
-    const char *path; /* interned; NULL where no file is mapped */
-} Mapping;
+/* Keeps ubound's memory bounded. Beyond it, further functions count as having no loops. */
+enum { MAX_ANALYSED_INSTRUCTIONS = 400000, MAX_FUNCTION_BYTES = 300000 };
 
 typedef struct {
     GArray *mappings; /* the executable ones */
@@ -28,6 +23,7 @@ struct UbCodeMap {
     GHashTable *image_by_path; /* NULL for a file that cannot be read */
     GPtrArray *images;
     GHashTable *functions; /* by routine */
+    int analysed_instructions;
 };
 
 static void free_process(void *record) {
@@ -38,7 +34,7 @@ static void free_process(void *record) {
 }
 
 UbCodeMap *ub_code_map_new(void) {
-    UbCodeMap *map = g_new(UbCodeMap, 1);
+    UbCodeMap *map = g_new0(UbCodeMap, 1);
     map->processes = g_hash_table_new_full(NULL, NULL, NULL, free_process);
     map->image_by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     map->images = g_ptr_array_new_with_free_func((GDestroyNotify)ub_image_free);
@@ -61,51 +57,34 @@ void ub_code_map_follow(UbCodeMap *map, const UbEvent *event) {
         g_hash_table_remove(map->processes, GINT_TO_POINTER(event->pid));
 }
 
-static void add_if_executable(GArray *mappings, const char *line) {
-    g_auto(GStrv) fields = g_strsplit(line, " ", FIELD_COUNT);
-    if (g_strv_length(fields) < FIELD_COUNT || !strchr(fields[PERMISSIONS], 'x'))
-        return;
-    char *dash = NULL;
-    const char *path = g_strchug(fields[PATH]);
-    Mapping mapping = {.range.start = strtoull(fields[RANGE], &dash, HEXADECIMAL),
-                       .offset = strtoull(fields[OFFSET], NULL, HEXADECIMAL),
-                       .path = g_path_is_absolute(path) ? g_intern_string(path) : NULL};
-    mapping.range.end = strtoull(dash + 1, NULL, HEXADECIMAL);
-    g_array_append_val(mappings, mapping);
-}
-
-static GArray *read_mappings(pid_t pid, pid_t tid) {
-    GArray *mappings = g_array_new(false, false, sizeof(Mapping));
-    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/maps", pid, tid);
-    g_autofree char *text = NULL;
-    if (g_file_get_contents(path, &text, NULL, NULL))
-        for (char *rest = text; rest;)
-            add_if_executable(mappings, strsep(&rest, "\n"));
-    return mappings;
+static GArray *read_code_mappings(pid_t tid) {
+    g_autoptr(GArray) all = ub_read_mappings(tid);
+    GArray *code = g_array_new(false, false, sizeof(UbMapping));
+    for (guint i = 0; i < all->len; i++)
+        if (g_array_index(all, UbMapping, i).is_executable)
+            g_array_append_val(code, g_array_index(all, UbMapping, i));
+    return code;
 }
 
 static bool are_same_mappings(const GArray *one, const GArray *other) {
-    return one->len == other->len &&
-           (one->len == 0 || memcmp(one->data, other->data, one->len * sizeof(Mapping)) == 0);
+    bool are_same = one->len == other->len;
+    for (guint i = 0; are_same && i < one->len; i++) {
+        const UbMapping *a = &g_array_index(one, UbMapping, i),
+                        *b = &g_array_index(other, UbMapping, i);
+        are_same = a->range.start == b->range.start && a->range.end == b->range.end &&
+                   a->offset == b->offset && a->name == b->name;
+    }
+    return are_same;
 }
 
 static const Process *read_process(UbCodeMap *map, pid_t pid, pid_t tid) {
     Process *process = g_new(Process, 1);
-    *process = (Process){.mappings = read_mappings(pid, tid), .read_at = g_get_monotonic_time()};
+    *process = (Process){.mappings = read_code_mappings(tid), .read_at = g_get_monotonic_time()};
     Process *earlier = g_hash_table_lookup(map->processes, GINT_TO_POINTER(pid));
     if (earlier && are_same_mappings(earlier->mappings, process->mappings))
         process->unwinder = g_steal_pointer(&earlier->unwinder);
     g_hash_table_insert(map->processes, GINT_TO_POINTER(pid), process);
     return process;
-}
-
-static const Mapping *find_mapping(const Process *process, uint64_t pc) {
-    for (guint i = 0; i < process->mappings->len; i++) {
-        const Mapping *mapping = &g_array_index(process->mappings, Mapping, i);
-        if (mapping->range.start <= pc && pc < mapping->range.end)
-            return mapping;
-    }
-    return NULL;
 }
 
 UbImage *ub_code_map_open(UbCodeMap *map, const char *path, GError **error) {
@@ -122,12 +101,12 @@ UbImage *ub_code_map_open(UbCodeMap *map, const char *path, GError **error) {
     return image;
 }
 
-static UbImage *image_of(UbCodeMap *map, const Mapping *mapping) {
+static UbImage *image_of(UbCodeMap *map, const UbMapping *mapping) {
     void *image = NULL;
-    if (mapping->path &&
-        !g_hash_table_lookup_extended(map->image_by_path, mapping->path, NULL, &image)) {
-        image = ub_code_map_open(map, mapping->path, NULL);
-        g_hash_table_insert(map->image_by_path, g_strdup(mapping->path), image);
+    if (g_path_is_absolute(mapping->name) &&
+        !g_hash_table_lookup_extended(map->image_by_path, mapping->name, NULL, &image)) {
+        image = ub_code_map_open(map, mapping->name, NULL);
+        g_hash_table_insert(map->image_by_path, g_strdup(mapping->name), image);
     }
     return image;
 }
@@ -135,9 +114,9 @@ static UbImage *image_of(UbCodeMap *map, const Mapping *mapping) {
 UbCodePlace ub_code_map_locate(UbCodeMap *map, pid_t pid, pid_t tid, uint64_t pc) {
     const Process *process = g_hash_table_lookup(map->processes, GINT_TO_POINTER(pid));
     bool is_fresh = process && g_get_monotonic_time() - process->read_at < MAPPINGS_LIFETIME;
-    const Mapping *mapping = is_fresh ? find_mapping(process, pc) : NULL;
+    const UbMapping *mapping = is_fresh ? ub_mapping_at(process->mappings, pc) : NULL;
     if (!mapping)
-        mapping = find_mapping(read_process(map, pid, tid), pc);
+        mapping = ub_mapping_at(read_process(map, pid, tid)->mappings, pc);
 
     UbCodePlace place = {.image = mapping ? image_of(map, mapping) : NULL};
     if (place.image &&
@@ -150,7 +129,7 @@ UbCodePlace ub_code_map_locate(UbCodeMap *map, pid_t pid, pid_t tid, uint64_t pc
 void ub_code_map_open_all(UbCodeMap *map, pid_t pid, pid_t tid) {
     const GArray *mappings = read_process(map, pid, tid)->mappings;
     for (guint i = 0; i < mappings->len; i++)
-        image_of(map, &g_array_index(mappings, Mapping, i));
+        image_of(map, &g_array_index(mappings, UbMapping, i));
 }
 
 const GPtrArray *ub_code_map_images(const UbCodeMap *map) {
@@ -162,30 +141,46 @@ const UbFunction *ub_code_map_function(UbCodeMap *map, UbCodePlace place) {
     if (!routine)
         return NULL;
     UbFunction *function = g_hash_table_lookup(map->functions, routine);
-    if (!function) {
+    if (!function && map->analysed_instructions < MAX_ANALYSED_INSTRUCTIONS &&
+        routine->body.end - routine->body.start <= MAX_FUNCTION_BYTES) {
         function = ub_function_analyze(place.image, routine);
+        ub_function_forget_values(function);
+        map->analysed_instructions += function->instruction_count;
         g_hash_table_insert(map->functions, (void *)routine, function);
     }
     return function;
 }
 
-static UbLoopPlace loop_at(UbCodeMap *map, pid_t pid, pid_t tid, uint64_t pc) {
+static int add_loops_at(UbCodeMap *map, pid_t pid, pid_t tid, uint64_t pc, UbRunningLoop *loops,
+                        int capacity) {
     UbCodePlace place = ub_code_map_locate(map, pid, tid, pc);
     const UbFunction *function = ub_code_map_function(map, place);
     const UbLoop *loop = function ? ub_function_loop_at(function, place.address) : NULL;
-    return (UbLoopPlace){.function = loop ? function : NULL, .loop = loop};
+    int count = 0;
+    for (; loop && count < capacity; loop = loop->parent)
+        loops[count++] = (UbRunningLoop){{function, loop}, pc - place.address};
+    return count;
 }
 
-UbLoopPlace ub_code_map_running_loop(UbCodeMap *map, pid_t pid, pid_t tid, uint64_t pc) {
-    UbLoopPlace place = loop_at(map, pid, tid, pc);
-    if (place.loop)
-        return place;
+int ub_code_map_list_loops(UbCodeMap *map, pid_t pid, pid_t tid, const UbThreadState *state,
+                           UbRunningLoop *loops, int capacity) {
+    int count = add_loops_at(map, pid, tid, ub_thread_pc(state), loops, capacity);
+    if (count == capacity)
+        return count;
     Process *process = g_hash_table_lookup(map->processes, GINT_TO_POINTER(pid));
     if (!process->unwinder)
         process->unwinder = ub_unwinder_new(tid);
     uint64_t calls[MAX_CALLS];
-    int count = ub_unwinder_list_calls(process->unwinder, tid, calls, MAX_CALLS);
-    for (int i = 0; i < count && !place.loop; i++)
-        place = loop_at(map, pid, tid, calls[i]);
-    return place;
+    int call_count = ub_unwinder_list_calls_from(process->unwinder, tid, state, calls, MAX_CALLS);
+    for (int i = 0; i < call_count && count < capacity; i++)
+        count += add_loops_at(map, pid, tid, calls[i], loops + count, capacity - count);
+    return count;
+}
+
+UbLoopPlace ub_code_map_running_loop(UbCodeMap *map, pid_t pid, pid_t tid) {
+    UbThreadState state;
+    UbRunningLoop innermost = {0};
+    if (ub_thread_read(tid, &state))
+        ub_code_map_list_loops(map, pid, tid, &state, &innermost, 1);
+    return innermost.place;
 }

@@ -3,6 +3,7 @@
 #ifndef UBOUND_CODE_MAP_H
 #define UBOUND_CODE_MAP_H
 
+#include "runner/trace/registers.h"
 #include "runner/trace/tracer.h"
 #include "ubound/function.h"
 
@@ -41,6 +42,15 @@ const GPtrArray *ub_code_map_images(const UbCodeMap *map);
 const UbFunction *ub_code_map_function(UbCodeMap *map, UbCodePlace place);
 
 /* The innermost loop that a stopped thread is in, or that it was called from. */
-UbLoopPlace ub_code_map_running_loop(UbCodeMap *map, pid_t pid, pid_t tid, uint64_t pc);
+UbLoopPlace ub_code_map_running_loop(UbCodeMap *map, pid_t pid, pid_t tid);
+
+typedef struct {
+    UbLoopPlace place;
+    uint64_t bias; /* from its image's addresses to the process's */
+} UbRunningLoop;
+
+/* The loops that a stopped thread with that state is in or was called from, innermost first. */
+int ub_code_map_list_loops(UbCodeMap *map, pid_t pid, pid_t tid, const UbThreadState *state,
+                           UbRunningLoop *loops, int capacity);
 
 #endif

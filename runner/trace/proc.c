@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <unistd.h>
 
-enum { PATH_SIZE = 64, START_SIZE = 128, DECIMAL = 10 };
+enum { PATH_SIZE = 64, START_SIZE = 1024, DECIMAL = 10 };
 
 /* These files are read for every sample, so nothing is allocated. */
 static void read_start(const char *path, char text[START_SIZE]) {
@@ -36,6 +36,21 @@ uint64_t ub_proc_cpu_nanoseconds(pid_t tid) {
     char text[START_SIZE];
     read_thread_file(tid, "schedstat", text);
     return strtoull(text, NULL, DECIMAL);
+}
+
+UbThreadStatistics ub_proc_statistics(pid_t tid) {
+    enum { STATE = 3, MINOR_FAULTS = 10, MAJOR_FAULTS = 12, PROCESSOR = 39 }; /* as in proc(5) */
+    char text[START_SIZE];
+    read_thread_file(tid, "stat", text);
+    UbThreadStatistics statistics = {0};
+    const char *field = strrchr(text, ')');
+    for (int number = STATE; field && (field = strchr(field + 1, ' ')); number++) {
+        if (number == MINOR_FAULTS || number == MAJOR_FAULTS)
+            statistics.page_faults += strtol(field, NULL, DECIMAL);
+        if (number == PROCESSOR)
+            statistics.core = (int)strtol(field, NULL, DECIMAL);
+    }
+    return statistics;
 }
 
 long ub_proc_status_field(pid_t tid, const char *name) {

@@ -14,6 +14,13 @@ char ub_proc_state(pid_t tid);
 /* Exact while the thread is stopped; otherwise up to a scheduler tick old. */
 uint64_t ub_proc_cpu_nanoseconds(pid_t tid);
 
+typedef struct {
+    long page_faults;
+    int core; /* that it last ran on */
+} UbThreadStatistics;
+
+UbThreadStatistics ub_proc_statistics(pid_t tid);
+
 /* A number from its status file, such as "Tgid". */
 long ub_proc_status_field(pid_t tid, const char *name);
 

@@ -3,9 +3,12 @@
 #define UBOUND_REGISTERS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
 #include <sys/user.h>
+
+#include "ubound/instruction.h"
 
 typedef struct user_regs_struct UbThreadState;
 
@@ -15,6 +18,29 @@ bool ub_thread_write(pid_t tid, const UbThreadState *state);
 
 uint64_t ub_thread_pc(const UbThreadState *state);
 void ub_thread_set_pc(UbThreadState *state, uint64_t pc);
+
+/* A general register, or one that stands for a base address of the thread. */
+uint64_t ub_thread_register(const UbThreadState *state, UbRegister reg);
+void ub_thread_set_register(UbThreadState *state, UbRegister reg, uint64_t value);
+
+/* Vector and floating-point state, as the processor saves it. */
+bool ub_thread_read_vectors(pid_t tid, void *area, size_t size);
+
+/* The address of the instruction that raised SIGTRAP or SIGILL. */
+uint64_t ub_thread_trap_address(const UbThreadState *state, int signal);
+
+enum { UB_SYSTEM_CALL_ARGUMENTS = 6 };
+
+typedef struct {
+    long number;
+    uint64_t arguments[UB_SYSTEM_CALL_ARGUMENTS];
+} UbSystemCall;
+
+extern const uint8_t ub_system_call_code[2];
+
+/* For a thread that is to run that code at the address. */
+void ub_thread_prepare_call(UbThreadState *state, uint64_t address, const UbSystemCall *call);
+uint64_t ub_thread_call_result(const UbThreadState *state);
 
 /* The number of the system call that the thread is in or returns from, or a negative one. */
 long ub_thread_system_call(const UbThreadState *state);

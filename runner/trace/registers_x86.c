@@ -1,9 +1,14 @@
 #include "runner/trace/registers.h"
 
+#include <elf.h>
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include "ubound/target.h"
 
 enum {
     RESUME_FLAG = 1 << 16,
@@ -28,6 +33,49 @@ uint64_t ub_thread_pc(const UbThreadState *state) {
 
 void ub_thread_set_pc(UbThreadState *state, uint64_t pc) {
     state->rip = pc;
+}
+
+static size_t offset_of(UbRegister reg) {
+#define AT(name) offsetof(UbThreadState, name)
+    static const size_t general[] = {AT(rax), AT(rcx), AT(rdx), AT(rbx), AT(rsp), AT(rbp),
+                                     AT(rsi), AT(rdi), AT(r8),  AT(r9),  AT(r10), AT(r11),
+                                     AT(r12), AT(r13), AT(r14), AT(r15)};
+    if (ub_register_bit(reg) & ub_target.general)
+        return general[reg];
+    return reg == ub_target.counter_base ? AT(gs_base) : AT(fs_base);
+}
+
+uint64_t ub_thread_register(const UbThreadState *state, UbRegister reg) {
+    uint64_t value;
+    memcpy(&value, (const char *)state + offset_of(reg), sizeof value);
+    return value;
+}
+
+void ub_thread_set_register(UbThreadState *state, UbRegister reg, uint64_t value) {
+    memcpy((char *)state + offset_of(reg), &value, sizeof value);
+}
+
+bool ub_thread_read_vectors(pid_t tid, void *area, size_t size) {
+    return ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &(struct iovec){area, size}) == 0;
+}
+
+uint64_t ub_thread_trap_address(const UbThreadState *state, int signal) {
+    return state->rip - (signal == SIGTRAP);
+}
+
+const uint8_t ub_system_call_code[2] = {0x0f, 0x05};
+
+void ub_thread_prepare_call(UbThreadState *state, uint64_t address, const UbSystemCall *call) {
+    unsigned long long *arguments[] = {&state->rdi, &state->rsi, &state->rdx,
+                                       &state->r10, &state->r8,  &state->r9};
+    for (int i = 0; i < UB_SYSTEM_CALL_ARGUMENTS; i++)
+        *arguments[i] = call->arguments[i];
+    state->rax = (uint64_t)call->number;
+    state->rip = address;
+}
+
+uint64_t ub_thread_call_result(const UbThreadState *state) {
+    return state->rax;
 }
 
 long ub_thread_system_call(const UbThreadState *state) {

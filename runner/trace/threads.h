@@ -46,6 +46,10 @@ bool ub_threads_take_event(UbThreads *threads, UbEvent *event);
 void ub_threads_finish_event(UbThreads *threads);
 void ub_threads_put_back_event(UbThreads *threads, const UbEvent *event);
 
+/* See ub_tracer_call. */
+bool ub_threads_call(UbThreads *threads, pid_t tid, uint64_t address, const UbSystemCall *call,
+                     uint64_t *result);
+
 /* Whether an exec of the process, or the exit of all its threads, is waiting to be dealt with. */
 bool ub_threads_process_is_changing(const UbThreads *threads, pid_t pid);
 

@@ -244,6 +244,11 @@ void ub_tracer_resume_process(UbTracer *tracer, pid_t pid) {
     settle_threads(&tracer->threads, pid);
 }
 
+bool ub_tracer_call(UbTracer *tracer, pid_t tid, uint64_t address, const UbSystemCall *call,
+                    uint64_t *result) {
+    return ub_threads_call(&tracer->threads, tid, address, call, result);
+}
+
 /* A leader that has left before the other threads of its process never stops again. */
 static gboolean has_status_to_come(G_GNUC_UNUSED void *tid, void *record,
                                    G_GNUC_UNUSED void *unused) {

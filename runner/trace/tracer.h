@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdint.h>
 
+#include "runner/trace/registers.h"
 #include "runner/trace/spawn.h"
 
 #define UB_NO_DEADLINE G_MAXINT64
@@ -82,6 +83,12 @@ void ub_tracer_discard_signal(UbTracer *tracer);
  * the process running, if it is ending or calling exec, or a thread does not stop in a second. */
 GArray *ub_tracer_stop_process(UbTracer *tracer, pid_t pid);
 void ub_tracer_resume_process(UbTracer *tracer, pid_t pid);
+
+/* Makes a thread of a stopped process run a system call by the ub_system_call_code at the address,
+ * and puts it back as it was. False if the thread is in a system call or has a signal to take, or
+ * if it is stopped or killed meanwhile. */
+bool ub_tracer_call(UbTracer *tracer, pid_t tid, uint64_t address, const UbSystemCall *call,
+                    uint64_t *result);
 
 /* Lets every process go on untraced, with the signals that it was about to get. The one event that
  * is still to come is the exit of the root. */

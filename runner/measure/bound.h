@@ -1,0 +1,43 @@
+/* The two ways to time a loop without misses. Both work in the sandbox, from a recording. */
+#ifndef UBOUND_BOUND_H
+#define UBOUND_BOUND_H
+
+#include "runner/measure/course.h"
+#include "ubound/nest.h"
+
+typedef struct {
+    UbSandbox *sandbox;
+    UbRecorder *recorder;
+    const UbRecording *recording;
+} UbLab;
+
+typedef struct {
+    double seconds; /* for one iteration */
+    int intervals;  /* that were timed */
+} UbTiming;
+
+typedef struct UbTwinTimer UbTwinTimer;
+
+/* Never fails. */
+UbTwinTimer *ub_twin_timer_new(UbLoopPlace place);
+void ub_twin_timer_free(UbTwinTimer *timer);
+
+const UbNest *ub_twin_timer_nest(const UbTwinTimer *timer);
+
+/* Whether the analysis and the recorded addresses show that a twin is like the loop. Like all
+ * here, it fails with UB_ERROR_REFUSED. */
+bool ub_twin_is_faithful(UbTwinTimer *timer, const UbCourse *course, GError **error);
+
+/* After ub_twin_is_faithful. `trip_count` is the real loop's so far, or NAN. */
+bool ub_time_twin(UbTwinTimer *timer, const UbLab *lab, const UbCourse *course, uint64_t bias,
+                  double trip_count, UbTiming *timing, GError **error);
+
+typedef struct UbScout UbScout;
+
+UbScout *ub_scout_new(UbLoopPlace place, bool prefers_copy, GError **error);
+void ub_scout_free(UbScout *scout);
+
+bool ub_time_scout(UbScout *scout, const UbLab *lab, const UbCourse *course, uint64_t bias,
+                   UbTiming *timing, GError **error);
+
+#endif

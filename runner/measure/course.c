@@ -1,0 +1,59 @@
+#include "runner/measure/course.h"
+
+#include <string.h>
+
+typedef struct {
+    bool is_inside;
+    uint64_t frame; /* the stack pointer at the header; 0 before the first arrival */
+} Position;
+
+/* Every way out leads through the loop's own function, with the loop's frame or a higher one. */
+static void advance(Position *position, UbLoopPlace place, const UbStep *step) {
+    if (step->piece->function != place.function)
+        return;
+    if (step->piece->starts_iteration && step->piece->loop == place.loop) {
+        position->frame =
+            position->is_inside ? MAX(position->frame, step->stack_pointer) : step->stack_pointer;
+        position->is_inside = true;
+    } else if (step->stack_pointer >= position->frame) {
+        position->is_inside = ub_loop_contains(place.loop, step->piece->loop);
+    }
+}
+
+UbCourse *ub_course_new(const UbRecording *recording, UbLoopPlace place) {
+    UbCourse *course = g_new(UbCourse, 1);
+    *course = (UbCourse){recording, place, g_array_new(false, false, sizeof(UbArrival)),
+                         .is_inside = g_new(bool, recording->steps->len + 1)};
+    Position position = {.is_inside = true};
+    UbArrival lead_in = {0}, *current = &lead_in;
+    for (int i = 0; i < (int)recording->steps->len; i++) {
+        const UbPiece *piece = ub_step(recording, i)->piece;
+        if (piece->starts_iteration && piece->loop == place.loop) {
+            g_array_append_val(course->arrivals, ((UbArrival){i, .is_entry = !position.is_inside}));
+            current = &g_array_index(course->arrivals, UbArrival, course->arrivals->len - 1);
+        }
+        advance(&position, place, ub_step(recording, i));
+        course->is_inside[i] = position.is_inside;
+        *(position.is_inside ? &current->inside : &current->outside) += piece->instruction_count;
+        current->path = current->path * 31 + piece->range.start;
+    }
+    course->iterations = MAX((int)course->arrivals->len - 1, 0);
+    for (int i = 0; i < course->iterations; i++) {
+        course->inside += ub_arrival(course, i)->inside;
+        course->outside += ub_arrival(course, i)->outside;
+        course->entries += ub_arrival(course, i + 1)->is_entry;
+    }
+    return course;
+}
+
+void ub_course_free(UbCourse *course) {
+    if (!course)
+        return;
+    g_array_unref(course->arrivals);
+    g_free(course->is_inside);
+    g_free(course);
+}
+
+bool ub_course_stays_inside(const UbCourse *course) {
+    return !memchr(course->is_inside, false, course->recording->steps->len);
+}

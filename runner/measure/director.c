@@ -1,0 +1,225 @@
+#include "runner/measure/director.h"
+
+#include <math.h>
+
+#include "runner/measure/survey.h"
+#include "runner/measure/tally.h"
+
+/* A loop is looked at once it has this much time, and this share of all. */
+static const double first_look = 0.002, smallest_share = 0.004;
+
+/* A unit's timings lie apart by a share of its time so far, within these limits. */
+static const double closest_timings = 0.008, farthest_timings = 0.25, timings_share = 0.06;
+
+/* Experiments may take a share of the program's time that falls as the run goes on. */
+static const struct {
+    double until, share;
+} allowances[] = {{0.05, 0.3}, {0.5, 0.1}, {2, 0.03}, {INFINITY, 0.015}};
+
+enum { STRIKES_FOR_A_LONG_INSTANCE = 3 };
+
+typedef struct {
+    UbDirector *director;
+    const UbEvent *event;
+    UbSpace *space;
+    UbThreadState state; /* as it would be without hooks */
+    UbRunningLoop loops[UB_MAX_RUNNING_LOOPS];
+    UbLoopRecord *records[UB_MAX_RUNNING_LOOPS];
+    int count;
+} Sample;
+
+static bool can_afford(const UbDirector *director) {
+    double allowance = 0, from = 0;
+    for (size_t i = 0; from < director->seconds; from = allowances[i++].until)
+        allowance += (fmin(director->seconds, allowances[i].until) - from) * allowances[i].share;
+    return director->spent_seconds <= allowance;
+}
+
+static void add_counts(const UbProbe *probe, double iterations, double entries, void *records) {
+    size_t number = (size_t)probe->counting.cells / sizeof(UbCountCells);
+    UbUnit *unit = ((UbLoopRecord *)ub_measured_records(records)->pdata[number])->unit;
+    unit->series.open.iterations += iterations;
+    unit->iterations += iterations;
+    unit->entries += entries;
+}
+
+static bool is_counted(const Sample *sample, int index) {
+    const UbProbe *probe = sample->records[index]->unit->probe;
+    return probe && ub_space_is_hooked(sample->space, probe, sample->loops[index].bias);
+}
+
+/* The entry is the outermost unit's. But a probe counts whoever calls its loop, so each unit's
+ * series needs the time too. A recursive loop is met more than once. */
+static int credit(const Sample *sample, UbSampledTime **previous) {
+    int owner = 0, namesake = 0;
+    UbSampledTime *tallied = NULL;
+    for (int i = 0; i < sample->count; i++) {
+        bool is_repeated = false;
+        for (int inner = 0; inner < i; inner++)
+            is_repeated |= sample->records[inner] == sample->records[i];
+        if (is_repeated || !ub_unit_covers(sample->records[i], sample->records[0]))
+            continue;
+        if (tallied)
+            ub_tally_sample(NULL, tallied, sample->event->cpu_seconds, sample->director->period);
+        tallied = is_counted(sample, i) ? &sample->records[i]->unit->series.open.original : NULL;
+        owner = i;
+    }
+    ub_tally_sample(*previous, tallied, sample->event->cpu_seconds, sample->director->period);
+    *previous = tallied;
+    while (namesake < owner &&
+           sample->loops[namesake + 1].place.function == sample->loops[0].place.function)
+        namesake++;
+    if (sample->count > 0)
+        ub_credit_sample(sample->records[owner], sample->records[0], sample->records[namesake],
+                         sample->event->cpu_seconds);
+    return owner;
+}
+
+/* Hooks in one function must not overlap, since a copy of a nest passes by those inside it. */
+static UbLoopRecord *unit_in_the_way(UbRecords *records, const UbLoopRecord *record,
+                                     bool is_around) {
+    const GPtrArray *measured = ub_measured_records(records);
+    for (guint i = 0; i < measured->len; i++) {
+        UbLoopRecord *other = measured->pdata[i];
+        const UbLoop *outer = (is_around ? other : record)->place.loop;
+        const UbLoop *inner = (is_around ? record : other)->place.loop;
+        if (other != record && !other->is_retired &&
+            other->place.function == record->place.function && ub_loop_contains(outer, inner))
+            return other;
+    }
+    return NULL;
+}
+
+static bool is_eligible(const Sample *sample, int index) {
+    UbRecords *records = sample->director->records;
+    UbLoopRecord *record = sample->records[index];
+    ub_examine_record(records, record);
+    return !record->obstacle && !record->is_retired && !unit_in_the_way(records, record, false) &&
+           (index == 0 || !ub_stands_alone(sample->records[0]));
+}
+
+static void postpone(UbLoopRecord *record, const char *reason) {
+    record->reason = g_intern_string(reason);
+    record->next_try = 1.5 * record->seconds + first_look;
+}
+
+static void hook(const Sample *sample, int index) {
+    UbLoopRecord *record = sample->records[index];
+    UbCodePlace here = ub_code_map_locate(sample->director->map, sample->event->pid,
+                                          sample->event->tid, ub_thread_pc(&sample->state));
+    g_autoptr(GError) error = NULL;
+    /* The thread has to make a system call, which it must not in a restartable sequence. */
+    if (!here.image || ub_obstacle_in_image(here.image) ||
+        ub_space_hook(sample->space, sample->event->tid, record->unit->probe,
+                      sample->loops[index].bias, &error))
+        return;
+    record->unit->last_failure = g_intern_string(error->message);
+    if (error->code == UB_ERROR_REFUSED)
+        record->next_try = 2 * record->seconds;
+}
+
+static void experiment(const Sample *sample, int index, const UbLab *lab) {
+    UbLoopRecord *record = sample->records[index], *innermost = sample->records[0];
+    UbUnit *unit = record->unit;
+    UbOutcome outcome = ub_unit_experiment(unit, lab, sample->loops[index].bias);
+    if (outcome == UB_OUTCOME_TOO_LONG)
+        unit->series.open = (UbStretch){0};
+    if (innermost != record)
+        innermost->strikes =
+            MAX(innermost->strikes +
+                    (outcome == UB_OUTCOME_TOO_LONG ? STRIKES_FOR_A_LONG_INSTANCE : -1),
+                0);
+    bool works = 2 * (unit->twin_timings + unit->scout_timings) + 2 >= unit->attempts;
+    double pause = CLAMP(timings_share * record->seconds, closest_timings, farthest_timings);
+    record->next_try = record->seconds + (outcome == UB_OUTCOME_TIMED ? pause
+                                          : works                     ? 0
+                                                                      : 2 * pause);
+    if (outcome == UB_OUTCOME_TIMED && !is_counted(sample, index))
+        hook(sample, index);
+}
+
+static bool found_unit(const Sample *sample, UbLoopRecord *record, const UbCourse *course,
+                       GError **error) {
+    UbDirector *director = sample->director;
+    GPtrArray *measured = ub_measured_records(director->records);
+    if (measured->len == UB_MAX_PROBES)
+        return ub_fail(error, UB_ERROR_REFUSED, "comes after %d other measured loops",
+                       UB_MAX_PROBES);
+    record->unit = ub_unit_new(course, (int)measured->len, director->choice, error);
+    if (!record->unit)
+        return false;
+    g_ptr_array_add(measured, record);
+    UbLoopRecord *around = unit_in_the_way(director->records, record, true);
+    if (around && around->unit->probe)
+        ub_processes_unhook(director->processes, around->unit->probe);
+    if (around)
+        around->is_retired = true;
+    return true;
+}
+
+static void survey(const Sample *sample, const UbLab *lab) {
+    UbLoopRecord *innermost = sample->records[0];
+    UbCandidates candidates = {sample->loops, sample->count, .choice = sample->director->choice};
+    for (int i = 0; i < sample->count; i++)
+        candidates.is_eligible[i] = is_eligible(sample, i);
+    ub_lab_record_far(lab);
+    g_autoptr(GError) error = NULL;
+    int chosen = 0;
+    g_autoptr(UbCourse) course = ub_survey(lab, &candidates, &chosen, &error);
+    UbLoopRecord *record = sample->records[chosen];
+    if (course && !candidates.is_eligible[chosen])
+        ub_fail(&error, UB_ERROR_REFUSED,
+                "is the rest of a nest whose inner loops have their own entries");
+    if (error || (!record->unit && !found_unit(sample, record, course, &error))) {
+        postpone(innermost, error->message);
+        return;
+    }
+    ub_credit_sample(record, innermost,
+                     innermost->place.function == record->place.function ? record : innermost, 0);
+    if (record->unit->probe)
+        experiment(sample, chosen, lab);
+}
+
+static bool is_due(const Sample *sample, UbLoopRecord *record) {
+    const UbDirector *director = sample->director;
+    if (record->seconds < record->next_try || record->is_retired || !can_afford(director) ||
+        !ub_processes_may_measure(director->processes, sample->event->pid))
+        return false;
+    if (record->unit)
+        return record->unit->probe != NULL;
+    if (record->seconds < fmax(first_look, smallest_share * director->seconds))
+        return false;
+    ub_examine_record(director->records, record);
+    return record->is_selected && !record->obstacle;
+}
+
+static void act(const Sample *sample, int owner) {
+    UbLoopRecord *record = sample->records[owner];
+    int64_t start = g_get_monotonic_time();
+    g_autoptr(GError) error = NULL;
+    UbLab lab;
+    if (!ub_processes_open_lab(sample->director->processes, sample->event, &sample->state, &lab,
+                               &error))
+        postpone(record, error->message);
+    else if (record->unit)
+        experiment(sample, owner, &lab);
+    else
+        survey(sample, &lab);
+    sample->director->spent_seconds += (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
+}
+
+void ub_direct_sample(UbDirector *director, const UbEvent *event, UbSampledTime **previous) {
+    Sample sample = {director, event, .space = ub_processes_space(director->processes, event->pid)};
+    director->seconds += event->cpu_seconds;
+    if (!ub_thread_read(event->tid, &sample.state))
+        return;
+    ub_space_read_thread(sample.space, event->tid, &sample.state, add_counts, director->records);
+    if (!event->in_kernel)
+        sample.count = ub_code_map_list_loops(director->map, event->pid, event->tid, &sample.state,
+                                              sample.loops, UB_MAX_RUNNING_LOOPS);
+    for (int i = 0; i < sample.count; i++)
+        sample.records[i] = ub_record_of(director->records, sample.loops[i].place);
+    int owner = credit(&sample, previous);
+    if (sample.count > 0 && is_due(&sample, sample.records[owner]))
+        act(&sample, owner);
+}

@@ -1,0 +1,151 @@
+#include "runner/measure/records.h"
+
+#include "runner/measure/naming.h"
+#include "runner/measure/survey.h"
+
+enum { STRIKES_TO_STAND_ALONE = 5 };
+
+struct UbRecords {
+    const UbSelection *selection;
+    GHashTable *by_loop;
+    GPtrArray *all, *measured;
+};
+
+static void free_record(void *data) {
+    UbLoopRecord *record = data;
+    g_clear_pointer(&record->unit, ub_unit_free);
+    g_clear_pointer(&record->members, g_hash_table_unref);
+    g_free(record);
+}
+
+UbRecords *ub_records_new(const UbSelection *selection) {
+    UbRecords *records = g_new(UbRecords, 1);
+    *records = (UbRecords){selection, g_hash_table_new(NULL, NULL),
+                           g_ptr_array_new_with_free_func(free_record), g_ptr_array_new()};
+    return records;
+}
+
+void ub_records_free(UbRecords *records) {
+    g_hash_table_unref(records->by_loop);
+    g_ptr_array_unref(records->measured);
+    g_ptr_array_unref(records->all);
+    g_free(records);
+}
+
+UbLoopRecord *ub_record_of(UbRecords *records, UbLoopPlace place) {
+    UbLoopRecord *record = g_hash_table_lookup(records->by_loop, place.loop);
+    if (!record) {
+        record = g_memdup2(&(UbLoopRecord){.place = place}, sizeof *record);
+        g_hash_table_insert(records->by_loop, (void *)place.loop, record);
+        g_ptr_array_add(records->all, record);
+    }
+    return record;
+}
+
+static bool is_in_function(char **names, UbLoopPlace place) {
+    for (char **name = names; *name; name++) {
+        const char *written_in = ub_loop_place(place.function, place.loop).function;
+        if (ub_names_routine(*name, place.function->routine) ||
+            (written_in && ub_names_routine(*name, &(UbRoutine){.name = written_in})))
+            return true;
+    }
+    return false;
+}
+
+static bool is_in_loop(char **names, UbLoopPlace place) {
+    for (char **name = names; *name; name++)
+        for (const UbLoop *loop = place.loop; loop; loop = loop->parent)
+            if (ub_names_loop(*name, place.function, loop, ub_loop_line(place.function, loop)))
+                return true;
+    return false;
+}
+
+void ub_examine_record(const UbRecords *records, UbLoopRecord *record) {
+    const UbSelection *selection = records->selection;
+    if (record->is_examined)
+        return;
+    record->is_examined = true;
+    record->obstacle = ub_static_obstacle(record->place, &record->is_waiting);
+    record->is_selected =
+        ub_selection_is_empty(selection) ||
+        (selection->functions && is_in_function(selection->functions, record->place)) ||
+        (selection->loops && is_in_loop(selection->loops, record->place));
+}
+
+GPtrArray *ub_measured_records(UbRecords *records) {
+    return records->measured;
+}
+
+bool ub_stands_alone(const UbLoopRecord *record) {
+    return record->strikes >= STRIKES_TO_STAND_ALONE;
+}
+
+bool ub_unit_covers(const UbLoopRecord *outer, const UbLoopRecord *inner) {
+    if (!outer->unit || outer == inner)
+        return outer->unit != NULL;
+    return !outer->is_retired && !ub_stands_alone(inner) &&
+           (ub_census_has_seen(outer->unit->census, inner->place.loop) ||
+            (outer->members && g_hash_table_contains(outer->members, inner)));
+}
+
+static double *member_seconds(UbLoopRecord *owner, UbLoopRecord *member) {
+    if (!owner->members)
+        owner->members = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    double *seconds = g_hash_table_lookup(owner->members, member);
+    if (!seconds)
+        g_hash_table_insert(owner->members, member, seconds = g_new0(double, 1));
+    return seconds;
+}
+
+void ub_credit_sample(UbLoopRecord *owner, UbLoopRecord *innermost, UbLoopRecord *namesake,
+                      double seconds) {
+    /* What it gathered before it was known to be a part of the owner. */
+    if (owner != innermost && !innermost->unit) {
+        seconds += innermost->seconds;
+        innermost->next_try -= innermost->seconds;
+        innermost->seconds = 0;
+    }
+    owner->seconds += seconds;
+    if (owner != innermost) {
+        member_seconds(owner, innermost);
+        *member_seconds(owner, namesake) += seconds;
+    }
+}
+
+static const UbLoopRecord *namesake_of(const UbLoopRecord *record) {
+    GHashTableIter iterator;
+    if (record->members)
+        g_hash_table_iter_init(&iterator, record->members);
+    for (void *member, *seconds;
+         record->members && g_hash_table_iter_next(&iterator, &member, &seconds);)
+        if (*(double *)seconds > record->seconds / 2)
+            return member;
+    return record;
+}
+
+static const char *why_unmeasured(const UbLoopRecord *record) {
+    if (record->obstacle)
+        return record->obstacle;
+    if (!record->is_selected)
+        return "was not selected";
+    return record->reason ? record->reason : "has too little time to be measured";
+}
+
+void ub_list_records(UbRecords *records, int runs, UbResult *result) {
+    for (guint i = 0; i < records->all->len; i++) {
+        UbLoopRecord *record = records->all->pdata[i];
+        if (record->seconds <= 0)
+            continue;
+        const UbLoopRecord *namesake = namesake_of(record);
+        UbLoopResult *entry = ub_add_named_loop(result, namesake->place);
+        entry->seconds = record->seconds / runs;
+        if (namesake != record)
+            entry->measured_with = ub_loop_id(record->place.function, record->place.loop);
+        ub_examine_record(records, record);
+        entry->is_waiting = record->is_waiting;
+        if (record->unit)
+            ub_unit_describe(record->unit, record->seconds, entry);
+        else
+            entry->refusal = g_strdup(why_unmeasured(record));
+    }
+}

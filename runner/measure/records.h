@@ -1,0 +1,47 @@
+/* Every loop that a sample has met, with its time and what has become of it. */
+#ifndef UBOUND_RECORDS_H
+#define UBOUND_RECORDS_H
+
+#include "runner/measure/unit.h"
+
+typedef struct {
+    UbLoopPlace place;
+    double seconds;
+    bool is_examined;     /* so that the next three are known */
+    const char *obstacle; /* that rules out measuring it for good; or NULL */
+    bool is_waiting, is_selected;
+    const char *reason; /* why it has no unit so far */
+    double next_try;    /* when `seconds` reaches this */
+    int strikes;        /* for instances too long to be a part of another loop's iteration */
+
+    UbUnit *unit;
+    bool is_retired;     /* its unit's hook is gone, because a loop inside it has its own */
+    GHashTable *members; /* records whose samples it has taken over, to their seconds (double) */
+} UbLoopRecord;
+
+typedef struct UbRecords UbRecords;
+
+UbRecords *ub_records_new(const UbSelection *selection);
+void ub_records_free(UbRecords *records);
+
+UbLoopRecord *ub_record_of(UbRecords *records, UbLoopPlace place);
+
+/* Finds out what its code and the selection say, once. */
+void ub_examine_record(const UbRecords *records, UbLoopRecord *record);
+
+/* UbLoopRecord, in the order in which they got their units. */
+GPtrArray *ub_measured_records(UbRecords *records);
+
+bool ub_stands_alone(const UbLoopRecord *record);
+
+/* Whether a sample in `inner`, while `outer` runs, is one of the outer's unit. */
+bool ub_unit_covers(const UbLoopRecord *outer, const UbLoopRecord *inner);
+
+/* Gives a sample to `owner`. `namesake` is the outermost of the owner's loops in the sample's own
+ * function, after which the entry is named if it has most of the time. */
+void ub_credit_sample(UbLoopRecord *owner, UbLoopRecord *innermost, UbLoopRecord *namesake,
+                      double seconds);
+
+void ub_list_records(UbRecords *records, int runs, UbResult *result);
+
+#endif

@@ -1,0 +1,28 @@
+/* A loop's time and iterations, in blocks that each end with a timing of its bound. */
+#ifndef UBOUND_SERIES_H
+#define UBOUND_SERIES_H
+
+#include "runner/measure/bound.h"
+#include "ubound/result.h"
+
+typedef struct {
+    UbSampledTime original;
+    double iterations;
+    UbTiming bound;
+} UbStretch;
+
+typedef struct {
+    UbStretch open; /* since the last timing */
+    GArray *closed;
+    int per_block, in_last_block; /* timings; more than one in a long run, to bound the memory */
+} UbSeries;
+
+UbSeries ub_series_new(void);
+void ub_series_clear(UbSeries *series);
+
+void ub_series_add_timing(UbSeries *series, UbTiming timing);
+
+/* Appends UbTimeBlock, and returns the iterations in them. */
+double ub_series_list_blocks(const UbSeries *series, GArray *blocks);
+
+#endif

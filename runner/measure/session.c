@@ -1,0 +1,248 @@
+#include "runner/measure/session.h"
+
+#include <math.h>
+#include <sys/wait.h>
+
+#include "runner/measure/director.h"
+#include "runner/trace/counters.h"
+#include "runner/trace/proc.h"
+
+/* Samples grow apart as the run goes on, to this share of its time and up to a limit. */
+static const double period_share = 0.0012, longest_period = 0.01;
+
+/* In microseconds. A signal for the whole process group reaches the program within the last. */
+enum { UPKEEP_PERIOD = 250000, LAST_EVENTS = 5000, SAME_SIGNAL = 100000 };
+
+typedef struct {
+    UbSampledTime *previous;
+    bool has_started; /* it has had a sample since the measurement began */
+} Thread;
+
+struct UbSession {
+    const UbSessionSetup *setup;
+    UbDirector director;
+    int runs, samples, most_threads;
+    double cpu_seconds, kernel_seconds, wall_seconds, page_faults;
+    double counts[UB_COUNTER_COUNT];
+    char *no_counters_reason;
+
+    /* Of the last run. */
+    UbTracer *tracer;
+    sigset_t caught_signals;
+    GHashTable *threads;
+    int live_threads;
+    int64_t signal_times[NSIG]; /* when the program last got each */
+    bool is_measuring, has_exited, was_seen_to_end;
+    int wait_status;
+};
+
+UbSession *ub_session_new(const UbSessionSetup *setup) {
+    UbSession *session = g_new0(UbSession, 1);
+    session->setup = setup;
+    session->director =
+        (UbDirector){ub_records_new(&setup->selection), ub_code_map_new(), .choice = setup->method};
+    session->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    sigemptyset(&session->caught_signals);
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
+        struct sigaction action;
+        if (sigaction(signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&session->caught_signals, signals[i]);
+    }
+    return session;
+}
+
+void ub_session_free(UbSession *session) {
+    if (!session)
+        return;
+    ub_tracer_free(session->tracer);
+    ub_records_free(session->director.records);
+    ub_code_map_free(session->director.map);
+    g_hash_table_unref(session->threads);
+    g_free(session->no_counters_reason);
+    g_free(session);
+}
+
+static Thread *thread_of(UbSession *session, pid_t tid) {
+    Thread *thread = g_hash_table_lookup(session->threads, GINT_TO_POINTER(tid));
+    if (!thread) {
+        thread = g_new0(Thread, 1);
+        g_hash_table_insert(session->threads, GINT_TO_POINTER(tid), thread);
+    }
+    return thread;
+}
+
+/* After a delay, a thread's first sample carries the time of the delay. */
+static void take_time(UbSession *session, const UbEvent *event) {
+    Thread *thread = thread_of(session, event->tid);
+    bool counts = session->is_measuring && thread->has_started;
+    thread->has_started = session->is_measuring;
+    if (!counts)
+        return;
+    session->cpu_seconds += event->cpu_seconds;
+    if (event->kind != UB_EVENT_SAMPLE)
+        return;
+    session->samples++;
+    session->kernel_seconds += event->in_kernel ? event->cpu_seconds : 0;
+    ub_direct_sample(&session->director, event, &thread->previous);
+}
+
+static void take_event(UbSession *session, const UbEvent *event) {
+    bool is_root = event->pid == ub_tracer_root(session->tracer);
+    ub_code_map_follow(session->director.map, event);
+    ub_processes_follow(session->director.processes, event);
+    if (event->kind == UB_EVENT_SAMPLE) {
+        take_time(session, event);
+    } else if (event->kind == UB_EVENT_THREAD_CREATED || event->kind == UB_EVENT_PROCESS_CREATED) {
+        session->live_threads++;
+        session->most_threads = MAX(session->most_threads, session->live_threads);
+        thread_of(session, event->tid)->has_started = session->is_measuring;
+    } else if (event->kind == UB_EVENT_THREAD_EXIT) {
+        take_time(session, event);
+        session->page_faults += (double)ub_proc_statistics(event->tid).page_faults;
+        session->live_threads--;
+        g_hash_table_remove(session->threads, GINT_TO_POINTER(event->tid));
+    } else if (event->kind == UB_EVENT_SIGNAL && is_root) {
+        session->signal_times[event->signal.si_signo] = g_get_monotonic_time();
+    } else if (event->kind == UB_EVENT_PROCESS_EXIT && is_root) {
+        session->has_exited = true;
+        session->wait_status = event->wait_status;
+    }
+}
+
+static void keep_up(UbSession *session, double elapsed) {
+    UbDirector *director = &session->director;
+    session->is_measuring = elapsed >= session->setup->delay;
+    director->period =
+        CLAMP(period_share * director->seconds, UB_SHORTEST_SAMPLE_PERIOD, longest_period);
+    ub_tracer_set_sample_period(session->tracer, session->is_measuring ? director->period : 0);
+    if (session->setup->show_progress)
+        session->setup->show_progress(elapsed, (int)ub_measured_records(director->records)->len);
+}
+
+static int64_t microseconds(double seconds) {
+    return (int64_t)ceil(seconds * G_USEC_PER_SEC);
+}
+
+/* Returns the signal that ubound caught, or one with the number 0. */
+static siginfo_t measure(UbSession *session) {
+    const UbSessionSetup *setup = session->setup;
+    int64_t start = g_get_monotonic_time(), begin = start + microseconds(setup->delay);
+    int64_t end = setup->duration > 0 ? begin + microseconds(setup->duration) : UB_NO_DEADLINE;
+    thread_of(session, ub_tracer_root(session->tracer))->has_started = setup->delay == 0;
+    for (int64_t now = start; now < end && !session->has_exited; now = g_get_monotonic_time()) {
+        keep_up(session, (double)(now - start) / G_USEC_PER_SEC);
+        int64_t deadline = MIN(now + UPKEEP_PERIOD, session->is_measuring ? end : begin);
+        for (UbEvent event = {.kind = UB_EVENT_SAMPLE};
+             event.kind != UB_EVENT_DEADLINE && !session->has_exited;) {
+            event = ub_tracer_next(session->tracer, deadline);
+            if (event.kind == UB_EVENT_CAUGHT_SIGNAL)
+                return event.signal;
+            take_event(session, &event);
+        }
+    }
+    return (siginfo_t){0};
+}
+
+/* Traps from the hooks that were just removed must not reach the program. */
+static void let_go(UbSession *session) {
+    session->is_measuring = false;
+    ub_tracer_set_sample_period(session->tracer, 0);
+    ub_processes_unhook(session->director.processes, NULL);
+    int64_t deadline = g_get_monotonic_time() + LAST_EVENTS;
+    for (UbEvent event = {0}; event.kind != UB_EVENT_DEADLINE && event.kind != UB_EVENT_END;) {
+        event = ub_tracer_next(session->tracer, deadline);
+        take_event(session, &event);
+    }
+    ub_tracer_detach(session->tracer);
+}
+
+/* A terminal signals the program too, and so may whoever signalled ubound. */
+static void pass_on(UbSession *session, const siginfo_t *signal) {
+    int64_t last = session->signal_times[signal->si_signo];
+    bool has_it =
+        signal->si_code == SI_KERNEL || (last && g_get_monotonic_time() - last < SAME_SIGNAL);
+    if (!has_it && !session->has_exited)
+        kill(ub_tracer_root(session->tracer), signal->si_signo);
+}
+
+static void add_counts(UbSession *session, UbCounters *counters) {
+    double counts[UB_COUNTER_COUNT];
+    ub_counters_stop(counters, counts);
+    for (int i = 0; i < UB_COUNTER_COUNT; i++)
+        session->counts[i] += counts[i];
+}
+
+static bool start_run(UbSession *session, UbRunEnding *ending, GError **error) {
+    *ending = (UbRunEnding){0};
+    g_clear_pointer(&session->tracer, ub_tracer_free);
+    UbTraceOptions options = {session->setup->program, true, &session->caught_signals};
+    if (!ub_papi_start(error) ||
+        !(session->tracer = ub_tracer_spawn(&options, &ending->exec_errno, error)))
+        return false;
+    g_hash_table_remove_all(session->threads);
+    session->runs++;
+    session->live_threads = 1;
+    session->most_threads = MAX(session->most_threads, 1);
+    session->has_exited = false;
+    session->director.processes = ub_processes_new(session->tracer, session->director.map);
+    return true;
+}
+
+bool ub_session_run(UbSession *session, UbRunEnding *ending, GError **error) {
+    if (!start_run(session, ending, error))
+        return false;
+    g_autoptr(GError) no_counters = NULL;
+    g_autoptr(UbCounters) counters =
+        ub_counters_start(ub_tracer_root(session->tracer), &no_counters);
+    if (!counters && !session->no_counters_reason)
+        session->no_counters_reason = g_strdup(no_counters->message);
+
+    double start = ub_papi_seconds();
+    siginfo_t signal = measure(session);
+    session->wall_seconds += ub_papi_seconds() - start;
+    session->was_seen_to_end = session->has_exited;
+    add_counts(session, counters);
+    let_go(session);
+    g_clear_pointer(&session->director.processes, ub_processes_free);
+    /* One Ctrl-C may have ended the program before ubound saw its own signal. */
+    if (signal.si_signo == 0)
+        sigtimedwait(&session->caught_signals, &signal, &(struct timespec){0});
+    ending->signal = signal.si_signo;
+    if (ending->signal)
+        pass_on(session, &signal);
+    return true;
+}
+
+int ub_session_await_exit(UbSession *session) {
+    while (!session->has_exited) {
+        UbEvent event = ub_tracer_next(session->tracer, UB_NO_DEADLINE);
+        if (event.kind == UB_EVENT_CAUGHT_SIGNAL)
+            pass_on(session, &event.signal);
+        session->has_exited = event.kind == UB_EVENT_PROCESS_EXIT || event.kind == UB_EVENT_END;
+        session->wait_status = event.wait_status;
+    }
+    return session->wait_status;
+}
+
+UbResult *ub_session_result(UbSession *session) {
+    UbResult *result = ub_result_new();
+    UbProgramResult *program = &result->programs[UB_ORIGINAL];
+    int runs = session->runs;
+    program->command = g_strdupv((char **)session->setup->program.argv);
+    program->cpu_seconds = session->cpu_seconds / runs;
+    program->wall_seconds = session->wall_seconds / runs;
+    for (int i = 0; i < UB_COUNTER_COUNT; i++)
+        program->counts[i] = session->counts[i] / runs;
+    result->runs = runs;
+    result->samples = session->samples;
+    result->threads = session->most_threads;
+    result->kernel_seconds = session->kernel_seconds / runs;
+    result->has_ended = session->was_seen_to_end;
+    result->wait_status = session->wait_status;
+    if (session->was_seen_to_end && session->setup->delay == 0)
+        result->page_faults = session->page_faults / runs;
+    result->no_counters_reason = g_strdup(session->no_counters_reason);
+    ub_list_records(session->director.records, runs, result);
+    return result;
+}

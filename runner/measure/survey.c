@@ -1,0 +1,122 @@
+#include "runner/measure/survey.h"
+
+#include "runner/measure/windows.h"
+
+/* In instructions. */
+enum { SHORT_INSTANCE = 1000, LONGEST_OUTER_ITERATION = 3000, LONGEST_ITERATION = 20000 };
+
+enum { FEWEST_ITERATIONS = 3, FEWEST_IN_WINDOW = 3 };
+
+/* A jump or a call with this many targets dispatches. */
+enum { MANY_CASES = 32, MANY_TARGETS_MET = 12 };
+
+static const char interpreter[] =
+    "is an interpreter's dispatch loop, whose iterations are all unlike";
+
+const char *ub_obstacle_in_image(const UbImage *image) {
+    if (ub_image_has_section(image, ".go.buildinfo") || ub_image_has_section(image, ".gopclntab"))
+        return "is Go code, whose run time has not been tested with ubound's hooks";
+    if (ub_image_has_section(image, "__rseq_cs") || ub_image_has_section(image, "__rseq_table"))
+        return "lies in a file with restartable sequences, which a hook could break";
+    return NULL;
+}
+
+const char *ub_static_obstacle(UbLoopPlace place, bool *is_waiting) {
+    const UbFunction *function = place.function;
+    bool has_many_cases = false, has_calls = false;
+    *is_waiting = false;
+    for (int b = 0; b < place.loop->blocks.count; b++) {
+        const UbBlock *block = &function->blocks[place.loop->blocks.items[b]];
+        has_many_cases |= block->successors.count >= MANY_CASES;
+        for (int i = block->first; i <= block->last; i++) {
+            has_calls |= function->instructions[i].flow == UB_FLOW_CALL;
+            *is_waiting |=
+                block->loop == place.loop && function->instructions[i].hazard == UB_HAZARD_SPIN;
+        }
+    }
+    if (!*is_waiting && !has_calls && ub_loop_is_innermost(place.loop)) {
+        g_autoptr(UbNest) nest = ub_nest_analyze(function, place.loop, UB_MODE_APART);
+        *is_waiting = nest->waits;
+    }
+    if (*is_waiting)
+        return "waits for another thread";
+    return has_many_cases && has_calls ? interpreter : ub_obstacle_in_image(function->image);
+}
+
+static bool dispatches_calls(const UbCourse *course) {
+    g_autoptr(GHashTable) edges = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) targets_of = g_hash_table_new(NULL, NULL);
+    for (int i = 0; i + 1 < (int)course->recording->steps->len; i++) {
+        const UbPiece *from = ub_step(course->recording, i)->piece,
+                      *to = ub_step(course->recording, i + 1)->piece;
+        if (from->loop != course->place.loop || to->function == from->function ||
+            !g_hash_table_add(edges, GSIZE_TO_POINTER(from->range.start * 31 + to->range.start)))
+            continue;
+        int targets = GPOINTER_TO_INT(g_hash_table_lookup(targets_of, from)) + 1;
+        g_hash_table_insert(targets_of, (void *)from, GINT_TO_POINTER(targets));
+        if (targets >= MANY_TARGETS_MET)
+            return true;
+    }
+    return false;
+}
+
+static bool check_iterations(const UbCourse *course, GError **error) {
+    const UbLoop *loop = course->place.loop;
+    const char *obstacle = course->recording->obstacle;
+    int longest = ub_loop_is_innermost(loop) ? LONGEST_ITERATION : LONGEST_OUTER_ITERATION;
+    if (course->iterations < FEWEST_ITERATIONS && obstacle)
+        return ub_fail(error, UB_ERROR_REFUSED, "%s", obstacle);
+    if (course->iterations < FEWEST_ITERATIONS && !ub_course_stays_inside(course))
+        return ub_fail(error, UB_ERROR_REFUSED,
+                       "runs too briefly, between other work, to be timed");
+    if (course->iterations < FEWEST_ITERATIONS || course->inside / course->iterations > longest)
+        return ub_fail(
+            error, UB_ERROR_REFUSED,
+            "has iterations too long to time as one; loops inside it have their own entries");
+    return !dispatches_calls(course) || ub_fail(error, UB_ERROR_REFUSED, "%s", interpreter);
+}
+
+static bool fits_windows(const UbLab *lab, const UbCourse *course) {
+    g_autoptr(UbWindowPlan) plan = ub_plan_windows(course, ub_sandbox_memory(lab->sandbox), NULL);
+    int iterations = 0, windows = 0;
+    for (guint w = 0; plan && w < plan->windows->len; w++) {
+        const UbWindow *window = &g_array_index(plan->windows, UbWindow, w);
+        windows += window->kind == UB_WINDOW_LONG;
+        iterations += window->kind == UB_WINDOW_LONG ? window->iterations : 0;
+    }
+    return plan && 2 * iterations >= FEWEST_IN_WINDOW * windows;
+}
+
+static bool can_take_over(const UbLab *lab, const UbCourse *course, bool may_twin, bool may_scout) {
+    if (!check_iterations(course, NULL) ||
+        course->inside / course->iterations > LONGEST_OUTER_ITERATION)
+        return false;
+    g_autoptr(UbProbe) probe =
+        ub_probe_build(course->place.function, course->place.loop, &(UbProbeOptions){0}, NULL);
+    UbTwinTimer *twin = ub_twin_timer_new(course->place);
+    UbScout *scout = ub_scout_new(course->place, false, NULL);
+    bool can = probe && ((may_twin && ub_twin_is_faithful(twin, course, NULL)) ||
+                         (may_scout && scout && fits_windows(lab, course)));
+    ub_scout_free(scout);
+    ub_twin_timer_free(twin);
+    return can;
+}
+
+UbCourse *ub_survey(const UbLab *lab, const UbCandidates *candidates, int *chosen, GError **error) {
+    UbCourse *best = ub_course_new(lab->recording, candidates->loops[0].place);
+    bool is_short = !ub_course_stays_inside(best) && ub_instance_length(best) < SHORT_INSTANCE;
+    *chosen = 0;
+    for (int i = 1; is_short && i < candidates->count; i++) {
+        UbCourse *course = ub_course_new(lab->recording, candidates->loops[i].place);
+        is_short = !ub_course_stays_inside(course) && ub_instance_length(course) < SHORT_INSTANCE;
+        bool takes_over = candidates->is_eligible[i] &&
+                          can_take_over(lab, course, candidates->choice != UB_CHOOSE_SCOUT,
+                                        candidates->choice != UB_CHOOSE_TWIN);
+        ub_course_free(takes_over ? best : course);
+        best = takes_over ? course : best;
+        *chosen = takes_over ? i : *chosen;
+    }
+    if (*chosen == 0 && !check_iterations(best, error))
+        g_clear_pointer(&best, ub_course_free);
+    return best;
+}

@@ -1,0 +1,159 @@
+#include "runner/measure/unit.h"
+
+#include <math.h>
+
+#include "ubound/twin.h"
+
+/* Pages cost far more to copy than steps to record. */
+enum { NEAR_STEPS = 1500, NEAR_PAGES = 32, FAR_STEPS = 8000, FAR_PAGES = 256 };
+
+/* From this many instructions an iteration, the two jumps of a detour do not matter, and it leaves
+ * the inner loops where they are. */
+enum { LONG_ITERATION = 200 };
+
+enum { FEWEST_ENTRIES = 20, ATTEMPTS_PER_CENSUS = 8 };
+static const double fewest_successes = 0.3, smallest_measured_share = 0.25;
+
+void ub_lab_record_far(const UbLab *lab) {
+    ub_recorder_extend(lab->recorder, FAR_STEPS, FAR_PAGES);
+}
+
+UbUnit *ub_unit_new(const UbCourse *course, int number, UbMethodChoice choice, GError **error) {
+    UbLoopPlace place = course->place;
+    UbUnit *unit = g_new(UbUnit, 1);
+    *unit = (UbUnit){place, .choice = choice, .twin = ub_twin_timer_new(place),
+                     .census = ub_census_new(), .series = ub_series_new()};
+    ub_census_add(unit->census, course);
+    if (ub_nest_cannot_miss(ub_twin_timer_nest(unit->twin)))
+        return unit;
+    /* A scout has to count in the body, so the original carries a count there too. */
+    UbProbeOptions options = {number * (int)sizeof(UbCountCells),
+                              .prefers_copy = course->inside < LONG_ITERATION * course->iterations,
+                              .may_use_induction = choice != UB_CHOOSE_SCOUT &&
+                                                   ub_twin_is_faithful(unit->twin, course, NULL)};
+    g_autoptr(GError) no_scout = NULL;
+    unit->scout = ub_scout_new(place, options.prefers_copy, &no_scout);
+    unit->why_no_scout = no_scout ? g_strdup(no_scout->message) : NULL;
+    unit->probe = ub_probe_build(place.function, place.loop, &options, error);
+    if (unit->probe)
+        return unit;
+    ub_unit_free(unit);
+    return NULL;
+}
+
+void ub_unit_free(UbUnit *unit) {
+    ub_probe_free(unit->probe);
+    ub_twin_timer_free(unit->twin);
+    ub_scout_free(unit->scout);
+    g_free(unit->why_no_scout);
+    ub_census_free(unit->census);
+    ub_series_clear(&unit->series);
+    g_free(unit);
+}
+
+static double trip_count(const UbUnit *unit) {
+    return unit->entries > 0 ? unit->iterations / unit->entries : NAN;
+}
+
+static bool fail_for_lack_of_iterations(const UbLab *lab, GError **error) {
+    const char *obstacle = lab->recording->obstacle;
+    return ub_fail(error, UB_ERROR_REFUSED, "%s",
+                   obstacle ? obstacle : "was only met near its end");
+}
+
+static bool try_twin(UbUnit *unit, const UbLab *lab, const UbCourse *course, uint64_t bias,
+                     UbTiming *timing, GError **error) {
+    if (course->arrivals->len == 0)
+        return fail_for_lack_of_iterations(lab, error);
+    return ub_twin_is_faithful(unit->twin, course, error) &&
+           ub_time_twin(unit->twin, lab, course, bias,
+                        unit->entries >= FEWEST_ENTRIES ? trip_count(unit) : NAN, timing, error);
+}
+
+static bool try_scout(UbUnit *unit, const UbLab *lab, const UbCourse *course, uint64_t bias,
+                      UbTiming *timing, GError **error) {
+    if (!unit->scout)
+        return ub_fail(error, UB_ERROR_REFUSED, "%s", unit->why_no_scout);
+    if (course->iterations == 0)
+        return fail_for_lack_of_iterations(lab, error);
+    return ub_time_scout(unit->scout, lab, course, bias, timing, error);
+}
+
+static bool time_bound(UbUnit *unit, const UbLab *lab, const UbCourse *course, uint64_t bias,
+                       bool is_far, UbTiming *timing, GError **error) {
+    bool may_scout = is_far && unit->choice != UB_CHOOSE_TWIN;
+    UbTiming by_scout;
+    bool has_twin = unit->choice != UB_CHOOSE_SCOUT &&
+                    try_twin(unit, lab, course, bias, timing, may_scout ? NULL : error);
+    bool has_scout = may_scout && (!has_twin || unit->choice == UB_CHOOSE_BOTH) &&
+                     ub_sandbox_is_alive(lab->sandbox) &&
+                     try_scout(unit, lab, course, bias, &by_scout, has_twin ? NULL : error);
+    if (has_twin && has_scout) {
+        unit->log_disagreement += log(timing->seconds / by_scout.seconds);
+        unit->both_timings++;
+    } else if (has_scout) {
+        *timing = by_scout;
+    }
+    unit->twin_timings += has_twin;
+    unit->scout_timings += has_scout && !has_twin;
+    return has_twin || has_scout;
+}
+
+/* A twin needs only a short recording. Where twins have lately failed, a long one is made. */
+static bool needs_far_recording(const UbUnit *unit) {
+    return unit->choice == UB_CHOOSE_SCOUT || unit->choice == UB_CHOOSE_BOTH ||
+           unit->twin_has_failed;
+}
+
+UbOutcome ub_unit_experiment(UbUnit *unit, const UbLab *lab, uint64_t bias) {
+    bool is_far = unit->attempts++ == 0 || needs_far_recording(unit);
+    ub_recorder_extend(lab->recorder, is_far ? FAR_STEPS : NEAR_STEPS,
+                       is_far ? FAR_PAGES : NEAR_PAGES);
+    g_autoptr(UbCourse) course = ub_course_new(lab->recording, unit->place);
+    if (is_far && course->arrivals->len == 0 && !lab->recording->obstacle &&
+        ub_course_stays_inside(course)) {
+        unit->last_failure = "has iterations that are too long to record";
+        return UB_OUTCOME_TOO_LONG;
+    }
+    if (is_far || unit->attempts % ATTEMPTS_PER_CENSUS == 0)
+        ub_census_add(unit->census, course);
+    g_autoptr(GError) error = NULL;
+    UbTiming timing;
+    int twin_timings = unit->twin_timings;
+    bool is_timed = time_bound(unit, lab, course, bias, is_far, &timing, &error);
+    unit->twin_has_failed = unit->twin_timings == twin_timings;
+    if (is_timed)
+        ub_series_add_timing(&unit->series, timing);
+    else
+        unit->last_failure = g_intern_string(error ? error->message : "its copy does not end");
+    return is_timed ? UB_OUTCOME_TIMED : UB_OUTCOME_FAILED;
+}
+
+static char *explain_poor_coverage(const UbUnit *unit, double measured, double seconds) {
+    bool often_failed =
+        unit->twin_timings + unit->scout_timings < fewest_successes * unit->attempts;
+    if (unit->last_failure && (often_failed || measured < smallest_measured_share * seconds))
+        return g_strdup(unit->last_failure);
+    if (measured < smallest_measured_share * seconds)
+        return g_strdup("ended soon after its measurement began");
+    return NULL;
+}
+
+void ub_unit_describe(const UbUnit *unit, double seconds, UbLoopResult *result) {
+    if (!unit->probe) {
+        result->method = UB_METHOD_STATIC;
+        return;
+    }
+    double iterations = ub_series_list_blocks(&unit->series, result->blocks);
+    double measured = ub_loop_total(result, UB_TIME_ORIGINAL).seconds;
+    result->refusal = explain_poor_coverage(unit, measured, seconds);
+    if (result->refusal)
+        return;
+    result->method = unit->twin_timings >= unit->scout_timings ? UB_METHOD_TWIN : UB_METHOD_SCOUT;
+    result->variant = result->method == UB_METHOD_TWIN ? g_strdup(ub_variants[0].name) : NULL;
+    ub_census_describe(unit->census, unit->place.loop, measured / iterations, trip_count(unit),
+                       result);
+    if (unit->both_timings > 0 && result->method == UB_METHOD_TWIN)
+        result->other_headroom = measured / ub_loop_total(result, UB_TIME_BOUND).seconds *
+                                 exp(unit->log_disagreement / unit->both_timings);
+}

@@ -1,0 +1,46 @@
+/* A loop that is measured as one, with all that runs inside its iterations. */
+#ifndef UBOUND_UNIT_H
+#define UBOUND_UNIT_H
+
+#include "runner/measure/census.h"
+#include "runner/measure/series.h"
+#include "runner/measure/session.h"
+
+typedef struct {
+    UbLoopPlace place;
+    UbProbe *probe; /* NULL for a loop that cannot miss, which needs no measuring */
+    UbMethodChoice choice;
+    UbTwinTimer *twin;
+    UbScout *scout;
+    char *why_no_scout;
+    UbCensus *census;
+    UbSeries series;
+    double iterations, entries; /* all that the probe has counted */
+    int attempts, twin_timings, scout_timings;
+    bool twin_has_failed;    /* in the last experiment */
+    double log_disagreement; /* sums over the experiments that used both methods */
+    int both_timings;
+    const char *last_failure; /* interned */
+} UbUnit;
+
+/* `number` tells its probe's cells from all others. Fails with UB_ERROR_REFUSED. */
+UbUnit *ub_unit_new(const UbCourse *course, int number, UbMethodChoice choice, GError **error);
+void ub_unit_free(UbUnit *unit);
+
+typedef enum {
+    UB_OUTCOME_TIMED,
+    UB_OUTCOME_FAILED,
+    UB_OUTCOME_TOO_LONG /* the iteration that the recording starts in does not end in it */
+} UbOutcome;
+
+/* Times the bound from a recording that starts inside the loop, and extends that as needed. */
+UbOutcome ub_unit_experiment(UbUnit *unit, const UbLab *lab, uint64_t bias);
+
+/* Fills in the method, the blocks and the rates, or the refusal. `seconds` is the unit's whole
+ * time. */
+void ub_unit_describe(const UbUnit *unit, double seconds, UbLoopResult *result);
+
+/* Long enough for a scout. */
+void ub_lab_record_far(const UbLab *lab);
+
+#endif

@@ -1,0 +1,173 @@
+#include "runner/measure/windows.h"
+
+#include <unistd.h>
+
+enum { LINE = 64, MAX_SETS = 256, TABLE_SIZE = 4096 };
+
+/* The smallest first-level TLB of current processors has 64 entries, and the guest needs a few. */
+enum { WINDOW_PAGES = 56 };
+
+enum { SHORT_FRACTION = 8, FEWEST_LONG_WINDOWS = 8, LONG_ENOUGH = 1500 /* instructions */ };
+
+/* Code between two instances is timed with them if it is this small a part. Otherwise their last
+ * iterations go untimed, and with them the mispredicted exit: so they must not be short. */
+static const double negligible_outside = 0.15;
+enum { SHORTEST_LONE_INSTANCE = 400 };
+
+static const double most_untimed = 0.25;
+
+/* Numbers that were added in the current round. */
+typedef struct {
+    uint64_t numbers[TABLE_SIZE];
+    int rounds[TABLE_SIZE], round;
+} Set;
+
+static bool find_or_add(Set *set, uint64_t number, bool adds) {
+    size_t slot = (number * 0x9e3779b97f4a7c15 >> 32) % TABLE_SIZE;
+    for (; set->rounds[slot] == set->round; slot = (slot + 1) % TABLE_SIZE)
+        if (set->numbers[slot] == number)
+            return true;
+    if (adds) {
+        set->numbers[slot] = number;
+        set->rounds[slot] = set->round;
+    }
+    return false;
+}
+
+typedef struct {
+    const UbCourse *course;
+    UbWindowPlan *plan;
+    GArray *accesses;
+    int sets, ways;
+    Set copied_pages, lines, pages;
+    int line_count, page_count;
+    uint8_t in_set[MAX_SETS];
+} Planner;
+
+static void learn_cache(Planner *planner) {
+    long ways = sysconf(_SC_LEVEL1_DCACHE_ASSOC), size = sysconf(_SC_LEVEL1_DCACHE_SIZE);
+    /* A virtual machine may hide them; 32 KiB in 8 ways is the least that is common. */
+    bool are_known = ways > 1 && size >= ways * LINE;
+    planner->ways = are_known ? (int)MIN(ways, 12) : 8;
+    planner->sets = are_known ? (int)MIN(size / ways / LINE, MAX_SETS) : 64;
+}
+
+/* False if it does not fit. The list of lines and the guest's own data need room too. */
+static bool add_line(Planner *planner, uint64_t line) {
+    uint64_t page = line * LINE / UB_PAGE;
+    if (find_or_add(&planner->lines, line, false) ||
+        !find_or_add(&planner->copied_pages, page, false))
+        return true;
+    find_or_add(&planner->lines, line, true);
+    planner->page_count += !find_or_add(&planner->pages, page, true);
+    uint64_t address = line * LINE;
+    g_array_append_val(planner->plan->lines, address);
+    return ++planner->in_set[line % (uint64_t)planner->sets] < planner->ways &&
+           ++planner->line_count <= planner->sets * planner->ways * 2 / 3 &&
+           planner->page_count <= WINDOW_PAGES;
+}
+
+static bool add_step(Planner *planner, const UbStep *step) {
+    ub_list_accesses(planner->course->recording, step, planner->accesses);
+    bool fits = add_line(planner, (step->stack_pointer - 1) / LINE);
+    for (guint i = 0; fits && i < planner->accesses->len; i++) {
+        const UbAccess *access = &g_array_index(planner->accesses, UbAccess, i);
+        /* A scan of a string is given no real limit. */
+        uint64_t end = access->address + MIN(access->size, (uint64_t)WINDOW_PAGES * UB_PAGE);
+        for (uint64_t line = access->address / LINE; fits && line * LINE < end; line++)
+            fits = add_line(planner, line);
+    }
+    return fits;
+}
+
+static bool add_iteration(Planner *planner, int iteration) {
+    guint lines_before = planner->plan->lines->len;
+    for (int step = ub_arrival(planner->course, iteration)->step;
+         step < ub_arrival(planner->course, iteration + 1)->step; step++)
+        if (!add_step(planner, ub_step(planner->course->recording, step))) {
+            g_array_set_size(planner->plan->lines, lines_before);
+            return false;
+        }
+    return true;
+}
+
+static bool times_gaps(const UbCourse *course) {
+    return course->outside <= negligible_outside * (course->inside + course->outside);
+}
+
+static UbWindow fill_window(Planner *planner, UbWindowKind kind, int first, int most_iterations) {
+    const UbCourse *course = planner->course;
+    int most_instructions = MAX(course->inside / FEWEST_LONG_WINDOWS, LONG_ENOUGH);
+    planner->lines.round++;
+    planner->pages.round++;
+    planner->line_count = planner->page_count = 0;
+    memset(planner->in_set, 0, sizeof planner->in_set);
+    UbWindow window = {kind, first, .first_line = (int)planner->plan->lines->len};
+    for (int i = first; i < course->iterations && i - first < most_iterations &&
+                        window.instructions < most_instructions;
+         i++) {
+        const UbArrival *arrival = ub_arrival(course, i);
+        if ((arrival->outside > 0 && !times_gaps(course)) || !add_iteration(planner, i))
+            break;
+        window.iterations++;
+        window.instructions += arrival->inside + arrival->outside;
+    }
+    window.line_count = (int)planner->plan->lines->len - window.first_line;
+    return window;
+}
+
+/* Returns the instructions inside the loop that go untimed. */
+static int cut_windows(Planner *planner) {
+    const UbCourse *course = planner->course;
+    int untimed = 0;
+    for (int next = 0; next < course->iterations;) {
+        UbWindow window = fill_window(planner, UB_WINDOW_LONG, next, G_MAXINT);
+        if (window.iterations == 0) {
+            window = (UbWindow){UB_WINDOW_UNTIMED, next, .iterations = 1};
+            untimed += ub_arrival(course, next)->inside;
+        }
+        g_array_append_val(planner->plan->windows, window);
+        next += window.iterations;
+        if (window.kind == UB_WINDOW_UNTIMED)
+            continue;
+        int wanted = window.iterations < 3 ? 0 : MAX(window.iterations / SHORT_FRACTION, 1);
+        window = fill_window(planner, UB_WINDOW_SHORT, next, wanted);
+        g_array_append_vals(planner->plan->windows, &window, window.iterations == wanted);
+        next += window.iterations == wanted ? wanted : 0;
+    }
+    return untimed;
+}
+
+UbWindowPlan *ub_plan_windows(const UbCourse *course, const UbGuestMemory *memory, GError **error) {
+    if (!times_gaps(course) && ub_instance_length(course) < SHORTEST_LONE_INSTANCE) {
+        ub_fail(error, UB_ERROR_REFUSED,
+                "runs too briefly, between other work, for a scout to time it");
+        return NULL;
+    }
+    g_autoptr(UbWindowPlan) plan = g_new(UbWindowPlan, 1);
+    *plan = (UbWindowPlan){g_array_new(false, false, sizeof(UbWindow)),
+                           g_array_new(false, false, sizeof(uint64_t)),
+                           (double)course->inside / course->iterations};
+    g_autoptr(GArray) accesses = g_array_new(false, false, sizeof(UbAccess));
+    g_autofree Planner *planner = g_new0(Planner, 1);
+    planner->course = course;
+    planner->plan = plan;
+    planner->accesses = accesses;
+    planner->copied_pages.round = 1;
+    learn_cache(planner);
+    for (int i = 0; i < ub_guest_page_count(memory); i++)
+        find_or_add(&planner->copied_pages, memory->pages[i] / UB_PAGE, true);
+    if (cut_windows(planner) <= most_untimed * course->inside)
+        return g_steal_pointer(&plan);
+    ub_fail(error, UB_ERROR_REFUSED,
+            "touches more in one iteration than the L1 cache or the TLB holds");
+    return NULL;
+}
+
+void ub_window_plan_free(UbWindowPlan *plan) {
+    if (!plan)
+        return;
+    g_array_unref(plan->windows);
+    g_array_unref(plan->lines);
+    g_free(plan);
+}
