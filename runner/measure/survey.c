@@ -60,19 +60,32 @@ static bool dispatches_calls(const UbCourse *course) {
     return false;
 }
 
+static bool holds_loops(const UbCourse *course) {
+    int in_others = 0;
+    for (int i = 0; i < (int)course->recording->steps->len; i++) {
+        const UbPiece *piece = ub_step(course->recording, i)->piece;
+        if (course->is_inside[i] && piece->loop && piece->loop != course->place.loop)
+            in_others += piece->instruction_count;
+    }
+    return in_others > course->inside / 2;
+}
+
+static bool refuse_long_iterations(GError **error) {
+    return ub_fail(
+        error, UB_ERROR_REFUSED,
+        "has iterations too long to time as one; loops inside it have their own entries");
+}
+
 static bool check_iterations(const UbCourse *course, GError **error) {
-    const UbLoop *loop = course->place.loop;
     const char *obstacle = course->recording->obstacle;
-    int longest = ub_loop_is_innermost(loop) ? LONGEST_ITERATION : LONGEST_OUTER_ITERATION;
     if (course->iterations < FEWEST_ITERATIONS && obstacle)
         return ub_fail(error, UB_ERROR_REFUSED, "%s", obstacle);
     if (course->iterations < FEWEST_ITERATIONS && !ub_course_stays_inside(course))
         return ub_fail(error, UB_ERROR_REFUSED,
                        "runs too briefly, between other work, to be timed");
-    if (course->iterations < FEWEST_ITERATIONS || course->inside / course->iterations > longest)
-        return ub_fail(
-            error, UB_ERROR_REFUSED,
-            "has iterations too long to time as one; loops inside it have their own entries");
+    if (course->iterations < FEWEST_ITERATIONS ||
+        course->inside / course->iterations > LONGEST_ITERATION)
+        return refuse_long_iterations(error);
     return !dispatches_calls(course) || ub_fail(error, UB_ERROR_REFUSED, "%s", interpreter);
 }
 
@@ -87,7 +100,8 @@ static bool fits_windows(const UbLab *lab, const UbCourse *course) {
     return plan && 2 * iterations >= FEWEST_IN_WINDOW * windows;
 }
 
-static bool can_take_over(const UbLab *lab, const UbCourse *course, bool may_twin, bool may_scout) {
+/* A loop takes over the time of those inside it only if it can be measured. */
+static bool can_take_over(const UbLab *lab, const UbCourse *course, UbMethodChoice choice) {
     if (!check_iterations(course, NULL) ||
         course->inside / course->iterations > LONGEST_OUTER_ITERATION)
         return false;
@@ -95,28 +109,33 @@ static bool can_take_over(const UbLab *lab, const UbCourse *course, bool may_twi
         ub_probe_build(course->place.function, course->place.loop, &(UbProbeOptions){0}, NULL);
     UbTwinTimer *twin = ub_twin_timer_new(course->place);
     UbScout *scout = ub_scout_new(course->place, false, NULL);
-    bool can = probe && ((may_twin && ub_twin_is_faithful(twin, course, NULL)) ||
-                         (may_scout && scout && fits_windows(lab, course)));
+    bool can = probe && ((choice != UB_CHOOSE_SCOUT && ub_twin_is_faithful(twin, course, NULL)) ||
+                         (choice != UB_CHOOSE_TWIN && scout && fits_windows(lab, course)));
     ub_scout_free(scout);
     ub_twin_timer_free(twin);
     return can;
 }
 
+static bool has_short_instances(const UbCourse *course) {
+    return !ub_course_stays_inside(course) && ub_instance_length(course) < SHORT_INSTANCE;
+}
+
 UbCourse *ub_survey(const UbLab *lab, const UbCandidates *candidates, int *chosen, GError **error) {
-    UbCourse *best = ub_course_new(lab->recording, candidates->loops[0].place);
-    bool is_short = !ub_course_stays_inside(best) && ub_instance_length(best) < SHORT_INSTANCE;
+    g_autoptr(UbCourse) best = ub_course_new(lab->recording, candidates->loops[0].place);
+    bool is_short = has_short_instances(best);
     *chosen = 0;
     for (int i = 1; is_short && i < candidates->count; i++) {
         UbCourse *course = ub_course_new(lab->recording, candidates->loops[i].place);
-        is_short = !ub_course_stays_inside(course) && ub_instance_length(course) < SHORT_INSTANCE;
-        bool takes_over = candidates->is_eligible[i] &&
-                          can_take_over(lab, course, candidates->choice != UB_CHOOSE_SCOUT,
-                                        candidates->choice != UB_CHOOSE_TWIN);
+        is_short = has_short_instances(course);
+        bool takes_over =
+            candidates->is_eligible[i] && can_take_over(lab, course, candidates->choice);
         ub_course_free(takes_over ? best : course);
         best = takes_over ? course : best;
         *chosen = takes_over ? i : *chosen;
     }
-    if (*chosen == 0 && !check_iterations(best, error))
-        g_clear_pointer(&best, ub_course_free);
-    return best;
+    bool is_fit =
+        *chosen > 0 || (check_iterations(best, error) &&
+                        (!holds_loops(best) || can_take_over(lab, best, candidates->choice) ||
+                         refuse_long_iterations(error)));
+    return is_fit ? g_steal_pointer(&best) : NULL;
 }
