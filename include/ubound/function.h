@@ -23,8 +23,9 @@ struct UbLoop {
     int header;
     UbIndices blocks; /* by address, with those of inner loops */
     UbIndices latches;
-    bool has_side_entry;   /* can be entered elsewhere than at its header */
-    int instruction_count; /* without no-operations */
+    bool has_side_entry;         /* can be entered elsewhere than at its header */
+    int instruction_count;       /* without no-operations */
+    const UbInstruction *string; /* see ub_string_loop */
 };
 
 typedef struct {
@@ -86,6 +87,9 @@ int ub_function_instruction_at(const UbFunction *function, uint64_t address);
 /* The innermost loop that holds the address, or NULL. */
 const UbLoop *ub_function_loop_at(const UbFunction *function, uint64_t address);
 
+/* The linkage name of what a call reaches, or NULL. */
+const char *ub_callee_name(UbImage *image, const UbInstruction *call);
+
 /* A loop contains itself. `inner` may be NULL. */
 static inline bool ub_loop_contains(const UbLoop *outer, const UbLoop *inner) {
     return inner && outer->number <= inner->number && inner->number <= outer->last_descendant;
@@ -98,6 +102,10 @@ static inline bool ub_loop_holds_block(const UbFunction *function, const UbLoop 
 static inline bool ub_loop_is_innermost(const UbLoop *loop) {
     return loop->last_descendant == loop->number;
 }
+
+/* A repeated string instruction as a loop of its own, which is not in the forest. It has the number
+ * of the loop around it, or 0, and no blocks. The caller frees it. */
+UbLoop *ub_string_loop(const UbFunction *function, int instruction);
 
 /* Such as "kernel:1", demangled. The caller frees it. */
 char *ub_loop_id(const UbFunction *function, const UbLoop *loop);

@@ -40,14 +40,14 @@ typedef struct {
     UbPin pin;
     const UbLoop *loop; /* the innermost in which its address changes; NULL for a scalar */
     UbStrideKind stride_kind;
-    int64_t stride;     /* in bytes, where it is constant */
-    int scalar;         /* index of its UbScalar, or UB_NONE */
-    int feeder;         /* the reference whose store it loads, or UB_NONE */
-    int distance;       /* iterations since that store */
-    int offset;         /* bytes from that store's address to its own */
-    bool is_sampled;    /* its slot gets its real first value, which a division needs */
-    bool is_table;      /* of a switch: small, so it does not make a bound partial */
-    bool is_misaligned; /* expected to cross cache lines */
+    int64_t stride;  /* in bytes, where it is constant */
+    int scalar;      /* index of its UbScalar, or UB_NONE */
+    int feeder;      /* the reference whose store it loads, or UB_NONE */
+    int distance;    /* iterations since that store */
+    int offset;      /* bytes from that store's address to its own */
+    bool is_sampled; /* its slot gets its real first value, which a division needs */
+    bool is_table;   /* of a switch: small, so it does not make a bound partial */
+    uint8_t splits;  /* how many in 64 of its accesses are expected to cross a cache line */
 } UbReference;
 
 /* Memory at one fixed address, with all the references that overlap it. */
@@ -75,7 +75,7 @@ typedef struct {
     int vector_width;
     int copies;                /* of the body that keep its dependences through memory */
     bool cuts_dependence;      /* one that is too far for copies */
-    bool assumes_types; /* that floating-point array stores leave integer variables alone */
+    bool assumes_types;        /* that floating-point array stores leave integer variables alone */
     bool assumes_fixed_bounds; /* that array stores leave a loaded loop bound alone */
     bool waits;                /* its end hangs on memory that only another thread can change */
     bool float_steers, may_drift;

@@ -56,12 +56,10 @@ typedef struct {
     bool copies_nest;
 } UbProbe;
 
-/* Fails with UB_ERROR_REFUSED. */
+/* An iteration of a string instruction is one element, and its countdown stops after one instance.
+ * Fails with UB_ERROR_REFUSED. */
 UbProbe *ub_probe_build(const UbFunction *function, const UbLoop *loop,
                         const UbProbeOptions *options, GError **error);
-
-/* Sums the bytes that a repeated string instruction is given; an iteration is one element. */
-UbProbe *ub_probe_string(const UbFunction *function, int instruction, int cells, GError **error);
 
 void ub_probe_free(UbProbe *probe);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbProbe, ub_probe_free)

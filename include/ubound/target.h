@@ -10,8 +10,8 @@ typedef struct {
     UbRegister stack_pointer;
     UbRegister
         counter_base; /* stands for a base address of each thread that programs leave unused */
-    UbRegister thread_base;  /* stands for that of thread-local data */
-    UbRegister repeat_count; /* of string instructions */
+    UbRegister thread_base; /* stands for that of thread-local data */
+    UbRegister repeat_count, string_source, string_destination; /* of string instructions */
     UbRegisters general, vectors, masks, flags;
     UbRegisters float_stack; /* saved only as a whole, with the floating-point state */
     UbRegisters arguments;   /* of a call, in general registers */

@@ -17,9 +17,6 @@ void ub_decode_routine(UbFunction *function);
 
 void ub_describe_call(UbImage *image, UbInstruction *call);
 
-/* The linkage name of what a call reaches, or NULL. */
-const char *ub_callee_name(UbImage *image, const UbInstruction *call);
-
 /* `tables` holds UbFoundTable. Builds blocks and edges, orders them and finds dominators. */
 void ub_build_graph(UbFunction *function, const GArray *tables);
 void ub_order_blocks(UbFunction *function);

@@ -113,6 +113,19 @@ const UbLoop *ub_function_loop_at(const UbFunction *function, uint64_t address) 
     return instruction == UB_NONE ? NULL : ub_loop_of(function, instruction);
 }
 
+UbLoop *ub_string_loop(const UbFunction *function, int instruction) {
+    const UbLoop *parent = ub_loop_of(function, instruction);
+    int number = parent ? parent->number : 0;
+    UbLoop loop = {number,
+                   parent ? parent->depth + 1 : 1,
+                   number - 1,
+                   parent,
+                   function->block_of[instruction],
+                   .instruction_count = 1,
+                   .string = &function->instructions[instruction]};
+    return g_memdup2(&loop, sizeof loop);
+}
+
 char *ub_loop_id(const UbFunction *function, const UbLoop *loop) {
     g_autofree char *name = ub_demangle(function->routine->name);
     return g_strdup_printf("%s:%d", name, loop->number);
@@ -121,6 +134,8 @@ char *ub_loop_id(const UbFunction *function, const UbLoop *loop) {
 /* The test that ends a loop carries the line of its `for` or `while`; one on a back edge is best.
  */
 static uint64_t loop_test_address(const UbFunction *function, const UbLoop *loop) {
+    if (loop->string)
+        return loop->string->address;
     int best = loop->header, best_rank = 0;
     for (int i = 0; i < loop->blocks.count; i++) {
         int b = loop->blocks.items[i];

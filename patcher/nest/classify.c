@@ -17,7 +17,8 @@ static void describe_array(UbNest *nest, UbReference *reference) {
         reference->stride = step.constant;
         /* Arrays are taken to start aligned, so a vector that starts within one is not. */
         UbForm start = ub_form_start(values, address, reference->loop);
-        reference->is_misaligned = width >= 16 && (start.constant % width || step.constant % width);
+        bool is_misaligned = width >= 16 && (start.constant % width || step.constant % width);
+        reference->splits = is_misaligned ? (uint8_t)width : 0;
     }
 }
 

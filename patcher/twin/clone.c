@@ -75,10 +75,12 @@ static void end_block(Cloner *cloner, int position) {
     UbFlow flow = ub_last_instruction(cloner->function, b)->flow;
     cloner->code->origin = block->last;
     if (ub_has_index(&cloner->clone->dropped_guards, b)) {
-        if (ub_error_side(cloner->function, b) == block->taken)
+        if (ub_error_side(cloner->function, b) == block->taken) {
+            ub_emit_idle_branch(cloner->code, edge_label(cloner, b, block->next));
             emit_fall_through(cloner, position, block->next);
-        else
+        } else {
             ub_emit_jump(cloner->code, edge_label(cloner, b, block->taken));
+        }
         return;
     }
     if (flow == UB_FLOW_BRANCH || flow == UB_FLOW_JUMP)

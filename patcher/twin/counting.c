@@ -101,6 +101,11 @@ void ub_emit_count_iteration(UbCode *code, const UbCounting *counting, int stop_
         ub_emit_add_constant(code, CELL(counting, at_exits), 1);
 }
 
+void ub_emit_count_elements(UbCode *code, const UbCounting *counting) {
+    ub_emit_add_constant(code, CELL(counting, entries), 1);
+    ub_emit_add(code, CELL(counting, at_exits), ub_target.repeat_count);
+}
+
 void ub_emit_count_exit(UbCode *code, const UbCounting *counting, int from_block) {
     ub_mark_counting(code, counting);
     if (counting->kind == UB_COUNT_BY_INDUCTION) {

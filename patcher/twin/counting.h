@@ -12,6 +12,9 @@ void ub_emit_count_entry(UbCode *code, const UbCounting *counting);
 /* Counts down and leaves for `stop_label`, unless that is UB_NONE. */
 void ub_emit_count_iteration(UbCode *code, const UbCounting *counting, int stop_label);
 
+/* Before a repeated string instruction. */
+void ub_emit_count_elements(UbCode *code, const UbCounting *counting);
+
 void ub_emit_count_exit(UbCode *code, const UbCounting *counting, int from_block);
 
 /* Marks the ops that follow as lying inside the loop. */

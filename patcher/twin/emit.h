@@ -80,6 +80,9 @@ void ub_emit_jump(UbCode *code, int label);
 void ub_emit_jump_out(UbCode *code, uint64_t address);
 void ub_emit_jump_through(UbCode *code, UbPlace pointer);
 
+/* Costs what a branch does, but after a comparison of slot values it is hardly ever taken. */
+void ub_emit_idle_branch(UbCode *code, int label);
+
 /* Jumps when the branch would. */
 void ub_emit_branch(UbCode *code, const UbInstruction *branch, int label);
 

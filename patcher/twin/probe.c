@@ -172,8 +172,28 @@ static UbProbe *refuse(GError **error) {
     return NULL;
 }
 
+static UbProbe *build_for_string(const UbFunction *function, const UbInstruction *string,
+                                 const UbProbeOptions *options, GError **error) {
+    g_autoptr(UbProbe) probe = new_probe(function, options->cells);
+    probe->first = (int)(string - function->instructions);
+    probe->last = find_covered(function, probe->first, NULL, options);
+    if (probe->last == UB_NONE || has_live_flags(function, probe->first))
+        return refuse(error);
+    start_detour(probe);
+    if (options->stop_cell) {
+        ub_emit_unchanged(probe->code, string);
+        ub_emit_jump_through(probe->code, ub_place_of_thread(options->stop_cell));
+    } else {
+        ub_emit_count_elements(probe->code, &probe->counting);
+        emit_covered(probe);
+    }
+    return ub_code_lay_out(probe->code, error) ? g_steal_pointer(&probe) : NULL;
+}
+
 UbProbe *ub_probe_build(const UbFunction *function, const UbLoop *loop,
                         const UbProbeOptions *options, GError **error) {
+    if (loop->string)
+        return build_for_string(function, loop->string, options, error);
     g_autoptr(UbProbe) probe = new_probe(function, options->cells);
     UbCode *code = probe->code;
     int header = function->blocks[loop->header].first;
@@ -202,21 +222,6 @@ UbProbe *ub_probe_build(const UbFunction *function, const UbLoop *loop,
         ub_emit_jump_through(code, ub_place_of_thread(options->stop_cell));
     }
     return ub_code_lay_out(code, error) ? g_steal_pointer(&probe) : NULL;
-}
-
-UbProbe *ub_probe_string(const UbFunction *function, int instruction, int cells, GError **error) {
-    g_autoptr(UbProbe) probe = new_probe(function, cells);
-    probe->first = instruction;
-    probe->last = find_covered(function, instruction, NULL, &(UbProbeOptions){0});
-    if (probe->last == UB_NONE || has_live_flags(function, instruction))
-        return refuse(error);
-    start_detour(probe);
-    ub_emit_add_constant(probe->code, ub_place_of_thread(cells + offsetof(UbCountCells, entries)),
-                         1);
-    ub_emit_add(probe->code, ub_place_of_thread(cells + offsetof(UbCountCells, at_exits)),
-                ub_target.repeat_count);
-    emit_covered(probe);
-    return ub_code_lay_out(probe->code, error) ? g_steal_pointer(&probe) : NULL;
 }
 
 void ub_probe_free(UbProbe *probe) {

@@ -7,8 +7,8 @@ enum { PAGE = 4096 };
 
 typedef struct {
     UbBuilder *builder;
-    int owed_splits; /* in 1/64 of an access */
-    int shared[2];   /* for loads and for stores */
+    int owed_splits[2]; /* in 1/64 of an access, for loads and for stores */
+    int shared[2];      /* likewise */
     bool has_shared;
 } Planner;
 
@@ -26,16 +26,14 @@ static int natural_size(int width) {
 }
 
 /* A misaligned stream crosses a line in a share of its accesses; so do that share of the slots. */
-static bool is_due_to_split(Planner *planner, const UbReference *reference, int width) {
-    if (!reference->is_misaligned ||
-        ub_has_trait(ub_reference_instruction(planner->builder->nest, reference),
-                     UB_TRAIT_NEEDS_ALIGNMENT))
-        return false;
-    planner->owed_splits += width;
-    if (2 * planner->owed_splits <= ub_target.line_size)
-        return false;
-    planner->owed_splits -= ub_target.line_size;
-    return true;
+static int misaligned_slot(Planner *planner, const UbReference *reference, int size, bool stores) {
+    int line = ub_target.line_size, *owed = &planner->owed_splits[stores];
+    *owed += reference->splits;
+    bool splits = 2 * *owed >= line;
+    *owed -= splits ? line : 0;
+    int skew = splits ? line - MIN(size / 2, UB_WORD) : size < line ? MIN(size / 2, UB_WORD) : 0;
+    return ub_allocate_cell(planner->builder, skew + size, splits ? line : MIN(2 * size, line)) +
+           skew;
 }
 
 static int new_slot(Planner *planner, const UbReference *reference, bool stores) {
@@ -48,8 +46,9 @@ static int new_slot(Planner *planner, const UbReference *reference, bool stores)
         planner->has_shared = true;
         return planner->shared[stores];
     }
-    if (is_due_to_split(planner, reference, size))
-        return ub_allocate_cell(builder, line + size - UB_WORD, line) + line - UB_WORD;
+    if (reference->splits && size <= line &&
+        !ub_has_trait(ub_reference_instruction(builder->nest, reference), UB_TRAIT_NEEDS_ALIGNMENT))
+        return misaligned_slot(planner, reference, size, stores);
     return ub_allocate_cell(builder, size, size);
 }
 

@@ -174,14 +174,24 @@ void ub_emit_jump_through(UbCode *code, UbPlace pointer) {
     EMIT(code, "JMP64m", MEM(pointer));
 }
 
+enum { ON_OVERFLOW = 0, ON_BORROW = 2 };
+
+static void add_branch(UbCode *code, int condition, int label) {
+    UbMcInst branch = {(uint16_t)ub_x86_find_opcode("JCC_1"), .count = 2,
+                       .operands = {0, condition}};
+    add_jump(code, &branch, label)->is_conditional = true;
+}
+
+void ub_emit_idle_branch(UbCode *code, int label) {
+    add_branch(code, ON_OVERFLOW, label);
+}
+
 void ub_emit_count_down(UbCode *code, UbRegister reg, UbPlace place, int label) {
-    enum { BELOW = 2 };
     if (reg == UB_NO_REGISTER)
         EMIT(code, "SUB64mi8", MEM(place), IMM(1));
     else
         EMIT(code, "SUB64ri8", REG(reg, WORD), REG(reg, WORD), IMM(1));
-    UbMcInst branch = {(uint16_t)ub_x86_find_opcode("JCC_1"), .count = 2, .operands = {0, BELOW}};
-    add_jump(code, &branch, label)->is_conditional = true;
+    add_branch(code, ON_BORROW, label);
 }
 
 void ub_emit_branch(UbCode *code, const UbInstruction *branch, int label) {

@@ -120,11 +120,13 @@ static bool provide_counters(UbSpace *space, pid_t tid, const UbHook *hook, cons
 
 static bool hook_stopped(UbSpace *space, pid_t tid, UbHook *hook, const GArray *stopped,
                          GError **error) {
-    if (!check_threads(space, stopped, error) || !install_probe(space, tid, hook, error) ||
+    if (!check_threads(space, stopped, error) ||
+        (!hook->is_reusable && !install_probe(space, tid, hook, error)) ||
         !provide_counters(space, tid, hook, stopped, error))
         return false;
     hook->is_active = ub_write_memory(space->memory, hook->address, hook->jump, ub_hook_size);
-    g_ptr_array_add(space->hooks, g_memdup2(hook, sizeof *hook));
+    if (!hook->is_reusable)
+        g_ptr_array_add(space->hooks, g_memdup2(hook, sizeof *hook));
     for (guint i = 0; hook->is_active && i < stopped->len; i++) {
         UbThreadState state;
         pid_t thread = g_array_index(stopped, pid_t, i);
@@ -158,17 +160,20 @@ static UbHook *find_hook(const UbSpace *space, const UbProbe *probe, uint64_t bi
 bool ub_space_hook(UbSpace *space, pid_t tid, const UbProbe *probe, uint64_t bias, GError **error) {
     UbHook hook = {probe, bias, probe->code->function->instructions[probe->first].address + bias,
                    .code = 0};
-    const UbHook *earlier = find_hook(space, probe, bias);
-    if (space->is_closed || (earlier && earlier->traps > 0))
+    UbHook *earlier = find_hook(space, probe, bias);
+    if (space->is_closed || (earlier && earlier->traps > UB_MAX_TRAPS))
         return ub_fail(error, UB_ERROR_REFUSED, "its hook disturbed the program, and was removed");
-    if (has_own_filter(tid))
-        return ub_fail(error, UB_ERROR_REFUSED, "its program filters its own system calls");
     if (!ub_read_memory(ub_space_memory(space, tid), hook.address, hook.original, ub_hook_size))
         return ub_fail(error, UB_ERROR_REFUSED, "its program does not let its memory be read");
+    if (earlier && memcmp(earlier->original, hook.original, ub_hook_size) != 0)
+        earlier->is_reusable = false;
+    bool reuses = earlier && earlier->is_reusable;
+    if (!reuses && has_own_filter(tid))
+        return ub_fail(error, UB_ERROR_REFUSED, "its program filters its own system calls");
     g_autoptr(GArray) stopped = ub_tracer_stop_process(space->tracer, space->pid);
     if (!stopped)
         return not_now(error);
-    bool is_hooked = hook_stopped(space, tid, &hook, stopped, error);
+    bool is_hooked = hook_stopped(space, tid, reuses ? earlier : &hook, stopped, error);
     ub_tracer_resume_process(space->tracer, space->pid);
     return is_hooked;
 }
@@ -199,6 +204,7 @@ void ub_space_unhook(UbSpace *space, const UbProbe *probe) {
     for (guint i = 0; i < space->hooks->len; i++) {
         UbHook *hook = space->hooks->pdata[i];
         if (hook->is_active && (!probe || hook->probe == probe)) {
+            hook->is_reusable = ub_hook_is_in_place(hook, space->memory);
             remove_jump(hook, space->memory);
             hook->is_active = false;
         }

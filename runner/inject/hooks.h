@@ -5,6 +5,10 @@
 #include "runner/inject/space.h"
 
 enum { UB_LONGEST_HOOK = 8, UB_MAX_THREADS = 1024 };
+
+/* A jump that the analysis missed would trap in every iteration. */
+enum { UB_MAX_TRAPS = 1000 };
+
 enum { UB_THREAD_BLOCK = UB_MAX_PROBES * sizeof(UbCountCells) };
 
 /* It stays on record when it is removed, for a child or a trap that comes from before. */
@@ -14,7 +18,8 @@ typedef struct {
     uint64_t address, code; /* of the jump, and of the probe's code */
     uint8_t original[UB_LONGEST_HOOK], jump[UB_LONGEST_HOOK];
     bool is_active;
-    int traps; /* beyond those that signals explain */
+    bool is_reusable; /* it was taken out whole, so its code is still there */
+    int traps;        /* beyond those that signals explain */
 } UbHook;
 
 typedef struct {

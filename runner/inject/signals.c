@@ -4,9 +4,6 @@
 
 #include "runner/inject/hooks.h"
 
-/* A jump that the analysis missed would trap in every iteration. */
-enum { MAX_TRAPS = 1000 };
-
 int ub_covered_instruction(const UbHook *hook, uint64_t address) {
     const UbInstruction *instructions = hook->probe->code->function->instructions;
     for (int i = hook->probe->first + 1; i <= hook->probe->last; i++)
@@ -26,7 +23,7 @@ static bool take_trap(UbSpace *space, const UbEvent *event, UbThreadState *state
         ub_tracer_discard_signal(space->tracer);
         ub_thread_set_pc(state, address);
         ub_thread_write(event->tid, state);
-        if (hook->is_active && ++hook->traps > MAX_TRAPS)
+        if (hook->is_active && ++hook->traps > UB_MAX_TRAPS)
             ub_space_unhook(space, hook->probe);
         if (hook->is_active)
             ub_move_into_probe(space, event->tid, hook, instruction);
@@ -47,7 +44,7 @@ void ub_space_take_signal(UbSpace *space, const UbEvent *event) {
         take_trap(space, event, &state))
         return;
     if (running) {
-        running->traps -= running->traps > -MAX_TRAPS;
+        running->traps -= running->traps > -UB_MAX_TRAPS;
         ub_move_out_of_probe(space, event->tid);
     }
     /* These two give the instruction's address, where other faults give that of the data. */

@@ -9,6 +9,7 @@ typedef struct {
     UbSandbox *sandbox;
     UbRecorder *recorder;
     const UbRecording *recording;
+    const UbThreadState *state; /* that it starts from */
 } UbLab;
 
 typedef struct {
@@ -39,5 +40,10 @@ void ub_scout_free(UbScout *scout);
 
 bool ub_time_scout(UbScout *scout, const UbLab *lab, const UbCourse *course, uint64_t bias,
                    UbTiming *timing, GError **error);
+
+/* For a loop that is one string instruction, and has no course. `stopper` counts down for it, and
+ * `length` is the mean number of elements, or NAN. */
+bool ub_time_string(const UbProbe *stopper, const UbLab *lab, uint64_t bias, double length,
+                    UbTiming *timing, GError **error);
 
 #endif

@@ -16,6 +16,10 @@ static const struct {
     double until, share;
 } allowances[] = {{0.05, 0.3}, {0.5, 0.1}, {2, 0.03}, {INFINITY, 0.015}};
 
+/* A probe that slows its loop stays in for a share of each pause, but for several samples. */
+static const double counting_share = 0.25;
+enum { FEWEST_COUNTED_SAMPLES = 4 };
+
 enum { STRIKES_FOR_A_LONG_INSTANCE = 3 };
 
 typedef struct {
@@ -48,11 +52,30 @@ static bool is_counted(const Sample *sample, int index) {
     return probe && ub_space_is_hooked(sample->space, probe, sample->loops[index].bias);
 }
 
+/* The outermost loop of the innermost function in the owner's own file. Time in memcpy goes by the
+ * loop that calls it. */
+static UbLoopRecord *namesake_of(const Sample *sample, int owner) {
+    const UbRunningLoop *loops = sample->loops;
+    int index = 0;
+    if (loops[owner].called_as) {
+        while (index < sample->count && loops[index].called_as)
+            index++;
+        return sample->records[index < sample->count ? index : owner];
+    }
+    while (index < owner &&
+           (loops[index].place.function->image != loops[owner].place.function->image ||
+            loops[index].called_as || loops[index].place.loop->string ||
+            loops[index + 1].place.function == loops[index].place.function))
+        index++;
+    return sample->records[index];
+}
+
 /* The entry is the outermost unit's. But a probe counts whoever calls its loop, so each unit's
  * series needs the time too. A recursive loop is met more than once. */
 static int credit(const Sample *sample, UbSampledTime **previous) {
-    int owner = 0, namesake = 0;
+    int owner = 0;
     UbSampledTime *tallied = NULL;
+    double seconds = fmax(sample->event->cpu_seconds - sample->director->stop_seconds, 0);
     for (int i = 0; i < sample->count; i++) {
         bool is_repeated = false;
         for (int inner = 0; inner < i; inner++)
@@ -60,18 +83,17 @@ static int credit(const Sample *sample, UbSampledTime **previous) {
         if (is_repeated || !ub_unit_covers(sample->records[i], sample->records[0]))
             continue;
         if (tallied)
-            ub_tally_sample(NULL, tallied, sample->event->cpu_seconds, sample->director->period);
+            ub_tally_sample(NULL, tallied, seconds, sample->director->period);
         tallied = is_counted(sample, i) ? &sample->records[i]->unit->series.open.original : NULL;
         owner = i;
     }
-    ub_tally_sample(*previous, tallied, sample->event->cpu_seconds, sample->director->period);
+    ub_tally_sample(*previous, tallied, seconds, sample->director->period);
     *previous = tallied;
-    while (namesake < owner &&
-           sample->loops[namesake + 1].place.function == sample->loops[0].place.function)
-        namesake++;
     if (sample->count > 0)
-        ub_credit_sample(sample->records[owner], sample->records[0], sample->records[namesake],
+        ub_credit_sample(sample->records[owner], sample->records[0], namesake_of(sample, owner),
                          sample->event->cpu_seconds);
+    if (sample->count > 0 && sample->loops[owner].called_as)
+        sample->records[owner]->called_as = sample->loops[owner].called_as;
     return owner;
 }
 
@@ -134,6 +156,10 @@ static void experiment(const Sample *sample, int index, const UbLab *lab) {
     record->next_try = record->seconds + (outcome == UB_OUTCOME_TIMED ? pause
                                           : works                     ? 0
                                                                       : 2 * pause);
+    if (outcome == UB_OUTCOME_TIMED)
+        record->rests_at =
+            record->seconds +
+            fmax(counting_share * pause, FEWEST_COUNTED_SAMPLES * sample->director->period);
     if (outcome == UB_OUTCOME_TIMED && !is_counted(sample, index))
         hook(sample, index);
 }
@@ -145,7 +171,9 @@ static bool found_unit(const Sample *sample, UbLoopRecord *record, const UbCours
     if (measured->len == UB_MAX_PROBES)
         return ub_fail(error, UB_ERROR_REFUSED, "comes after %d other measured loops",
                        UB_MAX_PROBES);
-    record->unit = ub_unit_new(course, (int)measured->len, director->choice, error);
+    record->unit = record->place.loop->string
+                       ? ub_string_unit_new(record->place, (int)measured->len, error)
+                       : ub_unit_new(course, (int)measured->len, director->choice, error);
     if (!record->unit)
         return false;
     g_ptr_array_add(measured, record);
@@ -174,8 +202,7 @@ static void survey(const Sample *sample, const UbLab *lab) {
         postpone(innermost, error->message);
         return;
     }
-    ub_credit_sample(record, innermost,
-                     innermost->place.function == record->place.function ? record : innermost, 0);
+    ub_credit_sample(record, innermost, namesake_of(sample, chosen), 0);
     if (record->unit->probe)
         experiment(sample, chosen, lab);
 }
@@ -193,19 +220,36 @@ static bool is_due(const Sample *sample, UbLoopRecord *record) {
     return record->is_selected && !record->obstacle;
 }
 
+/* A thread is charged for the interrupt and the signal that stop it, as the sandbox is for a tick.
+ */
+static bool open_lab(const Sample *sample, UbLab *lab, GError **error) {
+    double cycles = 0;
+    if (!ub_processes_open_lab(sample->director->processes, sample->event, &sample->state, lab,
+                               error) ||
+        !ub_sandbox_tick_cost(lab->sandbox, &cycles, error))
+        return false;
+    sample->director->stop_seconds = cycles * ub_sandbox_seconds_per_cycle(lab->sandbox);
+    return true;
+}
+
 static void act(const Sample *sample, int owner) {
     UbLoopRecord *record = sample->records[owner];
     int64_t start = g_get_monotonic_time();
     g_autoptr(GError) error = NULL;
     UbLab lab;
-    if (!ub_processes_open_lab(sample->director->processes, sample->event, &sample->state, &lab,
-                               &error))
+    if (!open_lab(sample, &lab, &error))
         postpone(record, error->message);
     else if (record->unit)
         experiment(sample, owner, &lab);
     else
         survey(sample, &lab);
     sample->director->spent_seconds += (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
+}
+
+static bool may_rest(const Sample *sample, int index) {
+    const UbLoopRecord *record = sample->records[index];
+    return record->unit && record->seconds > record->rests_at && ub_unit_is_slowed(record->unit) &&
+           is_counted(sample, index);
 }
 
 void ub_direct_sample(UbDirector *director, const UbEvent *event, UbSampledTime **previous) {
@@ -222,4 +266,6 @@ void ub_direct_sample(UbDirector *director, const UbEvent *event, UbSampledTime 
     int owner = credit(&sample, previous);
     if (sample.count > 0 && is_due(&sample, sample.records[owner]))
         act(&sample, owner);
+    else if (sample.count > 0 && may_rest(&sample, owner))
+        ub_processes_unhook(director->processes, sample.records[owner]->unit->probe);
 }

@@ -11,6 +11,7 @@ typedef struct {
     UbProcesses *processes;
     UbMethodChoice choice;
     double period;        /* of the samples */
+    double stop_seconds;  /* of CPU time that a sample costs its thread, at least */
     double seconds;       /* of all samples so far */
     double spent_seconds; /* on experiments, while a thread stood still */
 } UbDirector;

@@ -106,10 +106,10 @@ void ub_credit_sample(UbLoopRecord *owner, UbLoopRecord *innermost, UbLoopRecord
         innermost->seconds = 0;
     }
     owner->seconds += seconds;
-    if (owner != innermost) {
+    if (owner != innermost)
         member_seconds(owner, innermost);
+    if (owner != namesake)
         *member_seconds(owner, namesake) += seconds;
-    }
 }
 
 static const UbLoopRecord *namesake_of(const UbLoopRecord *record) {
@@ -132,6 +132,7 @@ static const char *why_unmeasured(const UbLoopRecord *record) {
 }
 
 void ub_list_records(UbRecords *records, int runs, UbResult *result) {
+    bool any_is_selected = ub_selection_is_empty(records->selection);
     for (guint i = 0; i < records->all->len; i++) {
         UbLoopRecord *record = records->all->pdata[i];
         if (record->seconds <= 0)
@@ -139,13 +140,17 @@ void ub_list_records(UbRecords *records, int runs, UbResult *result) {
         const UbLoopRecord *namesake = namesake_of(record);
         UbLoopResult *entry = ub_add_named_loop(result, namesake->place);
         entry->seconds = record->seconds / runs;
-        if (namesake != record)
+        entry->callee = g_strdup(record->called_as);
+        if (namesake != record && !record->called_as)
             entry->measured_with = ub_loop_id(record->place.function, record->place.loop);
         ub_examine_record(records, record);
+        any_is_selected |= record->is_selected || record->unit;
         entry->is_waiting = record->is_waiting;
         if (record->unit)
             ub_unit_describe(record->unit, record->seconds, entry);
         else
             entry->refusal = g_strdup(why_unmeasured(record));
     }
+    if (!any_is_selected)
+        ub_result_warn(result, "no sample fell in a loop that --function or --loop names");
 }

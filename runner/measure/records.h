@@ -7,11 +7,13 @@
 typedef struct {
     UbLoopPlace place;
     double seconds;
-    bool is_examined;     /* so that the next three are known */
-    const char *obstacle; /* that rules out measuring it for good; or NULL */
+    const char *called_as; /* see UbRunningLoop */
+    bool is_examined;      /* so that the next three are known */
+    const char *obstacle;  /* that rules out measuring it for good; or NULL */
     bool is_waiting, is_selected;
     const char *reason; /* why it has no unit so far */
     double next_try;    /* when `seconds` reaches this */
+    double rests_at;    /* likewise: when a probe that slows the loop is taken out until then */
     int strikes;        /* for instances too long to be a part of another loop's iteration */
 
     UbUnit *unit;
@@ -37,8 +39,7 @@ bool ub_stands_alone(const UbLoopRecord *record);
 /* Whether a sample in `inner`, while `outer` runs, is one of the outer's unit. */
 bool ub_unit_covers(const UbLoopRecord *outer, const UbLoopRecord *inner);
 
-/* Gives a sample to `owner`. `namesake` is the outermost of the owner's loops in the sample's own
- * function, after which the entry is named if it has most of the time. */
+/* Gives a sample to `owner`. Its entry is named after a `namesake` that has most of its time. */
 void ub_credit_sample(UbLoopRecord *owner, UbLoopRecord *innermost, UbLoopRecord *namesake,
                       double seconds);
 

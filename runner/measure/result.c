@@ -11,6 +11,7 @@ static void free_loop(void *record) {
     g_free(loop->file);
     g_free(loop->variant);
     g_free(loop->measured_with);
+    g_free(loop->callee);
     g_free(loop->refusal);
     g_free(loop->reason);
     g_array_unref(loop->blocks);

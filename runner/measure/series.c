@@ -56,6 +56,16 @@ void ub_series_add_timing(UbSeries *series, UbTiming timing) {
     series->in_last_block = 1;
 }
 
+double ub_series_recent_headroom(const UbSeries *series) {
+    double original = 0, bound = 0;
+    for (guint i = MAX(series->closed->len, NEIGHBOURS) - NEIGHBOURS; i < series->closed->len;
+         i++) {
+        original += stretch(series, i)->original.seconds;
+        bound += stretch(series, i)->iterations * stretch(series, i)->bound.seconds;
+    }
+    return bound > 0 ? original / bound : NAN;
+}
+
 /* A block lies between its own timing and the one before. */
 static double smoothed_bound(const UbSeries *series, guint index) {
     guint first = MAX(index, NEIGHBOURS) - NEIGHBOURS,

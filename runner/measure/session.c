@@ -8,10 +8,10 @@
 #include "runner/trace/proc.h"
 
 /* Samples grow apart as the run goes on, to this share of its time and up to a limit. */
-static const double period_share = 0.0012, longest_period = 0.01;
+static const double period_share = 0.006, longest_period = 0.012;
 
 /* In microseconds. A signal for the whole process group reaches the program within the last. */
-enum { UPKEEP_PERIOD = 250000, LAST_EVENTS = 5000, SAME_SIGNAL = 100000 };
+enum { UPKEEP_PERIOD = 125000, LAST_EVENTS = 5000, SAME_SIGNAL = 100000 };
 
 typedef struct {
     UbSampledTime *previous;

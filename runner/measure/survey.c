@@ -34,7 +34,7 @@ const char *ub_static_obstacle(UbLoopPlace place, bool *is_waiting) {
                 block->loop == place.loop && function->instructions[i].hazard == UB_HAZARD_SPIN;
         }
     }
-    if (!*is_waiting && !has_calls && ub_loop_is_innermost(place.loop)) {
+    if (!*is_waiting && !has_calls && !place.loop->string && ub_loop_is_innermost(place.loop)) {
         g_autoptr(UbNest) nest = ub_nest_analyze(function, place.loop, UB_MODE_APART);
         *is_waiting = nest->waits;
     }
@@ -117,6 +117,8 @@ static bool can_take_over(const UbLab *lab, const UbCourse *course, UbMethodChoi
 }
 
 static bool has_short_instances(const UbCourse *course) {
+    if (course->place.loop->string)
+        return true;
     return !ub_course_stays_inside(course) && ub_instance_length(course) < SHORT_INSTANCE;
 }
 
@@ -133,9 +135,9 @@ UbCourse *ub_survey(const UbLab *lab, const UbCandidates *candidates, int *chose
         best = takes_over ? course : best;
         *chosen = takes_over ? i : *chosen;
     }
-    bool is_fit =
-        *chosen > 0 || (check_iterations(best, error) &&
-                        (!holds_loops(best) || can_take_over(lab, best, candidates->choice) ||
-                         refuse_long_iterations(error)));
+    bool is_fit = *chosen > 0 || best->place.loop->string ||
+                  (check_iterations(best, error) &&
+                   (!holds_loops(best) || can_take_over(lab, best, candidates->choice) ||
+                    refuse_long_iterations(error)));
     return is_fit ? g_steal_pointer(&best) : NULL;
 }

@@ -6,11 +6,13 @@
 #include "ubound/target.h"
 #include "ubound/twin.h"
 
-enum { INTERVALS = 4, INTERVAL_MICROSECONDS = 80, FEWEST_ITERATIONS = 20 };
+enum { INTERVALS = 3, INTERVAL_MICROSECONDS = 80, FEWEST_ITERATIONS = 20 };
 
 /* A load this many instructions after a store to its address may have to wait for it. */
 enum { RECENT = 256, RECENT_STORES = 1024 };
 static const double rare_dependence = 0.1;
+
+enum { SAME_SPLITS = 3 }; /* in 64 */
 
 /* Below this many iterations, how an instance ends is a noticeable part of its time. */
 enum { SHORT_INSTANCE = 200 };
@@ -93,11 +95,12 @@ static bool follow_habits(UbTwinTimer *timer, const UbCourse *course, GError **e
         if (reference->feeder == UB_NONE &&
             habits[r].after_store > rare_dependence * habits[r].count)
             return ub_fail(error, UB_ERROR_REFUSED, "has a dependence that only its data shows");
-        int width = ub_reference_instruction(nest, reference)->access_width;
-        bool is_misaligned = 2 * habits[r].splits * ub_target.line_size > habits[r].count * width;
-        if (is_misaligned != reference->is_misaligned)
+        int splits =
+            (int)lround((double)habits[r].splits * ub_target.line_size / MAX(habits[r].count, 1));
+        if (ABS(splits - reference->splits) > SAME_SPLITS) {
             g_clear_pointer(&timer->twin, ub_twin_free);
-        reference->is_misaligned = is_misaligned;
+            reference->splits = (uint8_t)splits;
+        }
     }
     return true;
 }
@@ -207,7 +210,7 @@ bool ub_time_twin(UbTwinTimer *timer, const UbLab *lab, const UbCourse *course, 
     ub_sandbox_install(lab->sandbox, &placed);
     ub_sandbox_run_ticks(
         lab->sandbox, placed.address + (uint64_t)ub_code_label(code, timer->twin->entry)->offset,
-        INTERVALS + 1, (int)CLAMP(8 * tick_microseconds, INTERVAL_MICROSECONDS, 1000));
+        INTERVALS + 1, (int)CLAMP(7 * tick_microseconds, INTERVAL_MICROSECONDS, 1000));
     if (!ub_sandbox_execute(lab->sandbox, error))
         return false;
     Totals totals =

@@ -12,7 +12,8 @@ enum { NEAR_STEPS = 1500, NEAR_PAGES = 32, FAR_STEPS = 8000, FAR_PAGES = 256 };
 enum { LONG_ITERATION = 200 };
 
 enum { FEWEST_ENTRIES = 20, ATTEMPTS_PER_CENSUS = 8 };
-static const double fewest_successes = 0.3, smallest_measured_share = 0.25;
+static const double clearly_memory = 2;
+static const double fewest_successes = 0.3, smallest_measured_share = 0.1;
 
 void ub_lab_record_far(const UbLab *lab) {
     ub_recorder_extend(lab->recorder, FAR_STEPS, FAR_PAGES);
@@ -26,9 +27,10 @@ UbUnit *ub_unit_new(const UbCourse *course, int number, UbMethodChoice choice, G
     ub_census_add(unit->census, course);
     if (ub_nest_cannot_miss(ub_twin_timer_nest(unit->twin)))
         return unit;
+    unit->has_short_iterations = course->inside < LONG_ITERATION * course->iterations;
     /* A scout has to count in the body, so the original carries a count there too. */
     UbProbeOptions options = {number * (int)sizeof(UbCountCells),
-                              .prefers_copy = course->inside < LONG_ITERATION * course->iterations,
+                              .prefers_copy = unit->has_short_iterations,
                               .may_use_induction = choice != UB_CHOOSE_SCOUT &&
                                                    ub_twin_is_faithful(unit->twin, course, NULL)};
     g_autoptr(GError) no_scout = NULL;
@@ -41,14 +43,33 @@ UbUnit *ub_unit_new(const UbCourse *course, int number, UbMethodChoice choice, G
     return NULL;
 }
 
+UbUnit *ub_string_unit_new(UbLoopPlace place, int number, GError **error) {
+    UbProbeOptions counts = {.cells = number * (int)sizeof(UbCountCells)},
+                   stops = {.stop_cell = GUEST_STOP};
+    UbProbe *probe = ub_probe_build(place.function, place.loop, &counts, error);
+    UbUnit unit = {place, probe,
+                   .string_stopper = ub_probe_build(place.function, place.loop, &stops, NULL),
+                   .census = ub_census_new(), .series = ub_series_new()};
+    UbUnit *made = g_memdup2(&unit, sizeof unit);
+    if (!probe)
+        g_clear_pointer(&made, ub_unit_free);
+    return made;
+}
+
 void ub_unit_free(UbUnit *unit) {
+    ub_probe_free(unit->string_stopper);
     ub_probe_free(unit->probe);
-    ub_twin_timer_free(unit->twin);
+    g_clear_pointer(&unit->twin, ub_twin_timer_free);
     ub_scout_free(unit->scout);
     g_free(unit->why_no_scout);
     ub_census_free(unit->census);
     ub_series_clear(&unit->series);
     g_free(unit);
+}
+
+bool ub_unit_is_slowed(const UbUnit *unit) {
+    return unit->probe && unit->has_short_iterations &&
+           unit->probe->counting.kind != UB_COUNT_BY_INDUCTION;
 }
 
 static double trip_count(const UbUnit *unit) {
@@ -79,54 +100,88 @@ static bool try_scout(UbUnit *unit, const UbLab *lab, const UbCourse *course, ui
     return ub_time_scout(unit->scout, lab, course, bias, timing, error);
 }
 
+/* A twin's indirect loads need not wait for their indices, which flatters it; a scout's countdown
+ * slows it. Where so small an error could change the verdict, the bound lies between the two. */
+static bool is_close_call(const UbUnit *unit) {
+    const UbNest *nest = ub_twin_timer_nest(unit->twin);
+    bool has_indirect = false;
+    for (int r = 0; r < nest->reference_count; r++)
+        has_indirect |= nest->references[r].stride_kind == UB_STRIDE_INDIRECT;
+    double headroom = ub_series_recent_headroom(&unit->series);
+    return unit->choice == UB_CHOOSE_BEST && has_indirect && headroom < clearly_memory;
+}
+
 static bool time_bound(UbUnit *unit, const UbLab *lab, const UbCourse *course, uint64_t bias,
                        bool is_far, UbTiming *timing, GError **error) {
     bool may_scout = is_far && unit->choice != UB_CHOOSE_TWIN;
     UbTiming by_scout;
     bool has_twin = unit->choice != UB_CHOOSE_SCOUT &&
                     try_twin(unit, lab, course, bias, timing, may_scout ? NULL : error);
-    bool has_scout = may_scout && (!has_twin || unit->choice == UB_CHOOSE_BOTH) &&
+    bool has_scout = may_scout &&
+                     (!has_twin || unit->choice == UB_CHOOSE_BOTH || is_close_call(unit)) &&
                      ub_sandbox_is_alive(lab->sandbox) &&
                      try_scout(unit, lab, course, bias, &by_scout, has_twin ? NULL : error);
-    if (has_twin && has_scout) {
+    if (has_twin && has_scout && unit->choice == UB_CHOOSE_BOTH) {
         unit->log_disagreement += log(timing->seconds / by_scout.seconds);
         unit->both_timings++;
+    } else if (has_twin && has_scout) {
+        timing->seconds = sqrt(timing->seconds * by_scout.seconds);
     } else if (has_scout) {
         *timing = by_scout;
     }
+    unit->twin_has_failed = !has_twin;
     unit->twin_timings += has_twin;
     unit->scout_timings += has_scout && !has_twin;
     return has_twin || has_scout;
 }
 
-/* A twin needs only a short recording. Where twins have lately failed, a long one is made. */
+/* A twin needs only a short recording. */
 static bool needs_far_recording(const UbUnit *unit) {
-    return unit->choice == UB_CHOOSE_SCOUT || unit->choice == UB_CHOOSE_BOTH ||
-           unit->twin_has_failed;
+    return unit->attempts == 1 || unit->choice == UB_CHOOSE_SCOUT ||
+           unit->choice == UB_CHOOSE_BOTH || unit->twin_has_failed || is_close_call(unit);
 }
 
-UbOutcome ub_unit_experiment(UbUnit *unit, const UbLab *lab, uint64_t bias) {
-    bool is_far = unit->attempts++ == 0 || needs_far_recording(unit);
+static UbOutcome time_loop(UbUnit *unit, const UbLab *lab, uint64_t bias, UbTiming *timing,
+                           GError **error) {
+    bool is_far = needs_far_recording(unit);
     ub_recorder_extend(lab->recorder, is_far ? FAR_STEPS : NEAR_STEPS,
                        is_far ? FAR_PAGES : NEAR_PAGES);
     g_autoptr(UbCourse) course = ub_course_new(lab->recording, unit->place);
     if (is_far && course->arrivals->len == 0 && !lab->recording->obstacle &&
         ub_course_stays_inside(course)) {
-        unit->last_failure = "has iterations that are too long to record";
+        ub_fail(error, UB_ERROR_REFUSED, "has iterations that are too long to record");
         return UB_OUTCOME_TOO_LONG;
     }
     if (is_far || unit->attempts % ATTEMPTS_PER_CENSUS == 0)
         ub_census_add(unit->census, course);
+    return time_bound(unit, lab, course, bias, is_far, timing, error) ? UB_OUTCOME_TIMED
+                                                                      : UB_OUTCOME_FAILED;
+}
+
+UbOutcome ub_unit_experiment(UbUnit *unit, const UbLab *lab, uint64_t bias) {
     g_autoptr(GError) error = NULL;
     UbTiming timing;
-    int twin_timings = unit->twin_timings;
-    bool is_timed = time_bound(unit, lab, course, bias, is_far, &timing, &error);
-    unit->twin_has_failed = unit->twin_timings == twin_timings;
-    if (is_timed)
+    UbOutcome outcome = UB_OUTCOME_FAILED;
+    unit->attempts++;
+    if (!unit->string_stopper) {
+        outcome = time_loop(unit, lab, bias, &timing, &error);
+    } else if (ub_time_string(unit->string_stopper, lab, bias, trip_count(unit), &timing, &error)) {
+        unit->scout_timings++;
+        outcome = UB_OUTCOME_TIMED;
+    }
+    if (outcome == UB_OUTCOME_TIMED)
         ub_series_add_timing(&unit->series, timing);
     else
         unit->last_failure = g_intern_string(error ? error->message : "its copy does not end");
-    return is_timed ? UB_OUTCOME_TIMED : UB_OUTCOME_FAILED;
+    return outcome;
+}
+
+static void describe_string(const UbUnit *unit, double iteration_seconds, UbLoopResult *result) {
+    UbLoggedAccess access;
+    ub_describe_string(unit->place.loop->string, &access);
+    result->trip_count = trip_count(unit);
+    result->iteration_seconds = iteration_seconds;
+    result->bytes_per_second = access.width * (1 + access.loads) / iteration_seconds;
 }
 
 static char *explain_poor_coverage(const UbUnit *unit, double measured, double seconds) {
@@ -151,8 +206,11 @@ void ub_unit_describe(const UbUnit *unit, double seconds, UbLoopResult *result) 
         return;
     result->method = unit->twin_timings >= unit->scout_timings ? UB_METHOD_TWIN : UB_METHOD_SCOUT;
     result->variant = result->method == UB_METHOD_TWIN ? g_strdup(ub_variants[0].name) : NULL;
-    ub_census_describe(unit->census, unit->place.loop, measured / iterations, trip_count(unit),
-                       result);
+    if (unit->string_stopper)
+        describe_string(unit, measured / iterations, result);
+    else
+        ub_census_describe(unit->census, unit->place.loop, measured / iterations, trip_count(unit),
+                           result);
     if (unit->both_timings > 0 && result->method == UB_METHOD_TWIN)
         result->other_headroom = measured / ub_loop_total(result, UB_TIME_BOUND).seconds *
                                  exp(unit->log_disagreement / unit->both_timings);

@@ -9,10 +9,12 @@
 typedef struct {
     UbLoopPlace place;
     UbProbe *probe; /* NULL for a loop that cannot miss, which needs no measuring */
+    bool has_short_iterations;
     UbMethodChoice choice;
     UbTwinTimer *twin;
     UbScout *scout;
     char *why_no_scout;
+    UbProbe *string_stopper; /* for a string instruction, which has neither twin nor scout */
     UbCensus *census;
     UbSeries series;
     double iterations, entries; /* all that the probe has counted */
@@ -25,7 +27,11 @@ typedef struct {
 
 /* `number` tells its probe's cells from all others. Fails with UB_ERROR_REFUSED. */
 UbUnit *ub_unit_new(const UbCourse *course, int number, UbMethodChoice choice, GError **error);
+UbUnit *ub_string_unit_new(UbLoopPlace place, int number, GError **error);
 void ub_unit_free(UbUnit *unit);
+
+/* Whether its probe adds a noticeable part to each iteration. */
+bool ub_unit_is_slowed(const UbUnit *unit);
 
 typedef enum {
     UB_OUTCOME_TIMED,

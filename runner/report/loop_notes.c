@@ -75,6 +75,8 @@ static void describe_verdict(GString *notes, const UbLoopResult *loop) {
     if (loop->reason)
         add_note(notes, "%s", loop->reason);
     describe_disagreement(notes, loop);
+    if (loop->callee)
+        add_note(notes, "this is the time in %s", loop->callee);
     if (loop->measured_with)
         add_note(notes, "measured with the loop around it, %s", loop->measured_with);
     if (loop->borderline)

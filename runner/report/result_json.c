@@ -38,6 +38,7 @@ static json_t *list_texts(char *const *texts, guint count) {
 
 static void add_details(json_t *entry, const UbLoopResult *loop) {
     set_text(entry, "measured_with", loop->measured_with);
+    set_text(entry, "callee", loop->callee);
     set_number(entry, "trip_count", loop->trip_count);
     set_number(entry, "iteration_seconds", loop->iteration_seconds);
     set_number(entry, "bound_iteration_seconds", loop->iteration_seconds / loop->headroom.estimate);

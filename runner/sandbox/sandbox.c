@@ -200,6 +200,11 @@ void ub_sandbox_write(UbSandbox *sandbox, uint64_t address, const void *bytes, s
     add_copy(sandbox, address, GSIZE_TO_POINTER(add_data(sandbox, bytes, size)), size);
 }
 
+void ub_sandbox_set_register(UbSandbox *sandbox, UbRegister reg, uint64_t value) {
+    ub_sandbox_write(sandbox, (uint64_t)(ub_guest_cell(sandbox->memory, GUEST_REGISTERS) + reg),
+                     &value, sizeof value);
+}
+
 void ub_sandbox_install(UbSandbox *sandbox, const UbPlacedCode *code) {
     add_call(sandbox, (UbSystemCall){SYS_mmap,
                                      {code->pages.start, code->pages.end - code->pages.start,
@@ -282,7 +287,7 @@ double ub_sandbox_seconds_per_cycle(const UbSandbox *sandbox) {
 }
 
 bool ub_sandbox_tick_cost(UbSandbox *sandbox, double *cycles, GError **error) {
-    enum { INTERVALS = 7, MICROSECONDS = 60 };
+    enum { INTERVALS = 7, MICROSECONDS = 80 };
     if (sandbox->loads_since_calibration >= LOADS_PER_CALIBRATION) {
         ub_sandbox_run_ticks(sandbox, ub_guest_address(sandbox->memory, ub_guest_spin),
                              INTERVALS + 1, MICROSECONDS);
@@ -295,6 +300,7 @@ bool ub_sandbox_tick_cost(UbSandbox *sandbox, double *cycles, GError **error) {
                       (double)(tick[1].cells.at_exits - tick->cells.at_exits);
         sandbox->tick_cost = gsl_stats_median(lost, 1, INTERVALS);
         sandbox->loads_since_calibration = 0;
+        ub_sandbox_rewind(sandbox);
     }
     *cycles = sandbox->tick_cost;
     return true;

@@ -36,6 +36,8 @@ void ub_sandbox_rewind(UbSandbox *sandbox);
 void ub_sandbox_install(UbSandbox *sandbox, const UbPlacedCode *code);
 void ub_sandbox_write(UbSandbox *sandbox, uint64_t address, const void *bytes, size_t size);
 
+void ub_sandbox_set_register(UbSandbox *sandbox, UbRegister reg, uint64_t value);
+
 /* Brings the lines into the cache, the last first. */
 void ub_sandbox_touch(UbSandbox *sandbox, const uint64_t *addresses, int count);
 
@@ -52,7 +54,8 @@ bool ub_sandbox_execute(UbSandbox *sandbox, GError **error);
 
 double ub_sandbox_seconds_per_cycle(const UbSandbox *sandbox);
 
-/* The cycles that one tick takes from the code that it interrupts. Runs a script of its own. */
+/* The cycles that one tick takes from the code that it interrupts. May run the script, and rewind.
+ */
 bool ub_sandbox_tick_cost(UbSandbox *sandbox, double *cycles, GError **error);
 
 #endif

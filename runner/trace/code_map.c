@@ -2,6 +2,7 @@
 
 #include "runner/trace/mappings.h"
 #include "runner/trace/unwind.h"
+#include "ubound/translate.h"
 
 /* One library can take another's place at the same address, which no event announces. */
 enum { MAPPINGS_LIFETIME = G_USEC_PER_SEC / 10 };
@@ -22,7 +23,8 @@ struct UbCodeMap {
     GHashTable *processes;     /* by pid */
     GHashTable *image_by_path; /* NULL for a file that cannot be read */
     GPtrArray *images;
-    GHashTable *functions; /* by routine */
+    GHashTable *functions;    /* by routine */
+    GHashTable *string_loops; /* by instruction */
     int analysed_instructions;
 };
 
@@ -39,6 +41,7 @@ UbCodeMap *ub_code_map_new(void) {
     map->image_by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     map->images = g_ptr_array_new_with_free_func((GDestroyNotify)ub_image_free);
     map->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)ub_function_free);
+    map->string_loops = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return map;
 }
 
@@ -46,6 +49,7 @@ void ub_code_map_free(UbCodeMap *map) {
     if (!map)
         return;
     g_hash_table_unref(map->processes);
+    g_hash_table_unref(map->string_loops);
     g_hash_table_unref(map->functions);
     g_hash_table_unref(map->image_by_path);
     g_ptr_array_unref(map->images);
@@ -151,36 +155,63 @@ const UbFunction *ub_code_map_function(UbCodeMap *map, UbCodePlace place) {
     return function;
 }
 
-static int add_loops_at(UbCodeMap *map, pid_t pid, pid_t tid, uint64_t pc, UbRunningLoop *loops,
-                        int capacity) {
-    UbCodePlace place = ub_code_map_locate(map, pid, tid, pc);
-    const UbFunction *function = ub_code_map_function(map, place);
-    const UbLoop *loop = function ? ub_function_loop_at(function, place.address) : NULL;
-    int count = 0;
-    for (; loop && count < capacity; loop = loop->parent)
-        loops[count++] = (UbRunningLoop){{function, loop}, pc - place.address};
-    return count;
+static const UbLoop *innermost_loop(UbCodeMap *map, const UbFunction *function, uint64_t address) {
+    int index = function ? ub_function_instruction_at(function, address) : UB_NONE;
+    if (index == UB_NONE)
+        return NULL;
+    const UbInstruction *instruction = &function->instructions[index];
+    UbLoggedAccess access;
+    if (!ub_describe_string(instruction, &access) || !access.repeats || !access.stores)
+        return ub_function_loop_at(function, address);
+    if (!g_hash_table_contains(map->string_loops, instruction))
+        g_hash_table_insert(map->string_loops, (void *)instruction,
+                            ub_string_loop(function, index));
+    return g_hash_table_lookup(map->string_loops, instruction);
+}
+
+/* The C library's own name for such a function is one of dozens, or is stripped. */
+static const char *copying_callee(const UbFunction *caller, uint64_t address) {
+    static const char *const names[] = {"memcpy",       "memmove",       "memset",       "mempcpy",
+                                        "__memcpy_chk", "__memmove_chk", "__memset_chk", NULL};
+    int call = caller ? ub_function_instruction_at(caller, address) : UB_NONE;
+    const char *name =
+        call == UB_NONE ? NULL : ub_callee_name(caller->image, &caller->instructions[call]);
+    return name && g_strv_contains(names, name) ? g_intern_string(name) : NULL;
+}
+
+static int list_calls(UbCodeMap *map, pid_t pid, pid_t tid, const UbThreadState *state,
+                      uint64_t *calls) {
+    Process *process = g_hash_table_lookup(map->processes, GINT_TO_POINTER(pid));
+    if (!process->unwinder)
+        process->unwinder = ub_unwinder_new(tid);
+    return ub_unwinder_list_calls_from(process->unwinder, tid, state, calls, MAX_CALLS);
 }
 
 int ub_code_map_list_loops(UbCodeMap *map, pid_t pid, pid_t tid, const UbThreadState *state,
                            UbRunningLoop *loops, int capacity) {
-    int count = add_loops_at(map, pid, tid, ub_thread_pc(state), loops, capacity);
-    if (count == capacity)
-        return count;
-    Process *process = g_hash_table_lookup(map->processes, GINT_TO_POINTER(pid));
-    if (!process->unwinder)
-        process->unwinder = ub_unwinder_new(tid);
-    uint64_t calls[MAX_CALLS];
-    int call_count = ub_unwinder_list_calls_from(process->unwinder, tid, state, calls, MAX_CALLS);
-    for (int i = 0; i < call_count && count < capacity; i++)
-        count += add_loops_at(map, pid, tid, calls[i], loops + count, capacity - count);
+    uint64_t pcs[1 + MAX_CALLS] = {ub_thread_pc(state)};
+    int count = 0;
+    for (int frame = 0, frames = 1; frame < frames && count < capacity; frame++) {
+        UbCodePlace place = ub_code_map_locate(map, pid, tid, pcs[frame]);
+        const UbFunction *function = ub_code_map_function(map, place);
+        for (int i = 0; frame == 1 && i < count; i++)
+            loops[i].called_as = copying_callee(function, place.address);
+        for (const UbLoop *loop = innermost_loop(map, function, place.address);
+             loop && count < capacity; loop = loop->parent)
+            loops[count++] = (UbRunningLoop){{function, loop}, pcs[frame] - place.address, NULL};
+        if (frame == 0 && count < capacity)
+            frames += list_calls(map, pid, tid, state, pcs + 1);
+    }
     return count;
 }
 
 UbLoopPlace ub_code_map_running_loop(UbCodeMap *map, pid_t pid, pid_t tid) {
     UbThreadState state;
-    UbRunningLoop innermost = {0};
-    if (ub_thread_read(tid, &state))
-        ub_code_map_list_loops(map, pid, tid, &state, &innermost, 1);
-    return innermost.place;
+    UbRunningLoop loops[2] = {0};
+    if (ub_thread_read(tid, &state) && ub_code_map_list_loops(map, pid, tid, &state, loops, 1) &&
+        loops[0].place.loop->string) {
+        ub_code_map_list_loops(map, pid, tid, &state, loops, 2);
+        return loops[1].place;
+    }
+    return loops[0].place;
 }

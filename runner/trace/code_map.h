@@ -47,9 +47,12 @@ UbLoopPlace ub_code_map_running_loop(UbCodeMap *map, pid_t pid, pid_t tid);
 typedef struct {
     UbLoopPlace place;
     uint64_t bias; /* from its image's addresses to the process's */
+    const char
+        *called_as; /* if it lies in memcpy or its like: the name that was called; interned */
 } UbRunningLoop;
 
-/* The loops that a stopped thread with that state is in or was called from, innermost first. */
+/* The loops that a stopped thread with that state is in or was called from, innermost first.
+ * A string instruction that repeats a store is one of them. */
 int ub_code_map_list_loops(UbCodeMap *map, pid_t pid, pid_t tid, const UbThreadState *state,
                            UbRunningLoop *loops, int capacity);
 
