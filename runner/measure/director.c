@@ -18,7 +18,7 @@ static const struct {
 
 /* A probe that slows its loop stays in for a share of each pause, but for several samples. */
 static const double counting_share = 0.25;
-enum { FEWEST_COUNTED_SAMPLES = 4 };
+enum { FEWEST_COUNTED_SAMPLES = 4, SAMPLES_BEFORE_REST = 150 };
 
 enum { STRIKES_FOR_A_LONG_INSTANCE = 3 };
 
@@ -84,7 +84,10 @@ static int credit(const Sample *sample, UbSampledTime **previous) {
             continue;
         if (tallied)
             ub_tally_sample(NULL, tallied, seconds, sample->director->period);
-        tallied = is_counted(sample, i) ? &sample->records[i]->unit->series.open.original : NULL;
+        UbUnit *unit = sample->records[i]->unit;
+        tallied = is_counted(sample, i) ? &unit->series.open.original : NULL;
+        unit->counted_samples += tallied != NULL;
+        unit->series.open.uncounted_seconds += tallied ? 0 : seconds;
         owner = i;
     }
     ub_tally_sample(*previous, tallied, seconds, sample->director->period);
@@ -249,7 +252,7 @@ static void act(const Sample *sample, int owner) {
 static bool may_rest(const Sample *sample, int index) {
     const UbLoopRecord *record = sample->records[index];
     return record->unit && record->seconds > record->rests_at && ub_unit_is_slowed(record->unit) &&
-           is_counted(sample, index);
+           record->unit->counted_samples >= SAMPLES_BEFORE_REST && is_counted(sample, index);
 }
 
 void ub_direct_sample(UbDirector *director, const UbEvent *event, UbSampledTime **previous) {

@@ -23,6 +23,7 @@ static void add_work(UbStretch *sum, const UbStretch *more) {
     sum->original.variance += more->original.variance;
     sum->original.samples += more->original.samples;
     sum->iterations += more->iterations;
+    sum->uncounted_seconds += more->uncounted_seconds;
 }
 
 /* `sum` stands for `weight` times as many timings as `more`. */
@@ -76,12 +77,20 @@ static double smoothed_bound(const UbSeries *series, guint index) {
     return (end - first) / rates;
 }
 
+static void scale_work(UbStretch *work, double factor) {
+    work->original.seconds *= factor;
+    work->original.variance *= factor * factor;
+    work->iterations *= factor;
+}
+
 double ub_series_list_blocks(const UbSeries *series, GArray *blocks) {
     double iterations = 0;
     for (guint i = 0; i < series->closed->len; i++) {
         UbStretch work = *stretch(series, i);
         if (i + 1 == series->closed->len && series->open.iterations > 0)
             add_work(&work, &series->open);
+        if (work.uncounted_seconds > 0 && work.original.seconds > 0)
+            scale_work(&work, 1 + work.uncounted_seconds / work.original.seconds);
         double bound = smoothed_bound(series, i);
         UbTimeBlock block = {
             .times = {[UB_TIME_ORIGINAL] = work.original,

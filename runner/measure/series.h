@@ -8,6 +8,7 @@
 typedef struct {
     UbSampledTime original;
     double iterations;
+    double uncounted_seconds; /* while the probe was out; the counted time stands for it too */
     UbTiming bound;
 } UbStretch;
 

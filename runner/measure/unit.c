@@ -13,7 +13,7 @@ enum { LONG_ITERATION = 200 };
 
 enum { FEWEST_ENTRIES = 20, ATTEMPTS_PER_CENSUS = 8 };
 static const double clearly_memory = 2;
-static const double fewest_successes = 0.3, smallest_measured_share = 0.1;
+static const double fewest_successes = 0.3, smallest_measured_share = 0.25;
 
 void ub_lab_record_far(const UbLab *lab) {
     ub_recorder_extend(lab->recorder, FAR_STEPS, FAR_PAGES);

@@ -18,6 +18,7 @@ typedef struct {
     UbCensus *census;
     UbSeries series;
     double iterations, entries; /* all that the probe has counted */
+    int counted_samples;
     int attempts, twin_timings, scout_timings;
     bool twin_has_failed;    /* in the last experiment */
     double log_disagreement; /* sums over the experiments that used both methods */

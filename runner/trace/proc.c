@@ -39,7 +39,13 @@ uint64_t ub_proc_cpu_nanoseconds(pid_t tid) {
 }
 
 UbThreadStatistics ub_proc_statistics(pid_t tid) {
-    enum { STATE = 3, MINOR_FAULTS = 10, MAJOR_FAULTS = 12, PROCESSOR = 39 }; /* as in proc(5) */
+    enum {
+        STATE = 3,
+        MINOR_FAULTS = 10,
+        MAJOR_FAULTS = 12,
+        KERNEL_TICKS = 15,
+        PROCESSOR = 39
+    }; /* as in proc(5) */
     char text[START_SIZE];
     read_thread_file(tid, "stat", text);
     UbThreadStatistics statistics = {0};
@@ -47,6 +53,9 @@ UbThreadStatistics ub_proc_statistics(pid_t tid) {
     for (int number = STATE; field && (field = strchr(field + 1, ' ')); number++) {
         if (number == MINOR_FAULTS || number == MAJOR_FAULTS)
             statistics.page_faults += strtol(field, NULL, DECIMAL);
+        if (number == KERNEL_TICKS)
+            statistics.kernel_seconds =
+                (double)strtol(field, NULL, DECIMAL) / (double)sysconf(_SC_CLK_TCK);
         if (number == PROCESSOR)
             statistics.core = (int)strtol(field, NULL, DECIMAL);
     }

@@ -16,7 +16,8 @@ uint64_t ub_proc_cpu_nanoseconds(pid_t tid);
 
 typedef struct {
     long page_faults;
-    int core; /* that it last ran on */
+    double kernel_seconds; /* from the scheduler's ticks, so only good over many of them */
+    int core;              /* that it last ran on */
 } UbThreadStatistics;
 
 UbThreadStatistics ub_proc_statistics(pid_t tid);

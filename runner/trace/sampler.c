@@ -3,7 +3,10 @@
  * that wakes is found late, but its first sample carries all the time that it has used. */
 #include "runner/trace/sampler.h"
 
+#include <linux/sched.h>
 #include <stdbool.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "runner/trace/proc.h"
 
@@ -26,7 +29,26 @@ struct UbSampler {
     int64_t due;
 };
 
+/* Since Linux 6.12 a thread with a short time slice runs as soon as it wakes. Children do not
+ * inherit it. */
+static void ask_for_prompt_wakeups(void) {
+    enum { SHORTEST_SLICE_NANOSECONDS = 100000 };
+    struct { /* the kernel's sched_attr, whose header clashes with the C library's */
+        uint32_t size, sched_policy;
+        uint64_t sched_flags;
+        int32_t sched_nice;
+        uint32_t sched_priority;
+        uint64_t sched_runtime, sched_deadline, sched_period;
+    } attributes = {0};
+    syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0);
+    attributes.sched_runtime = SHORTEST_SLICE_NANOSECONDS;
+    attributes.sched_flags = SCHED_FLAG_RESET_ON_FORK;
+    if (attributes.sched_policy == SCHED_NORMAL && attributes.sched_nice >= 0)
+        syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 UbSampler *ub_sampler_new(void) {
+    ask_for_prompt_wakeups();
     UbSampler *sampler = g_new0(UbSampler, 1);
     sampler->candidates = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     sampler->random = g_rand_new();

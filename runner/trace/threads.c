@@ -100,16 +100,28 @@ static void on_first_stop(UbThreads *threads, UbThread *thread, const UbThreadSt
     event->shares_memory = was_created_sharing_memory(thread->tid, state);
 }
 
+/* On a busy machine the tracer gets its turn when a thread waits, and so finds it in a system call
+ * too often. Such a sample is dropped, and its time goes to the thread's next one. */
+static bool has_too_much_kernel_time(const UbThread *thread) {
+    static const double rounding_of_ticks = 0.012;
+    return thread->kernel_seconds >
+           ub_proc_statistics(thread->tid).kernel_seconds + rounding_of_ticks;
+}
+
 /* Serves a signal too, which would otherwise use up the interrupt that asked for a sample. */
 static void on_interrupt(UbThreads *threads, UbThread *thread, UbThreadState *state) {
     /* Only under a tracer does an interrupt, or an ignored signal, make a system call fail. */
     ub_thread_restart_interrupted_call(thread->tid, state);
     if (!thread->wants_sample)
         return;
+    bool in_kernel = ub_thread_was_in_kernel(thread->tid, state);
+    if (in_kernel && has_too_much_kernel_time(thread))
+        return;
     UbEvent *event = queue_event(threads, thread, UB_EVENT_SAMPLE);
     event->pc = ub_thread_pc(state);
-    event->in_kernel = ub_thread_was_in_kernel(thread->tid, state);
+    event->in_kernel = in_kernel;
     event->cpu_seconds = take_cpu_seconds(thread);
+    thread->kernel_seconds += in_kernel ? event->cpu_seconds : 0;
 }
 
 static void on_signal(UbThreads *threads, UbThread *thread, UbThreadState *state) {

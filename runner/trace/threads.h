@@ -17,6 +17,7 @@ typedef struct {
     int signal;            /* to deliver when it goes on */
     uint64_t event_serial; /* of the event that it is stopped for, or 0 */
     uint64_t sampled_nanoseconds;
+    double kernel_seconds; /* of its samples in the kernel */
 } UbThread;
 
 typedef struct {
