@@ -13,8 +13,9 @@ typedef struct {
 } UbLab;
 
 typedef struct {
-    double seconds; /* for one iteration */
-    int intervals;  /* that were timed */
+    double seconds;  /* for one iteration */
+    int intervals;   /* that were timed */
+    bool is_partial; /* some accesses still missed */
 } UbTiming;
 
 typedef struct UbTwinTimer UbTwinTimer;

@@ -174,6 +174,6 @@ bool ub_time_scout(UbScout *scout, const UbLab *lab, const UbCourse *course, uin
         return ub_fail(error, UB_ERROR_REFUSED, "ends before a scout can time it");
     *timing = (UbTiming){cycles / longs.instructions * plan->instructions_per_iteration *
                              ub_sandbox_seconds_per_cycle(lab->sandbox),
-                         longs.count};
+                         longs.count, plan->is_partial};
     return true;
 }

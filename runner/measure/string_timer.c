@@ -61,6 +61,7 @@ bool ub_time_string(const UbProbe *stopper, const UbLab *lab, uint64_t bias, dou
         (usual_cycles(runs[WHOLE]) - usual_cycles(runs[HALF])) / (whole - floor(whole / 2));
     double cycles =
         usual_cycles(runs[WHOLE]) - usual_cycles(runs[NOTHING]) + (length - whole) * per_element;
-    *timing = (UbTiming){cycles / length * ub_sandbox_seconds_per_cycle(lab->sandbox), ROUNDS};
+    *timing =
+        (UbTiming){cycles / length * ub_sandbox_seconds_per_cycle(lab->sandbox), ROUNDS, false};
     return cycles > 0 || ub_fail(error, UB_ERROR_REFUSED, "is too short to be timed");
 }

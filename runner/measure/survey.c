@@ -97,7 +97,7 @@ static bool fits_windows(const UbLab *lab, const UbCourse *course) {
         windows += window->kind == UB_WINDOW_LONG;
         iterations += window->kind == UB_WINDOW_LONG ? window->iterations : 0;
     }
-    return plan && 2 * iterations >= FEWEST_IN_WINDOW * windows;
+    return plan && !plan->is_partial && 2 * iterations >= FEWEST_IN_WINDOW * windows;
 }
 
 /* A loop takes over the time of those inside it only if it can be measured. */

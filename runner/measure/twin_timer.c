@@ -219,6 +219,6 @@ bool ub_time_twin(UbTwinTimer *timer, const UbLab *lab, const UbCourse *course, 
         return ub_fail(error, UB_ERROR_REFUSED, "its twin's iterations take too long to time");
     *timing =
         (UbTiming){totals.cycles / totals.iterations * ub_sandbox_seconds_per_cycle(lab->sandbox),
-                   totals.intervals};
+                   totals.intervals, false};
     return check_trip_count(start, totals, trip_count, error);
 }

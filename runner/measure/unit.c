@@ -160,7 +160,7 @@ static UbOutcome time_loop(UbUnit *unit, const UbLab *lab, uint64_t bias, UbTimi
 
 UbOutcome ub_unit_experiment(UbUnit *unit, const UbLab *lab, uint64_t bias) {
     g_autoptr(GError) error = NULL;
-    UbTiming timing;
+    UbTiming timing = {0};
     UbOutcome outcome = UB_OUTCOME_FAILED;
     unit->attempts++;
     if (!unit->string_stopper) {
@@ -169,6 +169,7 @@ UbOutcome ub_unit_experiment(UbUnit *unit, const UbLab *lab, uint64_t bias) {
         unit->scout_timings++;
         outcome = UB_OUTCOME_TIMED;
     }
+    unit->partial_timings += timing.is_partial;
     if (outcome == UB_OUTCOME_TIMED)
         ub_series_add_timing(&unit->series, timing);
     else
@@ -205,6 +206,7 @@ void ub_unit_describe(const UbUnit *unit, double seconds, UbLoopResult *result) 
     if (result->refusal)
         return;
     result->method = unit->twin_timings >= unit->scout_timings ? UB_METHOD_TWIN : UB_METHOD_SCOUT;
+    result->partial = 2 * unit->partial_timings > unit->twin_timings + unit->scout_timings;
     result->variant = result->method == UB_METHOD_TWIN ? g_strdup(ub_variants[0].name) : NULL;
     if (unit->string_stopper)
         describe_string(unit, measured / iterations, result);

@@ -19,7 +19,7 @@ typedef struct {
     UbSeries series;
     double iterations, entries; /* all that the probe has counted */
     int counted_samples;
-    int attempts, twin_timings, scout_timings;
+    int attempts, twin_timings, scout_timings, partial_timings;
     bool twin_has_failed;    /* in the last experiment */
     double log_disagreement; /* sums over the experiments that used both methods */
     int both_timings;

@@ -14,7 +14,9 @@ enum { SHORT_FRACTION = 8, FEWEST_LONG_WINDOWS = 8, LONG_ENOUGH = 1500 /* instru
 static const double negligible_outside = 0.15;
 enum { SHORTEST_LONE_INSTANCE = 400 };
 
-static const double most_untimed = 0.25;
+/* An iteration that does not fit is timed alone, with a part of its data in L2. */
+enum { MOST_LINES = TABLE_SIZE / 2 };
+static const double most_untimed = 0.25, most_overfull = 0.5;
 
 /* Numbers that were added in the current round. */
 typedef struct {
@@ -41,7 +43,9 @@ typedef struct {
     int sets, ways;
     Set copied_pages, lines, pages;
     int line_count, page_count;
-    uint8_t in_set[MAX_SETS];
+    int overfull_instructions;
+    int in_set[MAX_SETS];
+    bool is_first, is_overfull; /* the iteration being added, and the window with it */
 } Planner;
 
 static void learn_cache(Planner *planner) {
@@ -62,9 +66,10 @@ static bool add_line(Planner *planner, uint64_t line) {
     planner->page_count += !find_or_add(&planner->pages, page, true);
     uint64_t address = line * LINE;
     g_array_append_val(planner->plan->lines, address);
-    return ++planner->in_set[line % (uint64_t)planner->sets] < planner->ways &&
-           ++planner->line_count <= planner->sets * planner->ways * 2 / 3 &&
-           planner->page_count <= WINDOW_PAGES;
+    planner->is_overfull |= ++planner->in_set[line % (uint64_t)planner->sets] >= planner->ways ||
+                            planner->line_count >= planner->sets * planner->ways * 2 / 3 ||
+                            planner->page_count > WINDOW_PAGES;
+    return ++planner->line_count < MOST_LINES && (planner->is_first || !planner->is_overfull);
 }
 
 static bool add_step(Planner *planner, const UbStep *step) {
@@ -101,16 +106,22 @@ static UbWindow fill_window(Planner *planner, UbWindowKind kind, int first, int 
     planner->lines.round++;
     planner->pages.round++;
     planner->line_count = planner->page_count = 0;
+    planner->is_overfull = false;
     memset(planner->in_set, 0, sizeof planner->in_set);
     UbWindow window = {kind, first, .first_line = (int)planner->plan->lines->len};
     for (int i = first; i < course->iterations && i - first < most_iterations &&
                         window.instructions < most_instructions;
          i++) {
         const UbArrival *arrival = ub_arrival(course, i);
+        planner->is_first = i == first && kind == UB_WINDOW_LONG;
         if ((arrival->outside > 0 && !times_gaps(course)) || !add_iteration(planner, i))
             break;
         window.iterations++;
         window.instructions += arrival->inside + arrival->outside;
+        if (planner->is_overfull) {
+            planner->overfull_instructions += arrival->inside;
+            break;
+        }
     }
     window.line_count = (int)planner->plan->lines->len - window.first_line;
     return window;
@@ -145,9 +156,9 @@ UbWindowPlan *ub_plan_windows(const UbCourse *course, const UbGuestMemory *memor
         return NULL;
     }
     g_autoptr(UbWindowPlan) plan = g_new(UbWindowPlan, 1);
-    *plan = (UbWindowPlan){g_array_new(false, false, sizeof(UbWindow)),
-                           g_array_new(false, false, sizeof(uint64_t)),
-                           (double)course->inside / course->iterations};
+    *plan = (UbWindowPlan){
+        g_array_new(false, false, sizeof(UbWindow)), g_array_new(false, false, sizeof(uint64_t)),
+        .instructions_per_iteration = (double)course->inside / course->iterations};
     g_autoptr(GArray) accesses = g_array_new(false, false, sizeof(UbAccess));
     g_autofree Planner *planner = g_new0(Planner, 1);
     planner->course = course;
@@ -157,7 +168,9 @@ UbWindowPlan *ub_plan_windows(const UbCourse *course, const UbGuestMemory *memor
     learn_cache(planner);
     for (int i = 0; i < ub_guest_page_count(memory); i++)
         find_or_add(&planner->copied_pages, memory->pages[i] / UB_PAGE, true);
-    if (cut_windows(planner) <= most_untimed * course->inside)
+    int untimed = cut_windows(planner);
+    plan->is_partial = planner->overfull_instructions > most_overfull * course->inside;
+    if (untimed <= most_untimed * course->inside)
         return g_steal_pointer(&plan);
     ub_fail(error, UB_ERROR_REFUSED,
             "touches more in one iteration than the L1 cache or the TLB holds");

@@ -21,6 +21,7 @@ typedef struct {
     GArray *windows;                   /* one after the other, from the first arrival */
     GArray *lines;                     /* uint64_t */
     double instructions_per_iteration; /* inside the loop, over the whole course */
+    bool is_partial;                   /* most of its windows do not fit */
 } UbWindowPlan;
 
 /* Fails with UB_ERROR_REFUSED where windows could not stand for the loop. */
