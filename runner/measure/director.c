@@ -5,21 +5,7 @@
 #include "runner/measure/survey.h"
 #include "runner/measure/tally.h"
 
-/* A loop is looked at once it has this much time, and this share of all. */
-static const double first_look = 0.002, smallest_share = 0.004;
-
-/* A unit's timings lie apart by a share of its time so far, within these limits. */
-static const double closest_timings = 0.008, farthest_timings = 0.25, timings_share = 0.06;
-
-/* Experiments may take a share of the program's time that falls as the run goes on. */
-static const struct {
-    double until, share;
-} allowances[] = {{0.05, 0.3}, {0.5, 0.1}, {2, 0.03}, {INFINITY, 0.015}};
-
-/* A probe that slows its loop stays in for a share of each pause, but for several samples. */
-static const double counting_share = 0.25;
-enum { FEWEST_COUNTED_SAMPLES = 4, SAMPLES_BEFORE_REST = 150 };
-
+enum { RECENT_SAMPLES = 32, SAMPLES_BEFORE_REST = 150 };
 enum { STRIKES_FOR_A_LONG_INSTANCE = 3 };
 
 typedef struct {
@@ -31,13 +17,6 @@ typedef struct {
     UbLoopRecord *records[UB_MAX_RUNNING_LOOPS];
     int count;
 } Sample;
-
-static bool can_afford(const UbDirector *director) {
-    double allowance = 0, from = 0;
-    for (size_t i = 0; from < director->seconds; from = allowances[i++].until)
-        allowance += (fmin(director->seconds, allowances[i].until) - from) * allowances[i].share;
-    return director->spent_seconds <= allowance;
-}
 
 static void add_counts(const UbProbe *probe, double iterations, double entries, void *records) {
     size_t number = (size_t)probe->counting.cells / sizeof(UbCountCells);
@@ -125,7 +104,7 @@ static bool is_eligible(const Sample *sample, int index) {
 
 static void postpone(UbLoopRecord *record, const char *reason) {
     record->reason = g_intern_string(reason);
-    record->next_try = 1.5 * record->seconds + first_look;
+    ub_pace_back_off(&record->pace, record->seconds);
 }
 
 static void hook(const Sample *sample, int index) {
@@ -140,29 +119,34 @@ static void hook(const Sample *sample, int index) {
         return;
     record->unit->last_failure = g_intern_string(error->message);
     if (error->code == UB_ERROR_REFUSED)
-        record->next_try = 2 * record->seconds;
+        ub_pace_back_off(&record->pace, record->seconds);
+}
+
+static double seconds_since(int64_t start) {
+    return (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
+}
+
+static void judge_member(const Sample *sample, const UbLab *lab, UbOutcome outcome) {
+    UbLoopRecord *member = sample->records[0];
+    g_autoptr(UbCourse) course = ub_course_new(lab->recording, member->place);
+    bool is_long =
+        outcome == UB_OUTCOME_TOO_LONG || ub_suits_twin_alone(course, sample->director->choice);
+    member->strikes = MAX(member->strikes + (is_long ? STRIKES_FOR_A_LONG_INSTANCE : -1), 0);
 }
 
 static void experiment(const Sample *sample, int index, const UbLab *lab) {
     UbLoopRecord *record = sample->records[index], *innermost = sample->records[0];
     UbUnit *unit = record->unit;
+    int64_t start = g_get_monotonic_time();
     UbOutcome outcome = ub_unit_experiment(unit, lab, sample->loops[index].bias);
     if (outcome == UB_OUTCOME_TOO_LONG)
         unit->series.open = (UbStretch){0};
     if (innermost != record)
-        innermost->strikes =
-            MAX(innermost->strikes +
-                    (outcome == UB_OUTCOME_TOO_LONG ? STRIKES_FOR_A_LONG_INSTANCE : -1),
-                0);
-    bool works = 2 * (unit->twin_timings + unit->scout_timings) + 2 >= unit->attempts;
-    double pause = CLAMP(timings_share * record->seconds, closest_timings, farthest_timings);
-    record->next_try = record->seconds + (outcome == UB_OUTCOME_TIMED ? pause
-                                          : works                     ? 0
-                                                                      : 2 * pause);
-    if (outcome == UB_OUTCOME_TIMED)
-        record->rests_at =
-            record->seconds +
-            fmax(counting_share * pause, FEWEST_COUNTED_SAMPLES * sample->director->period);
+        judge_member(sample, lab, outcome);
+    bool is_worth_a_retry = outcome != UB_OUTCOME_TIMED &&
+                            2 * (unit->twin_timings + unit->scout_timings) + 2 >= unit->attempts;
+    ub_pace_experiment(&record->pace, record->seconds, is_worth_a_retry ? 0 : seconds_since(start),
+                       sample->director->period);
     if (outcome == UB_OUTCOME_TIMED && !is_counted(sample, index))
         hook(sample, index);
 }
@@ -188,6 +172,22 @@ static bool found_unit(const Sample *sample, UbLoopRecord *record, const UbCours
     return true;
 }
 
+/* Its few instructions are where the inner loop's mispredicted exit, and first misses, are seen. */
+static bool join_inner_loop(const Sample *sample, const UbLab *lab) {
+    UbLoopRecord *outer = sample->records[0];
+    const UbLoop *loop =
+        outer->place.loop->string ? NULL : ub_dominant_inner_loop(lab->recording, outer->place);
+    UbLoopRecord *inner =
+        loop ? ub_record_of(sample->director->records, (UbLoopPlace){outer->place.function, loop})
+             : NULL;
+    if (!inner || !inner->unit || !inner->unit->probe || inner->is_retired)
+        return false;
+    outer->frames = inner;
+    inner->seconds += outer->seconds;
+    outer->seconds = 0;
+    return true;
+}
+
 static void survey(const Sample *sample, const UbLab *lab) {
     UbLoopRecord *innermost = sample->records[0];
     UbCandidates candidates = {sample->loops, sample->count, .choice = sample->director->choice};
@@ -202,7 +202,8 @@ static void survey(const Sample *sample, const UbLab *lab) {
         ub_fail(&error, UB_ERROR_REFUSED,
                 "is the rest of a nest whose inner loops have their own entries");
     if (error || (!record->unit && !found_unit(sample, record, course, &error))) {
-        postpone(innermost, error->message);
+        if (!join_inner_loop(sample, lab))
+            postpone(innermost, error->message);
         return;
     }
     ub_credit_sample(record, innermost, namesake_of(sample, chosen), 0);
@@ -212,12 +213,12 @@ static void survey(const Sample *sample, const UbLab *lab) {
 
 static bool is_due(const Sample *sample, UbLoopRecord *record) {
     const UbDirector *director = sample->director;
-    if (record->seconds < record->next_try || record->is_retired || !can_afford(director) ||
+    if (record->seconds < record->pace.next_try || record->is_retired ||
         !ub_processes_may_measure(director->processes, sample->event->pid))
         return false;
     if (record->unit)
         return record->unit->probe != NULL;
-    if (record->seconds < fmax(first_look, smallest_share * director->seconds))
+    if (!ub_pace_allows_survey(record->seconds, director->seconds, director->survey_seconds))
         return false;
     ub_examine_record(director->records, record);
     return record->is_selected && !record->obstacle;
@@ -239,6 +240,7 @@ static void act(const Sample *sample, int owner) {
     UbLoopRecord *record = sample->records[owner];
     int64_t start = g_get_monotonic_time();
     g_autoptr(GError) error = NULL;
+    bool is_survey = !record->unit;
     UbLab lab;
     if (!open_lab(sample, &lab, &error))
         postpone(record, error->message);
@@ -246,12 +248,13 @@ static void act(const Sample *sample, int owner) {
         experiment(sample, owner, &lab);
     else
         survey(sample, &lab);
-    sample->director->spent_seconds += (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
+    sample->director->survey_seconds += is_survey ? seconds_since(start) : 0;
 }
 
 static bool may_rest(const Sample *sample, int index) {
     const UbLoopRecord *record = sample->records[index];
-    return record->unit && record->seconds > record->rests_at && ub_unit_is_slowed(record->unit) &&
+    return record->unit && record->seconds > record->pace.rests_at &&
+           ub_unit_is_slowed(record->unit) &&
            record->unit->counted_samples >= SAMPLES_BEFORE_REST && is_counted(sample, index);
 }
 
@@ -266,7 +269,14 @@ void ub_direct_sample(UbDirector *director, const UbEvent *event, UbSampledTime 
                                               sample.loops, UB_MAX_RUNNING_LOOPS);
     for (int i = 0; i < sample.count; i++)
         sample.records[i] = ub_record_of(director->records, sample.loops[i].place);
+    bool is_in_frame = sample.count > 0 && sample.records[0]->frames;
+    if (is_in_frame)
+        sample.records[0] = sample.records[0]->frames;
+    const UbSampledTime *before = *previous;
     int owner = credit(&sample, previous);
+    director->changes += ((before != *previous) - director->changes) / RECENT_SAMPLES;
+    if (is_in_frame)
+        return;
     if (sample.count > 0 && is_due(&sample, sample.records[owner]))
         act(&sample, owner);
     else if (sample.count > 0 && may_rest(&sample, owner))

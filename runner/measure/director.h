@@ -10,10 +10,11 @@ typedef struct {
     UbCodeMap *map;
     UbProcesses *processes;
     UbMethodChoice choice;
-    double period;        /* of the samples */
-    double stop_seconds;  /* of CPU time that a sample costs its thread, at least */
-    double seconds;       /* of all samples so far */
-    double spent_seconds; /* on experiments, while a thread stood still */
+    double period;       /* of the samples */
+    double stop_seconds; /* of CPU time that a sample costs its thread, at least */
+    double changes; /* the share of recent samples that had another owner than the one before */
+    double seconds; /* of all samples so far */
+    double survey_seconds; /* spent on first looks at loops, while a thread stood still */
 } UbDirector;
 
 /* `previous` is the thread's own, and says who had its last sample; it starts as NULL. */

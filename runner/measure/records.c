@@ -102,7 +102,7 @@ void ub_credit_sample(UbLoopRecord *owner, UbLoopRecord *innermost, UbLoopRecord
     /* What it gathered before it was known to be a part of the owner. */
     if (owner != innermost && !innermost->unit) {
         seconds += innermost->seconds;
-        innermost->next_try -= innermost->seconds;
+        innermost->pace.next_try -= innermost->seconds;
         innermost->seconds = 0;
     }
     owner->seconds += seconds;

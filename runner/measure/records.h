@@ -2,9 +2,12 @@
 #ifndef UBOUND_RECORDS_H
 #define UBOUND_RECORDS_H
 
+#include "runner/measure/pace.h"
 #include "runner/measure/unit.h"
 
-typedef struct {
+typedef struct UbLoopRecord UbLoopRecord;
+
+struct UbLoopRecord {
     UbLoopPlace place;
     double seconds;
     const char *called_as; /* see UbRunningLoop */
@@ -12,14 +15,15 @@ typedef struct {
     const char *obstacle;  /* that rules out measuring it for good; or NULL */
     bool is_waiting, is_selected;
     const char *reason; /* why it has no unit so far */
-    double next_try;    /* when `seconds` reaches this */
-    double rests_at;    /* likewise: when a probe that slows the loop is taken out until then */
-    int strikes;        /* for instances too long to be a part of another loop's iteration */
+    UbPace pace;
+    int strikes; /* for instances too long to be a part of another loop's iteration */
 
     UbUnit *unit;
     bool is_retired;     /* its unit's hook is gone, because a loop inside it has its own */
     GHashTable *members; /* records whose samples it has taken over, to their seconds (double) */
-} UbLoopRecord;
+    UbLoopRecord
+        *frames; /* the inner loop that gets its samples, if it does little but start that */
+};
 
 typedef struct UbRecords UbRecords;
 

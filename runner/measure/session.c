@@ -7,8 +7,10 @@
 #include "runner/trace/counters.h"
 #include "runner/trace/proc.h"
 
-/* Samples grow apart as the run goes on, to this share of its time and up to a limit. */
-static const double period_share = 0.006, longest_period = 0.012;
+/* Samples grow apart as the run goes on, to a share of its time and up to a limit. Their error
+ * comes from changes between loops, so they stay closer where those are frequent. */
+static const double steady_share = 0.008, changing_share = 0.0015, frequent_changes = 0.15;
+static const double longest_period = 0.012;
 
 /* In microseconds. A signal for the whole process group reaches the program within the last. */
 enum { UPKEEP_PERIOD = 125000, LAST_EVENTS = 5000, SAME_SIGNAL = 100000 };
@@ -113,8 +115,8 @@ static void take_event(UbSession *session, const UbEvent *event) {
 static void keep_up(UbSession *session, double elapsed) {
     UbDirector *director = &session->director;
     session->is_measuring = elapsed >= session->setup->delay;
-    director->period =
-        CLAMP(period_share * director->seconds, UB_SHORTEST_SAMPLE_PERIOD, longest_period);
+    double share = director->changes > frequent_changes ? changing_share : steady_share;
+    director->period = CLAMP(share * director->seconds, UB_SHORTEST_SAMPLE_PERIOD, longest_period);
     ub_tracer_set_sample_period(session->tracer, session->is_measuring ? director->period : 0);
     if (session->setup->show_progress)
         session->setup->show_progress(elapsed, (int)ub_measured_records(director->records)->len);

@@ -5,7 +5,7 @@
 /* In instructions. */
 enum { SHORT_INSTANCE = 1000, LONGEST_OUTER_ITERATION = 3000, LONGEST_ITERATION = 20000 };
 
-enum { FEWEST_ITERATIONS = 3, FEWEST_IN_WINDOW = 3 };
+enum { MANY_TRIPS = 100, FEWEST_ITERATIONS = 3, FEWEST_IN_WINDOW = 3 };
 
 /* A jump or a call with this many targets dispatches. */
 enum { MANY_CASES = 32, MANY_TARGETS_MET = 12 };
@@ -122,9 +122,39 @@ static bool has_short_instances(const UbCourse *course) {
     return !ub_course_stays_inside(course) && ub_instance_length(course) < SHORT_INSTANCE;
 }
 
+bool ub_suits_twin_alone(const UbCourse *course, UbMethodChoice choice) {
+    if (choice == UB_CHOOSE_SCOUT || course->place.loop->string ||
+        course->iterations < MANY_TRIPS * MAX(course->entries, 1))
+        return false;
+    UbTwinTimer *twin = ub_twin_timer_new(course->place);
+    bool suits =
+        !ub_nest_cannot_miss(ub_twin_timer_nest(twin)) && ub_twin_is_faithful(twin, course, NULL);
+    ub_twin_timer_free(twin);
+    return suits;
+}
+
+const UbLoop *ub_dominant_inner_loop(const UbRecording *recording, UbLoopPlace place) {
+    static const double dominant = 0.9;
+    g_autoptr(UbCourse) course = ub_course_new(recording, place);
+    int loop_count = place.function->loop_count;
+    g_autofree int *instructions = g_new0(int, loop_count + 1);
+    int total = 0, busiest = 0;
+    for (int i = 0; i < (int)recording->steps->len; i++) {
+        const UbPiece *piece = ub_step(recording, i)->piece;
+        int number = piece->function == place.function && piece->loop ? piece->loop->number : 0;
+        if (!course->is_inside[i])
+            continue;
+        total += piece->instruction_count;
+        instructions[number] += piece->instruction_count;
+        busiest = instructions[number] > instructions[busiest] ? number : busiest;
+    }
+    bool is_found = busiest > place.loop->number && instructions[busiest] >= dominant * total;
+    return is_found ? &place.function->loops[busiest - 1] : NULL;
+}
+
 UbCourse *ub_survey(const UbLab *lab, const UbCandidates *candidates, int *chosen, GError **error) {
     g_autoptr(UbCourse) best = ub_course_new(lab->recording, candidates->loops[0].place);
-    bool is_short = has_short_instances(best);
+    bool is_short = has_short_instances(best) && !ub_suits_twin_alone(best, candidates->choice);
     *chosen = 0;
     for (int i = 1; is_short && i < candidates->count; i++) {
         UbCourse *course = ub_course_new(lab->recording, candidates->loops[i].place);

@@ -19,6 +19,13 @@ typedef struct {
     UbMethodChoice choice;
 } UbCandidates;
 
+/* A regular loop of many trips is better measured by itself: its iterations are alike whatever its
+ * trip count, which those of the loop around it are not. */
+bool ub_suits_twin_alone(const UbCourse *course, UbMethodChoice choice);
+
+/* The loop inside this one, in its function, that does nearly all of the recorded work; or NULL. */
+const UbLoop *ub_dominant_inner_loop(const UbRecording *recording, UbLoopPlace place);
+
 /* The course of the chosen loop. Fails with UB_ERROR_REFUSED and the innermost's reason. */
 UbCourse *ub_survey(const UbLab *lab, const UbCandidates *candidates, int *chosen, GError **error);
 

@@ -6,7 +6,7 @@
 #include "ubound/target.h"
 #include "ubound/twin.h"
 
-enum { INTERVALS = 3, INTERVAL_MICROSECONDS = 80, FEWEST_ITERATIONS = 20 };
+enum { INTERVALS = 2, INTERVAL_MICROSECONDS = 80, FEWEST_ITERATIONS = 20 };
 
 /* A load this many instructions after a store to its address may have to wait for it. */
 enum { RECENT = 256, RECENT_STORES = 1024 };

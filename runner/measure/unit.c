@@ -12,7 +12,7 @@ enum { NEAR_STEPS = 1500, NEAR_PAGES = 32, FAR_STEPS = 8000, FAR_PAGES = 256 };
 enum { LONG_ITERATION = 200 };
 
 enum { FEWEST_ENTRIES = 20, ATTEMPTS_PER_CENSUS = 8 };
-static const double clearly_memory = 2;
+static const double clearly_memory = 2, suspect_headroom = 0.85;
 static const double fewest_successes = 0.3, smallest_measured_share = 0.25;
 
 void ub_lab_record_far(const UbLab *lab) {
@@ -111,21 +111,32 @@ static bool is_close_call(const UbUnit *unit) {
     return unit->choice == UB_CHOOSE_BEST && has_indirect && headroom < clearly_memory;
 }
 
+/* A twin does no more work than its loop, so one that is slower has met a quirk of the processor.
+ */
+static bool has_slow_twin(const UbUnit *unit) {
+    return unit->choice == UB_CHOOSE_BEST &&
+           ub_series_recent_headroom(&unit->series) < suspect_headroom;
+}
+
 static bool time_bound(UbUnit *unit, const UbLab *lab, const UbCourse *course, uint64_t bias,
                        bool is_far, UbTiming *timing, GError **error) {
     bool may_scout = is_far && unit->choice != UB_CHOOSE_TWIN;
     UbTiming by_scout;
     bool has_twin = unit->choice != UB_CHOOSE_SCOUT &&
                     try_twin(unit, lab, course, bias, timing, may_scout ? NULL : error);
-    bool has_scout = may_scout &&
-                     (!has_twin || unit->choice == UB_CHOOSE_BOTH || is_close_call(unit)) &&
-                     ub_sandbox_is_alive(lab->sandbox) &&
-                     try_scout(unit, lab, course, bias, &by_scout, has_twin ? NULL : error);
+    bool has_scout =
+        may_scout &&
+        (!has_twin || unit->choice == UB_CHOOSE_BOTH || is_close_call(unit) || unit->doubts_twin) &&
+        ub_sandbox_is_alive(lab->sandbox) &&
+        try_scout(unit, lab, course, bias, &by_scout, has_twin ? NULL : error);
     if (has_twin && has_scout && unit->choice == UB_CHOOSE_BOTH) {
         unit->log_disagreement += log(timing->seconds / by_scout.seconds);
         unit->both_timings++;
     } else if (has_twin && has_scout) {
-        timing->seconds = sqrt(timing->seconds * by_scout.seconds);
+        unit->doubts_twin &= by_scout.seconds < timing->seconds;
+        timing->seconds = unit->doubts_twin     ? by_scout.seconds
+                          : is_close_call(unit) ? sqrt(timing->seconds * by_scout.seconds)
+                                                : timing->seconds;
     } else if (has_scout) {
         *timing = by_scout;
     }
@@ -138,11 +149,13 @@ static bool time_bound(UbUnit *unit, const UbLab *lab, const UbCourse *course, u
 /* A twin needs only a short recording. */
 static bool needs_far_recording(const UbUnit *unit) {
     return unit->attempts == 1 || unit->choice == UB_CHOOSE_SCOUT ||
-           unit->choice == UB_CHOOSE_BOTH || unit->twin_has_failed || is_close_call(unit);
+           unit->choice == UB_CHOOSE_BOTH || unit->twin_has_failed || unit->doubts_twin ||
+           is_close_call(unit);
 }
 
 static UbOutcome time_loop(UbUnit *unit, const UbLab *lab, uint64_t bias, UbTiming *timing,
                            GError **error) {
+    unit->doubts_twin |= has_slow_twin(unit);
     bool is_far = needs_far_recording(unit);
     ub_recorder_extend(lab->recorder, is_far ? FAR_STEPS : NEAR_STEPS,
                        is_far ? FAR_PAGES : NEAR_PAGES);

@@ -20,6 +20,7 @@ typedef struct {
     double iterations, entries; /* all that the probe has counted */
     int counted_samples;
     int attempts, twin_timings, scout_timings, partial_timings;
+    bool doubts_twin;        /* for as long as the scout is faster */
     bool twin_has_failed;    /* in the last experiment */
     double log_disagreement; /* sums over the experiments that used both methods */
     int both_timings;

@@ -1,0 +1,39 @@
+#include "runner/measure/pace.h"
+
+#include <glib.h>
+#include <math.h>
+
+static const double first_look = 0.002, smallest_share = 0.004;
+
+/* A loop with this share of the time gets its look whatever has been spent. */
+static const double hot_share = 0.05;
+
+static const double share_at_one_second = 0.03, largest_share = 0.25, least_share = 0.008;
+static const double shortest_pause = 0.006, usual_cost = 0.002;
+
+/* A probe that slows its loop stays in for a share of each pause, but for several samples. */
+static const double counting_share = 0.25;
+enum { FEWEST_COUNTED_SAMPLES = 4 };
+
+static double share_after(double seconds) {
+    return CLAMP(share_at_one_second / sqrt(seconds), least_share, largest_share);
+}
+
+bool ub_pace_allows_survey(double seconds, double all_seconds, double spent) {
+    return seconds >= fmax(first_look, smallest_share * all_seconds) &&
+           (seconds >= hot_share * all_seconds ||
+            spent <= 2 * share_after(all_seconds) * all_seconds);
+}
+
+/* One dear experiment has only met new code or a busy machine. */
+void ub_pace_experiment(UbPace *pace, double seconds, double cost, double period) {
+    double steady_cost = fmin(cost, pace->last_cost > 0 ? pace->last_cost : usual_cost);
+    double pause = cost > 0 ? fmax(steady_cost / share_after(seconds), shortest_pause) : 0;
+    pace->next_try = seconds + pause;
+    pace->rests_at = seconds + fmax(counting_share * pause, FEWEST_COUNTED_SAMPLES * period);
+    pace->last_cost = cost > 0 ? cost : pace->last_cost;
+}
+
+void ub_pace_back_off(UbPace *pace, double seconds) {
+    pace->next_try = 1.5 * seconds + first_look;
+}
