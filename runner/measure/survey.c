@@ -89,31 +89,47 @@ static bool check_iterations(const UbCourse *course, GError **error) {
     return !dispatches_calls(course) || ub_fail(error, UB_ERROR_REFUSED, "%s", interpreter);
 }
 
-static bool fits_windows(const UbLab *lab, const UbCourse *course) {
-    g_autoptr(UbWindowPlan) plan = ub_plan_windows(course, ub_sandbox_memory(lab->sandbox), NULL);
+typedef enum { UNFIT, FIT_WITH_PARTIAL_BOUND, FIT } Fitness;
+
+static Fitness fitness_for_scout(const UbLab *lab, const UbCourse *course) {
+    UbScout *scout = ub_scout_new(course->place, false, NULL);
+    g_autoptr(UbWindowPlan) plan =
+        scout ? ub_plan_windows(course, ub_sandbox_memory(lab->sandbox), NULL) : NULL;
+    ub_scout_free(scout);
+    if (!plan)
+        return UNFIT;
     int iterations = 0, windows = 0;
-    for (guint w = 0; plan && w < plan->windows->len; w++) {
+    for (guint w = 0; w < plan->windows->len; w++) {
         const UbWindow *window = &g_array_index(plan->windows, UbWindow, w);
         windows += window->kind == UB_WINDOW_LONG;
         iterations += window->kind == UB_WINDOW_LONG ? window->iterations : 0;
     }
-    return plan && !plan->is_partial && 2 * iterations >= FEWEST_IN_WINDOW * windows;
+    return !plan->is_partial && 2 * iterations >= FEWEST_IN_WINDOW * windows
+               ? FIT
+               : FIT_WITH_PARTIAL_BOUND;
 }
 
-/* A loop takes over the time of those inside it only if it can be measured. */
-static bool can_take_over(const UbLab *lab, const UbCourse *course, UbMethodChoice choice) {
+static Fitness fitness(const UbLab *lab, const UbCourse *course, UbMethodChoice choice) {
+    if (course->place.loop->string)
+        return FIT;
     if (!check_iterations(course, NULL) ||
         course->inside / course->iterations > LONGEST_OUTER_ITERATION)
-        return false;
+        return UNFIT;
     g_autoptr(UbProbe) probe =
         ub_probe_build(course->place.function, course->place.loop, &(UbProbeOptions){0}, NULL);
     UbTwinTimer *twin = ub_twin_timer_new(course->place);
-    UbScout *scout = ub_scout_new(course->place, false, NULL);
-    bool can = probe && ((choice != UB_CHOOSE_SCOUT && ub_twin_is_faithful(twin, course, NULL)) ||
-                         (choice != UB_CHOOSE_TWIN && scout && fits_windows(lab, course)));
-    ub_scout_free(scout);
+    bool suits_twin = choice != UB_CHOOSE_SCOUT && ub_twin_is_faithful(twin, course, NULL);
     ub_twin_timer_free(twin);
-    return can;
+    if (!probe || suits_twin)
+        return probe ? FIT : UNFIT;
+    return choice == UB_CHOOSE_TWIN ? UNFIT : fitness_for_scout(lab, course);
+}
+
+/* A loop takes over the time of those inside it only if it can be measured as well as they. */
+static bool takes_over(const UbLab *lab, const UbCourse *outer, const UbCourse *inner,
+                       UbMethodChoice choice) {
+    Fitness own = fitness(lab, outer, choice);
+    return own == FIT || (own == FIT_WITH_PARTIAL_BOUND && fitness(lab, inner, choice) == UNFIT);
 }
 
 static bool has_short_instances(const UbCourse *course) {
@@ -159,15 +175,15 @@ UbCourse *ub_survey(const UbLab *lab, const UbCandidates *candidates, int *chose
     for (int i = 1; is_short && i < candidates->count; i++) {
         UbCourse *course = ub_course_new(lab->recording, candidates->loops[i].place);
         is_short = has_short_instances(course);
-        bool takes_over =
-            candidates->is_eligible[i] && can_take_over(lab, course, candidates->choice);
-        ub_course_free(takes_over ? best : course);
-        best = takes_over ? course : best;
-        *chosen = takes_over ? i : *chosen;
+        bool is_better =
+            candidates->is_eligible[i] && takes_over(lab, course, best, candidates->choice);
+        ub_course_free(is_better ? best : course);
+        best = is_better ? course : best;
+        *chosen = is_better ? i : *chosen;
     }
     bool is_fit = *chosen > 0 || best->place.loop->string ||
                   (check_iterations(best, error) &&
-                   (!holds_loops(best) || can_take_over(lab, best, candidates->choice) ||
+                   (!holds_loops(best) || fitness(lab, best, candidates->choice) == FIT ||
                     refuse_long_iterations(error)));
     return is_fit ? g_steal_pointer(&best) : NULL;
 }

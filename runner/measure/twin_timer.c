@@ -8,9 +8,10 @@
 
 enum { INTERVALS = 2, INTERVAL_MICROSECONDS = 80, FEWEST_ITERATIONS = 20 };
 
-/* A load this many instructions after a store to its address may have to wait for it. */
-enum { RECENT = 256, RECENT_STORES = 1024 };
-static const double rare_dependence = 0.1;
+/* A load this many instructions after a store to its address may have to wait for it. Even where
+ * few do, the processor learns to hold them all back. */
+enum { RECENT = 512, RECENT_STORES = 1024 };
+static const double rare_dependence = 0.01;
 
 enum { SAME_SPLITS = 3 }; /* in 64 */
 
