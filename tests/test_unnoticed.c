@@ -15,6 +15,14 @@ static const Scene scenes[] = {
     {"threads", "threads.c", "workers", "accumulate", NULL},
     {"watched-scalar", "threads.c", "watched", "count_steps", NULL},
     {"epoll-wait", "threads.c", "epoll", "accumulate", NULL},
+    {"timeout-ends", "disturbed.c", "timeout", "follow", NULL},
+    {"blocked-trap", "disturbed.c", "blocked", "accumulate", NULL},
+    {"blocked-trap-with-handler", "disturbed.c", "handled", "accumulate", NULL},
+    {"ignored-trap", "disturbed.c", "ignored", "accumulate", NULL},
+    {"threads-come-and-go", "disturbed.c", "threads", "follow", NULL},
+    {"spawn-and-wait-for-all", "disturbed.c", "spawn", "follow", NULL},
+    {"switched-contexts", "disturbed.c", "contexts", "follow", NULL},
+    {"exec-from-thread", "disturbed.c", "exec", "follow", NULL},
     {"timer-handler", "signals.c", "timer", "accumulate", NULL},
     {"crash", "signals.c", "crash", "accumulate", NULL},
     {"repaired-fault", "signals.c", "repair", "accumulate", NULL},
@@ -59,6 +67,15 @@ static void test_forced_twin(const void *function) {
     const json_t *loop = ub_test_find_loop(result, function);
     g_assert_true(json_is_number(json_object_get(loop, "headroom")) ||
                   json_is_string(json_object_get(loop, "reason")));
+}
+
+static void test_detach_amid_signals(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    ub_test_build_program(folder, "disturbed.c", NULL);
+    const UbTestRun *run = UB_MEASURE(folder, "--duration", "0.6", "./program", "threads");
+    g_assert_cmpstr(run->out, ==, "right\n");
+    g_assert_cmpint(run->status, ==, 0);
+    g_assert_cmpfloat(ub_test_headroom(folder, "follow"), >, 0);
 }
 
 static void test_dlopen(void) {
@@ -140,6 +157,7 @@ int main(int argc, char **argv) {
     }
     g_test_add_data_func("/unnoticed/forced-twin-faults", "divide", test_forced_twin);
     g_test_add_data_func("/unnoticed/forced-twin-never-ends", "count_down", test_forced_twin);
+    g_test_add_func("/unnoticed/detach-amid-signals", test_detach_amid_signals);
     g_test_add_func("/unnoticed/dlopen", test_dlopen);
     g_test_add_func("/unnoticed/fortran", test_fortran);
     g_test_add_func("/unnoticed/rust", test_rust);

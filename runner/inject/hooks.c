@@ -79,6 +79,18 @@ static bool check_threads(const UbSpace *space, const GArray *stopped, GError **
     return known == g_hash_table_size(space->threads) || not_now(error);
 }
 
+static bool check_traps(UbSpace *space, const UbHook *hook, const GArray *stopped, GError **error) {
+    for (guint i = 0; i < stopped->len; i++) {
+        pid_t tid = g_array_index(stopped, pid_t, i);
+        if (ub_has_trapped(tid))
+            return not_now(error);
+        if (!ub_prepare_for_trap(space, tid, hook))
+            return ub_fail(error, UB_ERROR_REFUSED,
+                           "its program ignores or blocks SIGTRAP or SIGILL");
+    }
+    return true;
+}
+
 static bool install_probe(UbSpace *space, pid_t tid, UbHook *hook, GError **error) {
     const UbProbe *probe = hook->probe;
     const UbInstruction *instructions = probe->code->function->instructions;
@@ -120,7 +132,7 @@ static bool provide_counters(UbSpace *space, pid_t tid, const UbHook *hook, cons
 
 static bool hook_stopped(UbSpace *space, pid_t tid, UbHook *hook, const GArray *stopped,
                          GError **error) {
-    if (!check_threads(space, stopped, error) ||
+    if (!check_threads(space, stopped, error) || !check_traps(space, hook, stopped, error) ||
         (!hook->is_reusable && !install_probe(space, tid, hook, error)) ||
         !provide_counters(space, tid, hook, stopped, error))
         return false;
@@ -157,6 +169,25 @@ static UbHook *find_hook(const UbSpace *space, const UbProbe *probe, uint64_t bi
     return NULL;
 }
 
+static GArray *stop_threads(UbSpace *space) {
+    uint64_t restarted = ub_tracer_restarted_calls(space->tracer);
+    GArray *stopped = ub_tracer_stop_process(space->tracer, space->pid);
+    space->minds_stops |= ub_tracer_restarted_calls(space->tracer) != restarted;
+    return stopped;
+}
+
+/* A new hook may overlap one whose removal was put off. */
+static bool clear_function(UbSpace *space, const UbFunction *function) {
+    for (guint i = 0; i < space->hooks->len; i++) {
+        const UbHook *hook = space->hooks->pdata[i];
+        if (hook->is_unwanted && hook->probe->code->function == function)
+            ub_remove_hooks(space, hook->probe);
+        if (hook->is_unwanted && hook->is_active && hook->probe->code->function == function)
+            return false;
+    }
+    return true;
+}
+
 bool ub_space_hook(UbSpace *space, pid_t tid, const UbProbe *probe, uint64_t bias, GError **error) {
     UbHook hook = {probe, bias, probe->code->function->instructions[probe->first].address + bias,
                    .code = 0};
@@ -170,7 +201,8 @@ bool ub_space_hook(UbSpace *space, pid_t tid, const UbProbe *probe, uint64_t bia
     bool reuses = earlier && earlier->is_reusable;
     if (!reuses && has_own_filter(tid))
         return ub_fail(error, UB_ERROR_REFUSED, "its program filters its own system calls");
-    g_autoptr(GArray) stopped = ub_tracer_stop_process(space->tracer, space->pid);
+    g_autoptr(GArray) stopped =
+        reuses || clear_function(space, probe->code->function) ? stop_threads(space) : NULL;
     if (!stopped)
         return not_now(error);
     bool is_hooked = hook_stopped(space, tid, reuses ? earlier : &hook, stopped, error);
@@ -195,10 +227,18 @@ static void take_counters(const UbSpace *space, pid_t tid) {
     ub_thread_write(tid, &state);
 }
 
-void ub_space_unhook(UbSpace *space, const UbProbe *probe) {
-    g_autoptr(GArray) stopped = space->counters && !space->is_closed
-                                    ? ub_tracer_stop_process(space->tracer, space->pid)
-                                    : NULL;
+static bool has_active_hook(const UbSpace *space, const UbProbe *probe) {
+    for (guint i = 0; i < space->hooks->len; i++) {
+        const UbHook *hook = space->hooks->pdata[i];
+        if (hook->is_active && hook->probe == probe)
+            return true;
+    }
+    return false;
+}
+
+void ub_remove_hooks(UbSpace *space, const UbProbe *probe) {
+    bool has_work = probe ? has_active_hook(space, probe) : space->counters && !space->is_closed;
+    g_autoptr(GArray) stopped = has_work ? stop_threads(space) : NULL;
     if (!stopped)
         return;
     for (guint i = 0; i < space->hooks->len; i++) {
@@ -206,7 +246,7 @@ void ub_space_unhook(UbSpace *space, const UbProbe *probe) {
         if (hook->is_active && (!probe || hook->probe == probe)) {
             hook->is_reusable = ub_hook_is_in_place(hook, space->memory);
             remove_jump(hook, space->memory);
-            hook->is_active = false;
+            hook->is_active = hook->is_unwanted = false;
         }
     }
     space->is_closed = !probe;
@@ -222,6 +262,17 @@ void ub_space_unhook(UbSpace *space, const UbProbe *probe) {
             take_counters(space, tid);
     }
     ub_tracer_resume_process(space->tracer, space->pid);
+}
+
+void ub_space_unhook(UbSpace *space, const UbProbe *probe) {
+    if (!probe || !space->minds_stops) {
+        ub_remove_hooks(space, probe);
+        return;
+    }
+    for (guint i = 0; i < space->hooks->len; i++) {
+        UbHook *hook = space->hooks->pdata[i];
+        hook->is_unwanted |= hook->is_active && hook->probe == probe;
+    }
 }
 
 void ub_space_clean_child(const UbSpace *space, pid_t child) {

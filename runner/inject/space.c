@@ -44,11 +44,12 @@ bool ub_write_memory(int memory, uint64_t address, const void *bytes, size_t siz
     return pwrite(memory, bytes, size, (off_t)address) == (ssize_t)size;
 }
 
-static UbSpaceThread *thread_of(UbSpace *space, pid_t tid) {
+UbSpaceThread *ub_space_thread(UbSpace *space, pid_t tid) {
     UbSpaceThread *thread = g_hash_table_lookup(space->threads, GINT_TO_POINTER(tid));
     if (!thread) {
         thread = g_new(UbSpaceThread, 1);
-        *thread = (UbSpaceThread){UB_NONE, g_array_new(false, true, sizeof(UbCountCells))};
+        *thread =
+            (UbSpaceThread){UB_NONE, .last_read = g_array_new(false, true, sizeof(UbCountCells))};
         g_hash_table_insert(space->threads, GINT_TO_POINTER(tid), thread);
     }
     return thread;
@@ -59,7 +60,7 @@ static uint64_t block_address(const UbSpace *space, const UbSpaceThread *thread)
 }
 
 bool ub_give_counters(UbSpace *space, pid_t tid) {
-    UbSpaceThread *thread = thread_of(space, tid);
+    UbSpaceThread *thread = ub_space_thread(space, tid);
     if (thread->block != UB_NONE)
         return true;
     const bool *unused = memchr(space->is_block_taken, false, sizeof space->is_block_taken);
@@ -80,7 +81,7 @@ bool ub_give_counters(UbSpace *space, pid_t tid) {
 }
 
 void ub_space_add_thread(UbSpace *space, pid_t tid) {
-    thread_of(space, tid);
+    ub_space_thread(space, tid);
     if (space->counters && !space->is_closed && !ub_give_counters(space, tid))
         ub_space_unhook(space, NULL);
 }
@@ -156,7 +157,7 @@ void ub_move_into_probe(UbSpace *space, pid_t tid, const UbHook *hook, int instr
 
 void ub_space_read_thread(UbSpace *space, pid_t tid, UbThreadState *state, UbCountReader reader,
                           void *context) {
-    UbSpaceThread *thread = thread_of(space, tid);
+    UbSpaceThread *thread = ub_space_thread(space, tid);
     if (thread->block == UB_NONE || space->is_closed)
         return;
     if (ub_thread_register(state, ub_target.counter_base) != block_address(space, thread)) {

@@ -62,12 +62,21 @@ UbThreadStatistics ub_proc_statistics(pid_t tid) {
     return statistics;
 }
 
-long ub_proc_status_field(pid_t tid, const char *name) {
+static uint64_t read_status(pid_t tid, const char *name, int base) {
     g_autofree char *path = g_strdup_printf("/proc/%d/status", tid);
     g_autofree char *label = g_strdup_printf("\n%s:", name);
     g_autofree char *text = NULL;
     const char *line = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, label) : NULL;
-    return line ? strtol(line + strlen(label), NULL, DECIMAL) : 0;
+    return line ? strtoull(line + strlen(label), NULL, base) : 0;
+}
+
+long ub_proc_status_field(pid_t tid, const char *name) {
+    return (long)read_status(tid, name, DECIMAL);
+}
+
+uint64_t ub_proc_signal_set(pid_t tid, const char *name) {
+    enum { HEXADECIMAL = 16 };
+    return read_status(tid, name, HEXADECIMAL);
 }
 
 int ub_proc_yama_scope(void) {

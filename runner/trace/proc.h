@@ -25,6 +25,9 @@ UbThreadStatistics ub_proc_statistics(pid_t tid);
 /* A number from its status file, such as "Tgid". */
 long ub_proc_status_field(pid_t tid, const char *name);
 
+/* A set of signals from that file, such as "SigIgn". Bit 0 is signal 1. */
+uint64_t ub_proc_signal_set(pid_t tid, const char *name);
+
 int ub_proc_yama_scope(void);
 
 #endif

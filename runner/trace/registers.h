@@ -49,7 +49,8 @@ uint64_t ub_thread_first_argument(const UbThreadState *state);
 /* Whether it stopped on its way out of a system call or a page fault. */
 bool ub_thread_was_in_kernel(pid_t tid, const UbThreadState *state);
 
-/* Makes a system call that failed with EINTR start again, unless a signal handler runs first. */
-void ub_thread_restart_interrupted_call(pid_t tid, UbThreadState *state);
+/* Makes a system call that failed with EINTR start again, unless a signal handler runs first.
+ * False if there was none. */
+bool ub_thread_restart_interrupted_call(pid_t tid, UbThreadState *state);
 
 #endif

@@ -112,11 +112,11 @@ bool ub_thread_was_in_kernel(pid_t tid, const UbThreadState *state) {
            (state->rdi % PAGE_SIZE == 0 || !is_repeated_string(tid, state->rip));
 }
 
-void ub_thread_restart_interrupted_call(pid_t tid, UbThreadState *state) {
+bool ub_thread_restart_interrupted_call(pid_t tid, UbThreadState *state) {
     long call = ub_thread_system_call(state);
     /* An interrupted close has released its descriptor all the same. */
     if (call < 0 || call == SYS_close || (long)state->rax != -EINTR)
-        return;
+        return false;
     state->rax = (uint64_t)-RESTART_WITHOUT_HANDLER;
-    ub_thread_write(tid, state);
+    return ub_thread_write(tid, state);
 }

@@ -111,7 +111,7 @@ static bool has_too_much_kernel_time(const UbThread *thread) {
 /* Serves a signal too, which would otherwise use up the interrupt that asked for a sample. */
 static void on_interrupt(UbThreads *threads, UbThread *thread, UbThreadState *state) {
     /* Only under a tracer does an interrupt, or an ignored signal, make a system call fail. */
-    ub_thread_restart_interrupted_call(thread->tid, state);
+    threads->restarted_calls += ub_thread_restart_interrupted_call(thread->tid, state);
     if (!thread->wants_sample)
         return;
     bool in_kernel = ub_thread_was_in_kernel(thread->tid, state);
@@ -124,11 +124,28 @@ static void on_interrupt(UbThreads *threads, UbThread *thread, UbThreadState *st
     thread->kernel_seconds += in_kernel ? event->cpu_seconds : 0;
 }
 
+bool ub_signal_is_trap(const siginfo_t *signal) {
+    return signal->si_code > 0 && (signal->si_signo == SIGTRAP || signal->si_signo == SIGILL);
+}
+
+static bool has_trap_pending(pid_t tid) {
+    siginfo_t pending[NSIG];
+    struct __ptrace_peeksiginfo_args range = {.nr = G_N_ELEMENTS(pending)};
+    for (long i = ptrace(PTRACE_PEEKSIGINFO, tid, &range, pending); i-- > 0;)
+        if (ub_signal_is_trap(&pending[i]))
+            return true;
+    return false;
+}
+
 static void on_signal(UbThreads *threads, UbThread *thread, UbThreadState *state) {
-    on_interrupt(threads, thread, state);
+    siginfo_t signal = {0};
+    ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &signal);
+    /* After a trap, the program counter may lie in the middle of an instruction. */
+    if (!ub_signal_is_trap(&signal))
+        on_interrupt(threads, thread, state);
     UbEvent *event = queue_event(threads, thread, UB_EVENT_SIGNAL);
     event->pc = ub_thread_pc(state);
-    ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &event->signal);
+    event->signal = signal;
 }
 
 static void on_exit_stop(UbThreads *threads, UbThread *thread, const UbThreadState *state) {
@@ -228,6 +245,12 @@ void ub_threads_absorb(UbThreads *threads, pid_t tid, int wait_status) {
         return;
     }
     UbThread *known = ub_threads_find(threads, tid);
+    /* An interrupt can overtake the signal of a trap, whose stop then serves in its place. */
+    if (known && wait_status >> PTRACE_EVENT_SHIFT == PTRACE_EVENT_STOP &&
+        WSTOPSIG(wait_status) == SIGTRAP && has_trap_pending(tid)) {
+        ptrace(PTRACE_CONT, tid, NULL, NULL);
+        return;
+    }
     UbThread *thread =
         known ? known : add_thread(threads, (pid_t)ub_proc_status_field(tid, "Tgid"), tid);
     on_stop(threads, thread, wait_status, !known);

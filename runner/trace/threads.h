@@ -28,6 +28,7 @@ typedef struct {
     pid_t current_tid; /* these two are of the event that was taken last */
     uint64_t current_serial;
     UbSampler *sampler;
+    uint64_t restarted_calls;
     pid_t root;
     bool root_is_reaped;
     bool is_detaching; /* so threads are let go at their next stop, with no event */

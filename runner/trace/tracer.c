@@ -244,6 +244,10 @@ void ub_tracer_resume_process(UbTracer *tracer, pid_t pid) {
     settle_threads(&tracer->threads, pid);
 }
 
+uint64_t ub_tracer_restarted_calls(const UbTracer *tracer) {
+    return tracer->threads.restarted_calls;
+}
+
 bool ub_tracer_call(UbTracer *tracer, pid_t tid, uint64_t address, const UbSystemCall *call,
                     uint64_t *result) {
     return ub_threads_call(&tracer->threads, tid, address, call, result);

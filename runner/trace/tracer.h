@@ -68,6 +68,9 @@ pid_t ub_tracer_root(const UbTracer *tracer);
  * of g_get_monotonic_time. */
 UbEvent ub_tracer_next(UbTracer *tracer, int64_t deadline);
 
+/* Whether an instruction raised it: a breakpoint, or one that is invalid. */
+bool ub_signal_is_trap(const siginfo_t *signal);
+
 /* The mean, in seconds. At 0, as at the start, no samples are taken. */
 void ub_tracer_set_sample_period(UbTracer *tracer, double seconds);
 
@@ -76,13 +79,17 @@ void ub_tracer_discard_signal(UbTracer *tracer);
 
 /* Stops all threads of a process, and keeps them and any new ones stopped until it is resumed.
  * Whatever happens meanwhile is reported by later events. A system call with a timeout that cannot
- * be continued, such as epoll_wait, starts its timeout afresh.
+ * be continued, such as epoll_wait, starts its timeout afresh. A thread that has just trapped is
+ * stopped for that signal, so none is left pending.
  *
  * Returns the threads (pid_t) whose registers can be used; the caller owns the array. It lacks a
  * thread that waits in vfork, whose child is another process and keeps running. Returns NULL, with
  * the process running, if it is ending or calling exec, or a thread does not stop in a second. */
 GArray *ub_tracer_stop_process(UbTracer *tracer, pid_t pid);
 void ub_tracer_resume_process(UbTracer *tracer, pid_t pid);
+
+/* How many system calls have been started afresh so far. */
+uint64_t ub_tracer_restarted_calls(const UbTracer *tracer);
 
 /* Makes a thread of a stopped process run a system call by the ub_system_call_code at the address,
  * and puts it back as it was. False if the thread is in a system call or has a signal to take, or
