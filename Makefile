@@ -1,6 +1,7 @@
 # make            builds build/ubound, and installs nothing
 # make test       installs missing packages, then runs the tests
 # make demo       installs missing packages, then measures a small program
+# make campaign   checks on a few real and generated programs that they do not notice ubound
 # make install    honours PREFIX and DESTDIR, as does make uninstall
 # make dist       writes build/ubound-VERSION.tar.gz
 # make lint       runs clang-format, clang-tidy and shellcheck
@@ -46,7 +47,7 @@ SUPPORT_SOURCES := $(wildcard tests/support/*.c)
 TESTS = $(TEST_SOURCES:%.c=$(BUILD)/%)
 objects = $(1:%=$(BUILD)/%.o)
 
-.PHONY: all test test-programs run-tests demo install uninstall dist clean
+.PHONY: all test test-programs run-tests campaign demo install uninstall dist clean
 .PHONY: lint check-format check-tidy check-scripts
 .DELETE_ON_ERROR:
 
@@ -86,6 +87,9 @@ test-programs: $(BUILD)/ubound $(TESTS)
 
 run-tests: test-programs
 	@tests/run $(TESTS)
+
+campaign: $(BUILD)/ubound
+	@bench/campaign $< 0 36
 
 demo:
 	@.ci/packages install build
