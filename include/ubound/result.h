@@ -9,6 +9,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "ubound/diagnosis.h"
+
 typedef enum { UB_ORIGINAL, UB_PATCHED, UB_SIDE_COUNT } UbSide;
 
 typedef enum { UB_VERDICT_UNKNOWN, UB_VERDICT_CPU, UB_VERDICT_MIXED, UB_VERDICT_MEMORY } UbVerdict;
@@ -74,6 +76,7 @@ typedef struct {
     int vector_bytes;         /* of its widest operation on data; 0 if unknown */
     bool is_waiting;          /* it spins until another thread acts */
     double other_headroom;    /* by the other method, where both were used */
+    UbDiagnosis *diagnosis;   /* with --why, for a loop that was measured; else NULL */
 
     /* From ub_judge. */
     double time_share;
@@ -103,8 +106,9 @@ typedef struct {
     int threads;
     double kernel_seconds;
     double page_faults;
-    bool has_ended;  /* from `run`: the report covers the program up to its end */
-    int wait_status; /* where it has ended */
+    bool has_ended;     /* from `run`: the report covers the program up to its end */
+    int wait_status;    /* where it has ended */
+    UbMachine *machine; /* with --why; else NULL */
     char *no_counters_reason;
     GPtrArray *warnings; /* strings; ub_result_warn adds one */
     GPtrArray *loops;    /* UbLoopResult; ub_judge puts the hottest first */

@@ -12,6 +12,7 @@ static void free_loop(void *record) {
     g_free(loop->variant);
     g_free(loop->measured_with);
     g_free(loop->callee);
+    ub_diagnosis_free(loop->diagnosis);
     g_free(loop->refusal);
     g_free(loop->reason);
     g_array_unref(loop->blocks);
@@ -37,6 +38,7 @@ void ub_result_free(UbResult *result) {
         return;
     for (int side = 0; side < UB_SIDE_COUNT; side++)
         g_strfreev(result->programs[side].command);
+    g_free(result->machine);
     g_free(result->no_counters_reason);
     g_ptr_array_unref(result->warnings);
     g_ptr_array_unref(result->loops);

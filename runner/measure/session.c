@@ -244,6 +244,7 @@ UbResult *ub_session_result(UbSession *session) {
     result->wait_status = session->wait_status;
     if (session->was_seen_to_end && session->setup->delay == 0)
         result->page_faults = session->page_faults / runs;
+    result->machine = g_memdup2(session->setup->machine, sizeof(UbMachine));
     result->no_counters_reason = g_strdup(session->no_counters_reason);
     ub_list_records(session->director.records, runs, result);
     return result;

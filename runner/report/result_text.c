@@ -12,7 +12,8 @@ enum { COMMAND_GAP = 4, PERCENT = 100 };
 static const double negligible_share = 0.05;
 
 /* From this share on, the kernel's time is worth a user's attention. */
-static const double large_kernel_share = 0.15;
+static const double large_kernel_share = 0.15, large_loopless_share = 0.25;
+enum { SOME_SAMPLES = 20 };
 
 static void append_ending(GString *out, int wait_status) {
     if (WIFEXITED(wait_status))
@@ -83,6 +84,12 @@ static void append_account(GString *out, const UbTimeAccount *time) {
     g_string_append_c(out, '\n');
 }
 
+static void append_loopless(GString *out, const UbResult *result) {
+    if (result->time.outside_loops >= large_loopless_share && result->samples >= SOME_SAMPLES)
+        g_string_append(out, "Outside loops: recursion, straight code and generated code have no "
+                             "iterations to count.\n");
+}
+
 static void append_kernel(GString *out, const UbResult *result) {
     if (result->time.kernel < large_kernel_share || isnan(result->page_faults))
         return;
@@ -135,6 +142,7 @@ char *ub_result_to_text(const UbResult *result, bool colour) {
     append_answer(out, result);
     append_account(out, &result->time);
     append_kernel(out, result);
+    append_loopless(out, result);
     for (guint i = 0; i < result->warnings->len; i++)
         ub_append_wrapped(out, "Warning: ", result->warnings->pdata[i]);
     g_string_append_c(out, '\n');

@@ -1,0 +1,116 @@
+/* What `--why` adds to a loop's result. As there, NAN and NULL are for what is not known, and a
+ * record owns its strings. An iteration is one of the innermost loop that does most of the work. */
+#ifndef UBOUND_DIAGNOSIS_H
+#define UBOUND_DIAGNOSIS_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+#include "ubound/machine.h"
+
+typedef enum {
+    UB_PATTERN_SEQUENTIAL, /* long runs of neighbouring lines */
+    UB_PATTERN_STRIDED,    /* a steady step that skips lines */
+    UB_PATTERN_SCATTERED,  /* single lines or short runs, in no order */
+    UB_PATTERN_CHAINED     /* scattered, and each address comes from the load before */
+} UbPattern;
+
+typedef enum {
+    UB_CAUSE_NONE,
+    UB_CAUSE_FIRST_USE,
+    UB_CAUSE_CAPACITY,
+    UB_CAUSE_CONFLICT,
+    UB_CAUSE_TLB
+} UbMissCause;
+
+typedef struct {
+    char *name;
+    char *file; /* and line, of its most used reference */
+    int line;
+    bool is_loaded, is_stored;
+    int element_bytes; /* of its widest access */
+
+    /* From recorded addresses. */
+    UbPattern pattern;
+    double stride;       /* bytes from one iteration to the next, where that is steady */
+    double outer_stride; /* the same for the loop around, where the code shows a constant */
+    double footprint;    /* bytes between the lowest and the highest address */
+    double line_use;     /* the share of a line's bytes that is used while the loop is near it */
+    double new_lines, new_pages; /* an iteration, that the recording had not touched before */
+    double set_share;       /* the share of the L1 cache's sets that it uses, of those it could */
+    char *shares_sets_with; /* an array that steps through the same sets at the same time */
+    int set_sharers;        /* how many streams do, with its own */
+
+    /* Timed with only this array out of the cache, at the level that its footprint suggests. */
+    UbLevel level;
+    double stall_seconds; /* an iteration */
+
+    /* From ub_explain. */
+    double stall_share; /* of the time that misses cost the loop; the shares need not sum to 1 */
+    UbMissCause cause;
+} UbArrayResult;
+
+typedef enum {
+    UB_LIMIT_UNKNOWN,
+    UB_LIMIT_BANDWIDTH,
+    UB_LIMIT_LATENCY,
+    UB_LIMIT_STRIDE,
+    UB_LIMIT_CONFLICT,
+    UB_LIMIT_DEPENDENCE,
+    UB_LIMIT_DIVIDER,
+    UB_LIMIT_BRANCHES,
+    UB_LIMIT_THROUGHPUT
+} UbLimit;
+
+/* Experiments on the bound. */
+typedef enum {
+    UB_TRIAL_IN_L2,
+    UB_TRIAL_IN_L3,
+    UB_TRIAL_REGISTERS_ONLY,
+    UB_TRIAL_ACCESSES_ONLY,
+    UB_TRIAL_NO_DIVISIONS,
+    UB_TRIAL_NO_REDUCTIONS,
+    UB_TRIAL_CONTROL_ONLY,
+    UB_TRIAL_LEARNT_BRANCHES, /* the same iterations, repeated until the predictor knows them */
+    UB_TRIAL_COUNT
+} UbTrial;
+
+typedef struct {
+    const char *kind; /* static */
+    char *text;
+    double most_gain; /* as a factor on the loop's speed */
+    bool is_timed;    /* that factor was timed, not modelled */
+} UbAdvice;
+
+typedef struct {
+    double trials[UB_TRIAL_COUNT]; /* each one's time over that of the bound */
+
+    /* For an iteration, from the recorded instructions. The last two use a table of latencies. */
+    double instructions, float_operations;
+    double chain_cycles, divider_cycles;
+    double iterations; /* in one run */
+    bool has_vector_arithmetic;
+    bool has_reduction; /* its longest chain is a sum or product in a register */
+    bool has_calls, has_outer_loop;
+
+    /* From the code alone; see ubound/balance.h. */
+    double balance;
+    int reusable_loads; /* that scalar replacement would remove */
+    int jam_factor;     /* for the loop around; 0 or 1 where it would not help */
+    double balance_after_jam;
+
+    GPtrArray *arrays; /* UbArrayResult; ub_explain puts the costliest first */
+
+    /* From ub_explain. */
+    UbLimit limit;
+    bool limit_is_timed;
+    GPtrArray *advice; /* UbAdvice, the best first */
+} UbDiagnosis;
+
+UbDiagnosis *ub_diagnosis_new(void);
+void ub_diagnosis_free(UbDiagnosis *diagnosis);
+
+/* Adds one about which nothing is known yet. The diagnosis owns it. */
+UbArrayResult *ub_diagnosis_add_array(UbDiagnosis *diagnosis);
+
+#endif
