@@ -2,6 +2,7 @@
  * the expected event comes, so no test depends on speed. */
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -232,6 +233,43 @@ static void test_signal_discarded(Fixture *fixture, G_GNUC_UNUSED const void *un
     g_assert_cmpint(await_exit_status(fixture), ==, 1);
 }
 
+/* False if there is only one. */
+static bool use_two_cores(Fixture *fixture) {
+    cpu_set_t cores;
+    g_assert_no_errno(sched_getaffinity(0, sizeof cores, &cores));
+    if (CPU_COUNT(&cores) < 2)
+        return false;
+    UbProgram *program = &fixture->options.program;
+    program->is_pinned = true;
+    while (!CPU_ISSET(program->core, &cores))
+        program->core++;
+    CPU_CLR(program->core, &cores);
+    g_assert_no_errno(sched_setaffinity(0, sizeof cores, &cores));
+    return true;
+}
+
+/* The delays vary, so that some interrupts come between a trap and its signal. */
+static void test_no_trap_left_pending(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
+    enum { ATTEMPTS = 4000, LONGEST_DELAY = 40 };
+    if (!use_two_cores(fixture)) {
+        g_test_skip("the race needs two cores");
+        return;
+    }
+    pid_t pid = start(fixture, "traps", NULL);
+    for (int i = 0; i < ATTEMPTS; i++) {
+        await(fixture, UB_EVENT_SIGNAL);
+        ub_tracer_discard_signal(fixture->tracer);
+        g_assert_cmpint(ub_tracer_next(fixture->tracer, 0).kind, ==, UB_EVENT_DEADLINE);
+        int64_t end = g_get_monotonic_time() + i % LONGEST_DELAY;
+        while (g_get_monotonic_time() < end)
+            continue;
+        g_autoptr(GArray) stopped = ub_tracer_stop_process(fixture->tracer, pid);
+        if (stopped)
+            g_assert_cmphex(ub_proc_signal_set(pid, "SigPnd"), ==, 0);
+        ub_tracer_resume_process(fixture->tracer, pid);
+    }
+}
+
 static void test_group_stop(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
     start(fixture, "stop", NULL);
     g_assert_cmpint(await_exit_status(fixture), ==, 0);
@@ -346,6 +384,7 @@ int main(int argc, char **argv) {
         {"/tracer/exec-in-thread", test_exec_in_thread},
         {"/tracer/signal-passed-on", test_signal_passed_on},
         {"/tracer/signal-discarded", test_signal_discarded},
+        {"/tracer/no-trap-left-pending", test_no_trap_left_pending},
         {"/tracer/group-stop", test_group_stop},
         {"/tracer/interrupted-call", test_interrupted_call},
         {"/tracer/caught-signal", test_caught_signal},
