@@ -21,7 +21,7 @@ MISSING := $(shell LLVM_CONFIG='$(LLVM_CONFIG)' .ci/packages missing build)
 ifneq ($(MISSING),)
 $(error Debian packages are missing. As root, run: apt-get install $(MISSING))
 endif
-MODULES = glib-2.0 libdw jansson gsl papi
+MODULES = glib-2.0 libdw jansson gsl papi hwloc
 MODULE_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES)))
 LLVM_INCLUDES := $(shell $(LLVM_CONFIG) --includedir)
 # LLVM is linked statically because it is slow to load, and libbfd because its shared library
