@@ -89,7 +89,7 @@ run-tests: test-programs
 	@tests/run $(TESTS)
 
 campaign: $(BUILD)/ubound
-	@bench/campaign $< 0 36
+	@bench/campaign $< 0 28
 
 demo:
 	@.ci/packages install build
