@@ -70,6 +70,7 @@ typedef struct {
     /* From `run`. An iteration is one of the innermost loop that does most of the work. */
     char *measured_with; /* the id of the loop around it, if the two were measured as one */
     char *callee;        /* memcpy or its like, if the entry has only the time in that */
+    bool is_disturbed;   /* by so many signals that their cost may pass for misses */
     double trip_count;
     double iteration_seconds; /* of the original */
     double bytes_per_second;  /* that its loads and stores move, whether they miss or not */

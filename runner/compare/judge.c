@@ -38,6 +38,8 @@ static bool fits_any_verdict(UbInterval headroom) {
 }
 
 static char *explain_useless_bound(const UbLoopResult *loop) {
+    if (loop->is_disturbed)
+        return g_strdup("gets so many signals that their cost would pass for misses");
     if (fits_any_verdict(loop->headroom))
         return g_strdup("too noisy: the interval holds every verdict");
     if (loop->headroom.estimate < unfaithful_below && loop->headroom.high < 1)
