@@ -68,7 +68,7 @@ typedef struct {
     UbLoop *loops;   /* by number */
     int loop_count;
     bool has_unknown_jump; /* an indirect jump that is neither a table nor a tail call */
-    UbValues *values;      /* NULL in a function without loops */
+    UbValues *values;      /* NULL without loops, until they are recalled */
 } UbFunction;
 
 /* Never fails: what cannot be decoded becomes an instruction with a hazard. The image must

@@ -17,6 +17,7 @@ typedef struct {
     UbRegisters arguments;   /* of a call, in general registers */
     UbRegister first_float_argument;
     UbRegisters call_clobbered; /* by the calling convention */
+    int call_pushes;            /* bytes, which lie between the frames of caller and callee */
     int red_zone;               /* bytes below the stack pointer that signals leave alone */
     int line_size;              /* of the caches and of instruction fetch */
 } UbTarget;
@@ -28,6 +29,16 @@ void ub_target_decode(const uint8_t *bytes, size_t size, uint64_t address, UbIns
 
 /* The vector registers outside `used` that every vector instruction can name. */
 UbRegisters ub_target_spare_vectors(UbRegisters used);
+
+typedef struct {
+    int operations;   /* floating-point, on single elements; a fused multiply-add is one */
+    int element_size; /* of its sources; 0 where the instruction does not tell, as for a move */
+} UbArithmetic;
+
+UbArithmetic ub_target_arithmetic(const UbInstruction *instruction);
+
+/* The general register that has this number in debug information, or UB_NO_REGISTER. */
+UbRegister ub_target_debug_register(unsigned number);
 
 /* For people; addresses and branch targets are numbers. The caller frees it. */
 char *ub_target_instruction_text(const UbInstruction *instruction);

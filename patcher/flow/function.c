@@ -104,8 +104,12 @@ void ub_function_forget_values(UbFunction *function) {
 }
 
 void ub_function_recall_values(const UbFunction *function) {
-    if (!function->values)
-        ((UbFunction *)function)->values = ub_values_new(function);
+    if (function->values)
+        return;
+    UbFunction *analysed = (UbFunction *)function;
+    if (function->loop_count == 0)
+        ub_compute_liveness(analysed);
+    analysed->values = ub_values_new(function);
 }
 
 const UbLoop *ub_function_loop_at(const UbFunction *function, uint64_t address) {

@@ -1,9 +1,9 @@
 /* Source places from DWARF. Units are indexed by address on first use, and a unit's functions
  * when the first is asked for: libdw's own searches miss clang's units or take linear time. */
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 #include <string.h>
 
+#include "patcher/object/lines.h"
 #include "patcher/object/object.h"
 
 enum { DEEPEST_SCOPE = 1000, NO_SCOPE = -1 };
@@ -195,6 +195,31 @@ static GArray *index_scopes(const UbImage *image, Unit *unit) {
     return scopes;
 }
 
+static int scope_at(const UbImage *image, Unit *unit, uint64_t address) {
+    if (!unit->scopes)
+        unit->scopes = index_scopes(image, unit);
+    int last = (int)ub_count_up_to(unit->scopes, UB_BY_FIRST_FIELD, address) - 1;
+    return innermost_scope(unit->scopes, last, address);
+}
+
+bool ub_debug_function_at(UbImage *image, uint64_t address, Dwarf_Die *function) {
+    Unit *unit = find_unit(image, address);
+    for (int index = unit ? scope_at(image, unit, address) : NO_SCOPE; index != NO_SCOPE;) {
+        const Scope *scope = &g_array_index(unit->scopes, Scope, index);
+        *function = scope->die;
+        if (dwarf_tag(function) == DW_TAG_subprogram)
+            return true;
+        index = scope->outer;
+    }
+    return false;
+}
+
+Dwarf_Line *ub_debug_line_at(UbImage *image, uint64_t address, const char **directory) {
+    Unit *unit = unit_at(image, address);
+    *directory = unit ? unit->directory : NULL;
+    return unit ? dwarf_getsrc_die(&unit->die, address) : NULL;
+}
+
 /* Where an inlined function was called; without a file for any other. */
 static UbSourcePlace call_site(const Unit *unit, Dwarf_Die *die) {
     Dwarf_Attribute attribute;
@@ -232,10 +257,7 @@ UbSourcePlace ub_image_place(UbImage *image, uint64_t address) {
     Unit *unit = unit_at(image, address);
     if (!unit)
         return place;
-    if (!unit->scopes)
-        unit->scopes = index_scopes(image, unit);
-    int last = (int)ub_count_up_to(unit->scopes, UB_BY_FIRST_FIELD, address) - 1;
-    int scope = innermost_scope(unit->scopes, last, address);
+    int scope = scope_at(image, unit, address);
     if (scope != NO_SCOPE)
         place.function =
             string_attribute(&g_array_index(unit->scopes, Scope, scope).die, DW_AT_name);

@@ -24,6 +24,7 @@ const UbTarget ub_target = {
     .arguments = ARGUMENTS,
     .first_float_argument = UB_X86_XMM0,
     .call_clobbered = SCRATCH_AND_ARGUMENTS | (UB_X86_BIT(UB_X86_FS) - UB_X86_BIT(UB_X86_XMM0)),
+    .call_pushes = 8,
     .red_zone = 128,
     .line_size = 64,
 };
@@ -118,6 +119,14 @@ static const Registers *registers(void) {
 
 UbRegisters ub_target_spare_vectors(UbRegisters used) {
     return (UB_X86_BIT(UB_X86_XMM0 + 16) - UB_X86_BIT(UB_X86_XMM0)) & ~used;
+}
+
+UbRegister ub_target_debug_register(unsigned number) {
+    static const UbRegister reordered[] = {UB_X86_RAX, UB_X86_RDX, UB_X86_RCX, UB_X86_RBX,
+                                           UB_X86_RSI, UB_X86_RDI, UB_X86_RBP, UB_X86_RSP};
+    if (number < G_N_ELEMENTS(reordered))
+        return reordered[number];
+    return number < UB_X86_XMM0 ? (UbRegister)number : UB_NO_REGISTER;
 }
 
 const UbMc *ub_x86_mc(void) {

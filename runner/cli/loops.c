@@ -1,4 +1,6 @@
 /* ubound loops: lists the loops of a file without running it. */
+#include <math.h>
+
 #include "runner/cli/cli.h"
 #include "runner/report/listing.h"
 
@@ -7,7 +9,7 @@ typedef struct {
 } Options;
 
 static bool show(UbImage *image, const UbSource *source, const Options *options, GError **error) {
-    g_autoptr(UbListing) listing = ub_listing_new(image, source, options->function);
+    g_autoptr(UbListing) listing = ub_listing_new(image, source, options->function, NAN);
     if (options->function && listing->function_count == 0)
         return ub_fail(error, UB_ERROR_INPUT, "%s has no function named '%s'", listing->path,
                        options->function);

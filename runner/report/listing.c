@@ -2,6 +2,9 @@
  * inside it along, so their references are shown with the roles that they have in that nest. */
 #include "runner/report/listing.h"
 
+#include <math.h>
+
+#include "ubound/array_names.h"
 #include "ubound/selection.h"
 #include "ubound/target.h"
 
@@ -75,6 +78,9 @@ static UbListedReference describe_reference(const Lister *lister, const UbNest *
         .place = place_of(lister, instruction),
         .text = keep(lister, text_of(lister, instruction)),
         .variable = keep(lister, variable_of(lister, instruction)),
+        .array = reference->role == UB_ROLE_SCALAR
+                     ? NULL
+                     : keep(lister, ub_array_name(nest->function, reference->instruction)),
         .access = access_of(instruction),
         .width = instruction->access_width,
         .role = reference->role,
@@ -103,8 +109,11 @@ static UbListedLoop describe_loop(const Lister *lister, const UbFunction *functi
         .header = place_of(lister, &function->instructions[function->blocks[loop->header].first]),
         .source = ub_loop_place(function, loop),
         .instruction_count = loop->instruction_count,
+        .balance = {.balance = NAN, .jam_factor = 1, .balance_after_jam = NAN},
         .references = g_array_new(false, false, sizeof(UbListedReference)),
     };
+    if (ub_loop_is_innermost(loop))
+        listed.balance = ub_loop_balance(function, loop, lister->listing->machine_balance);
     if (!listed.source.file && listed.header.assembly_line > 0) {
         listed.source.file = lister->listing->path;
         listed.source.line = listed.header.assembly_line;
@@ -180,8 +189,10 @@ static void clear_loop(void *loop) {
     g_array_unref(((UbListedLoop *)loop)->references);
 }
 
-UbListing *ub_listing_new(UbImage *image, const UbSource *source, const char *only) {
+UbListing *ub_listing_new(UbImage *image, const UbSource *source, const char *only,
+                          double machine_balance) {
     UbListing *listing = g_new0(UbListing, 1);
+    listing->machine_balance = machine_balance;
     listing->path = ub_image_path(image);
     listing->loops = g_array_new(false, false, sizeof(UbListedLoop));
     g_array_set_clear_func(listing->loops, clear_loop);

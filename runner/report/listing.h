@@ -5,6 +5,7 @@
 
 #include <jansson.h>
 
+#include "ubound/balance.h"
 #include "ubound/nest.h"
 #include "ubound/source.h"
 #include "ubound/twin_symbol.h"
@@ -18,6 +19,7 @@ typedef struct {
     UbListedPlace place;
     const char *text;
     const char *variable; /* the global that it names; NULL if unknown */
+    const char *array;    /* its name in the source; NULL if unknown, and for a scalar */
     const char *access;   /* "load", "store", "update", "prefetch" or "other" */
     int width;
     UbRole role;
@@ -41,20 +43,23 @@ typedef struct {
     int twin;           /* the number of the loop whose twin holds this one, or 0 */
     bool partial;       /* loads stay in that twin */
     const char *reason; /* why it has no twin */
+    UbBalance balance;  /* NAN, and nothing to gain, unless it is innermost */
     GArray *references; /* UbListedReference, without those of inner loops */
 } UbListedLoop;
 
 typedef struct {
     const char *path;
-    GArray *loops;         /* UbListedLoop, by function and number */
-    GPtrArray *incomplete; /* names of functions whose loops may not all have been found */
-    int function_count;    /* of those that were read */
+    GArray *loops;          /* UbListedLoop, by function and number */
+    GPtrArray *incomplete;  /* names of functions whose loops may not all have been found */
+    int function_count;     /* of those that were read */
+    double machine_balance; /* NAN if unknown */
     GStringChunk *strings;
 } UbListing;
 
 /* `source` is NULL for an ELF file. `only` names a function, or is NULL for all. The image must
  * outlive the listing. */
-UbListing *ub_listing_new(UbImage *image, const UbSource *source, const char *only);
+UbListing *ub_listing_new(UbImage *image, const UbSource *source, const char *only,
+                          double machine_balance);
 void ub_listing_free(UbListing *listing);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbListing, ub_listing_free)
 

@@ -1,4 +1,6 @@
 /* A listing for programs. docs/loops.md describes the fields. */
+#include <math.h>
+
 #include "runner/report/listing.h"
 #include "runner/report/output.h"
 
@@ -6,6 +8,10 @@ enum { FORMAT = 1 };
 
 static json_t *positive_or_null(int value) {
     return value > 0 ? json_integer(value) : json_null();
+}
+
+static json_t *real_or_null(double value) {
+    return isnan(value) ? json_null() : json_real(value);
 }
 
 static json_t *id_json(const UbListedLoop *sibling, int number) {
@@ -38,6 +44,7 @@ static json_t *reference_json(const UbListedLoop *loop, const UbListedReference 
     set_place(object, reference->place);
     json_object_set_new(object, "instruction", ub_json_text(reference->text));
     json_object_set_new(object, "variable", ub_json_text(reference->variable));
+    json_object_set_new(object, "array", ub_json_text(reference->array));
     json_object_set_new(object, "role", json_string(ub_role_name(reference->role)));
     json_object_set_new(object, "access", json_string(reference->access));
     json_object_set_new(object, "width", json_integer(reference->width));
@@ -48,6 +55,13 @@ static json_t *reference_json(const UbListedLoop *loop, const UbListedReference 
     json_object_set_new(object, "dependence", dependence_json(reference));
     json_object_set_new(object, "reason", ub_json_text(reference->pin_reason));
     return object;
+}
+
+static void set_balance(json_t *object, const UbBalance *balance) {
+    json_object_set_new(object, "balance", real_or_null(balance->balance));
+    json_object_set_new(object, "reusable_loads", json_integer(balance->reusable_loads));
+    json_object_set_new(object, "jam_factor", json_integer(balance->jam_factor));
+    json_object_set_new(object, "balance_after_jam", real_or_null(balance->balance_after_jam));
 }
 
 static json_t *loop_json(const UbListedLoop *loop) {
@@ -71,6 +85,7 @@ static json_t *loop_json(const UbListedLoop *loop) {
     json_object_set_new(object, "twin", id_json(loop, loop->twin));
     json_object_set_new(object, "partial", json_boolean(loop->partial));
     json_object_set_new(object, "reason", ub_json_text(loop->reason));
+    set_balance(object, &loop->balance);
     json_t *references = json_array();
     for (unsigned i = 0; i < loop->references->len; i++)
         json_array_append_new(
@@ -87,7 +102,7 @@ json_t *ub_listing_json(const UbListing *listing) {
     json_t *incomplete = json_array();
     for (unsigned i = 0; i < listing->incomplete->len; i++)
         json_array_append_new(incomplete, ub_json_text(listing->incomplete->pdata[i]));
-    return json_pack("{sisosisoso}", "format", FORMAT, "input", ub_json_text(listing->path),
+    return json_pack("{sisosisososo}", "format", FORMAT, "input", ub_json_text(listing->path),
                      "functions", listing->function_count, "incomplete_functions", incomplete,
-                     "loops", loops);
+                     "machine_balance", real_or_null(listing->machine_balance), "loops", loops);
 }

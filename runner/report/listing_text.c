@@ -1,5 +1,6 @@
 /* A listing for people: a heading for each loop, indented by its depth, and a row a reference. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "runner/report/listing.h"
 #include "runner/report/terminal.h"
@@ -58,11 +59,42 @@ static void append_reference(GString *out, const UbListedLoop *loop,
     g_autofree char *lead =
         g_strdup_printf("%*s%-*s %-6s %-6s %2d B  %-12s  ", indent, "", PLACE_COLUMNS, place,
                         ub_role_name(reference->role), reference->access, reference->width, stride);
-    bool adds_name = reference->variable && !strstr(reference->text, reference->variable);
-    g_autofree char *text =
-        g_strconcat(reference->text, adds_name ? " # " : NULL, reference->variable, NULL);
+    bool is_in_text = reference->variable && strstr(reference->text, reference->variable);
+    const char *name = reference->array ? reference->array
+                       : is_in_text     ? NULL
+                                        : reference->variable;
+    g_autofree char *text = g_strconcat(reference->text, name ? " # " : NULL, name, NULL);
     ub_append_wrapped(out, lead, text);
     append_notes(out, indent + PLACE_COLUMNS + 1, loop, reference);
+}
+
+G_GNUC_PRINTF(3, 4)
+static void append_remark(GString *out, const UbListedLoop *loop, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    append_indented(out, indent_of(loop) + 2, text);
+}
+
+static void append_balance(GString *out, const UbListedLoop *loop, double machine_balance) {
+    const UbBalance *balance = &loop->balance;
+    g_autofree char *machine = isnan(machine_balance)
+                                   ? g_strdup("")
+                                   : g_strdup_printf("; this machine's is %.2g", machine_balance);
+    if (!isnan(balance->balance))
+        append_remark(out, loop,
+                      "balance %.3g: %.0f element%s for %.0f floating-point operation%s%s",
+                      balance->balance, balance->elements, balance->elements == 1 ? "" : "s",
+                      balance->operations, balance->operations == 1 ? "" : "s", machine);
+    if (balance->reusable_loads > 0)
+        append_remark(out, loop, "scalar replacement would remove %d load%s",
+                      balance->reusable_loads, balance->reusable_loads == 1 ? "" : "s");
+    if (balance->jam_factor > 1)
+        append_remark(
+            out, loop,
+            "unroll-and-jam of loop %d by %d would give balance %.3g; check that it is legal",
+            loop->parent, balance->jam_factor, balance->balance_after_jam);
 }
 
 static char *prospect_text(const UbListedLoop *loop) {
@@ -130,6 +162,7 @@ void ub_listing_print(const UbListing *listing, FILE *stream) {
         append_heading(out, loop);
         for (unsigned r = 0; r < loop->references->len; r++)
             append_reference(out, loop, &g_array_index(loop->references, UbListedReference, r));
+        append_balance(out, loop, listing->machine_balance);
         if (i + 1 == listing->loops->len || loop[1].depth == 1)
             g_string_append_c(out, '\n');
     }

@@ -1,0 +1,65 @@
+/* Reads an array's name from the source text. For an access, gcc gives the column of its bracket
+ * or of its assignment, and clang that of its start. Any other column may be an operator's, which
+ * does not say which operand is meant. */
+#include <string.h>
+
+#include "patcher/object/lines.h"
+#include "patcher/object/variables.h"
+
+static bool is_in_name(char c) {
+    return g_ascii_isalnum(c) || c == '_';
+}
+
+/* Passes over blanks and whole subscripts. */
+static char *name_before(const char *line, const char *end) {
+    for (int depth = 0; end > line && (depth > 0 || strchr("] \t", end[-1])); end--)
+        depth += (end[-1] == ']') - (end[-1] == '[');
+    const char *start = end;
+    while (start > line && is_in_name(start[-1]))
+        start--;
+    return start < end && !g_ascii_isdigit(*start) ? g_strndup(start, (size_t)(end - start)) : NULL;
+}
+
+static char *name_at(const char *line, const char *at, bool stores) {
+    bool assigns = at[0] == '=' ? at[1] != '=' : strchr("+-*/|&^", at[0]) && at[1] == '=';
+    if (assigns) {
+        const char *end = at;
+        while (end > line && g_ascii_isspace(end[-1]))
+            end--;
+        return stores && end > line && end[-1] == ']' ? name_before(line, end) : NULL;
+    }
+    while (is_in_name(*at) || *at == '.' || g_str_has_prefix(at, "->"))
+        at += *at == '-' ? 2 : 1;
+    return *at == '[' ? name_before(line, at) : NULL;
+}
+
+static char *read_line(const char *path, int number) {
+    g_autoptr(GMappedFile) file =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_mapped_file_new(path, false, NULL) : NULL;
+    const char *start = file ? g_mapped_file_get_contents(file) : NULL;
+    if (!start)
+        return NULL;
+    for (const char *end = start + g_mapped_file_get_length(file); start < end; number--) {
+        const char *newline = memchr(start, '\n', (size_t)(end - start));
+        if (number == 1)
+            return g_strndup(start, (size_t)((newline ? newline : end) - start));
+        start = newline ? newline + 1 : end;
+    }
+    return NULL;
+}
+
+char *ub_subscripted_name(UbImage *image, uint64_t address, bool stores) {
+    const char *directory;
+    Dwarf_Line *row = ub_debug_line_at(image, address, &directory);
+    const char *file = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
+    int number, column;
+    if (!file || dwarf_lineno(row, &number) != 0 || dwarf_linecol(row, &column) != 0 || column < 1)
+        return NULL;
+    g_autofree char *path = directory && !g_path_is_absolute(file)
+                                ? g_build_filename(directory, file, NULL)
+                                : g_strdup(file);
+    g_autofree char *line = read_line(path, number);
+    g_autofree char *name =
+        line && (size_t)column <= strlen(line) ? name_at(line, line + column - 1, stores) : NULL;
+    return name && name[0] != '_' ? g_steal_pointer(&name) : NULL;
+}
