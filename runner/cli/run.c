@@ -7,6 +7,7 @@
 #include "runner/cli/cli.h"
 #include "runner/cli/run_build.h"
 #include "runner/cli/run_report.h"
+#include "runner/machine/machine.h"
 
 /* As env has them. */
 enum { STATUS_OWN_FAILURE = 125, STATUS_CANNOT_EXECUTE = 126, STATUS_NOT_FOUND = 127 };
@@ -38,12 +39,16 @@ static bool run_repeatedly(UbSession *session, int repeat, UbRunEnding *ending, 
 
 static bool measure(const char *const *command, const UbRunOptions *options, Outcome *outcome,
                     GError **error) {
+    UbMachine machine;
+    if (options->why && !ub_machine_get(&machine, error))
+        return false;
     const UbSessionSetup setup = {
         .program.argv = command,
         .selection = options->selection,
         .delay = options->delay,
         .duration = options->duration,
         .method = options->method,
+        .machine = options->why ? &machine : NULL,
         .show_progress = ub_show_run_progress,
     };
     g_autoptr(UbSession) session = ub_session_new(&setup);

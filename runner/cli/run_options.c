@@ -3,8 +3,6 @@
 #include "runner/cli/cli.h"
 #include "runner/cli/run_build.h"
 
-#define DEFAULT_FLAGS "-O2"
-
 static const char details[] = "The program keeps standard input and output, and its exit status "
                               "becomes ubound's. The report\n"
                               "goes to standard error. Sources are built with $CC, $CXX or $FC.\n\n"
@@ -50,7 +48,7 @@ static bool take_operands(const UbOperands *operands, UbRunOptions *options, GEr
                ub_fail(error, UB_ERROR_INPUT, "--cflags is for sources, and %s is a program",
                        options->words[0]);
     if (!options->cflags)
-        options->cflags = g_strdup(DEFAULT_FLAGS);
+        options->cflags = g_strdup(UB_DEFAULT_CFLAGS);
     options->sources = g_new0(char *, operands->before_separator + 1);
     for (int i = 0; i < operands->before_separator; i++) {
         if (!ub_is_source(operands->items[i]))
@@ -88,6 +86,8 @@ bool ub_parse_run_options(int argc, char **argv, UbRunOptions *options, GError *
     const GOptionEntry entries[] = {
         {"json", 0, 0, G_OPTION_ARG_FILENAME, &options->json, "Also write the result to FILE",
          "FILE"},
+        {"why", 0, 0, G_OPTION_ARG_NONE, &options->why,
+         "Also find each loop's limit, its costliest arrays and what to try", NULL},
         {"function", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->selection.functions,
          "Measure only this function's loops; may be repeated", "F"},
         {"loop", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->selection.loops,
@@ -101,7 +101,7 @@ bool ub_parse_run_options(int argc, char **argv, UbRunOptions *options, GError *
         {"method", 0, 0, G_OPTION_ARG_FILENAME, &method,
          "How to find each bound (default: what suits the loop)", "twin|scout|both"},
         {"cflags", 0, 0, G_OPTION_ARG_FILENAME, &options->cflags,
-         "Compile and link sources with -g and these (default: " DEFAULT_FLAGS ")", "FLAGS"},
+         "Compile and link sources with -g and these (default: " UB_DEFAULT_CFLAGS ")", "FLAGS"},
         G_OPTION_ENTRY_NULL,
     };
     const UbUsage usage = {

@@ -4,11 +4,14 @@
 
 #include "runner/measure/session.h"
 
+#define UB_DEFAULT_CFLAGS "-O2"
+
 typedef struct {
     char *json, *cflags;
     UbSelection selection;
     double delay, duration;
     int repeat;
+    gboolean why;
     UbMethodChoice method;
     GStrv sources; /* NULL where the program exists already */
     GStrv words;   /* the program and its arguments; with sources, the arguments alone */

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "runner/cli/run_next.h"
+#include "runner/compare/explain.h"
 #include "runner/compare/judge.h"
 #include "runner/report/result_json.h"
 #include "runner/report/result_text.h"
@@ -73,10 +75,14 @@ static void name_after_sources(UbProgramResult *program, const UbRunOptions *opt
 bool ub_report_run(UbResult *result, const UbRunOptions *options, const UbRunEnding *ending,
                    GError **error) {
     ub_judge(result);
+    ub_explain(result);
     warn_of_limits(result, options, ending);
     if (options->sources)
         name_after_sources(&result->programs[UB_ORIGINAL], options);
     g_autofree char *text = ub_result_to_text(result, ub_wants_colour(stderr));
     fputs(text, stderr);
+    g_autofree char *next = options->why ? NULL : ub_suggest_next_run(result, options);
+    if (next)
+        fprintf(stderr, "\nNext: %s\n", next);
     return ub_write_result(result, options->json, error);
 }

@@ -8,7 +8,7 @@
 void ub_show_run_progress(double elapsed_seconds, int measured_loops);
 void ub_clear_run_progress(void);
 
-/* Judges the result first. */
+/* Judges and explains the result first. */
 bool ub_report_run(UbResult *result, const UbRunOptions *options, const UbRunEnding *ending,
                    GError **error);
 

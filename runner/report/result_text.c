@@ -5,6 +5,7 @@
 
 #include "runner/report/loop_table.h"
 #include "runner/report/terminal.h"
+#include "runner/report/why_text.h"
 
 enum { COMMAND_GAP = 4, PERCENT = 100 };
 
@@ -147,6 +148,7 @@ char *ub_result_to_text(const UbResult *result, bool colour) {
         ub_append_wrapped(out, "Warning: ", result->warnings->pdata[i]);
     g_string_append_c(out, '\n');
     ub_append_loop_table(out, result, colour);
+    ub_append_diagnoses(out, result);
     if (result->no_counters_reason)
         append_no_counters(out, result->no_counters_reason);
     else

@@ -1,0 +1,76 @@
+#include "runner/cli/run_next.h"
+
+#include "runner/report/terminal.h"
+
+/* The gain of a CPU-bound loop is noise, so among those the hottest wins. */
+static double worth(const UbLoopResult *loop) {
+    return loop->verdict == UB_VERDICT_CPU ? 0 : loop->gain_seconds;
+}
+
+static const UbLoopResult *find_most_to_gain(const UbResult *result) {
+    const UbLoopResult *best = NULL;
+    for (guint i = 0; i < result->loops->len; i++) {
+        const UbLoopResult *loop = result->loops->pdata[i];
+        if (loop->verdict != UB_VERDICT_UNKNOWN && (!best || worth(loop) > worth(best)))
+            best = loop;
+    }
+    return best;
+}
+
+/* Bytes that a terminal must not see go into $'...' as escapes. */
+static char *quote(const char *word) {
+    if (g_regex_match_simple("^[A-Za-z0-9_./:=,+@%-]+\\z", word, G_REGEX_RAW, 0))
+        return g_strdup(word);
+    g_autofree char *printable = ub_printable(word);
+    if (g_str_equal(printable, word))
+        return g_shell_quote(word);
+    GString *quoted = g_string_new("$'");
+    for (; *word; word++)
+        if (g_ascii_isprint(*word) && !strchr("\\'", *word))
+            g_string_append_c(quoted, *word);
+        else
+            g_string_append_printf(quoted, "\\%03o", (unsigned char)*word);
+    return g_string_free(g_string_append_c(quoted, '\''), false);
+}
+
+static void append_word(GString *command, const char *word) {
+    g_autofree char *quoted = quote(word);
+    g_string_append_printf(command, " %s", quoted);
+}
+
+static void append_loop(GString *command, const UbLoopResult *loop) {
+    g_autofree char *file = loop->file && loop->line > 0 ? g_path_get_basename(loop->file) : NULL;
+    g_autofree char *name = file ? g_strdup_printf("%s:%d", file, loop->line) : g_strdup(loop->id);
+    append_word(command, "--loop");
+    append_word(command, name);
+}
+
+/* Those that decide what is built and which part of the run is seen. */
+static void append_options(GString *command, const UbRunOptions *options) {
+    if (options->delay > 0)
+        g_string_append_printf(command, " --delay %g", options->delay);
+    if (options->duration > 0)
+        g_string_append_printf(command, " --duration %g", options->duration);
+    if (options->repeat > 1)
+        g_string_append_printf(command, " --repeat %d", options->repeat);
+    if (options->cflags && !g_str_equal(options->cflags, UB_DEFAULT_CFLAGS)) {
+        append_word(command, "--cflags");
+        append_word(command, options->cflags);
+    }
+}
+
+char *ub_suggest_next_run(const UbResult *result, const UbRunOptions *options) {
+    const UbLoopResult *loop = find_most_to_gain(result);
+    if (!loop)
+        return NULL;
+    GString *command = g_string_new("ubound run --why");
+    append_loop(command, loop);
+    append_options(command, options);
+    for (char **source = options->sources; source && *source; source++)
+        append_word(command, *source);
+    if (options->words[0])
+        append_word(command, "--");
+    for (char **word = options->words; *word; word++)
+        append_word(command, *word);
+    return g_string_free(command, false);
+}

@@ -1,0 +1,26 @@
+/* The transformations to try on a loop. A rule is a function that adds its advice if it applies. */
+#ifndef UBOUND_ADVICE_H
+#define UBOUND_ADVICE_H
+
+#include "ubound/result.h"
+
+/* Replaces the advice of a loop whose arrays and limit have been explained. */
+void ub_advise(const UbLoopResult *loop, const UbMachine *machine);
+
+/* The two sets of rules. */
+void ub_advise_on_locality(const UbLoopResult *loop, const UbMachine *machine);
+void ub_advise_on_core(const UbLoopResult *loop, const UbMachine *machine);
+
+typedef struct {
+    double factor; /* NAN if unknown */
+    bool is_timed;
+} UbGain;
+
+/* For the rules. The text gets the line of the array, which may be NULL, or else of the loop. */
+void ub_add_advice(const UbLoopResult *loop, const UbArrayResult *array, const char *kind,
+                   UbGain gain, const char *format, ...) G_GNUC_PRINTF(5, 6);
+
+/* Never NULL. */
+const char *ub_array_label(const UbArrayResult *array);
+
+#endif

@@ -1,0 +1,188 @@
+#include "runner/report/why_text.h"
+
+#include <math.h>
+
+#include "runner/compare/advice.h"
+#include "runner/compare/explain.h"
+#include "runner/compare/misses.h"
+#include "runner/report/loop_table.h"
+#include "runner/report/terminal.h"
+
+enum { MOST_SECTIONS = 5, MOST_ARRAYS = 8, PERCENT = 100, KIBIBYTE = 1024 };
+enum { NAME_COLUMNS = 20, CAUSE_COLUMNS = 24 };
+static const double giga = 1e9;
+
+/* Colder loops are left to the result file. */
+static const double smallest_share = 0.05;
+
+#define ROW_FORMAT "%*s  %7s  %5s  %10s  %9s  %8s  %s\n"
+
+static const char *const meanings[] = {
+    [UB_LIMIT_BANDWIDTH] = "its streams come no faster",
+    [UB_LIMIT_LATENCY] = "it waits for lines that nothing fetches ahead",
+    [UB_LIMIT_STRIDE] = "each step lands on another line",
+    [UB_LIMIT_CONFLICT] = "its lines evict each other from a few cache sets",
+    [UB_LIMIT_DEPENDENCE] = "each iteration waits for a result of the last",
+    [UB_LIMIT_DIVIDER] = "it waits for divisions or square roots",
+    [UB_LIMIT_BRANCHES] = "its branches are mispredicted",
+    [UB_LIMIT_THROUGHPUT] = "nothing stands out but the number of instructions",
+};
+
+static G_GNUC_PRINTF(3, 4) void append_fact(GString *out, const char *label, const char *format,
+                                            ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *lead = g_strdup_printf("  %-10s ", label);
+    ub_append_wrapped(out, lead, text);
+}
+
+static void append_heading(GString *out, const UbLoopResult *loop) {
+    g_autofree char *file = loop->file ? g_path_get_basename(loop->file) : NULL;
+    g_autofree char *whole = file ? g_strdup_printf("Why %s  %s:%d", loop->id, file, loop->line)
+                                  : g_strconcat("Why ", loop->id, NULL);
+    g_autofree char *heading = ub_fit_text(whole, UB_TERMINAL_COLUMNS);
+    g_string_append_printf(out, "%s\n", heading);
+}
+
+static void append_limit(GString *out, const UbDiagnosis *diagnosis) {
+    if (diagnosis->limit == UB_LIMIT_UNKNOWN)
+        append_fact(out, "Limit", "unknown");
+    else
+        append_fact(out, "Limit", "%s (%s): %s", ub_limit_name(diagnosis->limit),
+                    diagnosis->limit_is_timed ? "timed" : "inferred", meanings[diagnosis->limit]);
+}
+
+static void add_time(GString *times, const char *name, double seconds) {
+    double time = seconds * giga;
+    if (isfinite(time))
+        g_string_append_printf(times, "%s%s %.*f", times->len > 0 ? ", " : "", name,
+                               (time < 10) + (time < 100), time);
+}
+
+static void append_times(GString *out, const UbLoopResult *loop) {
+    static const char *const variants[UB_TRIAL_COUNT] = {
+        [UB_TRIAL_REGISTERS_ONLY] = "registers only",
+        [UB_TRIAL_ACCESSES_ONLY] = "accesses only",
+        [UB_TRIAL_NO_DIVISIONS] = "no divisions",
+        [UB_TRIAL_NO_REDUCTIONS] = "no reductions",
+        [UB_TRIAL_CONTROL_ONLY] = "control only",
+        [UB_TRIAL_LEARNT_BRANCHES] = "learnt branches",
+    };
+    const double *trials = loop->diagnosis->trials;
+    double bound = loop->iteration_seconds / loop->headroom.estimate;
+    g_autoptr(GString) times = g_string_new(NULL);
+    add_time(times, "as it is", loop->iteration_seconds);
+    add_time(times, "with data in L3", bound * trials[UB_TRIAL_IN_L3]);
+    add_time(times, "with data in L2", bound * trials[UB_TRIAL_IN_L2]);
+    add_time(times, "with data in L1", bound);
+    if (times->len > 0)
+        append_fact(out, "Iteration", "%s ns", times->str);
+    g_string_truncate(times, 0);
+    for (int trial = 0; trial < UB_TRIAL_COUNT; trial++)
+        if (variants[trial])
+            add_time(times, variants[trial], bound * trials[trial]);
+    if (times->len > 0)
+        append_fact(out, "Variants", "%s ns", times->str);
+}
+
+static void append_rates(GString *out, const UbLoopResult *loop, const UbMachine *machine) {
+    double share = ub_bandwidth_share(loop, machine), balance = loop->diagnosis->balance;
+    double ceiling = machine->levels[UB_LEVEL_MEMORY].bytes_per_second / giga;
+    if (isfinite(share))
+        append_fact(out, "Bandwidth",
+                    "%.1f GB/s of new lines, %.0f%% of one core's %.1f GB/s "
+                    "from memory",
+                    share * ceiling, share * PERCENT, ceiling);
+    if (isfinite(balance) && isfinite(machine->balance))
+        append_fact(out, "Balance",
+                    "%.2f elements for each floating-point operation; the "
+                    "machine's is %.2f",
+                    balance, machine->balance);
+    else if (isfinite(balance))
+        append_fact(out, "Balance", "%.2f elements for each floating-point operation", balance);
+    if (isfinite(ub_slower_clock_cost(loop)))
+        append_fact(out, "Clock", "a %.0f%% lower clock would cost about %.0f%% in time (model)",
+                    (1 - UB_SLOWER_CLOCK) * PERCENT, ub_slower_clock_cost(loop) * PERCENT);
+}
+
+static char *format_bytes(double bytes) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    if (!isfinite(bytes))
+        return g_strdup("?");
+    size_t unit = 0;
+    for (; fabs(bytes) >= KIBIBYTE && unit + 1 < G_N_ELEMENTS(units); unit++)
+        bytes /= KIBIBYTE;
+    return g_strdup_printf("%.*f %s", unit > 0 && fabs(bytes) < 100, bytes, units[unit]);
+}
+
+static char *format_share(double share) {
+    return isfinite(share) ? g_strdup_printf("%.0f%%", share * PERCENT) : g_strdup("?");
+}
+
+static char *format_cause(const UbArrayResult *array) {
+    const char *name = ub_cause_name(array);
+    bool has_rival = array->cause == UB_CAUSE_CONFLICT && array->shares_sets_with;
+    g_autofree char *whole =
+        g_strconcat(name ? name : "?", has_rival ? " with " : NULL, array->shares_sets_with, NULL);
+    return ub_fit_text(whole, CAUSE_COLUMNS);
+}
+
+static void append_array(GString *out, const UbLoopResult *loop, const UbArrayResult *array) {
+    g_autofree char *name = ub_fit_text(ub_array_label(array), NAME_COLUMNS);
+    g_autofree char *time = ub_format_seconds(array->stall_share * loop->gain_seconds);
+    g_autofree char *share = format_share(array->stall_share);
+    g_autofree char *stride = isfinite(array->stride) ? format_bytes(array->stride)
+                                                      : g_strdup(ub_pattern_name(array->pattern));
+    g_autofree char *footprint = format_bytes(array->footprint);
+    g_autofree char *use = format_share(array->line_use);
+    g_autofree char *cause = format_cause(array);
+    g_string_append_printf(out, "  %s" ROW_FORMAT, name, NAME_COLUMNS - ub_text_width(name), "",
+                           time, share, stride, footprint, use, cause);
+}
+
+static void append_arrays(GString *out, const UbLoopResult *loop) {
+    const GPtrArray *arrays = loop->diagnosis->arrays;
+    if (arrays->len == 0)
+        return;
+    g_string_append_printf(out, "\n  " ROW_FORMAT, -NAME_COLUMNS, "ARRAY", "TIME", "SHARE",
+                           "STRIDE", "FOOTPRINT", "LINE USE", "CAUSE (inferred)");
+    guint timed = 0;
+    for (guint i = 0; i < arrays->len && i < MOST_ARRAYS; i++) {
+        append_array(out, loop, arrays->pdata[i]);
+        timed += isfinite(((const UbArrayResult *)arrays->pdata[i])->stall_share);
+    }
+    if (arrays->len > MOST_ARRAYS)
+        g_string_append_printf(out, "  and %u more, which --json lists\n",
+                               arrays->len - MOST_ARRAYS);
+    if (timed > 1)
+        g_string_append(out, "  Each array is timed alone; misses overlap, so the costs need not "
+                             "add up.\n");
+}
+
+static void append_advice(GString *out, const GPtrArray *advice) {
+    for (guint i = 0; i < advice->len; i++) {
+        g_autofree char *lead = g_strdup_printf("  %u. ", i + 1);
+        if (i == 0)
+            g_string_append_c(out, '\n');
+        ub_append_wrapped(out, lead, ((const UbAdvice *)advice->pdata[i])->text);
+    }
+}
+
+void ub_append_diagnoses(GString *out, const UbResult *result) {
+    int shown = 0;
+    for (guint i = 0; result->machine && i < result->loops->len && shown < MOST_SECTIONS; i++) {
+        const UbLoopResult *loop = result->loops->pdata[i];
+        if (!loop->diagnosis || (shown > 0 && loop->time_share < smallest_share))
+            continue;
+        shown++;
+        append_heading(out, loop);
+        append_limit(out, loop->diagnosis);
+        append_times(out, loop);
+        append_rates(out, loop, result->machine);
+        append_arrays(out, loop);
+        append_advice(out, loop->diagnosis->advice);
+        g_string_append_c(out, '\n');
+    }
+}
