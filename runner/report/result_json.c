@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "runner/compare/judge.h"
+#include "runner/machine/figures.h"
 #include "runner/report/json_fields.h"
 #include "runner/report/why_json.h"
 
@@ -95,6 +96,8 @@ json_t *ub_result_to_json(const UbResult *result) {
     json_object_set_new(root, "loops", loops);
     json_object_set_new(root, "original", program_to_json(&result->programs[UB_ORIGINAL]));
     json_object_set_new(root, "patched", program_to_json(&result->programs[UB_PATCHED]));
+    json_object_set_new(root, "machine",
+                        result->machine ? ub_figures_to_json(result->machine) : json_null());
     ub_set_text(root, "no_counters_reason", result->no_counters_reason);
     ub_set_integer(root, "runs", result->runs);
     ub_set_integer(root, "samples", result->samples);
