@@ -34,6 +34,10 @@ bool ub_twin_is_faithful(UbTwinTimer *timer, const UbCourse *course, GError **er
 bool ub_time_twin(UbTwinTimer *timer, const UbLab *lab, const UbCourse *course, uint64_t bias,
                   double trip_count, UbTiming *timing, GError **error);
 
+/* After ub_twin_is_faithful: the twin of another variant, for a moment. */
+bool ub_time_variant(UbTwinTimer *timer, const char *variant, const UbLab *lab,
+                     const UbCourse *course, uint64_t bias, UbTiming *timing);
+
 typedef struct UbScout UbScout;
 
 UbScout *ub_scout_new(UbLoopPlace place, bool prefers_copy, GError **error);
@@ -41,6 +45,16 @@ void ub_scout_free(UbScout *scout);
 
 bool ub_time_scout(UbScout *scout, const UbLab *lab, const UbCourse *course, uint64_t bias,
                    UbTiming *timing, GError **error);
+
+/* Adds to the sandbox's script what makes the real code stop after a number of iterations. */
+bool ub_scout_prepare(const UbScout *scout, const UbLab *lab, const UbCourse *course, uint64_t bias,
+                      GError **error);
+
+/* What timing a window costs; NAN before the first timing. */
+double ub_scout_overhead_cycles(const UbScout *scout);
+
+/* Whether nearly all iterations take the same path. */
+bool ub_has_one_path(const UbCourse *course);
 
 /* For a loop that is one string instruction, and has no course. `stopper` counts down for it, and
  * `length` is the mean number of elements, or NAN. */

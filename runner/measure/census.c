@@ -8,6 +8,7 @@ enum { FEWEST_ENTRIES = 3 };
 typedef struct {
     double iterations, entries, instructions;
     int widest;
+    UbLoopPlace place;
 } Tally;
 
 struct UbCensus {
@@ -63,6 +64,7 @@ void ub_census_add(UbCensus *census, const UbCourse *course) {
         add_accesses(census, step, tally);
         if (!tally)
             continue;
+        tally->place = (UbLoopPlace){piece->function, piece->loop};
         tally->instructions += piece->instruction_count;
         tally->iterations += piece->starts_iteration;
         tally->entries += piece->starts_iteration && !(before->function == piece->function &&
@@ -74,19 +76,28 @@ bool ub_census_has_seen(const UbCensus *census, const UbLoop *loop) {
     return g_hash_table_contains(census->tallies, loop);
 }
 
-void ub_census_describe(const UbCensus *census, const UbLoop *counted, double iteration_seconds,
-                        double counted_trips, UbLoopResult *result) {
+static const Tally *busiest_tally(const UbCensus *census) {
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, census->tallies);
     const Tally *busiest = NULL;
-    bool is_counted = false;
-    for (void *loop, *tally; g_hash_table_iter_next(&iterator, &loop, &tally);)
-        if (!busiest || ((const Tally *)tally)->instructions > busiest->instructions) {
+    for (void *tally; g_hash_table_iter_next(&iterator, NULL, &tally);)
+        if (!busiest || ((const Tally *)tally)->instructions > busiest->instructions)
             busiest = tally;
-            is_counted = loop == counted;
-        }
+    return busiest;
+}
+
+UbLoopPlace ub_census_busiest(const UbCensus *census, double *iterations) {
+    const Tally *busiest = busiest_tally(census);
+    *iterations = busiest ? busiest->iterations / census->iterations : NAN;
+    return busiest ? busiest->place : (UbLoopPlace){0};
+}
+
+void ub_census_describe(const UbCensus *census, const UbLoop *counted, double iteration_seconds,
+                        double counted_trips, UbLoopResult *result) {
+    const Tally *busiest = busiest_tally(census);
     if (!busiest)
         return;
+    bool is_counted = busiest->place.loop == counted;
     result->trip_count = is_counted && isfinite(counted_trips) ? counted_trips
                          : busiest->entries >= FEWEST_ENTRIES
                              ? busiest->iterations / busiest->entries

@@ -14,6 +14,9 @@ void ub_census_add(UbCensus *census, const UbCourse *course);
 
 bool ub_census_has_seen(const UbCensus *census, const UbLoop *loop);
 
+/* The loop that does most of the work, if any, and its iterations for each of the unit's. */
+UbLoopPlace ub_census_busiest(const UbCensus *census, double *iterations);
+
 /* Fills in the trip count and the rates, given what the probe on `counted` found. */
 void ub_census_describe(const UbCensus *census, const UbLoop *counted, double iteration_seconds,
                         double counted_trips, UbLoopResult *result);

@@ -6,6 +6,9 @@
 #include "runner/measure/tally.h"
 
 enum { RECENT_SAMPLES = 32, SAMPLES_BEFORE_REST = 150 };
+/* A signal under a tracer costs about this many interrupts. */
+enum { STOPS_PER_SIGNAL = 2 };
+
 enum { STRIKES_FOR_A_LONG_INSTANCE = 3 };
 
 typedef struct {
@@ -129,14 +132,17 @@ static double seconds_since(int64_t start) {
 static void judge_member(const Sample *sample, const UbLab *lab, UbOutcome outcome) {
     UbLoopRecord *member = sample->records[0];
     g_autoptr(UbCourse) course = ub_course_new(lab->recording, member->place);
-    bool is_long =
-        outcome == UB_OUTCOME_TOO_LONG || ub_suits_twin_alone(course, sample->director->choice);
+    bool is_long = outcome == UB_OUTCOME_TOO_LONG ||
+                   ub_suits_twin_alone(course, sample->director->setup->method);
     member->strikes = MAX(member->strikes + (is_long ? STRIKES_FOR_A_LONG_INSTANCE : -1), 0);
 }
 
 static void experiment(const Sample *sample, int index, const UbLab *lab) {
     UbLoopRecord *record = sample->records[index], *innermost = sample->records[0];
     UbUnit *unit = record->unit;
+    bool inquires = unit->inquiry && record->seconds >= record->pace.next_inquiry;
+    if (inquires)
+        ub_lab_record_far(lab);
     int64_t start = g_get_monotonic_time();
     UbOutcome outcome = ub_unit_experiment(unit, lab, sample->loops[index].bias);
     if (outcome == UB_OUTCOME_TOO_LONG)
@@ -147,6 +153,10 @@ static void experiment(const Sample *sample, int index, const UbLab *lab) {
                             2 * (unit->twin_timings + unit->scout_timings) + 2 >= unit->attempts;
     ub_pace_experiment(&record->pace, record->seconds, is_worth_a_retry ? 0 : seconds_since(start),
                        sample->director->period);
+    if (outcome == UB_OUTCOME_TIMED && inquires) {
+        ub_unit_inquire(unit, lab, sample->loops[index].bias);
+        ub_pace_inquiry(&record->pace, record->seconds, seconds_since(start));
+    }
     if (outcome == UB_OUTCOME_TIMED && !is_counted(sample, index))
         hook(sample, index);
 }
@@ -160,7 +170,7 @@ static bool found_unit(const Sample *sample, UbLoopRecord *record, const UbCours
                        UB_MAX_PROBES);
     record->unit = record->place.loop->string
                        ? ub_string_unit_new(record->place, (int)measured->len, error)
-                       : ub_unit_new(course, (int)measured->len, director->choice, error);
+                       : ub_unit_new(course, (int)measured->len, director->setup, error);
     if (!record->unit)
         return false;
     g_ptr_array_add(measured, record);
@@ -190,7 +200,8 @@ static bool join_inner_loop(const Sample *sample, const UbLab *lab) {
 
 static void survey(const Sample *sample, const UbLab *lab) {
     UbLoopRecord *innermost = sample->records[0];
-    UbCandidates candidates = {sample->loops, sample->count, .choice = sample->director->choice};
+    UbCandidates candidates = {sample->loops, sample->count,
+                               .choice = sample->director->setup->method};
     for (int i = 0; i < sample->count; i++)
         candidates.is_eligible[i] = is_eligible(sample, i);
     ub_lab_record_far(lab);
@@ -258,7 +269,7 @@ static bool may_rest(const Sample *sample, int index) {
            record->unit->counted_samples >= SAMPLES_BEFORE_REST && is_counted(sample, index);
 }
 
-void ub_direct_sample(UbDirector *director, const UbEvent *event, UbSampledTime **previous) {
+void ub_direct_sample(UbDirector *director, const UbEvent *event, UbDirectedThread *thread) {
     Sample sample = {director, event, .space = ub_processes_space(director->processes, event->pid)};
     director->seconds += event->cpu_seconds;
     if (!ub_thread_read(event->tid, &sample.state))
@@ -272,9 +283,13 @@ void ub_direct_sample(UbDirector *director, const UbEvent *event, UbSampledTime 
     bool is_in_frame = sample.count > 0 && sample.records[0]->frames;
     if (is_in_frame)
         sample.records[0] = sample.records[0]->frames;
-    const UbSampledTime *before = *previous;
-    int owner = credit(&sample, previous);
-    director->changes += ((before != *previous) - director->changes) / RECENT_SAMPLES;
+    const UbSampledTime *before = thread->previous;
+    int owner = credit(&sample, &thread->previous);
+    if (sample.count > 0 && sample.records[owner]->unit)
+        sample.records[owner]->unit->signal_seconds +=
+            thread->signals * STOPS_PER_SIGNAL * director->stop_seconds;
+    thread->signals = 0;
+    director->changes += ((before != thread->previous) - director->changes) / RECENT_SAMPLES;
     if (is_in_frame)
         return;
     if (sample.count > 0 && is_due(&sample, sample.records[owner]))

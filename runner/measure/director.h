@@ -9,7 +9,7 @@ typedef struct {
     UbRecords *records;
     UbCodeMap *map;
     UbProcesses *processes;
-    UbMethodChoice choice;
+    const UbSessionSetup *setup;
     double period;       /* of the samples */
     double stop_seconds; /* of CPU time that a sample costs its thread, at least */
     double changes; /* the share of recent samples that had another owner than the one before */
@@ -17,7 +17,12 @@ typedef struct {
     double survey_seconds; /* spent on first looks at loops, while a thread stood still */
 } UbDirector;
 
-/* `previous` is the thread's own, and says who had its last sample; it starts as NULL. */
-void ub_direct_sample(UbDirector *director, const UbEvent *sample, UbSampledTime **previous);
+/* What the director keeps for each thread. It starts zeroed. */
+typedef struct {
+    UbSampledTime *previous; /* that had its last sample */
+    int signals;             /* since then; the caller counts them */
+} UbDirectedThread;
+
+void ub_direct_sample(UbDirector *director, const UbEvent *event, UbDirectedThread *thread);
 
 #endif

@@ -9,6 +9,7 @@ static const double first_look = 0.002, smallest_share = 0.004;
 static const double hot_share = 0.05;
 
 static const double share_at_one_second = 0.03, largest_share = 0.25, least_share = 0.008;
+static const double inquiry_factor = 4;
 static const double shortest_pause = 0.006, usual_cost = 0.002;
 
 /* A probe that slows its loop stays in for a share of each pause, but for several samples. */
@@ -32,6 +33,11 @@ void ub_pace_experiment(UbPace *pace, double seconds, double cost, double period
     pace->next_try = seconds + pause;
     pace->rests_at = seconds + fmax(counting_share * pause, FEWEST_COUNTED_SAMPLES * period);
     pace->last_cost = cost > 0 ? cost : pace->last_cost;
+}
+
+void ub_pace_inquiry(UbPace *pace, double seconds, double cost) {
+    pace->next_inquiry =
+        seconds + cost / fmin(inquiry_factor * share_after(seconds), largest_share);
 }
 
 void ub_pace_back_off(UbPace *pace, double seconds) {

@@ -9,6 +9,7 @@ typedef struct {
     double next_try;
     double rests_at; /* from here until then, a probe that slows the loop is taken out */
     double last_cost;
+    double next_inquiry;
 } UbPace;
 
 /* Whether a loop without a unit is hot enough, given what such first looks have cost so far. */
@@ -16,6 +17,8 @@ bool ub_pace_allows_survey(double seconds, double all_seconds, double spent);
 
 /* After an experiment; a cost of 0 asks for another at once. `period` is that of the samples. */
 void ub_pace_experiment(UbPace *pace, double seconds, double cost, double period);
+
+void ub_pace_inquiry(UbPace *pace, double seconds, double cost);
 
 void ub_pace_back_off(UbPace *pace, double seconds);
 

@@ -147,7 +147,7 @@ void ub_list_records(UbRecords *records, int runs, UbResult *result) {
         any_is_selected |= record->is_selected || record->unit;
         entry->is_waiting = record->is_waiting;
         if (record->unit)
-            ub_unit_describe(record->unit, record->seconds, entry);
+            ub_unit_describe(record->unit, record->seconds, runs, entry);
         else
             entry->refusal = g_strdup(why_unmeasured(record));
     }

@@ -65,8 +65,18 @@ static void fetch_code(const UbLab *lab) {
     }
 }
 
-/* Then running it again teaches the predictor nothing that the program's does not know. */
-static bool has_one_path(const UbCourse *course) {
+bool ub_scout_prepare(const UbScout *scout, const UbLab *lab, const UbCourse *course, uint64_t bias,
+                      GError **error) {
+    uint64_t header = ub_step(lab->recording, ub_arrival(course, 0)->step)->piece->range.start;
+    fetch_code(lab);
+    return install_stopper(scout, lab, header, bias, error);
+}
+
+double ub_scout_overhead_cycles(const UbScout *scout) {
+    return scout->overhead_sum / scout->overhead_count;
+}
+
+bool ub_has_one_path(const UbCourse *course) {
     int changes = 0;
     for (int i = 1; i < course->iterations; i++)
         changes += ub_arrival(course, i)->path != ub_arrival(course, i - 1)->path;
@@ -99,7 +109,8 @@ static void script_pass(const UbLab *lab, const UbCourse *course, const UbWindow
 static GArray *script_passes(const UbLab *lab, const UbCourse *course, const UbWindowPlan *plan) {
     GArray *trials = g_array_new(false, false, sizeof(Trial));
     guint count = plan->windows->len;
-    bool repeats = has_one_path(course) && count < WANTED_WINDOWS;
+    /* Running one path again teaches the predictor nothing that the program's does not know. */
+    bool repeats = ub_has_one_path(course) && count < WANTED_WINDOWS;
     script_pass(lab, course, plan, repeats ? count : (count / WARM_UP_FRACTION + 1) & ~1U, trials);
     for (int pass = 1; repeats && pass < MOST_PASSES && trials->len < WANTED_WINDOWS &&
                        ub_sandbox_has_room(lab->sandbox, GUEST_POOL_PAGES, 0);
@@ -160,16 +171,14 @@ static void learn_overhead(UbScout *scout, Sum longs, Sum shorts) {
 bool ub_time_scout(UbScout *scout, const UbLab *lab, const UbCourse *course, uint64_t bias,
                    UbTiming *timing, GError **error) {
     g_autoptr(UbWindowPlan) plan = ub_plan_windows(course, ub_sandbox_memory(lab->sandbox), error);
-    uint64_t header = ub_step(lab->recording, ub_arrival(course, 0)->step)->piece->range.start;
-    if (!plan || !install_stopper(scout, lab, header, bias, error))
+    if (!plan || !ub_scout_prepare(scout, lab, course, bias, error))
         return false;
-    fetch_code(lab);
     g_autoptr(GArray) trials = script_passes(lab, course, plan);
     if (!ub_sandbox_execute(lab->sandbox, error))
         return false;
     Sum longs = sum_trials(course, trials, UB_WINDOW_LONG);
     learn_overhead(scout, longs, sum_trials(course, trials, UB_WINDOW_SHORT));
-    double cycles = longs.cycles - longs.count * scout->overhead_sum / scout->overhead_count;
+    double cycles = longs.cycles - longs.count * ub_scout_overhead_cycles(scout);
     if (!(cycles > 0))
         return ub_fail(error, UB_ERROR_REFUSED, "ends before a scout can time it");
     *timing = (UbTiming){cycles / longs.instructions * plan->instructions_per_iteration *

@@ -16,7 +16,7 @@ static const double longest_period = 0.012;
 enum { UPKEEP_PERIOD = 125000, LAST_EVENTS = 5000, SAME_SIGNAL = 100000 };
 
 typedef struct {
-    UbSampledTime *previous;
+    UbDirectedThread directed;
     bool has_started; /* it has had a sample since the measurement began */
 } Thread;
 
@@ -42,7 +42,7 @@ UbSession *ub_session_new(const UbSessionSetup *setup) {
     UbSession *session = g_new0(UbSession, 1);
     session->setup = setup;
     session->director =
-        (UbDirector){ub_records_new(&setup->selection), ub_code_map_new(), .choice = setup->method};
+        (UbDirector){ub_records_new(&setup->selection), ub_code_map_new(), .setup = setup};
     session->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
     sigemptyset(&session->caught_signals);
@@ -86,7 +86,7 @@ static void take_time(UbSession *session, const UbEvent *event) {
         return;
     session->samples++;
     session->kernel_seconds += event->in_kernel ? event->cpu_seconds : 0;
-    ub_direct_sample(&session->director, event, &thread->previous);
+    ub_direct_sample(&session->director, event, &thread->directed);
 }
 
 static void take_event(UbSession *session, const UbEvent *event) {
@@ -104,8 +104,10 @@ static void take_event(UbSession *session, const UbEvent *event) {
         session->page_faults += (double)ub_proc_statistics(event->tid).page_faults;
         session->live_threads--;
         g_hash_table_remove(session->threads, GINT_TO_POINTER(event->tid));
-    } else if (event->kind == UB_EVENT_SIGNAL && is_root) {
-        session->signal_times[event->signal.si_signo] = g_get_monotonic_time();
+    } else if (event->kind == UB_EVENT_SIGNAL) {
+        thread_of(session, event->tid)->directed.signals++;
+        if (is_root)
+            session->signal_times[event->signal.si_signo] = g_get_monotonic_time();
     } else if (event->kind == UB_EVENT_PROCESS_EXIT && is_root) {
         session->has_exited = true;
         session->wait_status = event->wait_status;

@@ -223,3 +223,11 @@ bool ub_time_twin(UbTwinTimer *timer, const UbLab *lab, const UbCourse *course, 
                    totals.intervals, false};
     return check_trip_count(start, totals, trip_count, error);
 }
+
+bool ub_time_variant(UbTwinTimer *timer, const char *variant, const UbLab *lab,
+                     const UbCourse *course, uint64_t bias, UbTiming *timing) {
+    UbTwinOptions options = {ub_variant_named(variant, NULL), .counting = &timer->counting};
+    g_autoptr(UbTwin) twin = options.variant ? ub_twin_build(timer->nest, &options, NULL) : NULL;
+    UbTwinTimer other = {timer->nest, timer->counting, twin};
+    return twin && ub_time_twin(&other, lab, course, bias, NAN, timing, NULL);
+}

@@ -13,19 +13,23 @@ enum { LONG_ITERATION = 200 };
 
 enum { FEWEST_ENTRIES = 20, ATTEMPTS_PER_CENSUS = 8 };
 static const double clearly_memory = 2, suspect_headroom = 0.85;
+static const double tolerable_signal_share = 0.1;
 static const double fewest_successes = 0.3, smallest_measured_share = 0.25;
 
 void ub_lab_record_far(const UbLab *lab) {
     ub_recorder_extend(lab->recorder, FAR_STEPS, FAR_PAGES);
 }
 
-UbUnit *ub_unit_new(const UbCourse *course, int number, UbMethodChoice choice, GError **error) {
+UbUnit *ub_unit_new(const UbCourse *course, int number, const UbSessionSetup *setup,
+                    GError **error) {
+    UbMethodChoice choice = setup->method;
     UbLoopPlace place = course->place;
     UbUnit *unit = g_new(UbUnit, 1);
     *unit = (UbUnit){place, .choice = choice, .twin = ub_twin_timer_new(place),
                      .census = ub_census_new(), .series = ub_series_new()};
     ub_census_add(unit->census, course);
-    if (ub_nest_cannot_miss(ub_twin_timer_nest(unit->twin)))
+    unit->inquiry = setup->machine ? ub_inquiry_new(setup->machine) : NULL;
+    if (!unit->inquiry && ub_nest_cannot_miss(ub_twin_timer_nest(unit->twin)))
         return unit;
     unit->has_short_iterations = course->inside < LONG_ITERATION * course->iterations;
     /* A scout has to count in the body, so the original carries a count there too. */
@@ -62,6 +66,7 @@ void ub_unit_free(UbUnit *unit) {
     g_clear_pointer(&unit->twin, ub_twin_timer_free);
     ub_scout_free(unit->scout);
     g_free(unit->why_no_scout);
+    ub_inquiry_free(unit->inquiry);
     ub_census_free(unit->census);
     ub_series_clear(&unit->series);
     g_free(unit);
@@ -121,7 +126,7 @@ static bool has_slow_twin(const UbUnit *unit) {
 static bool time_bound(UbUnit *unit, const UbLab *lab, const UbCourse *course, uint64_t bias,
                        bool is_far, UbTiming *timing, GError **error) {
     bool may_scout = is_far && unit->choice != UB_CHOOSE_TWIN;
-    UbTiming by_scout;
+    UbTiming by_scout = {0};
     bool has_twin = unit->choice != UB_CHOOSE_SCOUT &&
                     try_twin(unit, lab, course, bias, timing, may_scout ? NULL : error);
     bool has_scout =
@@ -156,7 +161,7 @@ static bool needs_far_recording(const UbUnit *unit) {
 static UbOutcome time_loop(UbUnit *unit, const UbLab *lab, uint64_t bias, UbTiming *timing,
                            GError **error) {
     unit->doubts_twin |= has_slow_twin(unit);
-    bool is_far = needs_far_recording(unit);
+    bool is_far = needs_far_recording(unit) || lab->recording->steps->len > 0;
     ub_recorder_extend(lab->recorder, is_far ? FAR_STEPS : NEAR_STEPS,
                        is_far ? FAR_PAGES : NEAR_PAGES);
     g_autoptr(UbCourse) course = ub_course_new(lab->recording, unit->place);
@@ -182,12 +187,21 @@ UbOutcome ub_unit_experiment(UbUnit *unit, const UbLab *lab, uint64_t bias) {
         unit->scout_timings++;
         outcome = UB_OUTCOME_TIMED;
     }
+    unit->last_bound = timing.seconds;
     unit->partial_timings += timing.is_partial;
     if (outcome == UB_OUTCOME_TIMED)
         ub_series_add_timing(&unit->series, timing);
     else
         unit->last_failure = g_intern_string(error ? error->message : "its copy does not end");
     return outcome;
+}
+
+void ub_unit_inquire(UbUnit *unit, const UbLab *lab, uint64_t bias) {
+    g_autoptr(UbCourse) course = ub_course_new(lab->recording, unit->place);
+    if (course->iterations > 0)
+        ub_inquire(unit->inquiry,
+                   &(UbSubject){lab, course, bias, unit->twin_has_failed ? NULL : unit->twin,
+                                unit->scout, unit->last_bound, trip_count(unit)});
 }
 
 static void describe_string(const UbUnit *unit, double iteration_seconds, UbLoopResult *result) {
@@ -208,7 +222,7 @@ static char *explain_poor_coverage(const UbUnit *unit, double measured, double s
     return NULL;
 }
 
-void ub_unit_describe(const UbUnit *unit, double seconds, UbLoopResult *result) {
+void ub_unit_describe(const UbUnit *unit, double seconds, int runs, UbLoopResult *result) {
     if (!unit->probe) {
         result->method = UB_METHOD_STATIC;
         return;
@@ -219,6 +233,7 @@ void ub_unit_describe(const UbUnit *unit, double seconds, UbLoopResult *result) 
     if (result->refusal)
         return;
     result->method = unit->twin_timings >= unit->scout_timings ? UB_METHOD_TWIN : UB_METHOD_SCOUT;
+    result->is_disturbed = unit->signal_seconds > tolerable_signal_share * seconds;
     result->partial = 2 * unit->partial_timings > unit->twin_timings + unit->scout_timings;
     result->variant = result->method == UB_METHOD_TWIN ? g_strdup(ub_variants[0].name) : NULL;
     if (unit->string_stopper)
@@ -226,6 +241,9 @@ void ub_unit_describe(const UbUnit *unit, double seconds, UbLoopResult *result) 
     else
         ub_census_describe(unit->census, unit->place.loop, measured / iterations, trip_count(unit),
                            result);
+    if (unit->inquiry)
+        result->diagnosis = ub_inquiry_diagnosis(unit->inquiry, unit->census, result,
+                                                 iterations * seconds / measured / runs);
     if (unit->both_timings > 0 && result->method == UB_METHOD_TWIN)
         result->other_headroom = measured / ub_loop_total(result, UB_TIME_BOUND).seconds *
                                  exp(unit->log_disagreement / unit->both_timings);

@@ -3,6 +3,7 @@
 #define UBOUND_UNIT_H
 
 #include "runner/measure/census.h"
+#include "runner/measure/inquiry.h"
 #include "runner/measure/series.h"
 #include "runner/measure/session.h"
 
@@ -16,10 +17,13 @@ typedef struct {
     char *why_no_scout;
     UbProbe *string_stopper; /* for a string instruction, which has neither twin nor scout */
     UbCensus *census;
+    UbInquiry *inquiry; /* with --why; else NULL */
     UbSeries series;
     double iterations, entries; /* all that the probe has counted */
     int counted_samples;
     int attempts, twin_timings, scout_timings, partial_timings;
+    double signal_seconds; /* that its thread has lost to signals, roughly */
+    double last_bound;
     bool doubts_twin;        /* for as long as the scout is faster */
     bool twin_has_failed;    /* in the last experiment */
     double log_disagreement; /* sums over the experiments that used both methods */
@@ -28,7 +32,8 @@ typedef struct {
 } UbUnit;
 
 /* `number` tells its probe's cells from all others. Fails with UB_ERROR_REFUSED. */
-UbUnit *ub_unit_new(const UbCourse *course, int number, UbMethodChoice choice, GError **error);
+UbUnit *ub_unit_new(const UbCourse *course, int number, const UbSessionSetup *setup,
+                    GError **error);
 UbUnit *ub_string_unit_new(UbLoopPlace place, int number, GError **error);
 void ub_unit_free(UbUnit *unit);
 
@@ -44,9 +49,12 @@ typedef enum {
 /* Times the bound from a recording that starts inside the loop, and extends that as needed. */
 UbOutcome ub_unit_experiment(UbUnit *unit, const UbLab *lab, uint64_t bias);
 
+/* After an experiment on a recording that was made long beforehand. */
+void ub_unit_inquire(UbUnit *unit, const UbLab *lab, uint64_t bias);
+
 /* Fills in the method, the blocks and the rates, or the refusal. `seconds` is the unit's whole
  * time. */
-void ub_unit_describe(const UbUnit *unit, double seconds, UbLoopResult *result);
+void ub_unit_describe(const UbUnit *unit, double seconds, int runs, UbLoopResult *result);
 
 /* Long enough for a scout. */
 void ub_lab_record_far(const UbLab *lab);

@@ -46,7 +46,9 @@
 #define GUEST_COPY 2         /* to, from, size */
 #define GUEST_TOUCH 3        /* list, count */
 #define GUEST_LOAD_VECTORS 4 /* area */
-#define GUEST_RUN 5 /* address, budget, expected ending; then cycles, new pages, stack pointer */
+#define GUEST_RUN 5   /* address, budget, expected ending; then cycles, new pages, stack pointer */
+#define GUEST_FLUSH 6 /* list, count */
+#define GUEST_SWEEP 7 /* start, size */
 
 /* Why a run ended. Any other number is that of a signal. */
 #define GUEST_STOPPED 100

@@ -81,6 +81,10 @@ carry_out:
     je system_call
     cmpq $GUEST_LOAD_VECTORS, %rax
     je load_vectors
+    cmpq $GUEST_FLUSH, %rax
+    je flush
+    cmpq $GUEST_SWEEP, %rax
+    je sweep
 reply:
     movl $SYS_write, %eax
     movq %gs:GUEST_CHANNEL_FILE, %rdi
@@ -117,6 +121,23 @@ touch:
     jmp 1b
 2:  mfence
     jmp next_command
+
+flush:
+    movq WORD(0), %rsi
+    movq WORD(1), %rcx
+1:  subq $1, %rcx
+    jb 2b
+    movq (%rsi,%rcx,8), %rdi
+    clflush (%rdi)
+    jmp 1b
+
+sweep:
+    movq WORD(0), %rsi
+    movq WORD(1), %rcx
+1:  subq $64, %rcx
+    jb 2b
+    movzbl (%rsi,%rcx), %eax
+    jmp 1b
 
 load_vectors:
     movq WORD(0), %rdi

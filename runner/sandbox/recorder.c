@@ -24,6 +24,7 @@ struct UbRecorder {
 
 static void free_piece(void *piece) {
     g_array_unref(((UbPiece *)piece)->accesses);
+    g_free(((UbPiece *)piece)->instructions);
     g_free(piece);
 }
 
@@ -145,6 +146,8 @@ static const char *translate(UbRecorder *recorder, uint64_t address, GArray *nei
         return obstacle;
     UbTranslation translation = ub_translate(instructions, piece.instruction_count, &cells);
     piece.accesses = translation.accesses;
+    piece.instructions =
+        g_memdup2(instructions, (size_t)piece.instruction_count * sizeof *instructions);
     piece.words = translation.words;
     publish(recorder, g_memdup2(&piece, sizeof piece), translation.bytes);
     g_byte_array_unref(translation.bytes);

@@ -10,6 +10,7 @@
 typedef struct {
     UbRange range; /* in the process */
     uint64_t bias;
+    UbInstruction *instructions; /* decoded at their addresses in the process */
     int instruction_count;
     const UbFunction *function; /* may be NULL */
     const UbLoop *loop;

@@ -219,6 +219,17 @@ void ub_sandbox_touch(UbSandbox *sandbox, const uint64_t *addresses, int count) 
     add_step(sandbox, (UbGuestCommand){GUEST_TOUCH, .words = {list, (uint64_t)count}});
 }
 
+void ub_sandbox_flush(UbSandbox *sandbox, const uint64_t *addresses, int count) {
+    uint64_t list = add_data(sandbox, addresses, (size_t)count * sizeof *addresses);
+    add_step(sandbox, (UbGuestCommand){GUEST_FLUSH, .words = {list, (uint64_t)count}});
+}
+
+void ub_sandbox_evict(UbSandbox *sandbox, double cache_bytes) {
+    uint64_t size = (uint64_t)MIN(3 * cache_bytes, (double)sizeof sandbox->memory->pool);
+    add_step(sandbox,
+             (UbGuestCommand){GUEST_SWEEP, .words = {(uint64_t)sandbox->memory->pool, size}});
+}
+
 const UbGuestCommand *ub_sandbox_run(UbSandbox *sandbox, uint64_t address, uint64_t budget,
                                      int ending) {
     return add_step(sandbox,

@@ -41,6 +41,12 @@ void ub_sandbox_set_register(UbSandbox *sandbox, UbRegister reg, uint64_t value)
 /* Brings the lines into the cache, the last first. */
 void ub_sandbox_touch(UbSandbox *sandbox, const uint64_t *addresses, int count);
 
+/* Takes the lines out of every cache. */
+void ub_sandbox_flush(UbSandbox *sandbox, const uint64_t *addresses, int count);
+
+/* Reads enough else to push everything out of a cache of that size. */
+void ub_sandbox_evict(UbSandbox *sandbox, double cache_bytes);
+
 /* Runs from the address with the registers that the last run left. Another ending than the expected
  * one ends the script. The step has its results until the next script is begun. */
 const UbGuestCommand *ub_sandbox_run(UbSandbox *sandbox, uint64_t address, uint64_t budget,

@@ -1,0 +1,107 @@
+#include "runner/measure/dataflow.h"
+
+#include "ubound/balance.h"
+#include "ubound/target.h"
+
+enum { LOAD = 5, FLOAT = 3, PRODUCT = 4, DIVISION = 14, DIVIDER_BUSY = 5, STORED_WORDS = 4096 };
+
+typedef struct {
+    int ready;
+    bool is_pure; /* of floating-point steps in registers, as far as it is the longest chain */
+} Value;
+
+typedef struct {
+    Value registers[UB_REGISTER_COUNT];
+    struct {
+        uint64_t word;
+        int ready;
+    } stored[STORED_WORDS];
+    Value longest;
+    uint64_t last_kept; /* where the longest chain's value was last stored */
+    int kept_values;
+} Flow;
+
+static int latency(const UbInstruction *instruction) {
+    if (ub_has_trait(instruction, UB_TRAIT_FLOAT_DIVIDES | UB_TRAIT_DIVIDES))
+        return DIVISION;
+    if (ub_has_trait(instruction, UB_TRAIT_SCALES) ||
+        instruction->operation.kind == UB_OPERATION_MULTIPLY)
+        return PRODUCT;
+    if (ub_has_trait(instruction, UB_TRAIT_FLOAT))
+        return FLOAT;
+    bool only_moves =
+        instruction->operation.kind == UB_OPERATION_COPY
+            ? instruction->operation.left.kind != UB_OPERAND_ADDRESS
+            : instruction->access_width && !(instruction->reads && instruction->writes);
+    return !only_moves;
+}
+
+static Value latest(const Flow *flow, UbRegisters registers) {
+    Value value = {0, true};
+    for (registers &= ~ub_register_bit(ub_target.stack_pointer); registers;) {
+        Value input = flow->registers[ub_take_register(&registers)];
+        value = input.ready > value.ready ? input : value;
+    }
+    return value;
+}
+
+static void execute(Flow *flow, const UbInstruction *instruction, const UbAccess *access) {
+    UbRegisters address = ub_address_registers(&instruction->memory);
+    uint64_t word = access ? access->address / sizeof(uint32_t) : 0;
+    Value value = latest(flow, instruction->reads | instruction->keeps | (access ? 0 : address));
+    if (access && access->logged->loads) {
+        int loaded = latest(flow, address).ready;
+        if (flow->stored[word % STORED_WORDS].word == word)
+            loaded = MAX(loaded, flow->stored[word % STORED_WORDS].ready);
+        /* A load near the start is the chain's first input, not one of its links. */
+        if (loaded + LOAD > value.ready)
+            value = (Value){loaded + LOAD, loaded <= 2 * LOAD};
+    }
+    bool is_early = value.ready <= 4 * LOAD;
+    value = (Value){value.ready + latency(instruction),
+                    is_early || (value.is_pure && instruction->vector_width)};
+    for (UbRegisters left = instruction->writes; left;)
+        flow->registers[ub_take_register(&left)] = value;
+    if (access && access->logged->stores) {
+        flow->stored[word % STORED_WORDS].word = word;
+        flow->stored[word % STORED_WORDS].ready = value.ready;
+        flow->kept_values += value.ready >= flow->longest.ready && word != flow->last_kept;
+        flow->last_kept = value.ready >= flow->longest.ready ? word : flow->last_kept;
+    }
+    if (value.ready >= flow->longest.ready)
+        flow->longest = value;
+}
+
+static void count(UbDataflow *sum, const UbInstruction *instruction) {
+    int operations = ub_float_operations(instruction);
+    sum->instructions++;
+    sum->float_operations += operations;
+    sum->vector_operations += operations > 1 ? operations : 0;
+    sum->calls += instruction->flow == UB_FLOW_CALL;
+    sum->divider_cycles +=
+        ub_has_trait(instruction, UB_TRAIT_FLOAT_DIVIDES | UB_TRAIT_DIVIDES) ? DIVIDER_BUSY : 0;
+}
+
+void ub_add_dataflow(UbDataflow *sum, const UbCourse *course) {
+    g_autofree Flow *flow = g_new0(Flow, 1);
+    g_autoptr(GArray) accesses = g_array_new(false, false, sizeof(UbAccess));
+    for (int s = ub_arrival(course, 0)->step; s < ub_arrival(course, course->iterations)->step;
+         s++) {
+        const UbStep *step = ub_step(course->recording, s);
+        ub_list_accesses(course->recording, step, accesses);
+        const UbAccess *next = (const UbAccess *)accesses->data, *end = next + accesses->len;
+        for (int i = 0; i < step->piece->instruction_count; i++) {
+            const UbInstruction *instruction = &step->piece->instructions[i];
+            const UbAccess *access = NULL;
+            while (next < end && next->logged->site == instruction->address)
+                access = next++;
+            execute(flow, instruction, access);
+            if (course->is_inside[s])
+                count(sum, instruction);
+        }
+    }
+    sum->chain_cycles += flow->longest.ready;
+    /* Where every link is stored to a place of its own, it is a recurrence. */
+    if (flow->longest.is_pure && flow->kept_values <= course->iterations / 4)
+        sum->reduction_cycles += flow->longest.ready;
+}

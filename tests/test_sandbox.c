@@ -1,0 +1,140 @@
+/* The sandbox runs a stopped thread's future, and the recorder tells what that was. */
+#include <sys/wait.h>
+
+#include "runner/inject/space.h"
+#include "runner/measure/course.h"
+#include "runner/measure/series.h"
+#include "tests/support/support.h"
+
+enum { LENGTH = 300, STRIDE = 24, MANY = 5000, MANY_PAGES = 200 };
+
+typedef struct {
+    UbTestFolder *folder;
+    UbTracer *tracer;
+    UbCodeMap *map;
+    UbSpace *space;
+    UbSandbox *sandbox;
+    UbRecorder *recorder;
+    const UbRecording *recording;
+} Future;
+
+static Future record_future(const char *mode) {
+    Future future = {.folder = ub_test_folder_new(), .map = ub_code_map_new()};
+    ub_test_run_ok(future.folder,
+                   UB_WORDS("gcc", "-O1", "-Wl,-z,now", ub_test_fixture("sandbox/future.c")));
+    UbTraceOptions options = {
+        {UB_WORDS(ub_test_path(future.folder, "a.out"), mode), .discards_output = true},
+        .dies_with_tracer = true};
+    future.tracer = ub_tracer_spawn(&options, NULL, NULL);
+    UbEvent event;
+    while ((event = ub_tracer_next(future.tracer, UB_NO_DEADLINE)).kind != UB_EVENT_SIGNAL)
+        g_assert_cmpint(event.kind, !=, UB_EVENT_END);
+    UbThreadState state;
+    g_assert_true(ub_thread_read(event.tid, &state));
+    future.space = ub_space_new(future.tracer, event.pid);
+    future.sandbox = ub_sandbox_new(ub_space_memory(future.space, event.tid), NULL);
+    future.recorder = ub_recorder_new(future.sandbox, future.map, event.pid);
+    future.recording = ub_recorder_start(future.recorder, event.tid, &state, NULL);
+    ub_recorder_extend(future.recorder, MANY, MANY_PAGES);
+    return future;
+}
+
+/* Returns the program's wait status. */
+static int finish(Future *future) {
+    UbEvent event;
+    while ((event = ub_tracer_next(future->tracer, UB_NO_DEADLINE)).kind != UB_EVENT_PROCESS_EXIT)
+        g_assert_cmpint(event.kind, !=, UB_EVENT_END);
+    ub_recorder_free(future->recorder);
+    ub_sandbox_free(future->sandbox);
+    ub_space_free(future->space);
+    ub_code_map_free(future->map);
+    ub_tracer_free(future->tracer);
+    ub_test_folder_free(future->folder);
+    return event.wait_status;
+}
+
+static UbLoopPlace first_loop(const UbRecording *recording) {
+    for (int i = 0;; i++) {
+        const UbPiece *piece = ub_step(recording, i)->piece;
+        g_assert_cmpint(i, <, (int)recording->steps->len - 1);
+        if (piece->loop)
+            return (UbLoopPlace){piece->function, piece->loop};
+    }
+}
+
+static void test_stores_stay_inside(void) {
+    Future future = record_future("stores");
+    g_autoptr(UbCourse) course = ub_course_new(future.recording, first_loop(future.recording));
+    g_assert_cmpint(course->arrivals->len, ==, LENGTH);
+    g_autoptr(GArray) accesses = g_array_new(false, false, sizeof(UbAccess));
+    uint64_t first = 0;
+    for (int i = 0; i < LENGTH; i++) {
+        ub_list_accesses(future.recording, ub_step(future.recording, ub_arrival(course, i)->step),
+                         accesses);
+        const UbAccess *store = &g_array_index(accesses, UbAccess, accesses->len - 1);
+        first = i ? first : store->address;
+        g_assert_true(store->logged->stores);
+        g_assert_cmpuint(store->address, ==, first + (uint64_t)i * STRIDE);
+    }
+    g_assert_cmpint(finish(&future), ==, 0);
+}
+
+static void test_system_calls_are_barred(void) {
+    Future future = record_future("write");
+    g_assert_cmpstr(future.recording->obstacle, ==, "makes system calls");
+    /* The real code, which the recorder stopped short of. */
+    g_autoptr(GError) error = NULL;
+    ub_sandbox_run(future.sandbox, *ub_guest_cell(ub_sandbox_memory(future.sandbox), GUEST_PC), 0,
+                   GUEST_STOPPED);
+    g_assert_false(ub_sandbox_execute(future.sandbox, &error));
+    g_assert_cmpstr(error->message, ==, "makes system calls");
+    g_assert_cmpint(finish(&future), ==, 0);
+}
+
+static void test_fault_ends_recording(void) {
+    Future future = record_future("crash");
+    g_assert_cmpstr(future.recording->obstacle, ==, "touches memory that cannot be copied");
+    g_assert_true(ub_sandbox_is_alive(future.sandbox));
+    g_assert_cmpint(WTERMSIG(finish(&future)), ==, SIGSEGV);
+}
+
+static void test_endless_run_is_killed(void) {
+    Future future = record_future("stores");
+    g_autoptr(GError) error = NULL;
+    ub_sandbox_run(future.sandbox,
+                   ub_guest_address(ub_sandbox_memory(future.sandbox), ub_guest_spin), 0,
+                   GUEST_STOPPED);
+    g_assert_false(ub_sandbox_execute(future.sandbox, &error));
+    g_assert_cmpstr(error->message, ==, "its copy does not end");
+    g_assert_false(ub_sandbox_is_alive(future.sandbox));
+    g_assert_cmpint(finish(&future), ==, 0);
+}
+
+/* Two phases of equal time, with a headroom of 10 and of 1. The probe rests in the second. */
+static void test_series_weighs_phases(void) {
+    enum { TIMINGS = 3000 };
+    UbSeries series = ub_series_new();
+    for (int i = 0; i < TIMINGS; i++) {
+        series.open = i < TIMINGS / 2 ? (UbStretch){{1, 0, 1}, .iterations = 100}
+                                      : (UbStretch){{0.25, 0, 1}, 250, .uncounted_seconds = 0.75};
+        ub_series_add_timing(&series, (UbTiming){.seconds = 0.001, .intervals = 1});
+    }
+    g_autoptr(UbResult) result = ub_result_new();
+    UbLoopResult *loop = ub_result_add_loop(result);
+    ub_series_list_blocks(&series, loop->blocks);
+    g_assert_cmpint(loop->blocks->len, <=, 256);
+    g_assert_cmpfloat_with_epsilon(ub_loop_total(loop, UB_TIME_ORIGINAL).seconds, TIMINGS, 1e-6);
+    g_assert_cmpfloat_with_epsilon(TIMINGS / ub_loop_total(loop, UB_TIME_BOUND).seconds, 2 / 1.1,
+                                   0.01);
+    ub_series_clear(&series);
+}
+
+int main(int argc, char **argv) {
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/sandbox/stores-stay-inside", test_stores_stay_inside);
+    g_test_add_func("/sandbox/system-calls-are-barred", test_system_calls_are_barred);
+    g_test_add_func("/sandbox/fault-ends-recording", test_fault_ends_recording);
+    g_test_add_func("/sandbox/endless-run-is-killed", test_endless_run_is_killed);
+    g_test_add_func("/series/weighs-phases", test_series_weighs_phases);
+    return g_test_run();
+}
