@@ -18,6 +18,7 @@ static const Command commands[] = {
     {"loops", "list the loops of an assembly, object or executable file", ub_command_loops},
     {"patch", "give each loop of an assembly file a twin without cache misses", ub_command_patch},
     {"compare", "time an original and a patched binary, loop by loop", ub_command_compare},
+    {"machine", "measure the machine, and say what works on it", ub_command_machine},
 };
 
 static void print_help(void) {
