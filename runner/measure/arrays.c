@@ -112,7 +112,8 @@ static void note_line(UbArrays *arrays, UbArray *array, uint64_t line, uint64_t 
         g_hash_table_insert(arrays->lines, GSIZE_TO_POINTER(line), known);
         g_array_append_val(array->lines, line);
         array->new_lines++;
-        array->neighbouring_lines += line_at(arrays, line - LINE) || line_at(arrays, line + LINE);
+        array->neighbouring_lines +=
+            array->lines->len == 1 || line_at(arrays, line - LINE) || line_at(arrays, line + LINE);
         array->new_pages += g_hash_table_add(arrays->pages, GSIZE_TO_POINTER(line / UB_PAGE));
     }
     known->array->used_bytes += __builtin_popcountll(used & ~known->used);

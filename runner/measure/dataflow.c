@@ -5,6 +5,9 @@
 
 enum { LOAD = 5, FLOAT = 3, PRODUCT = 4, DIVISION = 14, DIVIDER_BUSY = 5, STORED_WORDS = 4096 };
 
+/* No processor looks further ahead, so chains that are further apart do not overlap. */
+enum { WINDOW = 256 };
+
 typedef struct {
     int ready;
     bool is_pure; /* of floating-point steps in registers, as far as it is the longest chain */
@@ -17,6 +20,7 @@ typedef struct {
         int ready;
     } stored[STORED_WORDS];
     Value longest;
+    int retired[WINDOW], executed;
     uint64_t last_kept; /* where the longest chain's value was last stored */
     int kept_values;
 } Flow;
@@ -57,6 +61,9 @@ static void execute(Flow *flow, const UbInstruction *instruction, const UbAccess
         if (loaded + LOAD > value.ready)
             value = (Value){loaded + LOAD, loaded <= 2 * LOAD};
     }
+    int *window_opens = &flow->retired[flow->executed++ % WINDOW];
+    if (*window_opens > value.ready)
+        value = (Value){*window_opens, true};
     bool is_early = value.ready <= 4 * LOAD;
     value = (Value){value.ready + latency(instruction),
                     is_early || (value.is_pure && instruction->vector_width)};
@@ -70,6 +77,7 @@ static void execute(Flow *flow, const UbInstruction *instruction, const UbAccess
     }
     if (value.ready >= flow->longest.ready)
         flow->longest = value;
+    *window_opens = flow->longest.ready;
 }
 
 static void count(UbDataflow *sum, const UbInstruction *instruction) {

@@ -1,0 +1,55 @@
+/* `ubound run` on kernels whose headroom is 10 or more, far from any threshold. */
+#include "tests/support/measured.h"
+
+typedef struct {
+    const char *kernel, *passes;
+    const char *method, *callee;
+    const char *limit, *array; /* with --why; NULL where the kernel does not show them clearly */
+} Case;
+
+static const Case cases[] = {
+    {"chase", "20", "scout", NULL, "latency", "indices"},
+    {"checked", "12", "twin", NULL, "latency", "numbers"},
+    {"transpose", "12", "twin", NULL, "stride", "numbers"},
+    {"logarithms", "20", "scout", NULL, "latency", NULL},
+    {"copy_pages", "100", "scout", "memcpy", NULL, NULL},
+};
+
+static const char *text_of(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
+}
+
+static void test_case(gconstpointer data) {
+    const Case *tested = data;
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    ub_test_run_ok(folder, UB_WORDS("gcc", "-O2", "-g", ub_test_fixture("../../bench/sized/main.c"),
+                                    ub_test_fixture("../../bench/sized/regular.c"),
+                                    ub_test_fixture("../../bench/sized/irregular.c"), "-lm"));
+    g_assert_cmpint(
+        UB_MEASURE(folder, "--why", "./a.out", tested->kernel, "large", tested->passes)->status, ==,
+        0);
+    g_assert_cmpfloat(ub_test_headroom(folder, tested->kernel), >, 2);
+    json_auto_t *result = ub_test_load_result(folder);
+    const json_t *loop = ub_test_find_loop(result, tested->kernel);
+    g_assert_cmpstr(text_of(loop, "verdict"), ==, "memory");
+    if (tested->callee) {
+        /* Whether the C library copies by a loop or by one instruction depends on the processor. */
+        g_assert_true(!text_of(loop, "callee") ||
+                      g_str_equal(text_of(loop, "callee"), tested->callee));
+        return;
+    }
+    g_assert_cmpstr(text_of(loop, "method"), ==, tested->method);
+    g_assert_cmpstr(text_of(loop, "limit"), ==, tested->limit);
+    if (tested->array)
+        g_assert_cmpstr(text_of(json_array_get(json_object_get(loop, "arrays"), 0), "name"), ==,
+                        tested->array);
+}
+
+int main(int argc, char **argv) {
+    g_test_init(&argc, &argv, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *path = g_strconcat("/irregular/", cases[i].kernel, NULL);
+        g_test_add_data_func(path, &cases[i], test_case);
+    }
+    return g_test_run();
+}
