@@ -100,7 +100,8 @@ static void describe(const UbArray *array, const UbArrayScale *scale, UbArrayRes
     result->new_lines = array->new_lines / iterations;
     result->new_pages = array->new_pages / iterations;
     result->set_share = array->sets / array->possible_sets;
-    result->level = ub_array_level(array, scale->machine, result->footprint);
+    result->level = array->stalls->len ? array->timed_level
+                                       : ub_array_level(array, scale->machine, result->footprint);
     result->stall_seconds =
         array->stalls->len ? fmax(ub_median(array->stalls), 0) / scale->per_unit : NAN;
 }

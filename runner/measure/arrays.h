@@ -26,6 +26,7 @@ typedef struct UbArray {
     double sets, possible_sets;
     GArray *lines;  /* uint64_t: those that it was first to touch in the last recording */
     GArray *stalls; /* double: seconds for an iteration of the unit, from each timing */
+    UbLevel timed_level;
 } UbArray;
 
 typedef struct UbArrays UbArrays;

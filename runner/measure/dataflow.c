@@ -63,7 +63,7 @@ static void execute(Flow *flow, const UbInstruction *instruction, const UbAccess
     }
     int *window_opens = &flow->retired[flow->executed++ % WINDOW];
     if (*window_opens > value.ready)
-        value = (Value){*window_opens, true};
+        value = (Value){*window_opens, false};
     bool is_early = value.ready <= 4 * LOAD;
     value = (Value){value.ready + latency(instruction),
                     is_early || (value.is_pure && instruction->vector_width)};

@@ -9,6 +9,7 @@ enum { RECENT_SAMPLES = 32, SAMPLES_BEFORE_REST = 150 };
 /* A signal under a tracer costs about this many interrupts. */
 enum { STOPS_PER_SIGNAL = 2 };
 
+enum { EXPERIMENTS_BEFORE_INQUIRY = 3 };
 enum { STRIKES_FOR_A_LONG_INSTANCE = 3 };
 
 typedef struct {
@@ -140,7 +141,8 @@ static void judge_member(const Sample *sample, const UbLab *lab, UbOutcome outco
 static void experiment(const Sample *sample, int index, const UbLab *lab) {
     UbLoopRecord *record = sample->records[index], *innermost = sample->records[0];
     UbUnit *unit = record->unit;
-    bool inquires = unit->inquiry && record->seconds >= record->pace.next_inquiry;
+    bool inquires = unit->inquiry && unit->attempts >= EXPERIMENTS_BEFORE_INQUIRY &&
+                    record->seconds >= record->pace.next_inquiry;
     if (inquires)
         ub_lab_record_far(lab);
     int64_t start = g_get_monotonic_time();

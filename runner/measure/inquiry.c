@@ -21,7 +21,7 @@ struct UbInquiry {
     GArray *ratios[UB_TRIAL_COUNT];
     UbArrays *arrays;
     UbDataflow dataflow;
-    double iterations; /* of the unit, in all recordings */
+    double iterations, observed_iterations; /* of the unit, in inquiries and in all recordings */
     double longest_instance;
 };
 
@@ -76,6 +76,14 @@ static double least_footprint(const UbInquiry *inquiry, const UbArray *array) {
     return fabs(ub_site_stride(ub_array_site(array))) * inquiry->longest_instance;
 }
 
+/* An array that turns out to be larger was timed too near before. */
+static void keep_stall(UbArray *array, const UbReplay *replay, double in_l1) {
+    if (replay->level != array->timed_level)
+        g_array_set_size(array->stalls, 0);
+    array->timed_level = replay->level;
+    keep(array->stalls, replay->level == UB_LEVEL_L1 ? 0 : replay->seconds - in_l1);
+}
+
 static void time_places(UbInquiry *inquiry, const UbSubject *subject) {
     enum { WARM_UP, BEFORE, IN_L2, IN_L3, FIRST_ARRAY };
     const GPtrArray *arrays = ub_arrays_list(inquiry->arrays);
@@ -92,8 +100,7 @@ static void time_places(UbInquiry *inquiry, const UbSubject *subject) {
     keep(inquiry->ratios[UB_TRIAL_IN_L2], replays[IN_L2].seconds / in_l1);
     keep(inquiry->ratios[UB_TRIAL_IN_L3], has_l3 ? replays[IN_L3].seconds / in_l1 : NAN);
     for (int i = FIRST_ARRAY; i < count; i++)
-        keep(replays[i].array->stalls,
-             replays[i].level == UB_LEVEL_L1 ? 0 : replays[i].seconds - in_l1);
+        keep_stall(arrays->pdata[i - FIRST_ARRAY], &replays[i], in_l1);
 }
 
 /* The learnt path is held against the scout's first sight of it, where the experiment took one. */
@@ -109,11 +116,16 @@ static void time_with_scout(UbInquiry *inquiry, const UbSubject *subject) {
     time_places(inquiry, subject);
 }
 
+void ub_inquiry_observe(UbInquiry *inquiry, const UbLab *lab, const UbCourse *course) {
+    inquiry->observed_iterations += course->iterations;
+    if (course->iterations > 0)
+        ub_arrays_observe(inquiry->arrays, course, ub_sandbox_mappings(lab->sandbox));
+}
+
 void ub_inquire(UbInquiry *inquiry, const UbSubject *subject) {
     inquiry->iterations += subject->course->iterations;
     inquiry->longest_instance = fmax(inquiry->longest_instance, subject->trip_count);
     ub_add_dataflow(&inquiry->dataflow, subject->course);
-    ub_arrays_observe(inquiry->arrays, subject->course, ub_sandbox_mappings(subject->lab->sandbox));
     if (subject->twin)
         time_variants(inquiry, subject);
     time_with_scout(inquiry, subject);
@@ -148,7 +160,8 @@ UbDiagnosis *ub_inquiry_diagnosis(const UbInquiry *inquiry, const UbCensus *cens
     diagnosis->reusable_loads = balance.reusable_loads;
     diagnosis->jam_factor = balance.jam_factor;
     diagnosis->balance_after_jam = balance.balance_after_jam;
-    UbArrayScale scale = {inquiry->machine, inquiry->iterations, per_unit, loop->trip_count};
+    UbArrayScale scale = {inquiry->machine, inquiry->observed_iterations, per_unit,
+                          loop->trip_count};
     ub_describe_arrays(inquiry->arrays, &scale, diagnosis);
     return diagnosis;
 }

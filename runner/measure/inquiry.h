@@ -11,7 +11,10 @@ typedef struct UbInquiry UbInquiry;
 UbInquiry *ub_inquiry_new(const UbMachine *machine);
 void ub_inquiry_free(UbInquiry *inquiry);
 
-/* The course must have an iteration. */
+/* From every experiment, so that the arrays are seen from end to end. */
+void ub_inquiry_observe(UbInquiry *inquiry, const UbLab *lab, const UbCourse *course);
+
+/* On the course that was observed last, which must have an iteration. */
 void ub_inquire(UbInquiry *inquiry, const UbSubject *subject);
 
 /* `loop` has its rates already, and `iterations` are the unit's in one run. NULL before the first

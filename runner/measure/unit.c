@@ -172,6 +172,8 @@ static UbOutcome time_loop(UbUnit *unit, const UbLab *lab, uint64_t bias, UbTimi
     }
     if (is_far || unit->attempts % ATTEMPTS_PER_CENSUS == 0)
         ub_census_add(unit->census, course);
+    if (unit->inquiry)
+        ub_inquiry_observe(unit->inquiry, lab, course);
     return time_bound(unit, lab, course, bias, is_far, timing, error) ? UB_OUTCOME_TIMED
                                                                       : UB_OUTCOME_FAILED;
 }
