@@ -155,7 +155,8 @@ static void test_text(void) {
                     "    line 3    array  load    8 B  stride 8      movq (%rsi,%rax,8), %rcx\n"
                     "              loads what line 4 stored 1 iteration before\n"
                     "    line 4    array  update  8 B  stride 8      addq %rcx, 8(%rsi,%rax,8)\n"
-                    "    line 5    scalar load    8 B                addq (%rdx), %rcx\n\n"
+                    "    line 5    scalar load    8 B                addq (%rdx), %rcx\n"
+                    "    scalar replacement would remove 1 load\n\n"
                     "2 loops in 1 function: 2 with a twin, 0 without arrays, "
                     "0 that cannot be patched\n");
 }

@@ -151,6 +151,55 @@ static void test_dependences_stay(void) {
     assert_accesses("mov %r8, (%rsi,%rax,8); add -8(%rsi,%rax,8), %r8", "l1", "Sa Lb Sb La");
 }
 
+/* The twin's loop, an instruction a line. */
+static char *twin_text(const char *body, const char *variant) {
+    g_auto(Loop) loop = open_loop(body);
+    UbTwinOptions options = {.variant = ub_variant_named(variant, NULL)};
+    g_autoptr(GError) error = NULL;
+    g_autoptr(UbTwin) twin = ub_twin_build(loop.nest, &options, &error);
+    GString *text = g_string_new(twin ? NULL : error->message);
+    for (int i = 0; twin && i < twin->body_end; i++) {
+        const UbOp *op = ub_code_op(twin->code, i);
+        if (op->kind != UB_OP_INSTRUCTION)
+            continue;
+        UbInstruction decoded;
+        ub_target_decode(op->bytes, sizeof op->bytes, 0, &decoded);
+        g_autofree char *line = ub_target_instruction_text(&decoded);
+        g_string_append_printf(text, "%s\n", g_strstrip(line));
+    }
+    return g_string_free(text, false);
+}
+
+static void test_variants(void) {
+    const char *quotient = "movsd (%rsi,%rax,8), %xmm0; divsd (%rdx,%rax,8), %xmm0;"
+                           "addsd %xmm0, %xmm1; movsd %xmm0, (%rcx,%rax,8)";
+    const char *checked =
+        "cmp %r8, %rax; jae 9f; addsd (%rsi,%rax,8), %xmm0; ucomisd %xmm0, %xmm1; jp 9f";
+    const struct {
+        const char *body, *variant, *has, *lacks;
+    } rows[] = {
+        {quotient, "mem", "movsd (%rdx,%rax,8), %xmm0\nprefetchw (%rcx,%rax,8)\n", "addsd"},
+        {checked, "mem", "prefetcht0 (%rsi,%rax,8)", "movsd (%rsi"},
+        {"mov (%rsi,%rax,8), %r8; add (%r8), %r9", "mem", "(%rsi,%rax,8)", "(%r8)"},
+        {quotient, "no-div", "addsd", "divsd"},
+        {"divsd (%rsi,%rax,8), %xmm3", "no-div", "(%rsp), %xmm3", "divsd"},
+        {"vsqrtpd %ymm1, %ymm2; vmovupd %ymm2, (%rsi,%rax,8)", "no-div", "vmovaps %ymm1, %ymm2",
+         "sqrt"},
+        {quotient, "no-reduction", "xorps %xmm1, %xmm1\naddsd", "xorps %xmm0"},
+        {"add $8, %r8; xor (%r8), %r9", "no-reduction", "$1, %r9d", "%r8d"},
+        {quotient, "control", "incq %rax\ncmpq %rdi, %rax\n", "xmm"},
+        {"fldl (%rsi,%rax,8); fstpl (%rdx,%rax,8)", "control", "floating-point stack", "incq"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autofree char *text = twin_text(rows[i].body, rows[i].variant);
+        ub_assert_contains(text, rows[i].has);
+        ub_assert_lacks(text, rows[i].lacks);
+    }
+    assert_accesses("mov -8(%rsi,%rax,8), %r8; inc %r8; mov %r8, (%rsi,%rax,8)", "no-reduction",
+                    "La Sb");
+    assert_accesses("mov (%rdx,%rax,8), %r8; add %r8, g(%rip)", "no-reduction", "La Lb Sc");
+}
+
 static void test_symbol(void) {
     UbTwinSymbol symbol = {"na\xc3\xafve$.part.0", "no-fp", 3, 41, .partial = true}, parsed;
     g_autofree char *name = ub_twin_symbol_name(&symbol, 2);
@@ -171,6 +220,7 @@ int main(int argc, char **argv) {
     }
     g_test_add_func("/nests/slots", test_slots);
     g_test_add_func("/nests/dependences-stay", test_dependences_stay);
+    g_test_add_func("/nests/variants", test_variants);
     g_test_add_func("/nests/symbol", test_symbol);
     return g_test_run();
 }

@@ -4,6 +4,7 @@
 #include "tests/support/support.h"
 
 static const char *const variants[] = {"l1", "reg"};
+static const char *const reducing_variants[] = {"mem", "no-div", "no-reduction", "control"};
 
 static const char *patch(UbTestFolder *folder, const char *input, const char *variant,
                          bool replaces) {
@@ -43,7 +44,8 @@ static void test_form(gconstpointer data) {
         return;
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     g_autofree char *name = g_strdup_printf("forms/%s.s", form->name);
-    const char *const *link = UB_WORDS("gcc", ub_test_fixture("forms/main.c"), "patched.s");
+    UB_RUN_OK(folder, "gcc", "-c", ub_test_fixture("forms/main.c"));
+    const char *const *link = UB_WORDS("gcc", "main.o", "patched.s");
     for (size_t v = 0; v < G_N_ELEMENTS(variants); v++) {
         g_autofree char *summary =
             g_strdup(patch(folder, ub_test_fixture(name), variants[v], false));
@@ -52,6 +54,14 @@ static void test_form(gconstpointer data) {
         /* Any access that stayed would fault. */
         patch(folder, ub_test_fixture(name), variants[v], true);
         g_assert_cmpstr(output_of(folder, link, "no arrays"), ==, "1003 wrong\n");
+    }
+    for (size_t v = 0; v < G_N_ELEMENTS(reducing_variants); v++) {
+        ub_assert_lacks(patch(folder, ub_test_fixture(name), reducing_variants[v], false),
+                        "with 0 twins");
+        g_assert_cmpstr(output_of(folder, link, NULL), ==, "0 wrong\n");
+        patch(folder, ub_test_fixture(name), reducing_variants[v], true);
+        bool needs_arrays = g_str_equal(reducing_variants[v], "mem");
+        ub_assert_contains(output_of(folder, link, needs_arrays ? NULL : "no arrays"), " wrong\n");
     }
 }
 

@@ -68,7 +68,10 @@ static void check_seed(const Trial *trial) {
     const char *expected = link_and_run(trial, "kernels.s");
     g_autofree char *last_kernel = g_strdup_printf("kernel%d:", KERNELS - 1);
 
-    const char *const variants[] = {"l1", "reg"};
+    /* The variants that take work out share the seeds and builds between them. */
+    const char *const reducing[] = {"mem", "no-div", "no-reduction", "control"};
+    size_t turn = trial->seed + 2 * (size_t)(trial->build - builds);
+    const char *const variants[] = {"l1", "reg", reducing[turn % G_N_ELEMENTS(reducing)]};
     for (size_t v = 0; v < G_N_ELEMENTS(variants); v++) {
         g_assert_cmpstr(patch_and_run(trial, UB_WORDS("--variant", variants[v])), ==, expected);
         /* Every kernel gets fresh data, so all of them can be replaced at once. */

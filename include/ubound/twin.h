@@ -5,10 +5,29 @@
 #include "ubound/nest.h"
 #include "ubound/probe.h"
 
+typedef enum {
+    UB_CLASS_OTHER,
+    UB_CLASS_FLOAT,            /* arithmetic, and calls of maths functions */
+    UB_CLASS_FLOAT_DIVISION,   /* or root */
+    UB_CLASS_INTEGER_DIVISION, /* could trap on what a dropped instruction leaves behind */
+    UB_CLASS_COUNT
+} UbInstructionClass;
+
+/* An instruction that steers the twin, or counts its iterations, is always kept. */
+typedef enum {
+    UB_KEEP,
+    UB_DROP_OPERATION, /* its memory operand stays as a plain load */
+    UB_DROP
+} UbAction;
+
 typedef struct {
     const char *name;
     const char *summary;
+    UbAction action[UB_CLASS_COUNT];
+    bool is_bound; /* it removes nothing but the cost of memory */
     bool prefers_registers;
+    bool keeps_misses;  /* of affine accesses, except in UB_MODE_APART */
+    bool breaks_chains; /* from one iteration to the next, other than induction variables */
 } UbVariant;
 
 /* The first is the default. Ends with one whose name is NULL. */

@@ -28,8 +28,7 @@ static UbBases bases_of_access(const UbValues *values, int instruction) {
 }
 
 static bool is_frame(const UbValues *values, int atom) {
-    const UbValue *value = ub_value(values, atom);
-    return value->kind == UB_VALUE_ENTRY && value->location == ub_target.stack_pointer;
+    return ub_value(values, atom)->location == ub_target.stack_pointer;
 }
 
 static guint mix(guint hash, uint64_t more) {
@@ -67,8 +66,10 @@ static char *ask(Inquiry *inquiry, UbRootKind kind, UbRegister reg, int instruct
     UbPathRoot root = {kind, function->instructions[instruction].address, .reg = reg};
     /* Unlike the entry block, that of the reference starts with the frame complete. */
     const UbFrameState *frame = &inquiry->values->frames[function->block_of[inquiry->reference]];
+    int base = kind == UB_ROOT_REALIGNED_FRAME ? frame->registers[ub_target.stack_pointer].base : 0;
     for (int r = 0; r < UB_FRAME_REGISTERS; r++) {
-        root.frame_registers |= frame->registers[r].base == 0 ? ub_register_bit((UbRegister)r) : 0;
+        root.frame_registers |=
+            frame->registers[r].base == base ? ub_register_bit((UbRegister)r) : 0;
         root.frame_offsets[r] = frame->registers[r].offset;
     }
     return inquiry->questions++ < MOST_QUESTIONS ? ub_variable_name(function->image, &root, path)
@@ -131,10 +132,11 @@ static char *name_of_access(Inquiry *inquiry, int instruction, UbAccessPath path
     path.offsets[0] = bases.offset;
     char *name = NULL;
     for (int i = 0; i < bases.count && !name; i++) {
+        bool is_entry = ub_value(values, bases.atoms[i])->kind == UB_VALUE_ENTRY;
+        UbRootKind frame = is_entry ? UB_ROOT_FRAME : UB_ROOT_REALIGNED_FRAME;
         if (is_frame(values, bases.atoms[i]))
-            return bases.subtracted
-                       ? NULL
-                       : ask(inquiry, UB_ROOT_FRAME, UB_NO_REGISTER, instruction, &path);
+            return bases.subtracted ? NULL
+                                    : ask(inquiry, frame, UB_NO_REGISTER, instruction, &path);
         int loader = ub_loader_of(values, bases.atoms[i]);
         if (loader != UB_NONE && path.count < UB_LONGEST_PATH)
             name = name_of_access(inquiry, loader, through_pointer(&path));

@@ -40,16 +40,34 @@ static const UbForm *first_value(const UbValues *values, const UbValue *phi) {
     return first;
 }
 
+/* Forms do not follow the stack pointer through a push or a pop. */
+static bool find_earlier_form(const UbValues *values, const UbValue *value, UbForm *form) {
+    const UbForm *first = value->kind == UB_VALUE_PHI ? first_value(values, value) : NULL;
+    if (first) {
+        *form = *first;
+        return true;
+    }
+    if (value->kind != UB_VALUE_RESULT || value->location != ub_target.stack_pointer)
+        return false;
+    int change = values->function->instructions[value->instruction].stack_change;
+    int before = ub_value_read(values, value->instruction, value->location);
+    if (change == 0 || before == UB_NONE)
+        return false;
+    UbForm moved = ub_form_of_constant(change);
+    *form = ub_value(values, before)->form;
+    ub_form_add(form, &moved, 1);
+    return true;
+}
+
 static Sum first_sum(const UbValues *values, const UbForm *address) {
     Sum sum = {0};
     add_form(&sum, address, 1);
     for (int t = 0; t < sum.count; t++) {
-        const UbValue *value = ub_value(values, sum.atoms[t]);
-        const UbForm *first = value->kind == UB_VALUE_PHI ? first_value(values, value) : NULL;
+        UbForm earlier;
         uint64_t factor = sum.factors[t];
-        if (first && factor) {
+        if (factor && find_earlier_form(values, ub_value(values, sum.atoms[t]), &earlier)) {
             sum.factors[t] = 0;
-            add_form(&sum, first, factor);
+            add_form(&sum, &earlier, factor);
         }
     }
     return sum;
@@ -70,7 +88,7 @@ static bool is_source_of_pointers(const UbValues *values, int atom) {
     int loader = ub_loader_of(values, atom);
     if (loader != UB_NONE)
         return instructions[loader].access_width >= sizeof(uint64_t);
-    return value->kind == UB_VALUE_ENTRY ||
+    return value->kind == UB_VALUE_ENTRY || value->location == ub_target.stack_pointer ||
            (value->kind == UB_VALUE_RESULT &&
             ub_has_trait(&instructions[value->instruction], UB_TRAIT_CALLS));
 }

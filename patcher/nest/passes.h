@@ -67,6 +67,9 @@ void ub_spread_levels(const UbNest *nest, uint8_t *levels, unsigned kinds);
 /* Whether the block runs in the nest's first iteration, whatever the data. */
 bool ub_surely_runs(const UbNest *nest, int block);
 
+/* Whether the block runs once in every iteration of each loop around it. */
+bool ub_is_steady(const UbNest *nest, int block);
+
 /* Adds to the prologue what leads to the reference's first address. False if that address may be
  * invalid or cannot be worked out ahead. */
 bool ub_plan_first_value(UbNest *nest, UbReference *reference);

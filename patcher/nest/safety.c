@@ -114,8 +114,7 @@ static bool is_exit(const UbNest *nest, int b, const UbLoop *loop) {
     return exits && !ub_has_index(&nest->dropped_guards, b);
 }
 
-/* Whether the block runs once in every iteration of each loop around it. */
-static bool is_steady(const UbNest *nest, int b) {
+bool ub_is_steady(const UbNest *nest, int b) {
     const UbFunction *function = nest->function;
     for (const UbLoop *loop = function->blocks[b].loop; ub_loop_contains(nest->loop, loop);
          loop = loop->parent) {
@@ -156,7 +155,7 @@ static void doubt_what_paths_decide(const UbNest *nest, uint8_t *doubts) {
             if (!paths_agree)
                 doubts[n] = DOUBTFUL;
         } else if (reference && reference->scalar != UB_NONE && ub_stores(nest, reference) &&
-                   !is_steady(nest, node->block)) {
+                   !ub_is_steady(nest, node->block)) {
             doubts[n] = DOUBTFUL;
         }
     }
@@ -247,7 +246,7 @@ static bool check_exits(UbNest *nest, const uint8_t *doubts, bool path_in_doubt,
         Doubt doubt = doubts[last_node(nest, b)];
         bool ends_anyway =
             doubt == CERTAIN || (doubt == STALE && (is_counted(nest, b) || ub_is_guard(nest, b)));
-        if (!ends_anyway || (path_in_doubt && !is_steady(nest, b)))
+        if (!ends_anyway || (path_in_doubt && !ub_is_steady(nest, b)))
             return refuse_doubt(error);
         nest->assumes_fixed_bounds |= doubt == STALE;
     }
@@ -276,7 +275,7 @@ static bool may_fault(const UbNest *nest, int n, const uint8_t *doubts, bool pat
         scalar && !scalar->is_in_frame && !scalar->is_global && !ub_is_private(nest, scalar);
     if (!divides && !is_pinned && !goes_through_pointer)
         return false;
-    if (path_in_doubt && !is_steady(nest, node->block))
+    if (path_in_doubt && !ub_is_steady(nest, node->block))
         return true;
     unsigned kinds =
         UB_EDGE_ADDRESS | (ub_has_trait(instruction, UB_TRAIT_MASKED) ? UB_EDGE_DATA : 0);

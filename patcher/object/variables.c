@@ -194,7 +194,7 @@ static bool find_frame_base(Dwarf_Die *function, const UbPathRoot *root, int64_t
         count != 1)
         return false;
     *base = ub_target.call_pushes;
-    return ops->atom == DW_OP_call_frame_cfa ||
+    return (ops->atom == DW_OP_call_frame_cfa && root->kind == UB_ROOT_FRAME) ||
            frame_offset_of(root, register_of(ops, DW_OP_reg0), base);
 }
 

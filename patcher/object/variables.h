@@ -14,9 +14,10 @@ typedef struct {
 } UbAccessPath;
 
 typedef enum {
-    UB_ROOT_REGISTER, /* the address that a register holds */
-    UB_ROOT_FRAME,    /* the stack pointer at the function's entry */
-    UB_ROOT_ZERO      /* so the first offset is a global's address */
+    UB_ROOT_REGISTER,        /* the address that a register holds */
+    UB_ROOT_FRAME,           /* the stack pointer at the function's entry */
+    UB_ROOT_REALIGNED_FRAME, /* the stack pointer just after it was aligned */
+    UB_ROOT_ZERO             /* so the first offset is a global's address */
 } UbRootKind;
 
 typedef struct {

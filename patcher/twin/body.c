@@ -31,10 +31,10 @@ static UbRegister temporary_for(UbBuilder *builder, int index) {
 }
 
 /* On one slot, such an instruction would wait for its own last store in every iteration. */
-static void emit_read_modify_write(UbBuilder *builder, const UbReference *reference, int copy) {
+static void emit_read_modify_write(UbBuilder *builder, const UbReference *reference, int load_slot,
+                                   int store_slot) {
     const UbInstruction *instruction = ub_reference_instruction(builder->nest, reference);
-    UbPlace from = ub_place_in_frame(ub_load_slot(builder, reference, copy));
-    UbPlace to = ub_place_in_frame(ub_store_slot(builder, reference, copy));
+    UbPlace from = ub_place_in_frame(load_slot), to = ub_place_in_frame(store_slot);
     UbRegister temporary = ub_register_form_takes(instruction) == ub_target.general
                                ? temporary_for(builder, reference->instruction)
                                : UB_NO_REGISTER;
@@ -82,7 +82,8 @@ static void emit_array_access(UbBuilder *builder, const UbReference *reference, 
         return;
     }
     if (loads && stores) {
-        emit_read_modify_write(builder, reference, copy);
+        emit_read_modify_write(builder, reference, ub_load_slot(builder, reference, copy),
+                               ub_store_slot(builder, reference, copy));
         return;
     }
     int slot =
@@ -91,7 +92,15 @@ static void emit_array_access(UbBuilder *builder, const UbReference *reference, 
                        builder->helpers[UB_HELPER_ZEROS]);
 }
 
-bool ub_emit_twin_instruction(UbBuilder *builder, int index, int copy, GError **error) {
+static UbPlace place_of_scalar_access(const UbBuilder *builder, const UbReference *reference) {
+    const UbNest *nest = builder->nest;
+    if (reference->scalar == UB_NONE || !ub_is_private(nest, &nest->scalars[reference->scalar]))
+        return ub_place_of(ub_reference_instruction(nest, reference));
+    return ub_place_in_frame(builder->cells[reference->scalar] +
+                             ub_offset_in_scalar(nest, reference));
+}
+
+static bool emit_kept(UbBuilder *builder, int index, int copy, GError **error) {
     const UbNest *nest = builder->nest;
     const UbInstruction *instruction = &nest->function->instructions[index];
     const UbReference *reference = ub_nest_reference(nest, index);
@@ -104,13 +113,82 @@ bool ub_emit_twin_instruction(UbBuilder *builder, int index, int copy, GError **
     if (is_array)
         emit_array_access(builder, reference, copy);
     else if (is_private)
-        ub_emit_redirected(builder->code, instruction,
-                           ub_place_in_frame(builder->cells[reference->scalar] +
-                                             ub_offset_in_scalar(nest, reference)),
+        ub_emit_redirected(builder->code, instruction, place_of_scalar_access(builder, reference),
                            UB_NO_REGISTER);
     else if (ub_input_registers(instruction) & stack_pointer)
         return emit_with_real_stack(builder, index, error);
     else
         ub_emit_unchanged(builder->code, instruction);
+    return true;
+}
+
+/* False for an array on the stack, if no register is free to stand for the stack pointer. */
+static bool find_real_place(UbBuilder *builder, const UbInstruction *instruction, UbPlace *place) {
+    *place = ub_place_of(instruction);
+    if (place->address.base != ub_target.stack_pointer)
+        return true;
+    place->address.base = ub_helper_register(builder, UB_HELPER_STACK_POINTER);
+    return place->address.base != UB_NO_REGISTER;
+}
+
+/* The result must still be written, or its readers would wait for an earlier iteration's value. */
+static void emit_without_operation(UbBuilder *builder, const UbInstruction *instruction,
+                                   const UbPlace *operand) {
+    bool is_vector = instruction->vector_width > 0;
+    UbRegisters results = instruction->writes & (is_vector ? ub_target.vectors : ub_target.general);
+    UbRegisters sources = instruction->reads & ub_target.vectors;
+    if (!results || ub_has_trait(instruction, UB_TRAIT_MATH_CALL))
+        return;
+    UbRegister result = ub_take_register(&results);
+    if (operand && (!is_vector || instruction->access_width >= sizeof(float)))
+        ub_emit_load(builder->code, result, instruction->access_width, *operand);
+    else if (is_vector && sources && !(sources & ub_register_bit(result)))
+        ub_emit_copy_vector(builder->code, result, ub_take_register(&sources),
+                            instruction->vector_width);
+}
+
+static bool emit_treated_access(UbBuilder *builder, const UbReference *reference,
+                                UbTreatment treatment, int copy, GError **error) {
+    const UbNest *nest = builder->nest;
+    const UbInstruction *instruction = ub_reference_instruction(nest, reference);
+    UbPlace place = ub_place_in_frame(builder->unchained_load);
+    if (treatment.target != UB_TARGET_UNCHAINED && treatment.target != UB_TARGET_USUAL &&
+        !find_real_place(builder, instruction, &place))
+        treatment.target = UB_TARGET_USUAL;
+    if (treatment.target == UB_TARGET_PREFETCH) {
+        ub_emit_prefetch(builder->code, place, ub_stores(nest, reference));
+        if (!ub_loads(nest, reference))
+            return true;
+        treatment.target = UB_TARGET_USUAL;
+    }
+    if (treatment.target == UB_TARGET_USUAL && treatment.action == UB_KEEP)
+        return emit_kept(builder, reference->instruction, copy, error);
+    if (treatment.target == UB_TARGET_USUAL)
+        place = reference->role == UB_ROLE_ARRAY
+                    ? ub_place_in_frame(ub_load_slot(builder, reference, copy))
+                    : place_of_scalar_access(builder, reference);
+    if (treatment.action == UB_DROP_OPERATION)
+        emit_without_operation(builder, instruction, &place);
+    else if (ub_stores(nest, reference))
+        emit_read_modify_write(builder, reference, builder->unchained_load,
+                               builder->unchained_store);
+    else
+        ub_emit_redirected(builder->code, instruction, place, UB_NO_REGISTER);
+    return true;
+}
+
+bool ub_emit_twin_instruction(UbBuilder *builder, int index, int copy, GError **error) {
+    const UbReference *reference = ub_nest_reference(builder->nest, index);
+    int node = ub_node_of_instruction(builder->nest, index);
+    UbTreatment treatment = node == UB_NONE ? (UbTreatment){0} : builder->treatments[node];
+    if (treatment.action == UB_DROP)
+        return true;
+    while (treatment.reset)
+        ub_emit_reset(builder->code, ub_take_register(&treatment.reset));
+    if (reference)
+        return emit_treated_access(builder, reference, treatment, copy, error);
+    if (treatment.action == UB_KEEP)
+        return emit_kept(builder, index, copy, error);
+    emit_without_operation(builder, &builder->nest->function->instructions[index], NULL);
     return true;
 }

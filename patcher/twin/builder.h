@@ -26,6 +26,20 @@ typedef enum {
     UB_HELPER_COUNT
 } UbHelper;
 
+typedef enum {
+    UB_TARGET_USUAL,    /* a slot, a private copy, or the scalar itself */
+    UB_TARGET_REAL,     /* the array itself */
+    UB_TARGET_PREFETCH, /* the array is only prefetched, which cannot fault */
+    UB_TARGET_UNCHAINED /* a cell that no store writes */
+} UbAccessTarget;
+
+/* What the variant makes of one instruction. All zeros leave it as in any twin. */
+typedef struct {
+    UbAction action;
+    UbAccessTarget target;
+    UbRegisters reset; /* get a new value before it, which breaks their chain */
+} UbTreatment;
+
 typedef struct {
     UbTwin *twin;
     const UbNest *nest;
@@ -34,8 +48,11 @@ typedef struct {
     UbRegisters live_in;
 
     UbFrame frame;
-    UbSlots *slots; /* for each reference */
-    int *cells;     /* for each private scalar */
+    UbSlots *slots;          /* for each reference */
+    int *cells;              /* for each private scalar */
+    UbTreatment *treatments; /* for each node */
+    bool has_unchained_cells;
+    int unchained_load, unchained_store;
     int spill_cells[UB_SPILL_CELLS], spilled;
 
     UbRegister helpers[UB_HELPER_COUNT];
@@ -48,6 +65,9 @@ typedef struct {
     bool keeps_errno;
     int errno_cell;
 } UbBuilder;
+
+/* treatments.c */
+bool ub_plan_treatments(UbBuilder *builder, GError **error);
 
 /* slots.c */
 void ub_assign_slots(UbBuilder *builder);

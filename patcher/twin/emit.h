@@ -35,6 +35,13 @@ void ub_emit_constant(UbCode *code, UbRegister reg, uint64_t value);
 void ub_emit_broadcast(UbCode *code, UbRegister vector, int width, UbPlace eight_bytes);
 void ub_emit_zero_vector(UbCode *code, UbRegister vector);
 
+void ub_emit_copy_vector(UbCode *code, UbRegister to, UbRegister from, int width);
+
+/* Gives a general or vector register a value that depends on nothing. */
+void ub_emit_reset(UbCode *code, UbRegister reg);
+
+void ub_emit_prefetch(UbCode *code, UbPlace place, bool to_store);
+
 void ub_emit_increment(UbCode *code, UbRegister reg);
 
 /* These change the flags. */

@@ -80,5 +80,7 @@ void ub_emit_fills(UbBuilder *builder) {
         if (ub_is_private(nest, scalar) && !scalar->is_in_frame && !scalar->is_global)
             fill(&filler, builder->cells[s], scalar->size);
     }
+    if (builder->has_unchained_cells)
+        fill(&filler, builder->unchained_load, MAX(nest->vector_width, 2 * UB_WORD));
     fill_sources(&filler);
 }

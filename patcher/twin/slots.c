@@ -123,6 +123,11 @@ void ub_assign_slots(UbBuilder *builder) {
                 has_cell[s] = true;
             }
         }
+    if (builder->has_unchained_cells) {
+        int size = MAX(nest->vector_width, 2 * UB_WORD);
+        builder->unchained_load = ub_allocate_cell(builder, size, size);
+        builder->unchained_store = ub_allocate_cell(builder, size, size);
+    }
     builder->frame.link = ub_allocate_cell(builder, UB_WORD, UB_WORD);
     builder->frame.flags = ub_allocate_cell(builder, UB_WORD, UB_WORD);
     for (int i = 0; i < UB_SPILL_CELLS; i++)

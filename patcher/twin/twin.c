@@ -105,6 +105,8 @@ static void count_accesses(const UbBuilder *builder) {
 
 static bool run_passes(Assembly *assembly, GError **error) {
     UbBuilder *builder = &assembly->builder;
+    if (!ub_plan_treatments(builder, error))
+        return false;
     ub_assign_slots(builder);
     if (!emit_body(assembly, error))
         return false;
@@ -122,6 +124,7 @@ UbTwin *ub_twin_build(const UbNest *nest, const UbTwinOptions *options, GError *
     g_autoptr(UbTwin) twin = g_new0(UbTwin, 1);
     g_autofree UbSlots *slots = g_new0(UbSlots, nest->reference_count + 1);
     g_autofree int *cells = g_new0(int, nest->scalar_count + 1);
+    g_autofree UbTreatment *treatments = g_new0(UbTreatment, nest->graph->node_count);
     twin->nest = nest;
     twin->code = ub_code_new(nest->function);
     twin->code->clears_upper = nest->traits & UB_TRAIT_CLEARS_UPPER;
@@ -129,7 +132,7 @@ UbTwin *ub_twin_build(const UbNest *nest, const UbTwinOptions *options, GError *
     UbRegisters live_in = nest->function->blocks[nest->loop->header].live_in;
     Assembly assembly = {.builder = {twin, nest, options, twin->code, live_in,
                                      .frame.keeps_flags = live_in & ub_target.flags, .slots = slots,
-                                     .cells = cells}};
+                                     .cells = cells, .treatments = treatments}};
     for (int i = 0; i < UB_HELPER_COUNT; i++)
         assembly.builder.helpers[i] = UB_NO_REGISTER;
     if (options->counting && options->counting->kind == UB_COUNT_IN_REGISTER)

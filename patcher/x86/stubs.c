@@ -19,7 +19,12 @@ static void name_vector_opcode(const UbCode *code, const char *stem, UbRegister 
 }
 
 static void name_move(const UbCode *code, UbRegister reg, int width, bool loads, char name[32]) {
-    if (ub_register_bit(reg) & ub_target.vectors)
+    bool is_vector = ub_register_bit(reg) & ub_target.vectors;
+    if (is_vector && width <= WORD)
+        g_snprintf(name, 32, "%sMOVS%c%s%s", code->clears_upper ? "V" : "",
+                   width == WORD ? 'D' : 'S', reg >= FIRST_EVEX_ONLY ? "Z" : "",
+                   loads ? "rm" : "mr");
+    else if (is_vector)
         name_vector_opcode(code, "MOVUPS", reg, width, loads ? "rm" : "mr", name);
     else if (ub_register_bit(reg) & ub_target.masks)
         g_strlcpy(name, loads ? "KMOVQkm" : "KMOVQmk", 32);
@@ -27,16 +32,21 @@ static void name_move(const UbCode *code, UbRegister reg, int width, bool loads,
         g_snprintf(name, 32, "MOV%d%s", 8 * width, loads ? "rm" : "mr");
 }
 
+/* A move of one element still names a whole vector register. */
+static int named_width(UbRegister reg, int width) {
+    return ub_register_bit(reg) & ub_target.vectors ? MAX(width, 16) : width;
+}
+
 void ub_emit_load(UbCode *code, UbRegister reg, int width, UbPlace from) {
     char name[32];
     name_move(code, reg, width, true, name);
-    EMIT(code, name, REG(reg, width), MEM(from));
+    EMIT(code, name, REG(reg, named_width(reg, width)), MEM(from));
 }
 
 void ub_emit_store(UbCode *code, UbPlace to, UbRegister reg, int width) {
     char name[32];
     name_move(code, reg, width, false, name);
-    EMIT(code, name, MEM(to), REG(reg, width));
+    EMIT(code, name, MEM(to), REG(reg, named_width(reg, width)));
 }
 
 void ub_emit_constant(UbCode *code, UbRegister reg, uint64_t value) {
@@ -51,6 +61,26 @@ void ub_emit_broadcast(UbCode *code, UbRegister vector, int width, UbPlace eight
 
 void ub_emit_zero_vector(UbCode *code, UbRegister vector) {
     EMIT(code, "VPXORrr", REG(vector, 16), REG(vector, 16), REG(vector, 16));
+}
+
+void ub_emit_copy_vector(UbCode *code, UbRegister to, UbRegister from, int width) {
+    char name[32];
+    name_vector_opcode(code, "MOVAPS", MAX(to, from), width, "rr", name);
+    EMIT(code, name, REG(to, width), REG(from, width));
+}
+
+void ub_emit_reset(UbCode *code, UbRegister reg) {
+    if (ub_register_bit(reg) & ub_target.general) {
+        EMIT(code, "MOV32ri", REG(reg, 4), IMM(1));
+        return;
+    }
+    char name[32];
+    name_vector_opcode(code, reg >= FIRST_EVEX_ONLY ? "PXORD" : "XORPS", reg, 16, "rr", name);
+    EMIT(code, name, REG(reg, 16), REG(reg, 16), REG(reg, 16));
+}
+
+void ub_emit_prefetch(UbCode *code, UbPlace place, bool to_store) {
+    EMIT(code, to_store ? "PREFETCHW" : "PREFETCHT0", MEM(place));
 }
 
 void ub_emit_increment(UbCode *code, UbRegister reg) {

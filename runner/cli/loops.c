@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "runner/cli/cli.h"
+#include "runner/machine/machine.h"
 #include "runner/report/listing.h"
 
 typedef struct {
@@ -9,7 +10,10 @@ typedef struct {
 } Options;
 
 static bool show(UbImage *image, const UbSource *source, const Options *options, GError **error) {
-    g_autoptr(UbListing) listing = ub_listing_new(image, source, options->function, NAN);
+    UbMachine machine;
+    double machine_balance = ub_machine_cached(&machine) ? machine.balance : NAN;
+    g_autoptr(UbListing) listing =
+        ub_listing_new(image, source, options->function, machine_balance);
     if (options->function && listing->function_count == 0)
         return ub_fail(error, UB_ERROR_INPUT, "%s has no function named '%s'", listing->path,
                        options->function);

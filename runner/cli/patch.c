@@ -7,7 +7,7 @@
 static char *describe_variants(void) {
     GString *text = g_string_new("Variants:\n");
     for (const UbVariant *variant = ub_variants; variant->name; variant++)
-        g_string_append_printf(text, "  %-9s %s\n", variant->name, variant->summary);
+        g_string_append_printf(text, "  %-13s %s\n", variant->name, variant->summary);
     return g_string_free(text, false);
 }
 

@@ -64,6 +64,9 @@ static char *find_headroom(UbLoopResult *loop) {
     char *reason = explain_too_few_samples(loop);
     if (reason)
         return reason;
+    if (loop->variant && loop->refusal)
+        return g_strdup_printf("%s; it takes %.2fx the time of the loop", loop->refusal,
+                               1 / ub_estimate_headroom(loop).estimate);
     loop->headroom = ub_estimate_headroom(loop);
     return explain_useless_bound(loop);
 }

@@ -2,6 +2,7 @@
 
 #include "runner/measure/match.h"
 #include "runner/measure/naming.h"
+#include "ubound/twin.h"
 
 struct UbLedger {
     UbResult *result;
@@ -100,6 +101,9 @@ static void describe_twin(UbLoopResult *entry, const UbTwinSymbol *symbol) {
     entry->method = UB_METHOD_TWIN;
     entry->variant = g_strdup(symbol->variant);
     entry->partial = symbol->partial;
+    const UbVariant *variant = ub_variant_named(symbol->variant, NULL);
+    if (variant && !variant->is_bound)
+        entry->refusal = g_strdup_printf("variant %s gives no bound", variant->name);
 }
 
 static void explain_missing_twin(const UbLedger *ledger, UbLoopResult *entry, UbLoopPlace place) {
