@@ -10,7 +10,7 @@
 enum { MOST_QUESTIONS = 64 };
 
 /* The frame does not show where one array ends, so offsets this close count as one. */
-enum { LOCAL_ARRAY_BITS = 9 };
+enum { LOCAL_ARRAY_REACH = 512 };
 
 typedef struct {
     const UbValues *values;
@@ -35,6 +35,19 @@ static guint mix(guint hash, uint64_t more) {
     return (hash ^ (guint)more ^ (guint)(more >> 32)) * 0x9e3779b1U + 1;
 }
 
+static uint64_t local_start(const UbValues *values, const UbBases *access) {
+    uint64_t lead = 0;
+    for (int i = 0; i < values->function->instruction_count; i++) {
+        if (!values->function->instructions[i].access_width || values->facts[i].is_in_frame)
+            continue;
+        UbBases other = bases_of_access(values, i);
+        uint64_t distance = (uint64_t)access->offset - (uint64_t)other.offset;
+        if (other.count > 0 && other.atoms[0] == access->atoms[0] && distance < LOCAL_ARRAY_REACH)
+            lead = MAX(lead, distance);
+    }
+    return (uint64_t)access->offset - lead;
+}
+
 static guint number_of(const UbValues *values, int instruction, int depth) {
     UbBases bases = bases_of_access(values, instruction);
     const UbSymbol *global = ub_global_of(values->function->image, &bases);
@@ -43,7 +56,7 @@ static guint number_of(const UbValues *values, int instruction, int depth) {
     if (bases.count == 0)
         number = global ? mix(1, global->address) : depth > 0 ? 0 : mix(2, (uint64_t)instruction);
     else if (is_frame(values, bases.atoms[0]))
-        number = mix(mix(3, bases.subtracted), (uint64_t)bases.offset >> LOCAL_ARRAY_BITS);
+        number = mix(mix(3, bases.subtracted), local_start(values, &bases));
     else if (loader != UB_NONE && depth < UB_LONGEST_PATH)
         number = number_of(values, loader, depth + 1);
     else
