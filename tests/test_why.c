@@ -224,6 +224,8 @@ static void test_trials(void) {
     c.why->trials[UB_TRIAL_NO_REDUCTIONS] = 0.9;
     assert_outcome(&c, "throughput:");
     c.why->trials[UB_TRIAL_NO_REDUCTIONS] = 0.5;
+    assert_outcome(&c, "dependence: interleave");
+    c.why->has_reduction = true;
     assert_outcome(&c, "dependence: accumulators");
     c.why->trials[UB_TRIAL_NO_DIVISIONS] = 0.4;
     assert_outcome(&c, "divider: remove-division accumulators");
@@ -250,6 +252,7 @@ static void test_latency_table(void) {
 static void test_mixed(void) {
     g_auto(Case) c = new_case(1.3);
     add_stream(&c, "b", 0.5);
+    c.why->has_reduction = true;
     c.why->trials[UB_TRIAL_NO_REDUCTIONS] = 0.8;
     assert_outcome(&c, "bandwidth: fuse accumulators");
     c.why->trials[UB_TRIAL_NO_REDUCTIONS] = 0.4;

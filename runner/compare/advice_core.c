@@ -39,7 +39,7 @@ static void advise_on_chain(const UbLoopResult *loop, const UbMachine *machine) 
     UbGain gain;
     if (!weigh(loop, machine, UB_LIMIT_DEPENDENCE, &gain))
         return;
-    if (gain.is_timed || loop->diagnosis->has_reduction)
+    if (loop->diagnosis->has_reduction)
         ub_add_advice(loop, NULL, "accumulators", gain,
                       "use several accumulators, or allow them with `omp simd reduction`: each "
                       "step of the reduction waits for the last. Rounding may change.");
