@@ -10,17 +10,17 @@ enum { WINDOW = 256 };
 
 typedef struct {
     int ready;
-    bool is_pure; /* of floating-point steps in registers, as far as it is the longest chain */
+    int in_vectors; /* the cycles of its longest chain that are steps in vector registers */
 } Value;
 
 typedef struct {
     Value registers[UB_REGISTER_COUNT];
     struct {
         uint64_t word;
-        int ready;
+        Value value;
     } stored[STORED_WORDS];
-    Value longest;
-    int retired[WINDOW], executed;
+    Value longest, retired[WINDOW];
+    int executed;
     uint64_t last_kept; /* where the longest chain's value was last stored */
     int kept_values;
 } Flow;
@@ -40,12 +40,14 @@ static int latency(const UbInstruction *instruction) {
     return !only_moves;
 }
 
+static Value later(Value one, Value other) {
+    return other.ready > one.ready ? other : one;
+}
+
 static Value latest(const Flow *flow, UbRegisters registers) {
-    Value value = {0, true};
-    for (registers &= ~ub_register_bit(ub_target.stack_pointer); registers;) {
-        Value input = flow->registers[ub_take_register(&registers)];
-        value = input.ready > value.ready ? input : value;
-    }
+    Value value = {0};
+    for (registers &= ~ub_register_bit(ub_target.stack_pointer); registers;)
+        value = later(value, flow->registers[ub_take_register(&registers)]);
     return value;
 }
 
@@ -54,30 +56,27 @@ static void execute(Flow *flow, const UbInstruction *instruction, const UbAccess
     uint64_t word = access ? access->address / sizeof(uint32_t) : 0;
     Value value = latest(flow, instruction->reads | instruction->keeps | (access ? 0 : address));
     if (access && access->logged->loads) {
-        int loaded = latest(flow, address).ready;
+        Value loaded = latest(flow, address);
         if (flow->stored[word % STORED_WORDS].word == word)
-            loaded = MAX(loaded, flow->stored[word % STORED_WORDS].ready);
-        /* A load near the start is the chain's first input, not one of its links. */
-        if (loaded + LOAD > value.ready)
-            value = (Value){loaded + LOAD, loaded <= 2 * LOAD};
+            loaded = later(loaded, flow->stored[word % STORED_WORDS].value);
+        loaded.ready += LOAD;
+        value = later(value, loaded);
     }
-    int *window_opens = &flow->retired[flow->executed++ % WINDOW];
-    if (*window_opens > value.ready)
-        value = (Value){*window_opens, false};
-    bool is_early = value.ready <= 4 * LOAD;
-    value = (Value){value.ready + latency(instruction),
-                    is_early || (value.is_pure && instruction->vector_width)};
+    Value *window_opens = &flow->retired[flow->executed++ % WINDOW];
+    value = later(value, *window_opens);
+    value.ready += latency(instruction);
+    value.in_vectors += instruction->vector_width ? latency(instruction) : 0;
     for (UbRegisters left = instruction->writes; left;)
         flow->registers[ub_take_register(&left)] = value;
     if (access && access->logged->stores) {
         flow->stored[word % STORED_WORDS].word = word;
-        flow->stored[word % STORED_WORDS].ready = value.ready;
+        flow->stored[word % STORED_WORDS].value = value;
         flow->kept_values += value.ready >= flow->longest.ready && word != flow->last_kept;
         flow->last_kept = value.ready >= flow->longest.ready ? word : flow->last_kept;
     }
     if (value.ready >= flow->longest.ready)
         flow->longest = value;
-    *window_opens = flow->longest.ready;
+    *window_opens = flow->longest;
 }
 
 static void count(UbDataflow *sum, const UbInstruction *instruction) {
@@ -110,6 +109,6 @@ void ub_add_dataflow(UbDataflow *sum, const UbCourse *course) {
     }
     sum->chain_cycles += flow->longest.ready;
     /* Where every link is stored to a place of its own, it is a recurrence. */
-    if (flow->longest.is_pure && flow->kept_values <= course->iterations / 4)
-        sum->reduction_cycles += flow->longest.ready;
+    if (flow->kept_values <= course->iterations / 4)
+        sum->reduction_cycles += flow->longest.in_vectors;
 }
