@@ -10,7 +10,6 @@ enum { RECENT_SAMPLES = 32, SAMPLES_BEFORE_REST = 150 };
 enum { STOPS_PER_SIGNAL = 2 };
 
 enum { EXPERIMENTS_BEFORE_INQUIRY = 3 };
-enum { STRIKES_FOR_A_LONG_INSTANCE = 3 };
 
 typedef struct {
     UbDirector *director;
@@ -103,7 +102,7 @@ static bool is_eligible(const Sample *sample, int index) {
     UbLoopRecord *record = sample->records[index];
     ub_examine_record(records, record);
     return !record->obstacle && !record->is_retired && !unit_in_the_way(records, record, false) &&
-           (index == 0 || !ub_stands_alone(sample->records[0]));
+           !ub_stands_alone(record, sample->records[0]);
 }
 
 static void postpone(UbLoopRecord *record, const char *reason) {
@@ -130,12 +129,22 @@ static double seconds_since(int64_t start) {
     return (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
 }
 
-static void judge_member(const Sample *sample, const UbLab *lab, UbOutcome outcome) {
+static void judge_member(const Sample *sample, UbLoopRecord *owner, const UbLab *lab,
+                         UbOutcome outcome) {
     UbLoopRecord *member = sample->records[0];
     g_autoptr(UbCourse) course = ub_course_new(lab->recording, member->place);
     bool is_long = outcome == UB_OUTCOME_TOO_LONG ||
                    ub_suits_twin_alone(course, sample->director->setup->method);
-    member->strikes = MAX(member->strikes + (is_long ? STRIKES_FOR_A_LONG_INSTANCE : -1), 0);
+    ub_judge_member(owner, member, is_long);
+}
+
+/* The time of a loop that stands alone is not the owner's, so its bound is not either. */
+static void keep_own_part(const Sample *sample, const UbLoopRecord *owner, const UbLab *lab,
+                          UbTiming *timing) {
+    g_autoptr(UbCourse) course =
+        owner->members ? ub_course_new(lab->recording, owner->place) : NULL;
+    if (course)
+        timing->seconds *= ub_owned_share(sample->director->records, owner, course);
 }
 
 static void experiment(const Sample *sample, int index, const UbLab *lab) {
@@ -146,11 +155,16 @@ static void experiment(const Sample *sample, int index, const UbLab *lab) {
     if (inquires)
         ub_lab_record_far(lab);
     int64_t start = g_get_monotonic_time();
-    UbOutcome outcome = ub_unit_experiment(unit, lab, sample->loops[index].bias);
+    UbTiming timing = {0};
+    UbOutcome outcome = ub_unit_experiment(unit, lab, sample->loops[index].bias, &timing);
+    if (outcome == UB_OUTCOME_TIMED) {
+        keep_own_part(sample, record, lab, &timing);
+        ub_series_add_timing(&unit->series, timing);
+    }
     if (outcome == UB_OUTCOME_TOO_LONG)
         unit->series.open = (UbStretch){0};
     if (innermost != record)
-        judge_member(sample, lab, outcome);
+        judge_member(sample, record, lab, outcome);
     bool is_worth_a_retry = outcome != UB_OUTCOME_TIMED &&
                             2 * (unit->twin_timings + unit->scout_timings) + 2 >= unit->attempts;
     ub_pace_experiment(&record->pace, record->seconds, is_worth_a_retry ? 0 : seconds_since(start),

@@ -3,7 +3,12 @@
 #include "runner/measure/naming.h"
 #include "runner/measure/survey.h"
 
-enum { STRIKES_TO_STAND_ALONE = 5 };
+enum { STRIKES_FOR_A_LONG_INSTANCE = 3, STRIKES_TO_STAND_ALONE = 5 };
+
+typedef struct {
+    double seconds; /* as a namesake */
+    int strikes;
+} Membership;
 
 struct UbRecords {
     const UbSelection *selection;
@@ -76,25 +81,44 @@ GPtrArray *ub_measured_records(UbRecords *records) {
     return records->measured;
 }
 
-bool ub_stands_alone(const UbLoopRecord *record) {
-    return record->strikes >= STRIKES_TO_STAND_ALONE;
+bool ub_stands_alone(const UbLoopRecord *owner, const UbLoopRecord *member) {
+    const Membership *membership =
+        owner->members ? g_hash_table_lookup(owner->members, member) : NULL;
+    return membership && membership->strikes >= STRIKES_TO_STAND_ALONE;
+}
+
+double ub_owned_share(UbRecords *records, const UbLoopRecord *owner, const UbCourse *course) {
+    double all = 0, owned = 0;
+    for (int i = 0; owner->members && i < (int)course->recording->steps->len; i++) {
+        const UbPiece *piece = ub_step(course->recording, i)->piece;
+        int count = course->is_inside[i] ? piece->instruction_count : 0;
+        all += count;
+        if (!ub_stands_alone(owner, g_hash_table_lookup(records->by_loop, piece->loop)))
+            owned += count;
+    }
+    return owned > 0 ? owned / all : 1;
 }
 
 bool ub_unit_covers(const UbLoopRecord *outer, const UbLoopRecord *inner) {
     if (!outer->unit || outer == inner)
         return outer->unit != NULL;
-    return !outer->is_retired && !ub_stands_alone(inner) &&
+    return !outer->is_retired && !ub_stands_alone(outer, inner) &&
            (ub_census_has_seen(outer->unit->census, inner->place.loop) ||
             (outer->members && g_hash_table_contains(outer->members, inner)));
 }
 
-static double *member_seconds(UbLoopRecord *owner, UbLoopRecord *member) {
+static Membership *membership_of(UbLoopRecord *owner, UbLoopRecord *member) {
     if (!owner->members)
         owner->members = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    double *seconds = g_hash_table_lookup(owner->members, member);
-    if (!seconds)
-        g_hash_table_insert(owner->members, member, seconds = g_new0(double, 1));
-    return seconds;
+    Membership *membership = g_hash_table_lookup(owner->members, member);
+    if (!membership)
+        g_hash_table_insert(owner->members, member, membership = g_new0(Membership, 1));
+    return membership;
+}
+
+void ub_judge_member(UbLoopRecord *owner, UbLoopRecord *member, bool was_long) {
+    int *strikes = &membership_of(owner, member)->strikes;
+    *strikes = MAX(*strikes + (was_long ? STRIKES_FOR_A_LONG_INSTANCE : -1), 0);
 }
 
 void ub_credit_sample(UbLoopRecord *owner, UbLoopRecord *innermost, UbLoopRecord *namesake,
@@ -107,18 +131,18 @@ void ub_credit_sample(UbLoopRecord *owner, UbLoopRecord *innermost, UbLoopRecord
     }
     owner->seconds += seconds;
     if (owner != innermost)
-        member_seconds(owner, innermost);
+        membership_of(owner, innermost);
     if (owner != namesake)
-        *member_seconds(owner, namesake) += seconds;
+        membership_of(owner, namesake)->seconds += seconds;
 }
 
 static const UbLoopRecord *namesake_of(const UbLoopRecord *record) {
     GHashTableIter iterator;
     if (record->members)
         g_hash_table_iter_init(&iterator, record->members);
-    for (void *member, *seconds;
-         record->members && g_hash_table_iter_next(&iterator, &member, &seconds);)
-        if (*(double *)seconds > record->seconds / 2)
+    for (void *member, *membership;
+         record->members && g_hash_table_iter_next(&iterator, &member, &membership);)
+        if (((const Membership *)membership)->seconds > record->seconds / 2)
             return member;
     return record;
 }

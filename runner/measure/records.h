@@ -16,11 +16,10 @@ struct UbLoopRecord {
     bool is_waiting, is_selected;
     const char *reason; /* why it has no unit so far */
     UbPace pace;
-    int strikes; /* for instances too long to be a part of another loop's iteration */
 
     UbUnit *unit;
     bool is_retired;     /* its unit's hook is gone, because a loop inside it has its own */
-    GHashTable *members; /* records whose samples it has taken over, to their seconds (double) */
+    GHashTable *members; /* by the records whose samples it has taken over */
     UbLoopRecord
         *frames; /* the inner loop that gets its samples, if it does little but start that */
 };
@@ -38,7 +37,13 @@ void ub_examine_record(const UbRecords *records, UbLoopRecord *record);
 /* UbLoopRecord, in the order in which they got their units. */
 GPtrArray *ub_measured_records(UbRecords *records);
 
-bool ub_stands_alone(const UbLoopRecord *record);
+/* A member whose instances are often too long to be a part of the owner's iteration comes to stand
+ * alone. Under another owner they may be short. */
+void ub_judge_member(UbLoopRecord *owner, UbLoopRecord *member, bool was_long);
+bool ub_stands_alone(const UbLoopRecord *owner, const UbLoopRecord *member);
+
+/* The share of the course's instructions that are not in loops which stand alone. */
+double ub_owned_share(UbRecords *records, const UbLoopRecord *owner, const UbCourse *course);
 
 /* Whether a sample in `inner`, while `outer` runs, is one of the outer's unit. */
 bool ub_unit_covers(const UbLoopRecord *outer, const UbLoopRecord *inner);

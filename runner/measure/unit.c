@@ -178,22 +178,19 @@ static UbOutcome time_loop(UbUnit *unit, const UbLab *lab, uint64_t bias, UbTimi
                                                                       : UB_OUTCOME_FAILED;
 }
 
-UbOutcome ub_unit_experiment(UbUnit *unit, const UbLab *lab, uint64_t bias) {
+UbOutcome ub_unit_experiment(UbUnit *unit, const UbLab *lab, uint64_t bias, UbTiming *timing) {
     g_autoptr(GError) error = NULL;
-    UbTiming timing = {0};
     UbOutcome outcome = UB_OUTCOME_FAILED;
     unit->attempts++;
     if (!unit->string_stopper) {
-        outcome = time_loop(unit, lab, bias, &timing, &error);
-    } else if (ub_time_string(unit->string_stopper, lab, bias, trip_count(unit), &timing, &error)) {
+        outcome = time_loop(unit, lab, bias, timing, &error);
+    } else if (ub_time_string(unit->string_stopper, lab, bias, trip_count(unit), timing, &error)) {
         unit->scout_timings++;
         outcome = UB_OUTCOME_TIMED;
     }
-    unit->last_bound = timing.seconds;
-    unit->partial_timings += timing.is_partial;
-    if (outcome == UB_OUTCOME_TIMED)
-        ub_series_add_timing(&unit->series, timing);
-    else
+    unit->last_bound = timing->seconds;
+    unit->partial_timings += timing->is_partial;
+    if (outcome != UB_OUTCOME_TIMED)
         unit->last_failure = g_intern_string(error ? error->message : "its copy does not end");
     return outcome;
 }

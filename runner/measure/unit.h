@@ -47,7 +47,7 @@ typedef enum {
 } UbOutcome;
 
 /* Times the bound from a recording that starts inside the loop, and extends that as needed. */
-UbOutcome ub_unit_experiment(UbUnit *unit, const UbLab *lab, uint64_t bias);
+UbOutcome ub_unit_experiment(UbUnit *unit, const UbLab *lab, uint64_t bias, UbTiming *timing);
 
 /* After an experiment on a recording that was made long beforehand. */
 void ub_unit_inquire(UbUnit *unit, const UbLab *lab, uint64_t bias);
