@@ -45,8 +45,22 @@ static void test_case(gconstpointer data) {
                         tested->array);
 }
 
+/* A sum in L1 waits for each addition, whatever the processor. */
+static void test_reduction(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    UB_RUN_OK(folder, "gcc", "-O2", "-g", "-falign-loops=64",
+              ub_test_fixture("../../bench/advice/accumulators.c"),
+              ub_test_fixture("../../bench/advice/harness.c"));
+    UB_MEASURE(folder, "--why", "./a.out", "before");
+    json_auto_t *result = ub_test_load_result(folder);
+    const json_t *evidence = json_object_get(ub_test_find_loop(result, "before"), "evidence");
+    g_assert_cmpfloat(json_number_value(json_object_get(evidence, "chain_cycles")), >, 2);
+    ub_assert_contains(ub_test_read(folder, "result.json"), "\"kind\": \"accumulators\"");
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/irregular/reduction", test_reduction);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *path = g_strconcat("/irregular/", cases[i].kernel, NULL);
         g_test_add_data_func(path, &cases[i], test_case);
