@@ -2,6 +2,7 @@
 # make test       installs missing packages, then runs the tests
 # make demo       installs missing packages, then measures a small program
 # make campaign   checks on a few real and generated programs that they do not notice ubound
+# make fuzz       runs each fuzzer for FUZZ_SECONDS; make fuzz/NAME runs one
 # make install    honours PREFIX and DESTDIR, as does make uninstall
 # make dist       writes build/ubound-VERSION.tar.gz
 # make lint       runs clang-format, clang-tidy and shellcheck
@@ -11,6 +12,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
+FUZZ_SECONDS ?= 600
 LLVM_CONFIG ?= llvm-config-19
 export LLVM_CONFIG
 
@@ -45,9 +47,13 @@ SOURCES := $(filter-out $(MAIN),$(wildcard patcher/*.c patcher/*/*.c patcher/*/*
 TEST_SOURCES := $(wildcard tests/test_*.c)
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
 TESTS = $(TEST_SOURCES:%.c=$(BUILD)/%)
+FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
+FUZZERS = $(FUZZ_SOURCES:%.c=$(BUILD)/%)
+FUZZ_GOALS = $(FUZZ_SOURCES:tests/%.c=%)
 objects = $(1:%=$(BUILD)/%.o)
 
 .PHONY: all test test-programs run-tests campaign demo install uninstall dist clean
+.PHONY: fuzz fuzzers $(FUZZ_GOALS)
 .PHONY: lint check-format check-tidy check-scripts
 .DELETE_ON_ERROR:
 
@@ -58,6 +64,9 @@ $(BUILD)/ubound: $(call objects,$(MAIN)) $(BUILD)/libubound.a
 
 $(TESTS): %: %.c.o $(call objects,$(SUPPORT_SOURCES)) $(BUILD)/libubound.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+$(FUZZERS): %: %.c.o $(BUILD)/libubound.a
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ $(LIBS) -o $@
 
 $(BUILD)/libubound.a: $(call objects,$(SOURCES))
 	@rm -f $@
@@ -77,7 +86,8 @@ $(BUILD)/%.cpp.o: %.cpp
 
 $(call objects,$(MAIN)): Makefile
 $(call objects,$(SUPPORT_SOURCES)): UB_CFLAGS += $(TEST_PATHS)
--include $(patsubst %,$(BUILD)/%.d,$(MAIN) $(SOURCES) $(TEST_SOURCES) $(SUPPORT_SOURCES))
+-include $(patsubst %,$(BUILD)/%.d,$(MAIN) $(SOURCES) $(TEST_SOURCES) $(SUPPORT_SOURCES) \
+	$(FUZZ_SOURCES))
 
 test:
 	@.ci/packages install build test
@@ -90,6 +100,17 @@ run-tests: test-programs
 
 campaign: $(BUILD)/ubound
 	@bench/campaign $< 0 28
+
+FUZZ_FLAGS = -w -O1 -g1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+
+fuzz: $(FUZZ_GOALS)
+
+fuzzers:
+	@$(MAKE) --no-print-directory $(ALL_CORES) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_FLAGS)' \
+		$(FUZZERS:$(BUILD)/%=$(BUILD)/fuzz/%)
+
+$(FUZZ_GOALS): fuzz/%: fuzzers
+	@tests/fuzz/run $(BUILD)/fuzz/tests/fuzz/$* $(FUZZ_SECONDS)
 
 demo:
 	@.ci/packages install build

@@ -89,7 +89,7 @@ static void explain(const Case *c) {
 /* Such as "stride: interchange tile". */
 static void assert_outcome(const Case *c, const char *expected) {
     explain(c);
-    const char *limit = ub_limit_name(c->why->limit);
+    const char *limit = ub_limit_names[c->why->limit];
     g_autoptr(GString) outcome = g_string_new(limit ? limit : "unknown");
     g_string_append_c(outcome, ':');
     for (guint i = 0; i < c->why->advice->len; i++)

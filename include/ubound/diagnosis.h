@@ -12,7 +12,8 @@ typedef enum {
     UB_PATTERN_SEQUENTIAL, /* long runs of neighbouring lines */
     UB_PATTERN_STRIDED,    /* a steady step that skips lines */
     UB_PATTERN_SCATTERED,  /* single lines or short runs, in no order */
-    UB_PATTERN_CHAINED     /* scattered, and each address comes from the load before */
+    UB_PATTERN_CHAINED,    /* scattered, and each address comes from the load before */
+    UB_PATTERN_COUNT
 } UbPattern;
 
 typedef enum {
@@ -20,7 +21,8 @@ typedef enum {
     UB_CAUSE_FIRST_USE,
     UB_CAUSE_CAPACITY,
     UB_CAUSE_CONFLICT,
-    UB_CAUSE_TLB
+    UB_CAUSE_TLB,
+    UB_CAUSE_COUNT
 } UbMissCause;
 
 typedef struct {
@@ -59,7 +61,8 @@ typedef enum {
     UB_LIMIT_DEPENDENCE,
     UB_LIMIT_DIVIDER,
     UB_LIMIT_BRANCHES,
-    UB_LIMIT_THROUGHPUT
+    UB_LIMIT_THROUGHPUT,
+    UB_LIMIT_COUNT
 } UbLimit;
 
 /* Experiments on the bound. */
@@ -76,8 +79,7 @@ typedef enum {
 } UbTrial;
 
 typedef struct {
-    const char *kind; /* static */
-    char *text;
+    char *kind, *text;
     double most_gain; /* as a factor on the loop's speed */
     bool is_timed;    /* that factor was timed, not modelled */
 } UbAdvice;
@@ -110,7 +112,8 @@ typedef struct {
 UbDiagnosis *ub_diagnosis_new(void);
 void ub_diagnosis_free(UbDiagnosis *diagnosis);
 
-/* Adds one about which nothing is known yet. The diagnosis owns it. */
+/* These add one about which nothing is known yet. The diagnosis owns it. */
 UbArrayResult *ub_diagnosis_add_array(UbDiagnosis *diagnosis);
+UbAdvice *ub_diagnosis_add_advice(UbDiagnosis *diagnosis);
 
 #endif

@@ -102,8 +102,13 @@ const UbRelocation *ub_image_relocation_at(const UbImage *image, uint64_t addres
 UbSourcePlace ub_image_line(UbImage *image, uint64_t address);
 UbSourcePlace ub_image_place(UbImage *image, uint64_t address);
 
+/* Lines of a file that the debug information at the address names, from `first` up to `last` or to
+ * its end. NULL if there are none, or the file has changed since the image was built. */
+GStrv ub_image_source_lines(UbImage *image, uint64_t address, const char *file, int first,
+                            int last);
+
 /* A C++ or Rust name without its parameters or hash; any other name as it is. Valid UTF-8.
- * The caller frees it. */
+ * The caller frees it, as it does those lines. */
 char *ub_demangle(const char *name);
 
 #endif

@@ -13,13 +13,20 @@
 
 typedef enum { UB_ORIGINAL, UB_PATCHED, UB_SIDE_COUNT } UbSide;
 
-typedef enum { UB_VERDICT_UNKNOWN, UB_VERDICT_CPU, UB_VERDICT_MIXED, UB_VERDICT_MEMORY } UbVerdict;
+typedef enum {
+    UB_VERDICT_UNKNOWN,
+    UB_VERDICT_CPU,
+    UB_VERDICT_MIXED,
+    UB_VERDICT_MEMORY,
+    UB_VERDICT_COUNT
+} UbVerdict;
 
 typedef enum {
     UB_METHOD_NONE,
     UB_METHOD_TWIN,
     UB_METHOD_SCOUT,
-    UB_METHOD_STATIC /* the loop touches no array, so there is nothing to time */
+    UB_METHOD_STATIC, /* the loop touches no array, so there is nothing to time */
+    UB_METHOD_COUNT
 } UbMethod;
 
 typedef enum {
@@ -54,6 +61,14 @@ typedef struct {
     double estimate, low, high; /* 95% */
 } UbInterval;
 
+/* A hot loop as text. Each list may be NULL. */
+typedef struct {
+    int first_line;
+    char **source;
+    char **original; /* its instructions */
+    char **patched;  /* what the twin has in the place of each; "" for nothing */
+} UbLoopCode;
+
 typedef struct {
     char *id;
     char *function, *source_function;
@@ -66,20 +81,23 @@ typedef struct {
     bool partial;
     GArray *blocks; /* UbTimeBlock */
     char *refusal;  /* why the method is UB_METHOD_NONE */
+    UbLoopCode code;
 
     /* From `run`. An iteration is one of the innermost loop that does most of the work. */
     char *measured_with; /* the id of the loop around it, if the two were measured as one */
     char *callee;        /* memcpy or its like, if the entry has only the time in that */
     bool is_disturbed;   /* by so many signals that their cost may pass for misses */
     double trip_count;
-    double iteration_seconds; /* of the original */
-    double bytes_per_second;  /* that its loads and stores move, whether they miss or not */
-    int vector_bytes;         /* of its widest operation on data; 0 if unknown */
-    bool is_waiting;          /* it spins until another thread acts */
-    double other_headroom;    /* by the other method, where both were used */
-    UbDiagnosis *diagnosis;   /* with --why, for a loop that was measured; else NULL */
+    double iteration_seconds;     /* of the original */
+    double bytes_per_second;      /* that its loads and stores move, whether they miss or not */
+    double operations_per_second; /* floating-point; a fused multiply-add is one */
+    int vector_bytes;             /* of its widest operation on data; 0 if unknown */
+    bool is_waiting;              /* it spins until another thread acts */
+    double other_headroom;        /* by the other method, where both were used */
+    UbDiagnosis *diagnosis;       /* with --why, for a loop that was measured; else NULL */
 
     /* From ub_judge. */
+    int samples;
     double time_share;
     double bound_seconds;
     double gain_seconds; /* NAN without a verdict */
@@ -107,9 +125,11 @@ typedef struct {
     int threads;
     double kernel_seconds;
     double page_faults;
+    double data_bytes; /* the most resident memory of one process, without mapped files */
+    char *host;
     bool has_ended;     /* from `run`: the report covers the program up to its end */
     int wait_status;    /* where it has ended */
-    UbMachine *machine; /* with --why; else NULL */
+    UbMachine *machine; /* NULL if it has not been measured */
     char *no_counters_reason;
     GPtrArray *warnings; /* strings; ub_result_warn adds one */
     GPtrArray *loops;    /* UbLoopResult; ub_judge puts the hottest first */
@@ -125,6 +145,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbResult, ub_result_free)
 
 /* Adds a loop about which nothing is known yet. The result owns it. */
 UbLoopResult *ub_result_add_loop(UbResult *result);
+
+/* For one that has been taken out of its result. Accepts NULL. */
+void ub_loop_result_free(UbLoopResult *loop);
 
 /* The sum over all blocks. */
 UbSampledTime ub_loop_total(const UbLoopResult *loop, UbTimeKind kind);

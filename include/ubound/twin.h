@@ -60,4 +60,8 @@ UbTwin *ub_twin_build(const UbNest *nest, const UbTwinOptions *options, GError *
 void ub_twin_free(UbTwin *twin);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbTwin, ub_twin_free)
 
+/* For people: what the first copy has in the place of one of the function's instructions, parted
+ * by "; ". NULL where that is the same as in the function. The caller frees it. */
+char *ub_twin_replacement_text(const UbTwin *twin, int instruction);
+
 #endif

@@ -33,21 +33,6 @@ static char *name_at(const char *line, const char *at, bool stores) {
     return *at == '[' ? name_before(line, at) : NULL;
 }
 
-static char *read_line(const char *path, int number) {
-    g_autoptr(GMappedFile) file =
-        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_mapped_file_new(path, false, NULL) : NULL;
-    const char *start = file ? g_mapped_file_get_contents(file) : NULL;
-    if (!start)
-        return NULL;
-    for (const char *end = start + g_mapped_file_get_length(file); start < end; number--) {
-        const char *newline = memchr(start, '\n', (size_t)(end - start));
-        if (number == 1)
-            return g_strndup(start, (size_t)((newline ? newline : end) - start));
-        start = newline ? newline + 1 : end;
-    }
-    return NULL;
-}
-
 char *ub_subscripted_name(UbImage *image, uint64_t address, bool stores) {
     const char *directory;
     Dwarf_Line *row = ub_debug_line_at(image, address, &directory);
@@ -55,10 +40,8 @@ char *ub_subscripted_name(UbImage *image, uint64_t address, bool stores) {
     int number, column;
     if (!file || dwarf_lineno(row, &number) != 0 || dwarf_linecol(row, &column) != 0 || column < 1)
         return NULL;
-    g_autofree char *path = directory && !g_path_is_absolute(file)
-                                ? g_build_filename(directory, file, NULL)
-                                : g_strdup(file);
-    g_autofree char *line = read_line(path, number);
+    g_auto(GStrv) lines = ub_image_source_lines(image, address, file, number, number);
+    const char *line = lines ? lines[0] : NULL;
     g_autofree char *name =
         line && (size_t)column <= strlen(line) ? name_at(line, line + column - 1, stores) : NULL;
     return name && name[0] != '_' ? g_steal_pointer(&name) : NULL;

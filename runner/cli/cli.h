@@ -8,9 +8,11 @@
 /* argv[0] is the command's name. *status starts at 0 and becomes the exit status; where a command
  * fails and leaves it 0, the error's code decides. */
 bool ub_command_compare(int argc, char **argv, int *status, GError **error);
+bool ub_command_diff(int argc, char **argv, int *status, GError **error);
 bool ub_command_loops(int argc, char **argv, int *status, GError **error);
 bool ub_command_machine(int argc, char **argv, int *status, GError **error);
 bool ub_command_patch(int argc, char **argv, int *status, GError **error);
+bool ub_command_report(int argc, char **argv, int *status, GError **error);
 bool ub_command_run(int argc, char **argv, int *status, GError **error);
 
 typedef struct {

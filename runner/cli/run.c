@@ -19,10 +19,10 @@ typedef struct {
 } Outcome;
 
 /* An argument that names a file may be the program's input. */
-static bool check_json_path(const UbRunOptions *options, GError **error) {
-    return ub_check_output(options->json, (const char *const *)options->words, error) &&
+static bool check_outputs(const UbRunOptions *options, GError **error) {
+    return ub_check_result_files(&options->files, (const char *const *)options->words, error) &&
            (!options->sources ||
-            ub_check_output(options->json, (const char *const *)options->sources, error));
+            ub_check_result_files(&options->files, (const char *const *)options->sources, error));
 }
 
 static bool run_repeatedly(UbSession *session, int repeat, UbRunEnding *ending, GError **error) {
@@ -40,7 +40,8 @@ static bool run_repeatedly(UbSession *session, int repeat, UbRunEnding *ending, 
 static bool measure(const char *const *command, const UbRunOptions *options, Outcome *outcome,
                     GError **error) {
     UbMachine machine;
-    if (options->why && !ub_machine_get(&machine, error))
+    bool needs_machine = options->why || options->files.html;
+    if (needs_machine && !ub_machine_get(&machine, error))
         return false;
     const UbSessionSetup setup = {
         .program.argv = command,
@@ -59,6 +60,8 @@ static bool measure(const char *const *command, const UbRunOptions *options, Out
     /* A reader of the report that has gone must not change the exit status. */
     signal(SIGPIPE, SIG_IGN);
     g_autoptr(UbResult) result = ub_session_result(session);
+    if (needs_machine || ub_machine_cached(&machine))
+        result->machine = g_memdup2(&machine, sizeof machine);
     bool is_reported = ub_report_run(result, options, &outcome->ending, error);
     outcome->wait_status = ub_session_await_exit(session);
     return is_reported;
@@ -66,7 +69,7 @@ static bool measure(const char *const *command, const UbRunOptions *options, Out
 
 static bool build_and_measure(int argc, char **argv, Outcome *outcome, GError **error) {
     g_auto(UbRunOptions) options = {0};
-    if (!ub_parse_run_options(argc, argv, &options, error) || !check_json_path(&options, error))
+    if (!ub_parse_run_options(argc, argv, &options, error) || !check_outputs(&options, error))
         return false;
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_autoptr(UbBuild) build = NULL;

@@ -11,7 +11,7 @@ static const char details[] = "The program keeps standard input and output, and 
                               "  ubound run --cflags '-O3 -march=native' kernel.s main.c -- 400\n";
 
 void ub_run_options_clear(UbRunOptions *options) {
-    g_free(options->json);
+    ub_result_files_clear(&options->files);
     g_free(options->cflags);
     g_strfreev(options->selection.functions);
     g_strfreev(options->selection.loops);
@@ -84,7 +84,7 @@ bool ub_parse_run_options(int argc, char **argv, UbRunOptions *options, GError *
     g_autofree char *method = NULL;
     options->repeat = 1;
     const GOptionEntry entries[] = {
-        {"json", 0, 0, G_OPTION_ARG_FILENAME, &options->json, "Also write the result to FILE",
+        {"json", 0, 0, G_OPTION_ARG_FILENAME, &options->files.json, "Also write the result to FILE",
          "FILE"},
         {"why", 0, 0, G_OPTION_ARG_NONE, &options->why,
          "Also find each loop's limit, its costliest arrays and what to try", NULL},

@@ -2,12 +2,14 @@
 #ifndef UBOUND_RUN_OPTIONS_H
 #define UBOUND_RUN_OPTIONS_H
 
+#include "runner/cli/result_files.h"
 #include "runner/measure/session.h"
 
 #define UB_DEFAULT_CFLAGS "-O2"
 
 typedef struct {
-    char *json, *cflags;
+    UbResultFiles files;
+    char *cflags;
     UbSelection selection;
     double delay, duration;
     int repeat;

@@ -6,7 +6,6 @@
 #include "runner/cli/run_next.h"
 #include "runner/compare/explain.h"
 #include "runner/compare/judge.h"
-#include "runner/report/result_json.h"
 #include "runner/report/result_text.h"
 #include "runner/report/terminal.h"
 
@@ -84,5 +83,5 @@ bool ub_report_run(UbResult *result, const UbRunOptions *options, const UbRunEnd
     g_autofree char *next = options->why ? NULL : ub_suggest_next_run(result, options);
     if (next)
         fprintf(stderr, "\nNext: %s\n", next);
-    return ub_write_result(result, options->json, error);
+    return ub_write_result_files(&options->files, result, error);
 }

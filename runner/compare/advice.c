@@ -36,12 +36,11 @@ void ub_add_advice(const UbLoopResult *loop, const UbArrayResult *array, const c
     if (is_known)
         g_string_append_printf(text, " Gains at most %.1fx (%s).", gain.factor,
                                gain.is_timed ? "timed" : "model");
-    UbAdvice *advice = g_new(UbAdvice, 1);
-    *advice = (UbAdvice){.kind = kind,
+    UbAdvice *advice = ub_diagnosis_add_advice(loop->diagnosis);
+    *advice = (UbAdvice){.kind = g_strdup(kind),
                          .text = g_string_free(text, false),
                          .most_gain = is_known ? gain.factor : NAN,
                          .is_timed = is_known && gain.is_timed};
-    g_ptr_array_add(loop->diagnosis->advice, advice);
 }
 
 /* The sort is stable, so ties stay in the order of the rules. */

@@ -23,7 +23,7 @@ static char *explain_too_few_samples(const UbLoopResult *loop) {
         original.seconds > 0 && bound.seconds > 0)
         return NULL;
     return g_strdup_printf("too few samples: %d in the loop, %d in its %s", original.samples,
-                           bound.samples, ub_method_name(loop->method));
+                           bound.samples, ub_method_names[loop->method]);
 }
 
 static UbVerdict verdict_of(double headroom) {
@@ -44,7 +44,7 @@ static char *explain_useless_bound(const UbLoopResult *loop) {
         return g_strdup("too noisy: the interval holds every verdict");
     if (loop->headroom.estimate < unfaithful_below && loop->headroom.high < 1)
         return g_strdup_printf("unfaithful %s: it takes %.1fx the time of the loop",
-                               ub_method_name(loop->method), 1 / loop->headroom.estimate);
+                               ub_method_names[loop->method], 1 / loop->headroom.estimate);
     if (loop->partial && verdict_of(loop->headroom.estimate) != UB_VERDICT_MEMORY)
         return g_strdup("partial bound: the loads that stayed may hide more headroom");
     return NULL;
@@ -76,8 +76,6 @@ static double share_of(double seconds, double total_seconds) {
 }
 
 static void judge_loop(UbLoopResult *loop, double total_seconds) {
-    g_free(loop->reason);
-    loop->reason = find_headroom(loop);
     bool is_judged = !loop->reason && !isnan(loop->headroom.estimate);
     loop->time_share = share_of(loop->seconds, total_seconds);
     loop->bound_seconds = loop->seconds / loop->headroom.estimate;
@@ -100,7 +98,7 @@ static double total_seconds(const UbResult *result) {
     return fmax(result->programs[UB_ORIGINAL].cpu_seconds, parts);
 }
 
-void ub_judge(UbResult *result) {
+void ub_conclude(UbResult *result) {
     double total = total_seconds(result), gain = 0;
     UbTimeAccount time = {.kernel = share_of(result->kernel_seconds, total)};
     for (guint i = 0; i < result->loops->len; i++) {
@@ -121,6 +119,16 @@ void ub_judge(UbResult *result) {
     g_ptr_array_sort(result->loops, hottest_first);
 }
 
+void ub_judge(UbResult *result) {
+    for (guint i = 0; i < result->loops->len; i++) {
+        UbLoopResult *loop = result->loops->pdata[i];
+        g_free(loop->reason);
+        loop->reason = find_headroom(loop);
+        loop->samples = ub_loop_total(loop, UB_TIME_ORIGINAL).samples;
+    }
+    ub_conclude(result);
+}
+
 static bool is_tight(const UbLoopResult *loop) {
     double spread = loop->headroom.high / loop->headroom.low;
     return spread <= (loop->borderline ? tight_spread : clear_spread);
@@ -133,20 +141,6 @@ bool ub_is_settled(const UbResult *result) {
             return false;
     }
     return result->runs >= FEWEST_RUNS && result->samples >= FEWEST_SAMPLES;
-}
-
-const char *ub_method_name(UbMethod method) {
-    static const char *const names[] = {
-        [UB_METHOD_TWIN] = "twin", [UB_METHOD_SCOUT] = "scout", [UB_METHOD_STATIC] = "static"};
-    return names[method];
-}
-
-const char *ub_verdict_name(UbVerdict verdict) {
-    static const char *const names[] = {[UB_VERDICT_UNKNOWN] = "unknown",
-                                        [UB_VERDICT_CPU] = "cpu",
-                                        [UB_VERDICT_MIXED] = "mixed",
-                                        [UB_VERDICT_MEMORY] = "memory"};
-    return names[verdict];
 }
 
 const char *ub_verdict_advice(UbVerdict verdict) {

@@ -2,7 +2,7 @@
 #ifndef UBOUND_JUDGE_H
 #define UBOUND_JUDGE_H
 
-#include "ubound/result.h"
+#include "runner/compare/names.h"
 
 /* Headroom below the first is CPU-bound, and above the second memory-bound. */
 #define UB_CPU_LIMIT 1.2
@@ -11,12 +11,11 @@
 /* Fills in all that follows from the measurements. May be called again as more come in. */
 void ub_judge(UbResult *result);
 
+/* The second half of that, for loops that have their headroom or their reason already. */
+void ub_conclude(UbResult *result);
+
 /* Of a judged result: whether more runs would add little to what it says about the hot loops. */
 bool ub_is_settled(const UbResult *result);
-
-/* As in the result file. UB_METHOD_NONE has no name. */
-const char *ub_method_name(UbMethod method);
-const char *ub_verdict_name(UbVerdict verdict);
 
 /* What to pursue; NULL for an unknown verdict. */
 const char *ub_verdict_advice(UbVerdict verdict);

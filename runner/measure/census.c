@@ -13,7 +13,7 @@ typedef struct {
 
 struct UbCensus {
     GHashTable *tallies; /* by loop; each has only what lies in no loop inside it */
-    double iterations, bytes;
+    double iterations, bytes, operations;
 };
 
 UbCensus *ub_census_new(void) {
@@ -62,6 +62,7 @@ void ub_census_add(UbCensus *census, const UbCourse *course) {
             tally = piece->loop ? tally_of(census, piece->loop) : NULL;
         last_loop = piece->loop;
         add_accesses(census, step, tally);
+        census->operations += piece->float_operations;
         if (!tally)
             continue;
         tally->place = (UbLoopPlace){piece->function, piece->loop};
@@ -104,5 +105,6 @@ void ub_census_describe(const UbCensus *census, const UbLoop *counted, double it
                              : NAN;
     result->iteration_seconds = iteration_seconds * census->iterations / busiest->iterations;
     result->bytes_per_second = census->bytes / census->iterations / iteration_seconds;
+    result->operations_per_second = census->operations / census->iterations / iteration_seconds;
     result->vector_bytes = busiest->widest;
 }

@@ -136,6 +136,8 @@ static void add_run(UbProgramResult *program, const UbProfile *profile, int runs
 }
 
 static void add_round(UbResult *result, const UbProfile *original, const UbProfile *patched) {
+    if (!result->host)
+        result->host = g_strdup(g_get_host_name());
     result->runs++;
     add_run(&result->programs[UB_ORIGINAL], original, result->runs);
     add_run(&result->programs[UB_PATCHED], patched, result->runs);

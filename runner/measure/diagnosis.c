@@ -11,6 +11,7 @@ static void free_array(void *record) {
 }
 
 static void free_advice(void *record) {
+    g_free(((UbAdvice *)record)->kind);
     g_free(((UbAdvice *)record)->text);
     g_free(record);
 }
@@ -54,4 +55,11 @@ UbArrayResult *ub_diagnosis_add_array(UbDiagnosis *diagnosis) {
                              .stall_share = NAN};
     g_ptr_array_add(diagnosis->arrays, array);
     return array;
+}
+
+UbAdvice *ub_diagnosis_add_advice(UbDiagnosis *diagnosis) {
+    UbAdvice *advice = g_new(UbAdvice, 1);
+    *advice = (UbAdvice){.most_gain = NAN};
+    g_ptr_array_add(diagnosis->advice, advice);
+    return advice;
 }

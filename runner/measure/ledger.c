@@ -1,5 +1,6 @@
 #include "runner/measure/ledger.h"
 
+#include "runner/measure/loop_code.h"
 #include "runner/measure/match.h"
 #include "runner/measure/naming.h"
 #include "ubound/twin.h"
@@ -132,6 +133,7 @@ static UbLoopResult *add_entry(UbLedger *ledger, UbLoopPlace place) {
         describe_twin(entry, &twin->symbol);
     else
         explain_missing_twin(ledger, entry, place);
+    ub_describe_code(place, entry);
     g_hash_table_insert(ledger->entry_of_loop, (void *)place.loop, entry);
     return entry;
 }

@@ -1,9 +1,13 @@
 #include "runner/measure/records.h"
 
+#include "runner/measure/loop_code.h"
 #include "runner/measure/naming.h"
 #include "runner/measure/survey.h"
 
 enum { STRIKES_FOR_A_LONG_INSTANCE = 3, STRIKES_TO_STAND_ALONE = 5 };
+
+/* Colder loops would make a result file large, and reading their debug information slow. */
+static const double share_for_code = 0.01;
 
 typedef struct {
     double seconds; /* as a namesake */
@@ -174,6 +178,8 @@ void ub_list_records(UbRecords *records, int runs, UbResult *result) {
             ub_unit_describe(record->unit, record->seconds, runs, entry);
         else
             entry->refusal = g_strdup(why_unmeasured(record));
+        if (entry->seconds >= share_for_code * result->programs[UB_ORIGINAL].cpu_seconds)
+            ub_describe_code(namesake->place, entry);
     }
     if (!any_is_selected)
         ub_result_warn(result, "no sample fell in a loop that --function or --loop names");

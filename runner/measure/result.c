@@ -2,8 +2,9 @@
 
 #include <math.h>
 
-static void free_loop(void *record) {
-    UbLoopResult *loop = record;
+void ub_loop_result_free(UbLoopResult *loop) {
+    if (!loop)
+        return;
     g_free(loop->id);
     g_free(loop->function);
     g_free(loop->source_function);
@@ -13,6 +14,9 @@ static void free_loop(void *record) {
     g_free(loop->measured_with);
     g_free(loop->callee);
     ub_diagnosis_free(loop->diagnosis);
+    g_strfreev(loop->code.source);
+    g_strfreev(loop->code.original);
+    g_strfreev(loop->code.patched);
     g_free(loop->refusal);
     g_free(loop->reason);
     g_array_unref(loop->blocks);
@@ -28,8 +32,8 @@ UbResult *ub_result_new(void) {
             program->counts[counter] = NAN;
     }
     result->warnings = g_ptr_array_new_with_free_func(g_free);
-    result->loops = g_ptr_array_new_with_free_func(free_loop);
-    result->headroom = result->page_faults = NAN;
+    result->loops = g_ptr_array_new_with_free_func((GDestroyNotify)ub_loop_result_free);
+    result->headroom = result->page_faults = result->data_bytes = NAN;
     return result;
 }
 
@@ -38,6 +42,7 @@ void ub_result_free(UbResult *result) {
         return;
     for (int side = 0; side < UB_SIDE_COUNT; side++)
         g_strfreev(result->programs[side].command);
+    g_free(result->host);
     g_free(result->machine);
     g_free(result->no_counters_reason);
     g_ptr_array_unref(result->warnings);
@@ -53,6 +58,7 @@ UbLoopResult *ub_result_add_loop(UbResult *result) {
         .trip_count = NAN,
         .iteration_seconds = NAN,
         .bytes_per_second = NAN,
+        .operations_per_second = NAN,
         .other_headroom = NAN,
         .time_share = NAN,
         .bound_seconds = NAN,

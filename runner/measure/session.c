@@ -15,6 +15,8 @@ static const double longest_period = 0.012;
 /* In microseconds. A signal for the whole process group reaches the program within the last. */
 enum { UPKEEP_PERIOD = 125000, LAST_EVENTS = 5000, SAME_SIGNAL = 100000 };
 
+enum { SAMPLES_PER_MEMORY_READING = 8 };
+
 typedef struct {
     UbDirectedThread directed;
     bool has_started; /* it has had a sample since the measurement began */
@@ -24,7 +26,7 @@ struct UbSession {
     const UbSessionSetup *setup;
     UbDirector director;
     int runs, samples, most_threads;
-    double cpu_seconds, kernel_seconds, wall_seconds, page_faults;
+    double cpu_seconds, kernel_seconds, wall_seconds, page_faults, data_bytes;
     double counts[UB_COUNTER_COUNT];
     char *no_counters_reason;
 
@@ -41,6 +43,7 @@ struct UbSession {
 UbSession *ub_session_new(const UbSessionSetup *setup) {
     UbSession *session = g_new0(UbSession, 1);
     session->setup = setup;
+    session->data_bytes = NAN;
     session->director =
         (UbDirector){ub_records_new(&setup->selection), ub_code_map_new(), .setup = setup};
     session->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -84,7 +87,8 @@ static void take_time(UbSession *session, const UbEvent *event) {
     session->cpu_seconds += event->cpu_seconds;
     if (event->kind != UB_EVENT_SAMPLE)
         return;
-    session->samples++;
+    if (++session->samples % SAMPLES_PER_MEMORY_READING == 0)
+        session->data_bytes = fmax(session->data_bytes, ub_proc_data_bytes(event->tid));
     session->kernel_seconds += event->in_kernel ? event->cpu_seconds : 0;
     ub_direct_sample(&session->director, event, &thread->directed);
 }
@@ -237,7 +241,7 @@ UbResult *ub_session_result(UbSession *session) {
     program->cpu_seconds = session->cpu_seconds / runs;
     program->wall_seconds = session->wall_seconds / runs;
     for (int i = 0; i < UB_COUNTER_COUNT; i++)
-        program->counts[i] = session->counts[i] / runs;
+        program->counts[i] = round(session->counts[i] / runs);
     result->runs = runs;
     result->samples = session->samples;
     result->threads = session->most_threads;
@@ -245,8 +249,9 @@ UbResult *ub_session_result(UbSession *session) {
     result->has_ended = session->was_seen_to_end;
     result->wait_status = session->wait_status;
     if (session->was_seen_to_end && session->setup->delay == 0)
-        result->page_faults = session->page_faults / runs;
-    result->machine = g_memdup2(session->setup->machine, sizeof(UbMachine));
+        result->page_faults = round(session->page_faults / runs);
+    result->data_bytes = session->data_bytes;
+    result->host = g_strdup(g_get_host_name());
     result->no_counters_reason = g_strdup(session->no_counters_reason);
     ub_list_records(session->director.records, runs, result);
     return result;

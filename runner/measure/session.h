@@ -13,8 +13,7 @@ typedef struct {
     UbSelection selection;
     double delay, duration; /* seconds from the start of each run; a duration of 0 has no end */
     UbMethodChoice method;
-    const UbMachine
-        *machine; /* asks for each loop's diagnosis, and goes into the result; or NULL */
+    const UbMachine *machine; /* asks for each loop's diagnosis; or NULL */
     /* Called a few times a second; may be NULL. */
     void (*show_progress)(double elapsed_seconds, int measured_loops);
 } UbSessionSetup;

@@ -40,7 +40,7 @@ static void describe_iteration(GString *notes, const UbLoopResult *loop) {
     if (!isfinite(original))
         return;
     if (loop->method != UB_METHOD_NONE)
-        g_string_append_printf(notes, "%s: ", ub_method_name(loop->method));
+        g_string_append_printf(notes, "%s: ", ub_method_names[loop->method]);
     g_string_append_printf(notes, "%.*f ns/iteration", decimals(original), original);
     if (isfinite(bound))
         g_string_append_printf(notes, ", bound %.*f", decimals(bound), bound);
@@ -65,7 +65,7 @@ static void describe_disagreement(GString *notes, const UbLoopResult *loop) {
     double ratio = loop->headroom.estimate / loop->other_headroom;
     UbMethod other = loop->method == UB_METHOD_TWIN ? UB_METHOD_SCOUT : UB_METHOD_TWIN;
     if (ratio > agreeing_ratio || 1 / ratio > agreeing_ratio)
-        add_note(notes, "the methods disagree: the %s gives %.*f", ub_method_name(other),
+        add_note(notes, "the methods disagree: the %s gives %.*f", ub_method_names[other],
                  decimals(loop->other_headroom), loop->other_headroom);
 }
 

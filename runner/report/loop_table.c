@@ -50,7 +50,7 @@ static void append_verdict(GString *out, UbVerdict verdict, bool colour) {
                                           [UB_VERDICT_MIXED] = "\033[33m",
                                           [UB_VERDICT_MEMORY] = "\033[1;35m"};
     g_string_append_printf(out, "%s%-*s%s", colour ? colours[verdict] : "", VERDICT_COLUMNS,
-                           ub_verdict_name(verdict), colour ? "\033[0m" : "");
+                           ub_verdict_names[verdict], colour ? "\033[0m" : "");
 }
 
 static char *format_place(const UbLoopResult *loop) {
@@ -61,14 +61,14 @@ static char *format_place(const UbLoopResult *loop) {
 }
 
 /* The name and the place each get half of the room, and what the other leaves. */
-static void append_name(GString *out, const UbLoopResult *loop) {
-    enum { ROOM = LOOP_COLUMNS - GAP };
+char *ub_format_loop_name(const UbLoopResult *loop, int columns) {
+    int room = columns - GAP;
     const char *name = ub_was_inlined(loop) ? loop->source_function : loop->id;
     g_autofree char *whole_place = format_place(loop);
-    g_autofree char *half_name = ub_fit_text(name, ROOM / 2);
-    g_autofree char *place = ub_fit_text(whole_place, ROOM - ub_text_width(half_name));
-    g_autofree char *fitted = ub_fit_text(name, ROOM - ub_text_width(place));
-    g_string_append_printf(out, "%s%*s%s\n", fitted, *place ? GAP : 0, "", place);
+    g_autofree char *half_name = ub_fit_text(name, room / 2);
+    g_autofree char *place = ub_fit_text(whole_place, room - ub_text_width(half_name));
+    g_autofree char *fitted = ub_fit_text(name, room - ub_text_width(place));
+    return g_strdup_printf("%s%*s%s", fitted, *place ? GAP : 0, "", place);
 }
 
 /* Loops without a verdict come last. The sort is stable, so ties stay hottest first. */
@@ -123,7 +123,8 @@ void ub_append_loop_table(GString *out, const UbResult *result, bool colour) {
         const UbLoopResult *loop = rows->pdata[i];
         append_numbers(out, loop);
         append_verdict(out, loop->verdict, colour);
-        append_name(out, loop);
+        g_autofree char *name = ub_format_loop_name(loop, LOOP_COLUMNS);
+        g_string_append_printf(out, "%s\n", name);
         ub_append_loop_notes(out, loop);
     }
     append_colder_loops(out, result, rows->len);

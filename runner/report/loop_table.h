@@ -10,4 +10,7 @@ void ub_append_loop_table(GString *out, const UbResult *result, bool colour);
 /* Such as "0.75 s" or "12 ms", and "?" for NAN. The caller frees it. */
 char *ub_format_seconds(double seconds);
 
+/* Its name and its place, printable. The caller frees it. */
+char *ub_format_loop_name(const UbLoopResult *loop, int columns);
+
 #endif

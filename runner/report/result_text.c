@@ -35,7 +35,7 @@ static void append_program(GString *out, const UbResult *result) {
         g_string_append_printf(facts, ", %d runs", result->runs);
     if (result->has_ended)
         append_ending(facts, result->wait_status);
-    g_autofree char *whole = g_strjoinv(" ", program->command);
+    g_autofree char *whole = program->command ? g_strjoinv(" ", program->command) : g_strdup("?");
     g_autofree char *command =
         ub_fit_text(whole, UB_TERMINAL_COLUMNS - COMMAND_GAP - (int)facts->len);
     g_string_append_printf(out, "%s%*s%s\n", command, COMMAND_GAP, "", facts->str);
@@ -151,7 +151,7 @@ char *ub_result_to_text(const UbResult *result, bool colour) {
     ub_append_diagnoses(out, result);
     if (result->no_counters_reason)
         append_no_counters(out, result->no_counters_reason);
-    else
+    else if (result->programs[UB_ORIGINAL].command)
         append_counters(out, result);
     return g_string_free(out, false);
 }

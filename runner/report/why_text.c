@@ -17,7 +17,7 @@ static const double smallest_share = 0.05;
 
 #define ROW_FORMAT "%*s  %7s  %5s  %10s  %9s  %8s  %s\n"
 
-static const char *const meanings[] = {
+const char *const ub_limit_meanings[] = {
     [UB_LIMIT_BANDWIDTH] = "its streams come no faster",
     [UB_LIMIT_LATENCY] = "it waits for lines that nothing fetches ahead",
     [UB_LIMIT_STRIDE] = "each step lands on another line",
@@ -50,8 +50,9 @@ static void append_limit(GString *out, const UbDiagnosis *diagnosis) {
     if (diagnosis->limit == UB_LIMIT_UNKNOWN)
         append_fact(out, "Limit", "unknown");
     else
-        append_fact(out, "Limit", "%s (%s): %s", ub_limit_name(diagnosis->limit),
-                    diagnosis->limit_is_timed ? "timed" : "inferred", meanings[diagnosis->limit]);
+        append_fact(out, "Limit", "%s (%s): %s", ub_limit_names[diagnosis->limit],
+                    diagnosis->limit_is_timed ? "timed" : "inferred",
+                    ub_limit_meanings[diagnosis->limit]);
 }
 
 static void add_time(GString *times, const char *name, double seconds) {
@@ -107,7 +108,7 @@ static void append_rates(GString *out, const UbLoopResult *loop, const UbMachine
                     (1 - UB_SLOWER_CLOCK) * PERCENT, ub_slower_clock_cost(loop) * PERCENT);
 }
 
-static char *format_bytes(double bytes) {
+char *ub_format_bytes(double bytes) {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
     if (!isfinite(bytes))
         return g_strdup("?");
@@ -133,9 +134,9 @@ static void append_array(GString *out, const UbLoopResult *loop, const UbArrayRe
     g_autofree char *name = ub_fit_text(ub_array_label(array), NAME_COLUMNS);
     g_autofree char *time = ub_format_seconds(array->stall_share * loop->gain_seconds);
     g_autofree char *share = format_share(array->stall_share);
-    g_autofree char *stride = isfinite(array->stride) ? format_bytes(array->stride)
-                                                      : g_strdup(ub_pattern_name(array->pattern));
-    g_autofree char *footprint = format_bytes(array->footprint);
+    g_autofree char *stride = isfinite(array->stride) ? ub_format_bytes(array->stride)
+                                                      : g_strdup(ub_pattern_names[array->pattern]);
+    g_autofree char *footprint = ub_format_bytes(array->footprint);
     g_autofree char *use = format_share(array->line_use);
     g_autofree char *cause = format_cause(array);
     g_string_append_printf(out, "  %s" ROW_FORMAT, name, NAME_COLUMNS - ub_text_width(name), "",
@@ -172,7 +173,7 @@ static void append_advice(GString *out, const GPtrArray *advice) {
 
 void ub_append_diagnoses(GString *out, const UbResult *result) {
     int shown = 0;
-    for (guint i = 0; result->machine && i < result->loops->len && shown < MOST_SECTIONS; i++) {
+    for (guint i = 0; i < result->loops->len && shown < MOST_SECTIONS; i++) {
         const UbLoopResult *loop = result->loops->pdata[i];
         if (!loop->diagnosis || (shown > 0 && loop->time_share < smallest_share))
             continue;
@@ -180,7 +181,8 @@ void ub_append_diagnoses(GString *out, const UbResult *result) {
         append_heading(out, loop);
         append_limit(out, loop->diagnosis);
         append_times(out, loop);
-        append_rates(out, loop, result->machine);
+        if (result->machine)
+            append_rates(out, loop, result->machine);
         append_arrays(out, loop);
         append_advice(out, loop->diagnosis->advice);
         g_string_append_c(out, '\n');

@@ -1,5 +1,6 @@
 #include "runner/sandbox/recorder.h"
 
+#include "ubound/balance.h"
 #include "ubound/target.h"
 
 enum { LONGEST_PIECE = 48, WORDS_BEFORE_ADDRESSES = 2, LARGEST_TRANSLATION = 1 << 14 };
@@ -107,6 +108,7 @@ static const char *decode_piece(UbCodePlace place, UbPiece *piece, UbInstruction
         if (ub_untranslatable(next))
             return piece->instruction_count > 0 ? NULL : ub_untranslatable(next);
         piece->instruction_count++;
+        piece->float_operations += ub_float_operations(next);
         piece->range.end += next->size;
         at += next->size;
         bool is_header = false;

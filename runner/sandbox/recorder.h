@@ -11,7 +11,7 @@ typedef struct {
     UbRange range; /* in the process */
     uint64_t bias;
     UbInstruction *instructions; /* decoded at their addresses in the process */
-    int instruction_count;
+    int instruction_count, float_operations;
     const UbFunction *function; /* may be NULL */
     const UbLoop *loop;
     bool starts_iteration;

@@ -62,6 +62,16 @@ UbThreadStatistics ub_proc_statistics(pid_t tid) {
     return statistics;
 }
 
+double ub_proc_data_bytes(pid_t tid) {
+    char text[START_SIZE], *rest = text;
+    read_thread_file(tid, "statm", text);
+    enum { SIZE, RESIDENT, SHARED, FIELDS }; /* as in proc(5) */
+    long pages[FIELDS];
+    for (int field = 0; field < FIELDS; field++)
+        pages[field] = strtol(rest, &rest, DECIMAL);
+    return (double)(pages[RESIDENT] - pages[SHARED]) * (double)sysconf(_SC_PAGESIZE);
+}
+
 static uint64_t read_status(pid_t tid, const char *name, int base) {
     g_autofree char *path = g_strdup_printf("/proc/%d/status", tid);
     g_autofree char *label = g_strdup_printf("\n%s:", name);

@@ -22,6 +22,9 @@ typedef struct {
 
 UbThreadStatistics ub_proc_statistics(pid_t tid);
 
+/* Of its process: resident, and not from a file. */
+double ub_proc_data_bytes(pid_t tid);
+
 /* A number from its status file, such as "Tgid". */
 long ub_proc_status_field(pid_t tid, const char *name);
 

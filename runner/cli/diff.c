@@ -1,0 +1,79 @@
+/* ubound diff: what a change won or lost, and a status for a CI job. */
+#include <math.h>
+
+#include "runner/cli/cli.h"
+#include "runner/report/difference.h"
+#include "runner/report/result_reader.h"
+
+enum { PERCENT = 100 };
+
+/* The limit is infinite where there is no text. */
+static bool parse_limit(const char *text, double *limit, GError **error) {
+    char *end = NULL;
+    *limit = text ? g_ascii_strtod(text, &end) / PERCENT : INFINITY;
+    return !text ||
+           (end > text && (!*end || g_str_equal(end, "%")) && isfinite(*limit) && *limit >= 0) ||
+           ub_fail(error, UB_ERROR_INPUT, "--fail-over takes a percentage from 0 on, not '%s'",
+                   text);
+}
+
+/* A program that crashes early would pass for a fast one. */
+static bool check_runs(char *const paths[], const UbDifference *difference, GError **error) {
+    const UbResult *before = difference->results[UB_BEFORE], *after = difference->results[UB_AFTER];
+    if (before->has_ended && after->has_ended && after->wait_status != 0 &&
+        after->wait_status != before->wait_status)
+        return ub_fail(error, UB_ERROR_FAILED, "the program of %s failed, so its time says nothing",
+                       paths[UB_AFTER]);
+    for (int version = 0; version < UB_VERSION_COUNT; version++)
+        if (!(difference->whole.times[version].seconds > 0))
+            return ub_fail(error, UB_ERROR_INPUT, "%s holds no time to compare", paths[version]);
+    return true;
+}
+
+static bool check_growth(const UbDifference *difference, double limit, GError **error) {
+    const UbChange *change = ub_find_regression(difference, limit);
+    return !change ||
+           ub_fail(error, UB_ERROR_FAILED, "%s takes %.1f%% more time, which is over %g%%",
+                   change->pair ? ub_changed_loop(change, UB_AFTER)->id : "the program",
+                   change->growth * PERCENT, limit * PERCENT);
+}
+
+static bool report(const UbDifference *difference, const char *json_path, GError **error) {
+    g_autofree char *text = ub_difference_to_text(difference);
+    fputs(text, ub_report_stream(json_path));
+    json_auto_t *json = json_path ? ub_difference_to_json(difference) : NULL;
+    return !json || ub_write_json(json_path, json, error);
+}
+
+bool ub_command_diff(int argc, char **argv, G_GNUC_UNUSED int *status, GError **error) {
+    g_autofree char *json = NULL, *limit_text = NULL;
+    const GOptionEntry entries[] = {
+        {"fail-over", 0, 0, G_OPTION_ARG_FILENAME, &limit_text,
+         "Exit with 1 if the program or a hot loop got this much slower", "PERCENT"},
+        {"json", 0, 0, G_OPTION_ARG_FILENAME, &json, "Also write the difference to FILE", "FILE"},
+        G_OPTION_ENTRY_NULL,
+    };
+    const UbUsage usage = {
+        .operands = "BEFORE.json AFTER.json",
+        .summary =
+            "Shows, loop by loop, how much of the headroom a change won or lost, and splits\n"
+            "the gap into instruction overhead and memory time.",
+        .details = "Example:\n  ubound diff main.json branch.json --fail-over 10\n",
+        .options = entries,
+        .required = UB_VERSION_COUNT,
+    };
+    UbOperands paths;
+    double limit;
+    if (!ub_parse_options(&usage, argc, argv, &paths, error) ||
+        !parse_limit(limit_text, &limit, error) ||
+        !ub_check_output(json, (const char *const *)paths.items, error))
+        return false;
+    g_autoptr(UbResult) before = ub_read_result(paths.items[UB_BEFORE], error);
+    g_autoptr(UbResult) after = before ? ub_read_result(paths.items[UB_AFTER], error) : NULL;
+    if (!after)
+        return false;
+    g_autoptr(UbDifference) difference = ub_difference_new(before, after);
+    return report(difference, json, error) &&
+           (!limit_text ||
+            (check_runs(paths.items, difference, error) && check_growth(difference, limit, error)));
+}

@@ -1,0 +1,178 @@
+/* Times are summed, and so are the bounds at both ends of their intervals: the parts may share
+ * their errors, so more parts do not make an interval narrower. What cannot be summed, such as a
+ * loop's diagnosis, comes from the part in which the loop was hottest. */
+#include "runner/compare/merge.h"
+
+#include <math.h>
+
+#include "runner/compare/judge.h"
+
+typedef struct {
+    UbLoopResult *model;
+    double seconds, judged_seconds;
+    UbInterval bound; /* of the judged seconds; `low` goes with the low headroom */
+    double samples;
+    bool partial;
+    char *reason; /* of a part without a verdict */
+} LoopSum;
+
+struct UbMerger {
+    UbResult *sum;     /* the first part, with the others' totals added */
+    GHashTable *loops; /* LoopSum */
+    GPtrArray *order;  /* the same, as they were met */
+    int parts;
+};
+
+static void free_loop_sum(void *record) {
+    LoopSum *sum = record;
+    ub_loop_result_free(sum->model);
+    g_free(sum->reason);
+    g_free(sum);
+}
+
+UbMerger *ub_merger_new(void) {
+    UbMerger *merger = g_new0(UbMerger, 1);
+    merger->loops = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    merger->order = g_ptr_array_new_with_free_func(free_loop_sum);
+    return merger;
+}
+
+void ub_merger_free(UbMerger *merger) {
+    ub_result_free(merger->sum);
+    g_hash_table_unref(merger->loops);
+    g_ptr_array_unref(merger->order);
+    g_free(merger);
+}
+
+/* The same file may have another path on another host. */
+static LoopSum *sum_for(UbMerger *merger, const UbLoopResult *loop) {
+    g_autofree char *object = g_path_get_basename(loop->object ? loop->object : "");
+    char *key = g_strdup_printf("%s\n%s\n%d\n%s", object, loop->id, loop->line,
+                                loop->callee ? loop->callee : "");
+    LoopSum *sum = g_hash_table_lookup(merger->loops, key);
+    if (!sum)
+        g_ptr_array_add(merger->order, sum = g_new0(LoopSum, 1));
+    g_hash_table_insert(merger->loops, key, sum);
+    return sum;
+}
+
+static bool is_better_model(const UbLoopResult *loop, const UbLoopResult *model) {
+    if (!model || !loop->reason != !model->reason)
+        return !model || !loop->reason;
+    return loop->seconds > model->seconds;
+}
+
+static void add_loop(UbMerger *merger, UbLoopResult *loop) {
+    LoopSum *sum = sum_for(merger, loop);
+    sum->seconds += loop->seconds;
+    sum->samples += loop->samples;
+    if (!loop->reason) {
+        sum->judged_seconds += loop->seconds;
+        sum->bound.estimate += loop->seconds / loop->headroom.estimate;
+        sum->bound.low += loop->seconds / loop->headroom.low;
+        sum->bound.high += loop->seconds / loop->headroom.high;
+        sum->partial |= loop->partial;
+    } else if (!sum->reason) {
+        sum->reason = g_strdup(loop->reason);
+    }
+    bool is_better = is_better_model(loop, sum->model);
+    ub_loop_result_free(is_better ? sum->model : loop);
+    sum->model = is_better ? loop : sum->model;
+}
+
+static void add_loops(UbMerger *merger, UbResult *part) {
+    gsize count = 0;
+    g_autofree void **loops = g_ptr_array_steal(part->loops, &count);
+    for (gsize i = 0; i < count; i++)
+        add_loop(merger, loops[i]);
+}
+
+static int add_counts(double one, double other) {
+    return (int)fmin(one + other, G_MAXINT);
+}
+
+static void add_program(UbProgramResult *sum, const UbProgramResult *part) {
+    sum->cpu_seconds += part->cpu_seconds;
+    sum->wall_seconds += part->wall_seconds;
+    for (int i = 0; i < UB_COUNTER_COUNT; i++)
+        sum->counts[i] += part->counts[i];
+}
+
+static bool have_same_command(const UbResult *one, const UbResult *other) {
+    char **a = one->programs[UB_ORIGINAL].command, **b = other->programs[UB_ORIGINAL].command;
+    return a && b ? g_strv_equal((const char *const *)a, (const char *const *)b) : a == b;
+}
+
+static void add_totals(UbResult *sum, UbResult *part) {
+    for (int side = 0; side < UB_SIDE_COUNT; side++)
+        add_program(&sum->programs[side], &part->programs[side]);
+    sum->runs = add_counts(sum->runs, part->runs);
+    sum->samples = add_counts(sum->samples, part->samples);
+    sum->threads = MAX(sum->threads, part->threads);
+    sum->kernel_seconds += part->kernel_seconds;
+    sum->page_faults += part->page_faults;
+    sum->data_bytes = fmax(sum->data_bytes, part->data_bytes);
+    sum->has_ended &= part->has_ended;
+    sum->wait_status = sum->wait_status ? sum->wait_status : part->wait_status;
+    if (g_strcmp0(sum->host, part->host) != 0)
+        g_clear_pointer(&sum->host, g_free);
+    if (!sum->machine)
+        sum->machine = g_steal_pointer(&part->machine);
+    if (!sum->no_counters_reason)
+        sum->no_counters_reason = g_steal_pointer(&part->no_counters_reason);
+    for (guint i = 0; i < part->warnings->len; i++)
+        ub_result_warn(sum, "%s", (const char *)part->warnings->pdata[i]);
+    if (!have_same_command(sum, part))
+        ub_result_warn(sum, "the merged results are of different commands; the first is shown");
+}
+
+void ub_merger_add(UbMerger *merger, UbResult *part) {
+    if (merger->parts++ == 0) {
+        merger->sum = part;
+        return;
+    }
+    add_loops(merger, merger->sum);
+    add_loops(merger, part);
+    add_totals(merger->sum, part);
+    ub_result_free(part);
+}
+
+static UbLoopResult *finish_loop(LoopSum *sum, int repeats) {
+    UbLoopResult *loop = g_steal_pointer(&sum->model);
+    loop->seconds = sum->seconds / repeats;
+    loop->samples = add_counts(sum->samples, 0);
+    if (sum->judged_seconds > sum->seconds / 2) {
+        double judged = sum->judged_seconds;
+        loop->headroom = (UbInterval){judged / sum->bound.estimate, judged / sum->bound.low,
+                                      judged / sum->bound.high};
+        loop->partial = sum->partial;
+    } else if (!loop->reason && sum->reason) {
+        loop->reason = g_steal_pointer(&sum->reason);
+        loop->headroom = (UbInterval){NAN, NAN, NAN};
+        g_clear_pointer(&loop->diagnosis, ub_diagnosis_free);
+    }
+    return loop;
+}
+
+static void take_mean(UbResult *sum, int repeats) {
+    for (int side = 0; side < UB_SIDE_COUNT; side++) {
+        UbProgramResult *program = &sum->programs[side];
+        program->cpu_seconds /= repeats;
+        program->wall_seconds /= repeats;
+        for (int i = 0; i < UB_COUNTER_COUNT; i++)
+            program->counts[i] /= repeats;
+    }
+    sum->kernel_seconds /= repeats;
+    sum->page_faults /= repeats;
+}
+
+UbResult *ub_merger_finish(UbMerger *merger) {
+    UbResult *sum = g_steal_pointer(&merger->sum);
+    if (merger->parts == 1)
+        return sum;
+    take_mean(sum, merger->parts);
+    for (guint i = 0; i < merger->order->len; i++)
+        g_ptr_array_add(sum->loops, finish_loop(merger->order->pdata[i], merger->parts));
+    ub_conclude(sum);
+    return sum;
+}

@@ -1,0 +1,53 @@
+#include "runner/report/difference.h"
+#include "runner/report/json_fields.h"
+
+enum { FORMAT = 1 };
+
+static const char *const version_names[UB_VERSION_COUNT] = {"before", "after"};
+
+static const char *const pairing_names[UB_PAIRED_COUNT] = {[UB_PAIRED_BY_TEXT] = "text",
+                                                           [UB_PAIRED_BY_FUNCTION] = "function",
+                                                           [UB_PAIRED_AS_LAST] = "last"};
+
+static const UbField split_fields[] = {
+    UB_FIELD("seconds", AMOUNT, UbTimeSplit, seconds),
+    UB_FIELD("instruction_seconds", AMOUNT, UbTimeSplit, instructions),
+    UB_FIELD("memory_seconds", AMOUNT, UbTimeSplit, memory),
+    UB_FIELD("other_seconds", AMOUNT, UbTimeSplit, other),
+    {0},
+};
+
+static json_t *list_ids(const GPtrArray *loops) {
+    json_t *ids = json_array();
+    for (guint i = 0; i < loops->len; i++)
+        json_array_append_new(ids, ub_json_text(((const UbLoopResult *)loops->pdata[i])->id));
+    return ids;
+}
+
+static json_t *change_to_json(const UbChange *change) {
+    json_t *entry = json_object();
+    if (change->pair) {
+        ub_set_text(entry, "function", ub_changed_loop(change, UB_AFTER)->function);
+        ub_set_text(entry, "paired_by", pairing_names[change->pair->by]);
+    }
+    ub_set_number(entry, "growth", change->growth);
+    ub_set_number(entry, "headroom_won", change->won);
+    for (int version = 0; version < UB_VERSION_COUNT; version++) {
+        json_t *times = ub_fields_to_json(split_fields, &change->times[version]);
+        ub_set_number(times, "headroom", change->headrooms[version]);
+        if (change->pair)
+            json_object_set_new(times, "ids", list_ids(change->pair->loops[version]));
+        json_object_set_new(entry, version_names[version], times);
+    }
+    return entry;
+}
+
+json_t *ub_difference_to_json(const UbDifference *difference) {
+    json_t *root = json_pack("{si}", "format", FORMAT), *loops = json_array();
+    json_object_update_new(root, change_to_json(&difference->whole));
+    for (guint i = 0; i < difference->changes->len; i++)
+        json_array_append_new(loops,
+                              change_to_json(&g_array_index(difference->changes, UbChange, i)));
+    json_object_set_new(root, "loops", loops);
+    return root;
+}

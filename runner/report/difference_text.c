@@ -1,0 +1,118 @@
+#include <math.h>
+
+#include "runner/report/difference.h"
+#include "runner/report/loop_table.h"
+#include "runner/report/terminal.h"
+
+enum { PERCENT = 100, MOST_ROWS = 20, NUMBERS_COLUMNS = 57 };
+static const double smallest_share = 0.01;
+
+#define NUMBERS_FORMAT "%8s  %8s  %7s  %7s  %-17s  "
+static const char note_lead[] = "          ";
+
+static char *format_gap(double before, double after) {
+    g_autofree char *size = ub_format_seconds(fabs(after - before));
+    return g_strconcat(after < before ? "-" : "+", size, NULL);
+}
+
+static char *format_percent(const char *sign, double share) {
+    return isfinite(share) ? g_strdup_printf("%s%.0f%%", share >= 0 ? sign : "", share * PERCENT)
+                           : g_strdup("");
+}
+
+static char *format_headroom(double headroom) {
+    return isnan(headroom) ? g_strdup("?") : g_strdup_printf("%.*f", 1 + (headroom < 10), headroom);
+}
+
+static void append_part(GString *text, const char *name, double before, double after) {
+    g_autofree char *gap = format_gap(before, after);
+    g_string_append_printf(text, "%s%s %s", text->len > 0 ? ", " : "", name, gap);
+}
+
+static void append_split(GString *out, const char *lead, const UbChange *change) {
+    const UbTimeSplit *before = &change->times[UB_BEFORE], *after = &change->times[UB_AFTER];
+    if (!change->is_split)
+        return;
+    g_autoptr(GString) text = g_string_new(NULL);
+    append_part(text, "instruction overhead", before->instructions, after->instructions);
+    append_part(text, "memory time", before->memory, after->memory);
+    if (before->other > 0 || after->other > 0)
+        append_part(text, "not judged", before->other, after->other);
+    ub_append_wrapped(out, lead, text->str);
+}
+
+static void append_version(GString *out, const char *label, const UbResult *result) {
+    const UbProgramResult *program = &result->programs[UB_ORIGINAL];
+    g_autofree char *seconds = ub_format_seconds(program->cpu_seconds);
+    g_autofree char *headroom = format_headroom(result->headroom);
+    g_autofree char *command = program->command ? g_strjoinv(" ", program->command) : NULL;
+    g_autofree char *whole = g_strdup_printf("%s %8s CPU, headroom %-5s  %s", label, seconds,
+                                             headroom, command ? command : "");
+    g_autofree char *line = ub_fit_text(whole, UB_TERMINAL_COLUMNS);
+    g_string_append_printf(out, "%s\n", line);
+}
+
+static void append_answer(GString *out, const UbChange *whole) {
+    double ratio = whole->growth + 1;
+    if (!isfinite(ratio) || ratio <= 0)
+        return;
+    g_string_append_printf(out, "The program is %.2fx %s", fmax(ratio, 1 / ratio),
+                           ratio <= 1 ? "faster" : "slower");
+    if (isfinite(whole->won))
+        g_string_append_printf(out, "; its loops %s %.0f%% of their headroom",
+                               whole->won >= 0 ? "won" : "lost", fabs(whole->won) * PERCENT);
+    g_string_append(out, ".\n");
+    append_split(out, "The gap: ", whole);
+}
+
+static void append_pairing(GString *out, const UbChange *change) {
+    guint before = change->pair->loops[UB_BEFORE]->len, after = change->pair->loops[UB_AFTER]->len;
+    const UbLoopResult *old = ub_changed_loop(change, UB_BEFORE);
+    g_autoptr(GString) note = g_string_new(NULL);
+    if (before == 0 || after == 0)
+        g_string_append(note, before == 0 ? "is new" : "is gone");
+    else if (before > 1 || after > 1)
+        g_string_printf(note, "%u loop%s, then %u; was %s", before, before > 1 ? "s" : "", after,
+                        old->id);
+    else if (!g_str_equal(old->id, ub_changed_loop(change, UB_AFTER)->id))
+        g_string_printf(note, "was %s", old->id);
+    if (change->pair->by == UB_PAIRED_AS_LAST)
+        g_string_append(note, "; paired only because no other hot function is left");
+    if (note->len > 0)
+        ub_append_wrapped(out, note_lead, note->str);
+}
+
+static void append_row(GString *out, const UbChange *change) {
+    const UbLoopResult *loop = ub_changed_loop(change, UB_AFTER);
+    g_autofree char *before = ub_format_seconds(change->times[UB_BEFORE].seconds);
+    g_autofree char *after = ub_format_seconds(change->times[UB_AFTER].seconds);
+    g_autofree char *growth = format_percent("+", change->growth);
+    g_autofree char *won = format_percent("", change->won);
+    g_autofree char *old = format_headroom(change->headrooms[UB_BEFORE]);
+    g_autofree char *new = format_headroom(change->headrooms[UB_AFTER]);
+    g_autofree char *headrooms = g_strconcat(old, " -> ", new, NULL);
+    g_autofree char *name = ub_format_loop_name(loop, UB_TERMINAL_COLUMNS - NUMBERS_COLUMNS);
+    g_string_append_printf(out, NUMBERS_FORMAT "%s\n", before, after, growth, won, headrooms, name);
+    append_pairing(out, change);
+    append_split(out, note_lead, change);
+}
+
+char *ub_difference_to_text(const UbDifference *difference) {
+    const UbResult *before = difference->results[UB_BEFORE], *after = difference->results[UB_AFTER];
+    GString *out = g_string_new(NULL);
+    append_version(out, "Before:", before);
+    append_version(out, "After: ", after);
+    append_answer(out, &difference->whole);
+    if (before->host && after->host && !g_str_equal(before->host, after->host))
+        g_string_append(out, "Warning: the two ran on different hosts, whose speeds may differ.\n");
+    for (guint i = 0, shown = 0; i < difference->changes->len && shown < MOST_ROWS; i++) {
+        const UbChange *change = &g_array_index(difference->changes, UbChange, i);
+        if (change->share < smallest_share)
+            continue;
+        if (shown++ == 0)
+            g_string_append_printf(out, "\n" NUMBERS_FORMAT "LOOP\n", "BEFORE", "AFTER", "CHANGE",
+                                   "WON", "HEADROOM");
+        append_row(out, change);
+    }
+    return g_string_free(out, false);
+}
