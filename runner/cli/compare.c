@@ -2,9 +2,9 @@
 #include <sched.h>
 
 #include "runner/cli/cli.h"
+#include "runner/cli/result_files.h"
 #include "runner/compare/judge.h"
 #include "runner/measure/comparison.h"
-#include "runner/report/result_json.h"
 #include "runner/report/result_text.h"
 #include "runner/report/terminal.h"
 #include "runner/trace/counters.h"
@@ -15,14 +15,15 @@
 static const double shortest_useful_run = 0.02;
 
 typedef struct {
-    char *json, *input;
+    UbResultFiles files;
+    char *input;
     double timeout, budget;
     int core;
     UbOperands operands;
 } Options;
 
 static void clear_options(Options *options) {
-    g_free(options->json);
+    ub_result_files_clear(&options->files);
     g_free(options->input);
 }
 
@@ -42,13 +43,15 @@ static bool check_options(const Options *options, GError **error) {
                             options->input, NULL};
     return ub_check_seconds("--timeout", options->timeout, error) &&
            ub_check_seconds("--budget", options->budget, error) &&
-           ub_check_output(options->json, inputs, error);
+           ub_check_result_files(&options->files, inputs, error);
 }
 
 static bool parse_options(int argc, char **argv, Options *options, GError **error) {
     const GOptionEntry entries[] = {
-        {"json", 0, 0, G_OPTION_ARG_FILENAME, &options->json, "Also write the result to FILE",
+        {"json", 0, 0, G_OPTION_ARG_FILENAME, &options->files.json, "Also write the result to FILE",
          "FILE"},
+        {"html", 0, 0, G_OPTION_ARG_FILENAME, &options->files.html,
+         "Also write the report as a web page to FILE", "FILE"},
         {"budget", 0, 0, G_OPTION_ARG_DOUBLE, &options->budget,
          "Repeat the runs for at most this long (default " G_STRINGIFY(DEFAULT_BUDGET) ")",
          "SECONDS"},
@@ -111,11 +114,11 @@ static void warn_of_limits(UbResult *result, double budget) {
                        budget);
 }
 
-static bool report(const UbResult *result, const char *json_path, GError **error) {
-    FILE *stream = ub_report_stream(json_path);
+static bool report(const UbResult *result, const UbResultFiles *files, GError **error) {
+    FILE *stream = ub_stream_beside(files);
     g_autofree char *text = ub_result_to_text(result, ub_wants_colour(stream));
     fputs(text, stream);
-    return ub_write_result(result, json_path, error);
+    return ub_write_result_files(files, result, error);
 }
 
 bool ub_command_compare(int argc, char **argv, G_GNUC_UNUSED int *status, GError **error) {
@@ -139,5 +142,5 @@ bool ub_command_compare(int argc, char **argv, G_GNUC_UNUSED int *status, GError
         return false;
     UbResult *result = ub_comparison_result(comparison);
     warn_of_limits(result, options.budget);
-    return report(result, options.json, error);
+    return report(result, &options.files, error);
 }

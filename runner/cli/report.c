@@ -33,6 +33,8 @@ bool ub_command_report(int argc, char **argv, G_GNUC_UNUSED int *status, GError 
         {"json", 0, 0, G_OPTION_ARG_FILENAME, &files.json, "Also write the result to FILE", "FILE"},
         {"csv", 0, 0, G_OPTION_ARG_FILENAME, &files.csv, "Also write a row for each loop to FILE",
          "FILE"},
+        {"html", 0, 0, G_OPTION_ARG_FILENAME, &files.html,
+         "Also write the report as a web page to FILE", "FILE"},
         G_OPTION_ENTRY_NULL,
     };
     const UbUsage usage = {

@@ -1,6 +1,7 @@
 #include "runner/cli/result_files.h"
 
 #include "runner/report/csv.h"
+#include "runner/report/html.h"
 #include "runner/report/result_json.h"
 
 void ub_result_files_clear(UbResultFiles *files) {
@@ -40,5 +41,6 @@ bool ub_write_text(const char *path, char *text, GError **error) {
 
 bool ub_write_result_files(const UbResultFiles *files, const UbResult *result, GError **error) {
     return ub_write_result(result, files->json, error) &&
-           (!files->csv || ub_write_text(files->csv, ub_result_to_csv(result), error));
+           (!files->csv || ub_write_text(files->csv, ub_result_to_csv(result), error)) &&
+           (!files->html || ub_write_text(files->html, ub_result_to_html(result), error));
 }

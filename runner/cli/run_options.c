@@ -86,6 +86,8 @@ bool ub_parse_run_options(int argc, char **argv, UbRunOptions *options, GError *
     const GOptionEntry entries[] = {
         {"json", 0, 0, G_OPTION_ARG_FILENAME, &options->files.json, "Also write the result to FILE",
          "FILE"},
+        {"html", 0, 0, G_OPTION_ARG_FILENAME, &options->files.html,
+         "Also write the report as a web page to FILE", "FILE"},
         {"why", 0, 0, G_OPTION_ARG_NONE, &options->why,
          "Also find each loop's limit, its costliest arrays and what to try", NULL},
         {"function", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->selection.functions,

@@ -2,6 +2,7 @@
 #include "runner/compare/merge.h"
 #include "runner/report/csv.h"
 #include "runner/report/difference.h"
+#include "runner/report/html.h"
 #include "runner/report/result_json.h"
 #include "runner/report/result_reader.h"
 #include "runner/report/result_text.h"
@@ -10,6 +11,8 @@
 static void show(const UbResult *result) {
     g_autofree char *text = ub_result_to_text(result, false), *csv = ub_result_to_csv(result);
     g_assert_true(g_utf8_validate(text, -1, NULL) && g_utf8_validate(csv, -1, NULL));
+    g_autofree char *page = ub_result_to_html(result);
+    g_assert_true(g_utf8_validate(page, -1, NULL));
     json_decref(ub_result_to_json(result));
 }
 

@@ -1,0 +1,158 @@
+#include "runner/report/html_summary.h"
+
+#include <math.h>
+#include <sys/wait.h>
+
+#include "runner/compare/judge.h"
+#include "runner/report/html_markup.h"
+#include "runner/report/html_table.h"
+
+/* From this share without a full bound on, the program's headroom is no longer a limit. */
+static const double notable_share = 0.05;
+
+/* Less would be shown as 0%. */
+static const double visible_share = 0.005;
+
+static const double mega = 1e6;
+
+void ub_append_stacked_bar(GString *out, const UbBarPart *parts, size_t count, double whole) {
+    g_string_append(out, "<svg class='stack' aria-hidden='true'>");
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        double start = ub_percent_within(sum, whole);
+        sum += fmax(parts[i].amount, 0);
+        double width = ub_percent_within(sum, whole) - start;
+        if (width > 0)
+            g_string_append_printf(out,
+                                   "<rect class='%s' x='%.2f%%' width='%.2f%%' height='100%%'/>",
+                                   parts[i].style, start, width);
+    }
+    g_string_append(out, "</svg>");
+}
+
+void ub_append_share_bar(GString *out, const UbBarPart *parts, size_t count) {
+    ub_append_stacked_bar(out, parts, count, 1);
+    g_string_append(out, "\n<ul class='legend'>");
+    for (size_t i = 0; i < count; i++)
+        if (parts[i].amount >= visible_share)
+            g_string_append_printf(out, "<li><i class='key %s'></i>%s <b>%s</b></li>",
+                                   parts[i].style, parts[i].name,
+                                   ub_share_figure(parts[i].amount).text);
+    g_string_append(out, "</ul>\n");
+}
+
+typedef struct {
+    double by_verdict[UB_VERDICT_COUNT];
+    double partial; /* of the loops with a verdict */
+} LoopShares;
+
+static LoopShares sum_shares(const UbResult *result) {
+    LoopShares shares = {0};
+    for (guint i = 0; i < result->loops->len; i++) {
+        const UbLoopResult *loop = result->loops->pdata[i];
+        double share = fmax(loop->time_share, 0);
+        shares.by_verdict[loop->verdict] += share;
+        if (loop->partial && loop->verdict != UB_VERDICT_UNKNOWN)
+            shares.partial += share;
+    }
+    return shares;
+}
+
+static void append_answer(GString *out, const UbResult *result, const LoopShares *shares) {
+    if (isnan(result->headroom)) {
+        g_string_append(out, "<h1>No loop could be judged</h1>\n");
+        return;
+    }
+    double unproven = result->time.unknown + shares->partial;
+    bool may_hide_more = unproven >= notable_share;
+    g_string_append_printf(out, "<h1>Locality work can win %s <strong>%s</strong>%s</h1>\n",
+                           may_hide_more ? "up to" : "at most",
+                           ub_figure(result->headroom, "×").text,
+                           may_hide_more ? " in what was measured" : "");
+    if (may_hide_more)
+        ub_append_element(out, "p class='lead'",
+                          "%s of the time has no bound or a partial one, and may hide more.",
+                          ub_share_figure(unproven).text);
+}
+
+static void append_ending(GString *out, int status) {
+    const char *signal = WIFEXITED(status) ? NULL : sigabbrev_np(WTERMSIG(status));
+    if (WIFEXITED(status))
+        ub_append_term(out, "Exit status", "%d", WEXITSTATUS(status));
+    else if (signal)
+        ub_append_term(out, "Killed by", "SIG%s", signal);
+    else
+        ub_append_term(out, "Killed by", "signal %d", WTERMSIG(status));
+}
+
+static void append_facts(GString *out, const UbResult *result) {
+    const UbProgramResult *program = &result->programs[UB_ORIGINAL];
+    g_string_append(out, "<dl class='facts'>\n");
+    ub_append_term(out, "CPU time", "%s", ub_seconds_figure(program->cpu_seconds).text);
+    if (isfinite(result->headroom))
+        ub_append_term(out, "At the bound", "%s",
+                       ub_seconds_figure(program->cpu_seconds / result->headroom).text);
+    ub_append_term(out, "Time judged", "%s", ub_share_figure(result->time.judged).text);
+    ub_append_term(out, "Threads", "%d", result->threads);
+    if (result->runs > 1)
+        ub_append_term(out, "Runs", "%d", result->runs);
+    if (isfinite(result->data_bytes))
+        ub_append_term(out, "Data", "%s", ub_bytes_figure(result->data_bytes).text);
+    if (isfinite(result->page_faults))
+        ub_append_term(out, "Page faults", "%.7g", round(result->page_faults));
+    if (result->has_ended)
+        append_ending(out, result->wait_status);
+    g_string_append(out, "</dl>\n");
+}
+
+void ub_append_result_summary(GString *out, const UbResult *result) {
+    LoopShares shares = sum_shares(result);
+    const UbBarPart account[] = {
+        {"memory", "memory-bound", shares.by_verdict[UB_VERDICT_MEMORY]},
+        {"mixed", "mixed", shares.by_verdict[UB_VERDICT_MIXED]},
+        {"cpu", "CPU-bound", shares.by_verdict[UB_VERDICT_CPU]},
+        {"unknown", "unknown", result->time.unknown},
+        {"outside", "outside loops", result->time.outside_loops},
+        {"kernel", "kernel", result->time.kernel},
+        {"waiting", "waiting", result->time.waiting},
+    };
+    append_answer(out, result, &shares);
+    append_facts(out, result);
+    ub_append_share_bar(out, account, G_N_ELEMENTS(account));
+    ub_append_warnings(out, result->warnings);
+}
+
+static void append_counts(GString *out, const char *side, const UbProgramResult *program) {
+    if (!program->command)
+        return;
+    ub_begin_entry(out);
+    ub_append_element(out, "td", "%s", side);
+    for (int counter = 0; counter < UB_COUNTER_COUNT; counter++)
+        ub_append_number_cell(out, program->counts[counter],
+                              ub_figure(program->counts[counter] / mega, " M"));
+    ub_end_entry(out);
+}
+
+void ub_append_counter_section(GString *out, const UbResult *result) {
+    static const UbColumn columns[1 + UB_COUNTER_COUNT + 1] = {
+        {"For one run", UB_COLUMN_FIXED},
+        [1 + UB_COUNTER_CYCLES] = {"Cycles", UB_COLUMN_NUMBER},
+        [1 + UB_COUNTER_INSTRUCTIONS] = {"Instructions", UB_COLUMN_NUMBER},
+        [1 + UB_COUNTER_L1_MISSES] = {"L1 misses", UB_COLUMN_NUMBER},
+        [1 + UB_COUNTER_L2_MISSES] = {"L2 misses", UB_COLUMN_NUMBER},
+        [1 + UB_COUNTER_L3_MISSES] = {"L3 misses", UB_COLUMN_NUMBER},
+    };
+    ub_begin_section(out, "counters", "Hardware counters");
+    if (result->no_counters_reason) {
+        ub_append_element(out, "p class='note'", "None (%s); the verdicts do not need them.",
+                          result->no_counters_reason);
+    } else {
+        ub_begin_table(out, "counters");
+        ub_append_headings(out, columns);
+        ub_end_headings(out);
+        append_counts(out, "original", &result->programs[UB_ORIGINAL]);
+        append_counts(out, "patched", &result->programs[UB_PATCHED]);
+        ub_end_table(out);
+    }
+    g_string_append(out, "</section>\n");
+}
