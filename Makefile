@@ -3,7 +3,9 @@
 # make demo       installs missing packages, then measures a small program
 # make campaign   checks on a few real and generated programs that they do not notice ubound
 # make fuzz       runs each fuzzer for FUZZ_SECONDS; make fuzz/NAME runs one
+# make test-slurm runs a sweep on a private Slurm, which it starts and stops; needs root
 # make install    honours PREFIX and DESTDIR, as does make uninstall
+# make deb        writes build/ubound_VERSION_ARCHITECTURE.deb
 # make dist       writes build/ubound-VERSION.tar.gz
 # make lint       runs clang-format, clang-tidy and shellcheck
 
@@ -17,7 +19,7 @@ LLVM_CONFIG ?= llvm-config-19
 export LLVM_CONFIG
 
 # These goals need no library, or install the packages and then start make again.
-GOALS_WITHOUT_LIBRARIES = test demo dist uninstall clean
+GOALS_WITHOUT_LIBRARIES = test test-slurm demo dist uninstall clean
 ifneq ($(filter-out $(GOALS_WITHOUT_LIBRARIES),$(or $(MAKECMDGOALS),all)),)
 MISSING := $(shell LLVM_CONFIG='$(LLVM_CONFIG)' .ci/packages missing build)
 ifneq ($(MISSING),)
@@ -52,7 +54,8 @@ FUZZERS = $(FUZZ_SOURCES:%.c=$(BUILD)/%)
 FUZZ_GOALS = $(FUZZ_SOURCES:tests/%.c=%)
 objects = $(1:%=$(BUILD)/%.o)
 
-.PHONY: all test test-programs run-tests campaign demo install uninstall dist clean
+.PHONY: all test test-programs run-tests campaign demo install uninstall deb dist clean
+.PHONY: test-slurm
 .PHONY: fuzz fuzzers $(FUZZ_GOALS)
 .PHONY: lint check-format check-tidy check-scripts
 .DELETE_ON_ERROR:
@@ -99,6 +102,11 @@ test-programs: $(BUILD)/ubound $(TESTS)
 run-tests: test-programs
 	@tests/run $(TESTS)
 
+test-slurm:
+	@.ci/packages install build slurm
+	@$(MAKE) --no-print-directory --silent $(ALL_CORES) all
+	@tests/slurm/run $(BUILD)/ubound
+
 campaign: $(BUILD)/ubound
 	@bench/campaign $< 0 28
 
@@ -118,12 +126,24 @@ demo:
 	@$(MAKE) --no-print-directory --silent $(ALL_CORES) all
 	@bench/demo/run $(BUILD)/ubound $(BUILD)/demo
 
+COMPLETION = share/bash-completion/completions/ubound
+
+define install_under
+install -D -m 755 $(BUILD)/ubound "$(1)/bin/ubound"
+install -D -m 644 docs/ubound.1 "$(1)/share/man/man1/ubound.1"
+install -D -m 644 runner/cli/completion.bash "$(1)/$(COMPLETION)"
+endef
+
 install: $(BUILD)/ubound
-	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/ubound"
-	install -D -m 644 docs/ubound.1 "$(DESTDIR)$(PREFIX)/share/man/man1/ubound.1"
+	$(call install_under,$(DESTDIR)$(PREFIX))
 
 uninstall:
-	rm -f "$(DESTDIR)$(PREFIX)/bin/ubound" "$(DESTDIR)$(PREFIX)/share/man/man1/ubound.1"
+	rm -f $(foreach file,bin/ubound share/man/man1/ubound.1 $(COMPLETION),"$(DESTDIR)$(PREFIX)/$(file)")
+
+deb: $(BUILD)/ubound
+	rm -rf $(BUILD)/deb
+	$(call install_under,$(BUILD)/deb/usr)
+	.ci/deb $(BUILD)/deb $(VERSION) $(BUILD)
 
 DISTRIBUTED = Makefile README.md LICENSE .ci .clang-format .clang-tidy .gitignore \
 	patcher runner include bench tests docs
@@ -154,4 +174,4 @@ $(TIDY_GOALS): tidy/%:
 tidy/tests/%.cpp: UB_CXXFLAGS += -fexceptions
 
 check-scripts:
-	@grep -rlZ '^#!/usr/bin/env bash' .ci tests bench | xargs -0 shellcheck
+	@grep -rlZ '^#!/usr/bin/env bash' .ci runner tests bench | xargs -0 shellcheck

@@ -71,6 +71,46 @@ static void test_install(void) {
     g_assert_cmpstr(UB_RUN_OK(folder, "find", "my prefix", "-type", "f")->out, ==, "");
 }
 
+static void test_debian_package(void) {
+    if (!ub_test_needs_program("dpkg-shlibdeps"))
+        return;
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    const char *source = unpack_archive(folder);
+    g_autofree char *built = g_build_filename(source, "build", "ubound", NULL);
+    UB_RUN_OK(folder, "install", "-D", ub_test_ubound(), built);
+    UB_RUN_OK(folder, MAKE_IN(source), "BUILD=build", "--old-file=build/ubound", "deb");
+    UB_RUN_OK(folder, "find", source, "-name", "*.deb", "-exec", "mv", "{}", "ubound.deb", ";");
+    UB_RUN_OK(folder, "rm", "-r", source);
+    ub_assert_contains(UB_RUN_OK(folder, "dpkg-deb", "--field", "ubound.deb", "Depends")->out,
+                       "libjansson");
+    UB_RUN_OK(folder, "dpkg-deb", "--extract", "ubound.deb", "root");
+    g_assert_true(ub_test_exists(folder, "root/usr/share/bash-completion/completions/ubound"));
+    ub_assert_contains(UB_RUN_OK(folder, "root/usr/bin/ubound", "report",
+                                 ub_test_fixture("results/format1-why.json"))
+                           ->out,
+                       "sum_columns");
+}
+
+/* What Tab offers for the last word. */
+static const char *complete(UbTestFolder *folder, const char *words) {
+    static const char script[] =
+        "source \"$1\"; read -ra COMP_WORDS <<<\"ubound $3\"; COMP_CWORD=$((${#COMP_WORDS[@]} - "
+        "1));"
+        "_ubound \"$2\" \"${COMP_WORDS[-1]}\" \"${COMP_WORDS[-2]}\"; printf %s \"${COMPREPLY[*]}\"";
+    return UB_RUN_OK(folder, "bash", "-c", script, "bash",
+                     ub_test_fixture("../../runner/cli/completion.bash"), ub_test_ubound(), words)
+        ->out;
+}
+
+static void test_completion(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    g_assert_cmpstr(complete(folder, "r"), ==, "run report");
+    g_assert_cmpstr(complete(folder, "diff --f"), ==, "--fail-over");
+    g_assert_cmpstr(complete(folder, "run --method s"), ==, "scout");
+    g_assert_cmpstr(complete(folder, "patch --variant = no-"), ==, "no-div no-reduction");
+    g_assert_cmpstr(complete(folder, "run -- ./solver --j"), ==, "");
+}
+
 static void test_missing_package(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     const UbTestRun *run = ub_test_run(
@@ -86,6 +126,8 @@ int main(int argc, char **argv) {
     g_test_add_func("/project/wrong-usage", test_wrong_usage);
     g_test_add_func("/project/archive-is-complete", test_archive_is_complete);
     g_test_add_func("/project/install", test_install);
+    g_test_add_func("/project/debian-package", test_debian_package);
+    g_test_add_func("/project/completion", test_completion);
     g_test_add_func("/project/missing-package", test_missing_package);
     return g_test_run();
 }
