@@ -55,8 +55,10 @@ function sortBy(table, heading) {
         return (rises ? 1 : -1) * compareKeys(one.key, other.key);
     });
     // Taking all out at once is much faster than moving thousands one by one.
+    const foot = table.tFoot;
     table.replaceChildren(table.createTHead());
     for (const { entry } of entries) table.append(entry);
+    if (foot) table.append(foot);
     table.dispatchEvent(new Event("sorted", { bubbles: true }));
 }
 
@@ -140,4 +142,4 @@ function makeFilterable(list) {
 for (const table of document.querySelectorAll("table"))
     if (table.matches(".data") && table.tBodies.length > 1) makeSortable(table);
 for (const list of document.querySelectorAll("div"))
-    if (list.dataset.filter) makeFilterable(list);
+    if (list.dataset.filter && list.querySelectorAll(".entry").length > 1) makeFilterable(list);

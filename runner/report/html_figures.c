@@ -27,6 +27,11 @@ UbFigure ub_figure(double value, const char *unit) {
     return take_text(g_strdup_printf("%.*f%s", decimals, value, unit));
 }
 
+UbFigure ub_count_figure(double count) {
+    return fabs(count) < largest_plain ? take_text(g_strdup_printf("%.0f", count))
+                                       : ub_figure(count, "");
+}
+
 UbFigure ub_seconds_figure(double seconds) {
     return fabs(seconds) < largest_plain ? take_text(ub_format_seconds(seconds))
                                          : ub_figure(seconds, " s");
@@ -41,6 +46,11 @@ UbFigure ub_share_figure(double share) {
     double percent = share * PERCENT;
     return fabs(percent) < largest_plain ? take_text(g_strdup_printf("%.0f%%", percent))
                                          : ub_figure(percent, "%");
+}
+
+int ub_compare_falling(double one, double other) {
+    double excess = fmax(other, -DBL_MAX) - fmax(one, -DBL_MAX);
+    return (excess > 0) - (excess < 0);
 }
 
 double ub_percent_within(double part, double whole) {

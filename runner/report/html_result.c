@@ -3,19 +3,24 @@
 
 #include "runner/compare/judge.h"
 #include "runner/report/html.h"
+#include "runner/report/html_code.h"
 #include "runner/report/html_loop.h"
 #include "runner/report/html_markup.h"
+#include "runner/report/html_roofline.h"
 #include "runner/report/html_summary.h"
+#include "runner/report/html_why.h"
 #include "runner/report/loop_notes.h"
 
 /* Colder loops are only counted. */
 static const double least_share = 0.01;
 
+/* The details of a colder loop start folded. */
+static const double unfolded_share = 0.05;
+
 /* Loops without a verdict come last. */
 static int by_falling_gain(const void *one, const void *other) {
     const UbLoopResult *const *first = one, *const *second = other;
-    double excess = fmax((*second)->gain_seconds, -1) - fmax((*first)->gain_seconds, -1);
-    return (excess > 0) - (excess < 0);
+    return ub_compare_falling((*first)->gain_seconds, (*second)->gain_seconds);
 }
 
 static char *format_anchor(guint index) {
@@ -48,7 +53,7 @@ static void append_loop_table(GString *out, const GPtrArray *hot) {
     for (guint i = 0; i < hot->len; i++) {
         g_autofree char *anchor = format_anchor(i);
         ub_begin_entry(out);
-        ub_append_loop_cells(out, hot->pdata[i], NULL, full_seconds);
+        ub_append_loop_cells(out, hot->pdata[i], anchor, full_seconds);
         append_notes_row(out, hot->pdata[i]);
         ub_end_entry(out);
     }
@@ -91,6 +96,51 @@ static void append_loop_section(GString *out, const UbResult *result, GPtrArray 
     g_string_append(out, "</section>\n");
 }
 
+static void append_roofline_section(GString *out, const UbResult *result, const GPtrArray *hot) {
+    g_autoptr(GArray) drawn = g_array_new(false, false, sizeof(UbRooflineLoop));
+    g_autoptr(GString) others = g_string_new(NULL);
+    for (guint i = 0; i < hot->len; i++) {
+        const char *label = ub_loop_label(hot->pdata[i]);
+        UbRooflineLoop entry = {hot->pdata[i], label, label};
+        if (ub_fits_roofline(entry.loop))
+            g_array_append_val(drawn, entry);
+        else
+            g_string_append_printf(others, "%s%s", others->len > 0 ? ", " : "", label);
+    }
+    ub_begin_section(out, "roofline", "Roofline");
+    ub_append_roofline(out, result->machine, drawn);
+    if (result->machine && drawn->len > 0 && others->len > 0)
+        ub_append_element(
+            out, "p class='note'",
+            "Not drawn, for want of measured floating-point work on data in memory: %s.",
+            others->str);
+    g_string_append(out, "</section>\n");
+}
+
+/* A browser opens the details around the target of a link, so the id is on what they hide. */
+static void append_details(GString *out, const UbResult *result, const UbLoopResult *loop,
+                           guint index) {
+    g_autofree char *anchor = format_anchor(index);
+    bool is_open = index == 0 || loop->time_share >= unfolded_share;
+    g_string_append_printf(out, "<details class='card'%s><summary>", is_open ? " open" : "");
+    ub_append_loop_title(out, loop, NULL);
+    g_string_append_c(out, ' ');
+    ub_append_verdict_badge(out, loop);
+    g_string_append_printf(out, "</summary>\n<div id='%s'>\n", anchor);
+    ub_append_diagnosis(out, loop, result->machine);
+    ub_append_source(out, loop);
+    g_string_append(out, "<h4>Assembly</h4>\n");
+    ub_append_assembly(out, loop);
+    g_string_append(out, "</div></details>\n");
+}
+
+static void append_detail_section(GString *out, const UbResult *result, const GPtrArray *hot) {
+    ub_begin_section(out, "details", "Each loop");
+    for (guint i = 0; i < hot->len; i++)
+        append_details(out, result, hot->pdata[i], i);
+    g_string_append(out, "</section>\n");
+}
+
 char *ub_result_to_html(const UbResult *result) {
     char **words = result->programs[UB_ORIGINAL].command;
     g_autofree char *command = words ? g_strjoinv(" ", words) : g_strdup("?");
@@ -101,6 +151,11 @@ char *ub_result_to_html(const UbResult *result) {
     ub_append_result_summary(out, result);
     g_string_append(out, "</header>\n");
     append_loop_section(out, result, hot);
+    if (hot->len > 0) {
+        ub_append_array_section(out, hot);
+        append_roofline_section(out, result, hot);
+        append_detail_section(out, result, hot);
+    }
     ub_append_counter_section(out, result);
     return ub_end_page(out);
 }

@@ -30,14 +30,17 @@ void ub_append_stacked_bar(GString *out, const UbBarPart *parts, size_t count, d
     g_string_append(out, "</svg>");
 }
 
-void ub_append_share_bar(GString *out, const UbBarPart *parts, size_t count) {
+void ub_append_key(GString *out, const UbBarPart *part, UbFigure figure) {
+    g_string_append_printf(out, "<li><i class='key %s'></i>%s <b>%s</b></li>", part->style,
+                           part->name, figure.text);
+}
+
+static void append_share_bar(GString *out, const UbBarPart *parts, size_t count) {
     ub_append_stacked_bar(out, parts, count, 1);
     g_string_append(out, "\n<ul class='legend'>");
     for (size_t i = 0; i < count; i++)
         if (parts[i].amount >= visible_share)
-            g_string_append_printf(out, "<li><i class='key %s'></i>%s <b>%s</b></li>",
-                                   parts[i].style, parts[i].name,
-                                   ub_share_figure(parts[i].amount).text);
+            ub_append_key(out, &parts[i], ub_share_figure(parts[i].amount));
     g_string_append(out, "</ul>\n");
 }
 
@@ -99,7 +102,7 @@ static void append_facts(GString *out, const UbResult *result) {
     if (isfinite(result->data_bytes))
         ub_append_term(out, "Data", "%s", ub_bytes_figure(result->data_bytes).text);
     if (isfinite(result->page_faults))
-        ub_append_term(out, "Page faults", "%.7g", round(result->page_faults));
+        ub_append_term(out, "Page faults", "%s", ub_count_figure(result->page_faults).text);
     if (result->has_ended)
         append_ending(out, result->wait_status);
     g_string_append(out, "</dl>\n");
@@ -118,7 +121,7 @@ void ub_append_result_summary(GString *out, const UbResult *result) {
     };
     append_answer(out, result, &shares);
     append_facts(out, result);
-    ub_append_share_bar(out, account, G_N_ELEMENTS(account));
+    append_share_bar(out, account, G_N_ELEMENTS(account));
     ub_append_warnings(out, result->warnings);
 }
 

@@ -2,6 +2,7 @@
 #ifndef UBOUND_HTML_SUMMARY_H
 #define UBOUND_HTML_SUMMARY_H
 
+#include "runner/report/html_figures.h"
 #include "ubound/result.h"
 
 void ub_append_result_summary(GString *out, const UbResult *result);
@@ -17,7 +18,7 @@ typedef struct {
 /* One bar of all the parts in a row. A part of `whole` would fill it. */
 void ub_append_stacked_bar(GString *out, const UbBarPart *parts, size_t count, double whole);
 
-/* The same with a legend, for parts that are shares of 1. */
-void ub_append_share_bar(GString *out, const UbBarPart *parts, size_t count);
+/* The part's entry in a legend. */
+void ub_append_key(GString *out, const UbBarPart *part, UbFigure figure);
 
 #endif
