@@ -118,7 +118,7 @@ static void test_cannot_start(Fixture *fixture, G_GNUC_UNUSED const void *unused
 static void test_samples(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
     pid_t root = start(fixture, "spin", NULL);
     await_sample_in(fixture, "spin");
-    uint64_t before = ub_proc_cpu_nanoseconds(root);
+    uint64_t before = ub_proc_times(root).running;
     double seconds = 0;
     int in_loop = 0;
     for (int i = 0; i < SAMPLES; i++) {
@@ -127,7 +127,7 @@ static void test_samples(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
         in_loop += !event.in_kernel && running_loop(fixture, &event).loop;
     }
     g_assert_cmpint(in_loop, >, SAMPLES / 2);
-    g_assert_cmpfloat_with_epsilon(seconds * 1e9, (double)(ub_proc_cpu_nanoseconds(root) - before),
+    g_assert_cmpfloat_with_epsilon(seconds * 1e9, (double)(ub_proc_times(root).running - before),
                                    1);
 }
 

@@ -22,8 +22,17 @@ typedef enum {
     UB_CAUSE_CAPACITY,
     UB_CAUSE_CONFLICT,
     UB_CAUSE_TLB,
+    UB_CAUSE_SHARING, /* another thread takes its lines away */
     UB_CAUSE_COUNT
 } UbMissCause;
+
+/* Of cache lines that one thread writes and another uses. */
+typedef enum {
+    UB_SHARING_NONE,
+    UB_SHARING_FALSE, /* they use different bytes */
+    UB_SHARING_TRUE,
+    UB_SHARING_COUNT
+} UbSharingKind;
 
 typedef struct {
     char *name;
@@ -41,11 +50,17 @@ typedef struct {
     double new_lines, new_pages; /* an iteration, that the recording had not touched before */
     double set_share;       /* the share of the L1 cache's sets that it uses, of those it could */
     char *shares_sets_with; /* an array that steps through the same sets at the same time */
-    int set_sharers;        /* how many streams do, with its own */
+    UbSharingKind sharing;
+    bool is_atomic;          /* where it is shared */
+    char *shares_lines_with; /* what the other thread uses there, if that has another name */
+    int set_sharers;         /* how many streams do, with its own */
 
     /* Timed with only this array out of the cache, at the level that its footprint suggests. */
     UbLevel level;
     double stall_seconds; /* an iteration */
+
+    /* From ub_explain, for shared data: an iteration's loss that no such timing explains. */
+    double sharing_seconds;
 
     /* From ub_explain. */
     double stall_share; /* of the time that misses cost the loop; the shares need not sum to 1 */
@@ -58,6 +73,7 @@ typedef enum {
     UB_LIMIT_LATENCY,
     UB_LIMIT_STRIDE,
     UB_LIMIT_CONFLICT,
+    UB_LIMIT_SHARING,
     UB_LIMIT_DEPENDENCE,
     UB_LIMIT_DIVIDER,
     UB_LIMIT_BRANCHES,
@@ -100,6 +116,10 @@ typedef struct {
     int reusable_loads; /* that scalar replacement would remove */
     int jam_factor;     /* for the loop around; 0 or 1 where it would not help */
     double balance_after_jam;
+
+    /* The shares of its shared-access calls that go to its own rank, and that go to another with
+     * few elements. */
+    double local_accesses, small_accesses;
 
     GPtrArray *arrays; /* UbArrayResult; ub_explain puts the costliest first */
 

@@ -110,6 +110,12 @@ UbLoop *ub_string_loop(const UbFunction *function, int instruction);
 /* Such as "kernel:1", demangled. The caller frees it. */
 char *ub_loop_id(const UbFunction *function, const UbLoop *loop);
 
+/* Whether the compiler made it from an OpenMP construct in another function. */
+bool ub_is_outlined(const UbRoutine *routine);
+
+/* As ub_image_place, but in such a routine it names the function with the construct. */
+UbSourcePlace ub_written_place(UbImage *image, uint64_t address);
+
 /* Where the loop statement was written. The line alone is cheaper. */
 UbSourcePlace ub_loop_line(const UbFunction *function, const UbLoop *loop);
 UbSourcePlace ub_loop_place(const UbFunction *function, const UbLoop *loop);

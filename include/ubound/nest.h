@@ -106,6 +106,9 @@ const UbReference *ub_nest_first_pinned(const UbNest *nest);
 /* Whether it touches nothing but registers, its frame and fixed globals. */
 bool ub_nest_cannot_miss(const UbNest *nest);
 
+/* Whether it touches a global that another thread could write. */
+bool ub_nest_may_share(const UbNest *nest);
+
 /* Where the block ends in a check for an error, the successor that handles it; else UB_NONE. */
 int ub_error_side(const UbFunction *function, int block);
 

@@ -69,6 +69,38 @@ typedef struct {
     char **patched;  /* what the twin has in the place of each; "" for nothing */
 } UbLoopCode;
 
+/* Time in a parallel run time, under one call of the program's. */
+typedef struct {
+    char *callee;          /* NULL where a thread of the run time itself idles */
+    char *function, *file; /* of the call */
+    int line;
+    bool is_access; /* it reads or writes shared data; otherwise it synchronises or communicates */
+    double seconds;
+} UbWaitResult;
+
+/* One rank of an MPI or PGAS job. Its times include waiting for a processor, as its own timers do,
+ * and leave out the run time's start and end. The shares sum to 1. */
+typedef struct {
+    int rank;
+    char *host;
+    double seconds; /* of its busiest thread */
+    double waiting_share;
+    double working_seconds; /* CPU time of all its threads, while they did not wait */
+    GPtrArray *waits;       /* UbWaitResult, the longest first */
+    bool has_ended;
+    int wait_status;
+
+    /* From ub_judge. Time without a verdict counts as computing. */
+    double stall_share, computing_share;
+} UbRankResult;
+
+/* What one rank spent in a loop, without shared-access calls. */
+typedef struct {
+    UbRankResult *rank;
+    double seconds;
+    double headroom; /* NAN where too little was seen to tell it from the other ranks' */
+} UbRankPart;
+
 typedef struct {
     char *id;
     char *function, *source_function;
@@ -94,13 +126,20 @@ typedef struct {
     int vector_bytes;             /* of its widest operation on data; 0 if unknown */
     bool is_waiting;              /* it spins until another thread acts */
     double other_headroom;        /* by the other method, where both were used */
-    UbDiagnosis *diagnosis;       /* with --why, for a loop that was measured; else NULL */
+    bool is_parallel_region;      /* the compiler has outlined it for OpenMP */
+    int threads;                  /* that spent time in it; 0 if unknown */
+    double elapsed_seconds,
+        least_seconds;      /* of the threads with the most and the least time in it */
+    double access_seconds;  /* of its seconds, in shared-access calls; its blocks lack these */
+    GArray *rank_parts;     /* UbRankPart; NULL without ranks, and in a result that was read */
+    UbDiagnosis *diagnosis; /* with --why, for a loop that was measured; else NULL */
 
     /* From ub_judge. */
     int samples;
     double time_share;
     double bound_seconds;
-    double gain_seconds; /* NAN without a verdict */
+    double gain_seconds;  /* NAN without a verdict */
+    double stall_seconds; /* with shared-access calls: what the rest loses to misses */
     UbInterval headroom;
     UbVerdict verdict;
     bool borderline;
@@ -124,6 +163,7 @@ typedef struct {
     int samples; /* of the original, in all runs */
     int threads;
     double kernel_seconds;
+    double waiting_seconds; /* in a run time, other than those of a loop's access_seconds */
     double page_faults;
     double data_bytes; /* the most resident memory of one process, without mapped files */
     char *host;
@@ -133,9 +173,13 @@ typedef struct {
     char *no_counters_reason;
     GPtrArray *warnings; /* strings; ub_result_warn adds one */
     GPtrArray *loops;    /* UbLoopResult; ub_judge puts the hottest first */
+    GPtrArray *waits;    /* UbWaitResult, the longest first */
+    GPtrArray *ranks;    /* UbRankResult, by rank */
+    int rank_count;      /* of the whole job; 0 if unknown */
 
     /* From ub_judge. */
     UbTimeAccount time;
+    double imbalance; /* the busiest rank's time without waiting, over the mean of all */
     double headroom;
 } UbResult;
 
@@ -145,6 +189,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbResult, ub_result_free)
 
 /* Adds a loop about which nothing is known yet. The result owns it. */
 UbLoopResult *ub_result_add_loop(UbResult *result);
+
+UbRankResult *ub_result_add_rank(UbResult *result);
+void ub_sort_ranks(UbResult *result);
+
+/* To the list of a result or of a rank. */
+UbWaitResult *ub_add_wait(GPtrArray *waits);
+
+/* Sums those of the same source line and callee, and keeps at most that many, the longest first. */
+void ub_condense_waits(GPtrArray *waits, guint most);
+enum { UB_MOST_WAITS = 32, UB_MOST_WAITS_OF_RANK = 5 };
 
 /* For one that has been taken out of its result. Accepts NULL. */
 void ub_loop_result_free(UbLoopResult *loop);

@@ -6,6 +6,8 @@
 
 #include "ubound/instruction.h"
 
+enum { UB_ARGUMENT_REGISTERS = 6 };
+
 typedef struct {
     UbRegister stack_pointer;
     UbRegister
@@ -15,6 +17,7 @@ typedef struct {
     UbRegisters general, vectors, masks, flags;
     UbRegisters float_stack; /* saved only as a whole, with the floating-point state */
     UbRegisters arguments;   /* of a call, in general registers */
+    UbRegister argument_order[UB_ARGUMENT_REGISTERS];
     UbRegister first_float_argument;
     UbRegisters call_clobbered; /* by the calling convention */
     int call_pushes;            /* bytes, which lie between the frames of caller and callee */

@@ -160,7 +160,7 @@ static uint64_t loop_test_address(const UbFunction *function, const UbLoop *loop
 }
 
 UbSourcePlace ub_loop_place(const UbFunction *function, const UbLoop *loop) {
-    return ub_image_place(function->image, loop_test_address(function, loop));
+    return ub_written_place(function->image, loop_test_address(function, loop));
 }
 
 UbSourcePlace ub_loop_line(const UbFunction *function, const UbLoop *loop) {

@@ -93,6 +93,19 @@ bool ub_nest_cannot_miss(const UbNest *nest) {
     return ub_nest_count_role(nest, UB_ROLE_ARRAY) == 0 && !ub_nest_first_pinned(nest);
 }
 
+bool ub_nest_may_share(const UbNest *nest) {
+    for (int s = 0; s < nest->scalar_count; s++) {
+        const UbScalar *scalar = &nest->scalars[s];
+        const UbInstruction *use =
+            ub_reference_instruction(nest, &nest->references[scalar->lowest]);
+        const UbSection *section =
+            ub_image_section_at(nest->function->image, (uint64_t)use->memory.displacement);
+        if (scalar->is_global && !(section && section->constant))
+            return true;
+    }
+    return false;
+}
+
 const char *ub_role_name(UbRole role) {
     static const char *const names[] = {
         [UB_ROLE_ARRAY] = "array", [UB_ROLE_SCALAR] = "scalar", [UB_ROLE_PINNED] = "pinned"};

@@ -22,6 +22,7 @@ const UbTarget ub_target = {
     .flags = UB_X86_FLAGS,
     .float_stack = UB_X86_BIT(UB_X86_X87),
     .arguments = ARGUMENTS,
+    .argument_order = {UB_X86_RDI, UB_X86_RSI, UB_X86_RDX, UB_X86_RCX, UB_X86_R8, UB_X86_R8 + 1},
     .first_float_argument = UB_X86_XMM0,
     .call_clobbered = SCRATCH_AND_ARGUMENTS | (UB_X86_BIT(UB_X86_FS) - UB_X86_BIT(UB_X86_XMM0)),
     .call_pushes = 8,

@@ -51,6 +51,8 @@ static bool measure(const char *const *command, const UbRunOptions *options, Out
         .method = options->method,
         .machine = options->why ? &machine : NULL,
         .show_progress = ub_show_run_progress,
+        .save_progress = options->json_glob ? ub_save_run_so_far : NULL,
+        .context = options,
     };
     g_autoptr(UbSession) session = ub_session_new(&setup);
     bool has_run = run_repeatedly(session, options->repeat, &outcome->ending, error);

@@ -1,5 +1,7 @@
 #include "runner/cli/run_options.h"
 
+#include <unistd.h>
+
 #include "runner/cli/cli.h"
 #include "runner/cli/run_build.h"
 
@@ -8,10 +10,13 @@ static const char details[] = "The program keeps standard input and output, and 
                               "goes to standard error. Sources are built with $CC, $CXX or $FC.\n\n"
                               "Examples:\n"
                               "  ubound run -- ./solver input.dat\n"
-                              "  ubound run --cflags '-O3 -march=native' kernel.s main.c -- 400\n";
+                              "  ubound run --cflags '-O3 -march=native' kernel.s main.c -- 400\n"
+                              "  ubound run -- mpirun -np 4 ./app\n"
+                              "  srun ubound run --json out.%r.json -- ./app\n";
 
 void ub_run_options_clear(UbRunOptions *options) {
     ub_result_files_clear(&options->files);
+    g_free(options->json_glob);
     g_free(options->cflags);
     g_strfreev(options->selection.functions);
     g_strfreev(options->selection.loops);
@@ -80,12 +85,32 @@ static bool check_values(const UbRunOptions *options, GError **error) {
            ub_check_seconds("--duration", options->duration, error);
 }
 
+/* NULL if there is no path, or it has no %r. */
+static char *with_rank(const char *path, const char *rank) {
+    g_auto(GStrv) parts = path && strstr(path, "%r") ? g_strsplit(path, "%r", -1) : NULL;
+    return parts ? g_strjoinv(rank, parts) : NULL;
+}
+
+static void name_files_for_rank(UbRunOptions *options) {
+    ub_find_rank(environ, &options->rank);
+    g_autofree char *number = g_strdup_printf("%d", options->rank.number);
+    options->json_glob = with_rank(options->files.json, "*");
+    char **paths[] = {&options->files.json, &options->files.html};
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
+        char *own = with_rank(*paths[i], number);
+        if (!own)
+            continue;
+        g_free(*paths[i]);
+        *paths[i] = own;
+    }
+}
+
 bool ub_parse_run_options(int argc, char **argv, UbRunOptions *options, GError **error) {
     g_autofree char *method = NULL;
     options->repeat = 1;
     const GOptionEntry entries[] = {
-        {"json", 0, 0, G_OPTION_ARG_FILENAME, &options->files.json, "Also write the result to FILE",
-         "FILE"},
+        {"json", 0, 0, G_OPTION_ARG_FILENAME, &options->files.json,
+         "Also write the result to FILE; %r is the rank", "FILE"},
         {"html", 0, 0, G_OPTION_ARG_FILENAME, &options->files.html,
          "Also write the report as a web page to FILE", "FILE"},
         {"why", 0, 0, G_OPTION_ARG_NONE, &options->why,
@@ -118,7 +143,9 @@ bool ub_parse_run_options(int argc, char **argv, UbRunOptions *options, GError *
     };
     g_autoptr(GPtrArray) words = separate_program(argc, argv, entries);
     UbOperands operands;
-    return ub_parse_options(&usage, (int)words->len, (char **)words->pdata, &operands, error) &&
-           take_operands(&operands, options, error) &&
+    if (!ub_parse_options(&usage, (int)words->len, (char **)words->pdata, &operands, error))
+        return false;
+    name_files_for_rank(options);
+    return take_operands(&operands, options, error) &&
            choose_method(method, &options->method, error) && check_values(options, error);
 }

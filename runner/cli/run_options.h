@@ -4,11 +4,14 @@
 
 #include "runner/cli/result_files.h"
 #include "runner/measure/session.h"
+#include "runner/trace/rank.h"
 
 #define UB_DEFAULT_CFLAGS "-O2"
 
 typedef struct {
     UbResultFiles files;
+    UbRank rank;     /* of ubound itself */
+    char *json_glob; /* where --json had %r: matches the files of all ranks; else NULL */
     char *cflags;
     UbSelection selection;
     double delay, duration;

@@ -6,6 +6,7 @@
 #include "runner/cli/run_next.h"
 #include "runner/compare/explain.h"
 #include "runner/compare/judge.h"
+#include "runner/report/result_json.h"
 #include "runner/report/result_text.h"
 #include "runner/report/terminal.h"
 
@@ -71,17 +72,53 @@ static void name_after_sources(UbProgramResult *program, const UbRunOptions *opt
     program->command = g_strv_builder_end(words);
 }
 
-bool ub_report_run(UbResult *result, const UbRunOptions *options, const UbRunEnding *ending,
-                   GError **error) {
+static void conclude(UbResult *result, const UbRunOptions *options) {
     ub_judge(result);
     ub_explain(result);
-    warn_of_limits(result, options, ending);
     if (options->sources)
         name_after_sources(&result->programs[UB_ORIGINAL], options);
+}
+
+void ub_save_run_so_far(UbResult *result, const void *context) {
+    const UbRunOptions *options = context;
+    conclude(result, options);
+    ub_result_warn(result,
+                   "a result was saved while its program ran, and covers only a part of it");
+    /* A failure will recur at the end, and be reported then. */
+    ub_write_result(result, options->files.json, NULL);
+}
+
+static void print_report(const UbResult *result, const UbRunOptions *options) {
     g_autofree char *text = ub_result_to_text(result, ub_wants_colour(stderr));
     fputs(text, stderr);
     g_autofree char *next = options->why ? NULL : ub_suggest_next_run(result, options);
     if (next)
         fprintf(stderr, "\nNext: %s\n", next);
+}
+
+/* Thousands of reports would drown each other. */
+static void point_to_merge(const UbRunOptions *options) {
+    g_autofree char *files = ub_printable(options->json_glob);
+    if (options->rank.number == 0)
+        fprintf(stderr, "Each rank has its own result. Next: ubound report %s\n", files);
+}
+
+static void warn_of_shared_file(UbResult *result, const UbRunOptions *options) {
+    g_autofree char *number = g_strdup_printf("%d", options->rank.number);
+    const char *path = options->files.json;
+    if (options->rank.count > 1 && path && !g_str_equal(path, "-") && !strstr(path, number))
+        ub_result_warn(result,
+                       "the ranks may overwrite each other's --json; put %%r into its name");
+}
+
+bool ub_report_run(UbResult *result, const UbRunOptions *options, const UbRunEnding *ending,
+                   GError **error) {
+    conclude(result, options);
+    warn_of_limits(result, options, ending);
+    warn_of_shared_file(result, options);
+    if (options->json_glob && (options->rank.count > 1 || options->rank.number > 0))
+        point_to_merge(options);
+    else
+        print_report(result, options);
     return ub_write_result_files(&options->files, result, error);
 }

@@ -12,4 +12,8 @@ void ub_clear_run_progress(void);
 bool ub_report_run(UbResult *result, const UbRunOptions *options, const UbRunEnding *ending,
                    GError **error);
 
+/* A launcher kills the other ranks when one dies, so each keeps its file up to date. The context is
+ * the UbRunOptions. */
+void ub_save_run_so_far(UbResult *result, const void *options);
+
 #endif

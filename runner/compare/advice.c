@@ -53,11 +53,12 @@ static int best_first(const void *one, const void *other) {
 void ub_advise(const UbLoopResult *loop, const UbMachine *machine) {
     GPtrArray *advice = loop->diagnosis->advice;
     g_ptr_array_set_size(advice, 0);
-    if (loop->verdict == UB_VERDICT_UNKNOWN)
-        return;
-    if (loop->verdict != UB_VERDICT_CPU)
+    bool is_judged = loop->verdict != UB_VERDICT_UNKNOWN;
+    ub_advise_on_parallelism(loop, machine);
+    if (is_judged && loop->verdict != UB_VERDICT_CPU && loop->diagnosis->limit != UB_LIMIT_SHARING)
         ub_advise_on_locality(loop, machine);
-    ub_advise_on_core(loop, machine);
+    if (is_judged)
+        ub_advise_on_core(loop, machine);
     g_ptr_array_sort(advice, best_first);
     if (advice->len > MOST_ADVICE)
         g_ptr_array_set_size(advice, MOST_ADVICE);

@@ -7,7 +7,8 @@
 /* Replaces the advice of a loop whose arrays and limit have been explained. */
 void ub_advise(const UbLoopResult *loop, const UbMachine *machine);
 
-/* The two sets of rules. */
+/* The sets of rules. The first is for any loop, with or without a verdict. */
+void ub_advise_on_parallelism(const UbLoopResult *loop, const UbMachine *machine);
 void ub_advise_on_locality(const UbLoopResult *loop, const UbMachine *machine);
 void ub_advise_on_core(const UbLoopResult *loop, const UbMachine *machine);
 

@@ -13,11 +13,14 @@ static UbTimeSplit split_time(const GPtrArray *loops) {
     for (guint i = 0; i < loops->len; i++) {
         const UbLoopResult *loop = loops->pdata[i];
         split.seconds += loop->seconds;
-        if (loop->verdict == UB_VERDICT_UNKNOWN) {
-            split.other += loop->seconds;
+        split.access += loop->access_seconds;
+        double local = loop->seconds - loop->access_seconds;
+        double stalls = loop->access_seconds > 0 ? loop->stall_seconds : loop->gain_seconds;
+        if (isnan(stalls)) {
+            split.other += local;
         } else {
-            split.instructions += loop->seconds - loop->gain_seconds;
-            split.memory += loop->gain_seconds;
+            split.instructions += local - stalls;
+            split.memory += stalls;
         }
     }
     return split;
@@ -36,7 +39,7 @@ static double judged_headroom(const GPtrArray *loops) {
 static void compare_versions(UbChange *change) {
     const UbTimeSplit *before = &change->times[UB_BEFORE], *after = &change->times[UB_AFTER];
     change->growth = after->seconds / before->seconds - 1;
-    change->is_split = !isnan(change->headrooms[UB_BEFORE] + change->headrooms[UB_AFTER]);
+    change->is_split = before->other < before->seconds && after->other < after->seconds;
     change->won = change->headrooms[UB_BEFORE] >= UB_CPU_LIMIT && after->seconds > 0
                       ? (before->seconds - after->seconds) / before->memory
                       : NAN;

@@ -9,6 +9,7 @@ typedef struct {
     double seconds;
     double instructions; /* judged loops at their bounds */
     double memory;       /* what they take beyond that */
+    double access;       /* in shared-access calls */
     double other;
 } UbTimeSplit;
 
@@ -20,7 +21,7 @@ typedef struct {
     double growth;                      /* of its time, as a share of the time before */
     double growth_error;                /* 95%, from sampling alone */
     double won;    /* of the time that misses cost before; NAN unless they mattered then */
-    bool is_split; /* both versions are judged, so instructions and memory can be compared */
+    bool is_split; /* some of the time is explained in both versions */
 } UbChange;
 
 typedef struct {

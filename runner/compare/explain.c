@@ -10,6 +10,8 @@
 static const double much_more = 2;
 
 static UbLimit limit_of_array(const UbArrayResult *array, bool is_near_bandwidth) {
+    if (array->cause == UB_CAUSE_SHARING)
+        return UB_LIMIT_SHARING;
     bool conflicts = array->cause == UB_CAUSE_CONFLICT;
     if (array->pattern == UB_PATTERN_SEQUENTIAL)
         return conflicts && !is_near_bandwidth ? UB_LIMIT_CONFLICT : UB_LIMIT_BANDWIDTH;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "runner/compare/headroom.h"
+#include "runner/compare/ranks.h"
 
 enum { FEWEST_LOOP_SAMPLES = 20, FEWEST_BOUND_SAMPLES = 5, FEWEST_BOUND_TIMINGS = 3 };
 
@@ -71,6 +72,25 @@ static char *find_headroom(UbLoopResult *loop) {
     return explain_useless_bound(loop);
 }
 
+static double with_access(const UbLoopResult *loop, double local_headroom) {
+    double local = loop->seconds - loop->access_seconds;
+    return loop->seconds / (loop->access_seconds + local / local_headroom);
+}
+
+/* So far the headroom is that of the local work, and locality cannot shorten the calls. */
+static void allow_for_access(UbLoopResult *loop) {
+    UbInterval local = loop->headroom;
+    double local_seconds = loop->seconds - loop->access_seconds;
+    loop->stall_seconds = loop->reason ? NAN : local_seconds * fmax(1 - 1 / local.estimate, 0);
+    loop->headroom = (UbInterval){with_access(loop, local.estimate), with_access(loop, local.low),
+                                  with_access(loop, local.high)};
+    if (loop->access_seconds <= local_seconds)
+        return;
+    g_free(loop->reason);
+    loop->reason = g_strdup("spends most of its time in shared-access calls");
+    loop->headroom = (UbInterval){NAN, NAN, NAN};
+}
+
 static double share_of(double seconds, double total_seconds) {
     return seconds > 0 ? seconds / total_seconds : 0;
 }
@@ -92,7 +112,7 @@ static int hottest_first(const void *one, const void *other) {
 
 /* The parts may come from another clock than the whole, and exceed it slightly. */
 static double total_seconds(const UbResult *result) {
-    double parts = fmax(result->kernel_seconds, 0);
+    double parts = fmax(result->kernel_seconds, 0) + result->waiting_seconds;
     for (guint i = 0; i < result->loops->len; i++)
         parts += fmax(((const UbLoopResult *)result->loops->pdata[i])->seconds, 0);
     return fmax(result->programs[UB_ORIGINAL].cpu_seconds, parts);
@@ -100,22 +120,28 @@ static double total_seconds(const UbResult *result) {
 
 void ub_conclude(UbResult *result) {
     double total = total_seconds(result), gain = 0;
-    UbTimeAccount time = {.kernel = share_of(result->kernel_seconds, total)};
+    UbTimeAccount time = {.kernel = share_of(result->kernel_seconds, total),
+                          .waiting = share_of(result->waiting_seconds, total)};
     for (guint i = 0; i < result->loops->len; i++) {
         UbLoopResult *loop = result->loops->pdata[i];
         judge_loop(loop, total);
-        if (loop->is_waiting) {
-            time.waiting += loop->time_share;
-        } else if (loop->verdict == UB_VERDICT_UNKNOWN) {
-            time.unknown += loop->time_share;
+        double waiting = loop->is_waiting
+                             ? loop->time_share
+                             : fmin(share_of(loop->access_seconds, total), loop->time_share);
+        time.waiting += waiting;
+        if (loop->verdict == UB_VERDICT_UNKNOWN) {
+            time.unknown += loop->time_share - waiting;
         } else {
-            time.judged += loop->time_share;
+            time.judged += loop->time_share - waiting;
             gain += loop->gain_seconds;
         }
     }
     time.outside_loops = fmax(1 - time.judged - time.unknown - time.kernel - time.waiting, 0);
     result->time = time;
-    result->headroom = time.judged > 0 ? total / (total - gain) : NAN;
+    /* Threads wait for each other's work, so their waiting shrinks with it. */
+    double work = total * (1 - time.waiting);
+    result->headroom = time.judged > 0 ? work / (work - gain) : NAN;
+    ub_conclude_ranks(result);
     g_ptr_array_sort(result->loops, hottest_first);
 }
 
@@ -125,7 +151,10 @@ void ub_judge(UbResult *result) {
         g_free(loop->reason);
         loop->reason = find_headroom(loop);
         loop->samples = ub_loop_total(loop, UB_TIME_ORIGINAL).samples;
+        if (loop->access_seconds > 0)
+            allow_for_access(loop);
     }
+    ub_judge_ranks(result);
     ub_conclude(result);
 }
 

@@ -6,12 +6,14 @@
 #include <math.h>
 
 #include "runner/compare/judge.h"
+#include "runner/compare/merge_ranks.h"
 
 typedef struct {
     UbLoopResult *model;
     double seconds, judged_seconds;
     UbInterval bound; /* of the judged seconds; `low` goes with the low headroom */
-    double samples;
+    double samples, threads, access_seconds, stall_seconds;
+    double all_elapsed, most_elapsed, least_seconds;
     bool partial;
     char *reason; /* of a part without a verdict */
 } LoopSum;
@@ -20,7 +22,8 @@ struct UbMerger {
     UbResult *sum;     /* the first part, with the others' totals added */
     GHashTable *loops; /* LoopSum */
     GPtrArray *order;  /* the same, as they were met */
-    int parts;
+    int parts, parts_without_ranks;
+    double threads; /* of all parts */
 };
 
 static void free_loop_sum(void *record) {
@@ -49,9 +52,10 @@ static LoopSum *sum_for(UbMerger *merger, const UbLoopResult *loop) {
     g_autofree char *object = g_path_get_basename(loop->object ? loop->object : "");
     char *key = g_strdup_printf("%s\n%s\n%d\n%s", object, loop->id, loop->line,
                                 loop->callee ? loop->callee : "");
+    const LoopSum empty = {.most_elapsed = NAN, .least_seconds = NAN};
     LoopSum *sum = g_hash_table_lookup(merger->loops, key);
     if (!sum)
-        g_ptr_array_add(merger->order, sum = g_new0(LoopSum, 1));
+        g_ptr_array_add(merger->order, sum = g_memdup2(&empty, sizeof empty));
     g_hash_table_insert(merger->loops, key, sum);
     return sum;
 }
@@ -66,6 +70,13 @@ static void add_loop(UbMerger *merger, UbLoopResult *loop) {
     LoopSum *sum = sum_for(merger, loop);
     sum->seconds += loop->seconds;
     sum->samples += loop->samples;
+    sum->threads += loop->threads;
+    sum->access_seconds += loop->access_seconds;
+    sum->stall_seconds += loop->access_seconds > 0 ? loop->stall_seconds : loop->gain_seconds;
+    sum->all_elapsed += loop->elapsed_seconds;
+    sum->most_elapsed = fmax(sum->most_elapsed, loop->elapsed_seconds);
+    sum->least_seconds = fmin(sum->least_seconds, loop->least_seconds);
+    g_clear_pointer(&loop->rank_parts, g_array_unref);
     if (!loop->reason) {
         sum->judged_seconds += loop->seconds;
         sum->bound.estimate += loop->seconds / loop->headroom.estimate;
@@ -108,7 +119,10 @@ static void add_totals(UbResult *sum, UbResult *part) {
         add_program(&sum->programs[side], &part->programs[side]);
     sum->runs = add_counts(sum->runs, part->runs);
     sum->samples = add_counts(sum->samples, part->samples);
-    sum->threads = MAX(sum->threads, part->threads);
+    sum->rank_count = MAX(sum->rank_count, part->rank_count);
+    sum->waiting_seconds += part->waiting_seconds;
+    g_ptr_array_extend_and_steal(sum->ranks, g_ptr_array_ref(part->ranks));
+    g_ptr_array_extend_and_steal(sum->waits, g_ptr_array_ref(part->waits));
     sum->kernel_seconds += part->kernel_seconds;
     sum->page_faults += part->page_faults;
     sum->data_bytes = fmax(sum->data_bytes, part->data_bytes);
@@ -127,6 +141,8 @@ static void add_totals(UbResult *sum, UbResult *part) {
 }
 
 void ub_merger_add(UbMerger *merger, UbResult *part) {
+    merger->parts_without_ranks += part->ranks->len == 0;
+    merger->threads += part->threads;
     if (merger->parts++ == 0) {
         merger->sum = part;
         return;
@@ -137,10 +153,15 @@ void ub_merger_add(UbMerger *merger, UbResult *part) {
     ub_result_free(part);
 }
 
-static UbLoopResult *finish_loop(LoopSum *sum, int repeats) {
+static UbLoopResult *finish_loop(LoopSum *sum, int repeats, bool has_ranks) {
     UbLoopResult *loop = g_steal_pointer(&sum->model);
     loop->seconds = sum->seconds / repeats;
     loop->samples = add_counts(sum->samples, 0);
+    loop->threads = add_counts(ceil(sum->threads / repeats), 0);
+    loop->access_seconds = sum->access_seconds / repeats;
+    loop->stall_seconds = sum->access_seconds > 0 ? sum->stall_seconds / repeats : NAN;
+    loop->elapsed_seconds = has_ranks ? sum->most_elapsed : sum->all_elapsed / repeats;
+    loop->least_seconds = loop->threads > 1 ? sum->least_seconds : loop->elapsed_seconds;
     if (sum->judged_seconds > sum->seconds / 2) {
         double judged = sum->judged_seconds;
         loop->headroom = (UbInterval){judged / sum->bound.estimate, judged / sum->bound.low,
@@ -154,25 +175,33 @@ static UbLoopResult *finish_loop(LoopSum *sum, int repeats) {
     return loop;
 }
 
-static void take_mean(UbResult *sum, int repeats) {
+static void take_mean(const UbMerger *merger, UbResult *sum, int repeats) {
     for (int side = 0; side < UB_SIDE_COUNT; side++) {
         UbProgramResult *program = &sum->programs[side];
         program->cpu_seconds /= repeats;
-        program->wall_seconds /= repeats;
+        program->wall_seconds /= merger->parts;
         for (int i = 0; i < UB_COUNTER_COUNT; i++)
             program->counts[i] /= repeats;
     }
     sum->kernel_seconds /= repeats;
+    sum->waiting_seconds /= repeats;
     sum->page_faults /= repeats;
+    sum->threads = add_counts(ceil(merger->threads / repeats), 0);
+    sum->runs = (int)lround((double)sum->runs * repeats / merger->parts);
+    for (guint i = 0; i < sum->waits->len; i++)
+        ((UbWaitResult *)sum->waits->pdata[i])->seconds /= repeats;
+    ub_condense_waits(sum->waits, UB_MOST_WAITS);
 }
 
 UbResult *ub_merger_finish(UbMerger *merger) {
     UbResult *sum = g_steal_pointer(&merger->sum);
     if (merger->parts == 1)
         return sum;
-    take_mean(sum, merger->parts);
+    int of_one_rank = ub_merge_ranks(sum);
+    int repeats = CLAMP(of_one_rank + merger->parts_without_ranks, 1, merger->parts);
+    take_mean(merger, sum, repeats);
     for (guint i = 0; i < merger->order->len; i++)
-        g_ptr_array_add(sum->loops, finish_loop(merger->order->pdata[i], merger->parts));
+        g_ptr_array_add(sum->loops, finish_loop(merger->order->pdata[i], repeats, of_one_rank > 0));
     ub_conclude(sum);
     return sum;
 }

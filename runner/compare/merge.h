@@ -1,4 +1,4 @@
-/* One result from several. */
+/* One result from several: the sum of different ranks, and the mean of repeated runs. */
 #ifndef UBOUND_MERGE_H
 #define UBOUND_MERGE_H
 

@@ -8,11 +8,19 @@ enum { PAGE_BYTES = 4096, TLB_PAGES = 1536 };
 static const double noise_share = 0.05;
 static const double few_sets = 0.25, most_steps = 0.5, about_once = 1.5;
 
+static double lost_seconds(const UbLoopResult *loop) {
+    return loop->iteration_seconds * (1 - 1 / loop->headroom.estimate);
+}
+
+static double cost_of(const UbArrayResult *array) {
+    return isnan(array->sharing_seconds) ? array->stall_seconds
+                                         : array->sharing_seconds + fmax(array->stall_seconds, 0);
+}
+
 static double stall_share(const UbLoopResult *loop, const UbArrayResult *array) {
     if (loop->verdict != UB_VERDICT_MIXED && loop->verdict != UB_VERDICT_MEMORY)
         return NAN;
-    double share =
-        array->stall_seconds / (loop->iteration_seconds * (1 - 1 / loop->headroom.estimate));
+    double share = cost_of(array) / lost_seconds(loop);
     return isfinite(share) ? CLAMP(share, 0, 1) : NAN;
 }
 
@@ -39,11 +47,14 @@ static bool outruns_tlb(const UbLoopResult *loop, const UbArrayResult *array) {
 
 double ub_count_passes(const UbLoopResult *loop, const UbArrayResult *array,
                        const UbMachine *machine) {
-    return loop->diagnosis->iterations * array->new_lines * machine->line_bytes / array->footprint;
+    double iterations = loop->diagnosis->iterations / MAX(loop->threads, 1);
+    return iterations * array->new_lines * machine->line_bytes / array->footprint;
 }
 
 static UbMissCause infer_cause(const UbLoopResult *loop, const UbArrayResult *array,
                                const UbMachine *machine) {
+    if (array->sharing && !(array->sharing_seconds < array->stall_seconds))
+        return UB_CAUSE_SHARING;
     if (isnan(array->footprint) || array->footprint <= machine->levels[UB_LEVEL_L1].bytes)
         return UB_CAUSE_NONE;
     if (conflicts(loop, array, machine))
@@ -61,8 +72,8 @@ bool ub_is_costly(const UbArrayResult *array) {
 /* By seconds, since several shares may have been cut to 1. */
 static int costliest_first(const void *one, const void *other) {
     const UbArrayResult *a = *(UbArrayResult *const *)one, *b = *(UbArrayResult *const *)other;
-    double of_a = ub_is_costly(a) ? a->stall_seconds : 0;
-    double of_b = ub_is_costly(b) ? b->stall_seconds : 0;
+    double of_a = ub_is_costly(a) ? cost_of(a) : 0;
+    double of_b = ub_is_costly(b) ? cost_of(b) : 0;
     if (of_a == of_b) {
         of_a = fmax(a->new_lines, 0);
         of_b = fmax(b->new_lines, 0);
@@ -70,10 +81,25 @@ static int costliest_first(const void *one, const void *other) {
     return (of_a < of_b) - (of_a > of_b);
 }
 
+/* The bound and the arrays are timed on private copies. So what the real loop loses beyond those
+ * is the price of sharing, which all shared data bears together. */
+static double sharing_cost(const UbLoopResult *loop, const UbMachine *machine) {
+    const GPtrArray *arrays = loop->diagnosis->arrays;
+    double left = lost_seconds(loop);
+    for (guint i = 0; i < arrays->len; i++) {
+        const UbArrayResult *array = arrays->pdata[i];
+        bool may_miss = array->footprint > machine->levels[UB_LEVEL_L2].bytes;
+        left -= may_miss ? array->stall_seconds : fmax(array->stall_seconds, 0);
+    }
+    return loop->verdict == UB_VERDICT_UNKNOWN ? NAN : MAX(0, left);
+}
+
 void ub_explain_arrays(const UbLoopResult *loop, const UbMachine *machine) {
     GPtrArray *arrays = loop->diagnosis->arrays;
+    double of_sharing = sharing_cost(loop, machine);
     for (guint i = 0; i < arrays->len; i++) {
         UbArrayResult *array = arrays->pdata[i];
+        array->sharing_seconds = array->sharing ? of_sharing : NAN;
         array->stall_share = stall_share(loop, array);
         array->cause = infer_cause(loop, array, machine);
     }
@@ -83,7 +109,7 @@ void ub_explain_arrays(const UbLoopResult *loop, const UbMachine *machine) {
 const UbArrayResult *ub_costliest_array(const UbDiagnosis *diagnosis) {
     for (guint i = 0; i < diagnosis->arrays->len; i++) {
         const UbArrayResult *array = diagnosis->arrays->pdata[i];
-        if (ub_is_costly(array) || array->cause != UB_CAUSE_NONE)
+        if (ub_is_costly(array) || (array->cause != UB_CAUSE_NONE && !array->sharing))
             return array;
     }
     return NULL;
@@ -94,7 +120,7 @@ double ub_bandwidth_share(const UbLoopResult *loop, const UbMachine *machine) {
     double lines = 0;
     for (guint i = 0; i < arrays->len; i++) {
         const UbArrayResult *array = arrays->pdata[i];
-        if (array->cause != UB_CAUSE_NONE)
+        if (array->cause != UB_CAUSE_NONE && array->cause != UB_CAUSE_SHARING)
             lines += array->new_lines;
     }
     double rate = lines > 0 ? lines * machine->line_bytes / loop->iteration_seconds : NAN;

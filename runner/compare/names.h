@@ -10,6 +10,7 @@ extern const char *const ub_method_names[UB_METHOD_COUNT];
 extern const char *const ub_limit_names[UB_LIMIT_COUNT];
 extern const char *const ub_pattern_names[UB_PATTERN_COUNT];
 extern const char *const ub_cause_names[UB_CAUSE_COUNT];
+extern const char *const ub_sharing_names[UB_SHARING_COUNT];
 
 /* NULL where the array's addresses are not known. */
 const char *ub_cause_name(const UbArrayResult *array);

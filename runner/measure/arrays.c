@@ -5,7 +5,7 @@
 #include "ubound/array_names.h"
 #include "ubound/target.h"
 
-enum { LINE = 64, SETS = UB_PAGE / LINE, LARGEST_ACCESS = 1 << 16 };
+enum { LINE = 64, SETS = UB_PAGE / LINE, LARGEST_ACCESS = 1 << 16, MOST_THREADS = 256 };
 static const double steady = 0.7;
 
 /* An array shares a cache with the others. */
@@ -16,16 +16,24 @@ typedef struct {
     uint64_t used; /* a bit for each byte */
 } Line;
 
+/* Threads may have an array each, and processes have it at different addresses. */
+typedef struct {
+    UbSharer thread;
+    UbRange range;
+} ThreadRange;
+
 struct UbArrays {
     GHashTable *sites;     /* by instruction */
     GHashTable *by_number; /* of function and array */
     GPtrArray *list;
     GHashTable *lines, *pages; /* of the last recording */
+    UbSharer thread;           /* likewise */
 };
 
 static void free_array(void *data) {
     UbArray *array = data;
     g_ptr_array_unref(array->sites);
+    g_array_unref(array->thread_ranges);
     g_array_unref(array->lines);
     g_array_unref(array->stalls);
     g_free(array);
@@ -33,11 +41,11 @@ static void free_array(void *data) {
 
 UbArrays *ub_arrays_new(void) {
     UbArrays *arrays = g_new(UbArrays, 1);
-    *arrays =
-        (UbArrays){g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                   g_ptr_array_new_with_free_func(free_array),
-                   g_hash_table_new_full(NULL, NULL, NULL, g_free), g_hash_table_new(NULL, NULL)};
+    *arrays = (UbArrays){g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                         g_ptr_array_new_with_free_func(free_array),
+                         g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                         .pages = g_hash_table_new(NULL, NULL)};
     return arrays;
 }
 
@@ -92,6 +100,7 @@ static UbArray *array_of(UbArrays *arrays, UbSite *site, uint64_t address, const
         UbArray array = {g_ptr_array_new(),
                          mapping ? mapping->name : "",
                          {address, address},
+                         g_array_new(false, false, sizeof(ThreadRange)),
                          .lines = g_array_new(false, false, sizeof(uint64_t)),
                          .stalls = g_array_new(false, false, sizeof(double))};
         g_ptr_array_add(arrays->list, site->array = g_memdup2(&array, sizeof array));
@@ -120,9 +129,25 @@ static void note_line(UbArrays *arrays, UbArray *array, uint64_t line, uint64_t 
     known->used |= used;
 }
 
+static UbRange *range_of_thread(UbArray *array, UbSharer thread, uint64_t address) {
+    GArray *ranges = array->thread_ranges;
+    for (guint i = ranges->len; i-- > 0;) {
+        ThreadRange *known = &g_array_index(ranges, ThreadRange, i);
+        if (known->thread.pid == thread.pid && known->thread.seat == thread.seat)
+            return &known->range;
+    }
+    if (ranges->len == MOST_THREADS)
+        g_array_remove_index(ranges, 0);
+    g_array_append_val(ranges, ((ThreadRange){thread, {address, address}}));
+    return &g_array_index(ranges, ThreadRange, ranges->len - 1).range;
+}
+
 static void note_access(UbArrays *arrays, UbArray *array, const UbAccess *access) {
     uint64_t end = access->address + MIN(access->size, LARGEST_ACCESS);
-    array->range = (UbRange){MIN(array->range.start, access->address), MAX(array->range.end, end)};
+    UbRange *own = range_of_thread(array, arrays->thread, access->address);
+    *own = (UbRange){MIN(own->start, access->address), MAX(own->end, end)};
+    if (own->end - own->start > array->range.end - array->range.start)
+        array->range = *own;
     array->is_loaded |= access->logged->loads;
     array->is_stored |= access->logged->stores;
     array->widest = MAX(array->widest, access->logged->width);
@@ -139,7 +164,8 @@ static void walk(UbArrays *arrays, const UbCourse *course, const GArray *mapping
          s++) {
         const UbStep *step = ub_step(course->recording, s);
         ub_list_accesses(course->recording, step, accesses);
-        for (guint a = 0; course->is_inside[s] && a < accesses->len; a++) {
+        for (guint a = 0; course->is_inside[s] && !course->is_in_runtime[s] && a < accesses->len;
+             a++) {
             const UbAccess *access = &g_array_index(accesses, UbAccess, a);
             UbSite *site = site_of(arrays, step->piece, access);
             if (site && !mappings)
@@ -167,7 +193,9 @@ static int most_new_lines_first(const void *one, const void *other) {
     return (a < b) - (a > b);
 }
 
-void ub_arrays_observe(UbArrays *arrays, const UbCourse *course, const GArray *mappings) {
+void ub_arrays_observe(UbArrays *arrays, UbSharer thread, const UbCourse *course,
+                       const GArray *mappings) {
+    arrays->thread = thread;
     g_hash_table_remove_all(arrays->lines);
     g_hash_table_remove_all(arrays->pages);
     g_hash_table_foreach(arrays->sites, forget_last_address, NULL);

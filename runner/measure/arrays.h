@@ -2,8 +2,7 @@
 #ifndef UBOUND_ARRAYS_H
 #define UBOUND_ARRAYS_H
 
-#include "runner/measure/course.h"
-#include "ubound/diagnosis.h"
+#include "runner/measure/sharing.h"
 
 /* One reference. Its sums are over all recordings. */
 typedef struct {
@@ -19,7 +18,8 @@ typedef struct {
 typedef struct UbArray {
     GPtrArray *sites;
     const char *mapping; /* interned */
-    UbRange range;
+    UbRange range;       /* the widest that one thread has covered */
+    GArray *thread_ranges;
     bool is_loaded, is_stored;
     int widest;
     double new_lines, neighbouring_lines, new_pages, used_bytes;
@@ -34,7 +34,8 @@ typedef struct UbArrays UbArrays;
 UbArrays *ub_arrays_new(void);
 void ub_arrays_free(UbArrays *arrays);
 
-void ub_arrays_observe(UbArrays *arrays, const UbCourse *course, const GArray *mappings);
+void ub_arrays_observe(UbArrays *arrays, UbSharer thread, const UbCourse *course,
+                       const GArray *mappings);
 
 /* UbArray, with the most new lines first. Borrowed. */
 const GPtrArray *ub_arrays_list(const UbArrays *arrays);

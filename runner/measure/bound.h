@@ -2,7 +2,7 @@
 #ifndef UBOUND_BOUND_H
 #define UBOUND_BOUND_H
 
-#include "runner/measure/course.h"
+#include "runner/measure/sharing.h"
 #include "ubound/nest.h"
 
 typedef struct {
@@ -10,6 +10,8 @@ typedef struct {
     UbRecorder *recorder;
     const UbRecording *recording;
     const UbThreadState *state; /* that it starts from */
+    UbSharer thread;
+    UbFootprints *footprints; /* NULL in a program with one thread */
 } UbLab;
 
 typedef struct {

@@ -56,7 +56,7 @@ void ub_census_add(UbCensus *census, const UbCourse *course) {
          i++) {
         const UbStep *step = ub_step(course->recording, i);
         const UbPiece *piece = step->piece, *before = i > 0 ? step[-1].piece : piece;
-        if (!course->is_inside[i])
+        if (!course->is_inside[i] || course->is_in_runtime[i])
             continue;
         if (piece->loop != last_loop)
             tally = piece->loop ? tally_of(census, piece->loop) : NULL;

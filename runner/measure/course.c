@@ -20,6 +20,19 @@ static void advance(Position *position, UbLoopPlace place, const UbStep *step) {
     }
 }
 
+/* A recording that starts in such a call is not known to be, but no iteration has begun then. */
+static bool *mark_runtime_calls(const UbRecording *recording) {
+    bool *marks = g_new0(bool, recording->steps->len + 1);
+    uint64_t entry_stack = 0;
+    for (int i = 1; i < (int)recording->steps->len; i++) {
+        const UbStep *step = ub_step(recording, i);
+        if (!marks[i - 1])
+            entry_stack = step[-1].piece->call_kind == UB_CALL_OWN ? 0 : step->stack_pointer;
+        marks[i] = step->stack_pointer <= entry_stack;
+    }
+    return marks;
+}
+
 UbCourse *ub_course_new(const UbRecording *recording, UbLoopPlace place) {
     UbCourse *course = g_new(UbCourse, 1);
     *course = (UbCourse){recording, place, g_array_new(false, false, sizeof(UbArrival)),
@@ -43,6 +56,7 @@ UbCourse *ub_course_new(const UbRecording *recording, UbLoopPlace place) {
         course->outside += ub_arrival(course, i)->outside;
         course->entries += ub_arrival(course, i + 1)->is_entry;
     }
+    course->is_in_runtime = mark_runtime_calls(recording);
     return course;
 }
 
@@ -51,6 +65,7 @@ void ub_course_free(UbCourse *course) {
         return;
     g_array_unref(course->arrivals);
     g_free(course->is_inside);
+    g_free(course->is_in_runtime);
     g_free(course);
 }
 

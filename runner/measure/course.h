@@ -17,6 +17,7 @@ typedef struct {
     UbLoopPlace place;
     GArray *arrivals;
     bool *is_inside;              /* for each step */
+    bool *is_in_runtime;          /* likewise: under a call of a parallel run time */
     int iterations;               /* whole ones, which is one less than the arrivals */
     int inside, outside, entries; /* sums over those */
 } UbCourse;

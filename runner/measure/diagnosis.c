@@ -7,6 +7,7 @@ static void free_array(void *record) {
     g_free(array->name);
     g_free(array->file);
     g_free(array->shares_sets_with);
+    g_free(array->shares_lines_with);
     g_free(array);
 }
 
@@ -26,6 +27,8 @@ UbDiagnosis *ub_diagnosis_new(void) {
         .iterations = NAN,
         .balance = NAN,
         .balance_after_jam = NAN,
+        .local_accesses = NAN,
+        .small_accesses = NAN,
         .arrays = g_ptr_array_new_with_free_func(free_array),
         .advice = g_ptr_array_new_with_free_func(free_advice),
     };
@@ -52,6 +55,7 @@ UbArrayResult *ub_diagnosis_add_array(UbDiagnosis *diagnosis) {
                              .new_pages = NAN,
                              .set_share = NAN,
                              .stall_seconds = NAN,
+                             .sharing_seconds = NAN,
                              .stall_share = NAN};
     g_ptr_array_add(diagnosis->arrays, array);
     return array;

@@ -15,15 +15,23 @@ typedef struct {
     UbDirector *director;
     const UbEvent *event;
     UbSpace *space;
+    UbWorker worker;
+    UbRuntimeCall call;
+    double period; /* of this thread's samples */
+    int busy_threads;
     UbThreadState state; /* as it would be without hooks */
     UbRunningLoop loops[UB_MAX_RUNNING_LOOPS];
     UbLoopRecord *records[UB_MAX_RUNNING_LOOPS];
     int count;
 } Sample;
 
-static void add_counts(const UbProbe *probe, double iterations, double entries, void *records) {
+static void add_counts(const UbProbe *probe, double iterations, double entries, void *context) {
+    const Sample *sample = context;
     size_t number = (size_t)probe->counting.cells / sizeof(UbCountCells);
-    UbUnit *unit = ((UbLoopRecord *)ub_measured_records(records)->pdata[number])->unit;
+    UbLoopRecord *record = ub_measured_records(sample->director->records)->pdata[number];
+    UbUnit *unit = record->unit;
+    if (sample->worker.rank != UB_NONE)
+        ub_part_at(&record->of_ranks, sample->worker.rank)->iterations += iterations;
     unit->series.open.iterations += iterations;
     unit->iterations += iterations;
     unit->entries += entries;
@@ -52,6 +60,24 @@ static UbLoopRecord *namesake_of(const Sample *sample, int owner) {
     return sample->records[index];
 }
 
+/* Returns the time to add it to, or NULL if the probe did not count. */
+static UbSampledTime *count_sample(const Sample *sample, int index, double seconds) {
+    UbLoopRecord *record = sample->records[index];
+    if (sample->call.kind == UB_CALL_ACCESS)
+        return NULL;
+    if (!is_counted(sample, index)) {
+        record->unit->series.open.uncounted_seconds += seconds;
+        return NULL;
+    }
+    record->unit->counted_samples++;
+    if (sample->worker.rank != UB_NONE) {
+        UbPart *part = ub_part_at(&record->of_ranks, sample->worker.rank);
+        part->counted_seconds += seconds;
+        part->counted_samples++;
+    }
+    return &record->unit->series.open.original;
+}
+
 /* The entry is the outermost unit's. But a probe counts whoever calls its loop, so each unit's
  * series needs the time too. A recursive loop is met more than once. */
 static int credit(const Sample *sample, UbSampledTime **previous) {
@@ -65,19 +91,19 @@ static int credit(const Sample *sample, UbSampledTime **previous) {
         if (is_repeated || !ub_unit_covers(sample->records[i], sample->records[0]))
             continue;
         if (tallied)
-            ub_tally_sample(NULL, tallied, seconds, sample->director->period);
-        UbUnit *unit = sample->records[i]->unit;
-        tallied = is_counted(sample, i) ? &unit->series.open.original : NULL;
-        unit->counted_samples += tallied != NULL;
-        unit->series.open.uncounted_seconds += tallied ? 0 : seconds;
+            ub_tally_sample(NULL, tallied, seconds, sample->period);
+        tallied = count_sample(sample, i, seconds);
         owner = i;
     }
-    ub_tally_sample(*previous, tallied, seconds, sample->director->period);
+    ub_tally_sample(*previous, tallied, seconds, sample->period);
     *previous = tallied;
-    if (sample->count > 0)
-        ub_credit_sample(sample->records[owner], sample->records[0], namesake_of(sample, owner),
-                         sample->event->cpu_seconds);
-    if (sample->count > 0 && sample->loops[owner].called_as)
+    if (sample->count == 0)
+        return owner;
+    ub_credit_sample(sample->records[owner], sample->records[0], namesake_of(sample, owner),
+                     sample->event->cpu_seconds);
+    ub_credit_worker(sample->records[owner], sample->worker, sample->event->cpu_seconds,
+                     sample->call.kind == UB_CALL_ACCESS);
+    if (sample->loops[owner].called_as)
         sample->records[owner]->called_as = sample->loops[owner].called_as;
     return owner;
 }
@@ -129,6 +155,11 @@ static double seconds_since(int64_t start) {
     return (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
 }
 
+/* While one thread stands, all that run may have to wait for it. */
+static double cost_since(const Sample *sample, int64_t start) {
+    return seconds_since(start) * sample->busy_threads;
+}
+
 static void judge_member(const Sample *sample, UbLoopRecord *owner, const UbLab *lab,
                          UbOutcome outcome) {
     UbLoopRecord *member = sample->records[0];
@@ -138,13 +169,23 @@ static void judge_member(const Sample *sample, UbLoopRecord *owner, const UbLab 
     ub_judge_member(owner, member, is_long);
 }
 
-/* The time of a loop that stands alone is not the owner's, so its bound is not either. */
+/* The time of a loop that stands alone, or of a run time, is not the owner's. So its bound is not
+ * either. */
 static void keep_own_part(const Sample *sample, const UbLoopRecord *owner, const UbLab *lab,
                           UbTiming *timing) {
-    g_autoptr(UbCourse) course =
-        owner->members ? ub_course_new(lab->recording, owner->place) : NULL;
-    if (course)
-        timing->seconds *= ub_owned_share(sample->director->records, owner, course);
+    if (owner->place.loop->string)
+        return;
+    g_autoptr(UbCourse) course = ub_course_new(lab->recording, owner->place);
+    timing->seconds *= ub_owned_share(sample->director->records, owner, course);
+}
+
+static void add_timing(const Sample *sample, UbLoopRecord *record, UbTiming timing) {
+    ub_series_add_timing(&record->unit->series, timing);
+    if (sample->worker.rank == UB_NONE)
+        return;
+    UbPart *part = ub_part_at(&record->of_ranks, sample->worker.rank);
+    part->bound_rates += 1 / timing.seconds;
+    part->timings++;
 }
 
 static void experiment(const Sample *sample, int index, const UbLab *lab) {
@@ -159,7 +200,7 @@ static void experiment(const Sample *sample, int index, const UbLab *lab) {
     UbOutcome outcome = ub_unit_experiment(unit, lab, sample->loops[index].bias, &timing);
     if (outcome == UB_OUTCOME_TIMED) {
         keep_own_part(sample, record, lab, &timing);
-        ub_series_add_timing(&unit->series, timing);
+        add_timing(sample, record, timing);
     }
     if (outcome == UB_OUTCOME_TOO_LONG)
         unit->series.open = (UbStretch){0};
@@ -168,10 +209,10 @@ static void experiment(const Sample *sample, int index, const UbLab *lab) {
     bool is_worth_a_retry = outcome != UB_OUTCOME_TIMED &&
                             2 * (unit->twin_timings + unit->scout_timings) + 2 >= unit->attempts;
     ub_pace_experiment(&record->pace, record->seconds, is_worth_a_retry ? 0 : seconds_since(start),
-                       sample->director->period);
+                       sample->period, sample->busy_threads);
     if (outcome == UB_OUTCOME_TIMED && inquires) {
         ub_unit_inquire(unit, lab, sample->loops[index].bias);
-        ub_pace_inquiry(&record->pace, record->seconds, seconds_since(start));
+        ub_pace_inquiry(&record->pace, record->seconds, cost_since(sample, start));
     }
     if (outcome == UB_OUTCOME_TIMED && !is_counted(sample, index))
         hook(sample, index);
@@ -186,7 +227,8 @@ static bool found_unit(const Sample *sample, UbLoopRecord *record, const UbCours
                        UB_MAX_PROBES);
     record->unit = record->place.loop->string
                        ? ub_string_unit_new(record->place, (int)measured->len, error)
-                       : ub_unit_new(course, (int)measured->len, director->setup, error);
+                       : ub_unit_new(course, (int)measured->len, director->setup,
+                                     director->live_threads > 1, error);
     if (!record->unit)
         return false;
     g_ptr_array_add(measured, record);
@@ -209,8 +251,7 @@ static bool join_inner_loop(const Sample *sample, const UbLab *lab) {
     if (!inner || !inner->unit || !inner->unit->probe || inner->is_retired)
         return false;
     outer->frames = inner;
-    inner->seconds += outer->seconds;
-    outer->seconds = 0;
+    ub_move_time(outer, inner);
     return true;
 }
 
@@ -259,11 +300,14 @@ static bool open_lab(const Sample *sample, UbLab *lab, GError **error) {
                                error) ||
         !ub_sandbox_tick_cost(lab->sandbox, &cycles, error))
         return false;
+    lab->thread = (UbSharer){sample->event->pid, sample->worker.seat};
+    lab->footprints = sample->director->live_threads > 1 ? sample->director->footprints : NULL;
     sample->director->stop_seconds = cycles * ub_sandbox_seconds_per_cycle(lab->sandbox);
     return true;
 }
 
 static void act(const Sample *sample, int owner) {
+    UbDirector *director = sample->director;
     UbLoopRecord *record = sample->records[owner];
     int64_t start = g_get_monotonic_time();
     g_autoptr(GError) error = NULL;
@@ -275,7 +319,12 @@ static void act(const Sample *sample, int owner) {
         experiment(sample, owner, &lab);
     else
         survey(sample, &lab);
-    sample->director->survey_seconds += is_survey ? seconds_since(start) : 0;
+    if (!error && director->setup->machine && record->access_seconds > 0)
+        ub_inspect_transfers(&record->transfers, &lab,
+                             ub_worker_rank_number(director->workers, sample->worker));
+    director->survey_seconds += is_survey ? cost_since(sample, start) : 0;
+    director->held_seconds = seconds_since(start);
+    ub_tracer_glance(director->tracer);
 }
 
 static bool may_rest(const Sample *sample, int index) {
@@ -285,17 +334,56 @@ static bool may_rest(const Sample *sample, int index) {
            record->unit->counted_samples >= SAMPLES_BEFORE_REST && is_counted(sample, index);
 }
 
-void ub_direct_sample(UbDirector *director, const UbEvent *event, UbDirectedThread *thread) {
-    Sample sample = {director, event, .space = ub_processes_space(director->processes, event->pid)};
+/* Only a rank's main thread works for the program; the launcher and the others just serve. */
+static void find_loops(Sample *sample) {
+    const UbEvent *event = sample->event;
+    UbCodeMap *map = sample->director->map;
+    UbRuntimeCall *call = &sample->call;
+    UbStack stack;
+    ub_code_map_read_stack(map, event->pid, event->tid, &sample->state, &stack);
+    *call = ub_find_runtime_call(map, &stack, event->in_kernel);
+    if (call->is_unnamed && (sample->worker.rank == UB_NONE || event->tid != event->pid))
+        call->kind = UB_CALL_SETUP;
+    if (call->kind == UB_CALL_ACCESS || (call->kind == UB_CALL_OWN && !event->in_kernel))
+        sample->count = ub_code_map_list_loops(map, &stack, call->first_frame, call->end_frame,
+                                               sample->loops, UB_MAX_RUNNING_LOOPS);
+    for (int i = 0; i < sample->count; i++)
+        sample->records[i] = ub_record_of(sample->director->records, sample->loops[i].place);
+}
+
+/* False if the thread has been killed. */
+static bool read_sample(UbDirector *director, const UbEvent *event, Sample *sample) {
+    *sample = (Sample){director,
+                       event,
+                       ub_processes_space(director->processes, event->pid),
+                       ub_worker_of(director->workers, event),
+                       .period = ub_tracer_thread_period(director->tracer),
+                       .busy_threads = ub_tracer_busy_threads(director->tracer)};
+    if (!ub_thread_read(event->tid, &sample->state))
+        return false;
+    ub_space_read_thread(sample->space, event->tid, &sample->state, add_counts, sample);
+    find_loops(sample);
+    return true;
+}
+
+static bool spins(const Sample *sample) {
+    return sample->count > 0 && sample->records[0]->is_waiting;
+}
+
+void ub_direct_glance(UbDirector *director, const UbEvent *event, UbDirectedThread *thread) {
+    Sample sample;
+    if (read_sample(director, event, &sample) &&
+        (sample.call.kind == UB_CALL_WAIT || spins(&sample)))
+        thread->excused_seconds =
+            fmin(thread->excused_seconds + director->held_seconds, event->cpu_seconds);
+}
+
+UbCallKind ub_direct_sample(UbDirector *director, const UbEvent *event, UbDirectedThread *thread) {
+    Sample sample;
     director->seconds += event->cpu_seconds;
-    if (!ub_thread_read(event->tid, &sample.state))
-        return;
-    ub_space_read_thread(sample.space, event->tid, &sample.state, add_counts, director->records);
-    if (!event->in_kernel)
-        sample.count = ub_code_map_list_loops(director->map, event->pid, event->tid, &sample.state,
-                                              sample.loops, UB_MAX_RUNNING_LOOPS);
-    for (int i = 0; i < sample.count; i++)
-        sample.records[i] = ub_record_of(director->records, sample.loops[i].place);
+    if (!read_sample(director, event, &sample))
+        return UB_CALL_OWN;
+    ub_workers_add_time(director->workers, event, &sample.call, spins(&sample));
     bool is_in_frame = sample.count > 0 && sample.records[0]->frames;
     if (is_in_frame)
         sample.records[0] = sample.records[0]->frames;
@@ -305,11 +393,15 @@ void ub_direct_sample(UbDirector *director, const UbEvent *event, UbDirectedThre
         sample.records[owner]->unit->signal_seconds +=
             thread->signals * STOPS_PER_SIGNAL * director->stop_seconds;
     thread->signals = 0;
-    director->changes += ((before != thread->previous) - director->changes) / RECENT_SAMPLES;
-    if (is_in_frame)
-        return;
-    if (sample.count > 0 && is_due(&sample, sample.records[owner]))
+    bool is_waiting = sample.call.kind != UB_CALL_OWN || spins(&sample);
+    bool has_changed = before != thread->previous || is_waiting != thread->was_waiting;
+    thread->was_waiting = is_waiting;
+    director->changes += (has_changed - director->changes) / RECENT_SAMPLES;
+    if (sample.count == 0)
+        return sample.call.kind == UB_CALL_ACCESS ? UB_CALL_WAIT : sample.call.kind;
+    if (!is_in_frame && !event->in_kernel && is_due(&sample, sample.records[owner]))
         act(&sample, owner);
-    else if (sample.count > 0 && may_rest(&sample, owner))
+    else if (!is_in_frame && may_rest(&sample, owner))
         ub_processes_unhook(director->processes, sample.records[owner]->unit->probe);
+    return sample.call.kind;
 }

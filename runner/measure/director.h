@@ -9,8 +9,12 @@ typedef struct {
     UbRecords *records;
     UbCodeMap *map;
     UbProcesses *processes;
+    UbWorkers *workers;
+    UbFootprints *footprints;
+    UbTracer *tracer;
     const UbSessionSetup *setup;
-    double period;       /* of the samples */
+    int live_threads;
+    double held_seconds; /* for which the last experiment kept its thread standing */
     double stop_seconds; /* of CPU time that a sample costs its thread, at least */
     double changes; /* the share of recent samples that had another owner than the one before */
     double seconds; /* of all samples so far */
@@ -20,9 +24,16 @@ typedef struct {
 /* What the director keeps for each thread. It starts zeroed. */
 typedef struct {
     UbSampledTime *previous; /* that had its last sample */
+    bool was_waiting;        /* then */
+    double excused_seconds;  /* since then, that it has waited only because of an experiment */
     int signals;             /* since then; the caller counts them */
 } UbDirectedThread;
 
-void ub_direct_sample(UbDirector *director, const UbEvent *event, UbDirectedThread *thread);
+/* Returns what the time was spent on. A shared-access call outside loops counts as waiting. */
+UbCallKind ub_direct_sample(UbDirector *director, const UbEvent *event, UbDirectedThread *thread);
+
+/* An experiment stops one thread, and others may come to wait for it. Left alone, that would pass
+ * for imbalance, or for time in the next loop. */
+void ub_direct_glance(UbDirector *director, const UbEvent *event, UbDirectedThread *thread);
 
 #endif

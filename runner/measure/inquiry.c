@@ -20,6 +20,7 @@ struct UbInquiry {
     const UbMachine *machine;
     GArray *ratios[UB_TRIAL_COUNT];
     UbArrays *arrays;
+    UbSharing *sharing;
     UbDataflow dataflow;
     double iterations, observed_iterations; /* of the unit, in inquiries and in all recordings */
     double longest_instance;
@@ -29,6 +30,7 @@ UbInquiry *ub_inquiry_new(const UbMachine *machine) {
     UbInquiry *inquiry = g_new0(UbInquiry, 1);
     inquiry->machine = machine;
     inquiry->arrays = ub_arrays_new();
+    inquiry->sharing = ub_sharing_new();
     for (int trial = 0; trial < UB_TRIAL_COUNT; trial++)
         inquiry->ratios[trial] = g_array_new(false, false, sizeof(double));
     return inquiry;
@@ -40,6 +42,7 @@ void ub_inquiry_free(UbInquiry *inquiry) {
     for (int trial = 0; trial < UB_TRIAL_COUNT; trial++)
         g_array_unref(inquiry->ratios[trial]);
     ub_arrays_free(inquiry->arrays);
+    ub_sharing_free(inquiry->sharing);
     g_free(inquiry);
 }
 
@@ -119,7 +122,9 @@ static void time_with_scout(UbInquiry *inquiry, const UbSubject *subject) {
 void ub_inquiry_observe(UbInquiry *inquiry, const UbLab *lab, const UbCourse *course) {
     inquiry->observed_iterations += course->iterations;
     if (course->iterations > 0)
-        ub_arrays_observe(inquiry->arrays, course, ub_sandbox_mappings(lab->sandbox));
+        ub_arrays_observe(inquiry->arrays, lab->thread, course, ub_sandbox_mappings(lab->sandbox));
+    if (lab->footprints)
+        ub_sharing_observe(inquiry->sharing, lab->footprints, lab->thread, course);
 }
 
 void ub_inquire(UbInquiry *inquiry, const UbSubject *subject) {
@@ -163,5 +168,6 @@ UbDiagnosis *ub_inquiry_diagnosis(const UbInquiry *inquiry, const UbCensus *cens
     UbArrayScale scale = {inquiry->machine, inquiry->observed_iterations, per_unit,
                           loop->trip_count};
     ub_describe_arrays(inquiry->arrays, &scale, diagnosis);
+    ub_describe_sharing(inquiry->sharing, diagnosis);
     return diagnosis;
 }

@@ -27,11 +27,14 @@ bool ub_pace_allows_survey(double seconds, double all_seconds, double spent) {
 }
 
 /* One dear experiment has only met new code or a busy machine. */
-void ub_pace_experiment(UbPace *pace, double seconds, double cost, double period) {
+void ub_pace_experiment(UbPace *pace, double seconds, double cost, double period,
+                        int busy_threads) {
     double steady_cost = fmin(cost, pace->last_cost > 0 ? pace->last_cost : usual_cost);
-    double pause = cost > 0 ? fmax(steady_cost / share_after(seconds), shortest_pause) : 0;
+    double pause =
+        cost > 0 ? busy_threads * fmax(steady_cost / share_after(seconds), shortest_pause) : 0;
     pace->next_try = seconds + pause;
-    pace->rests_at = seconds + fmax(counting_share * pause, FEWEST_COUNTED_SAMPLES * period);
+    pace->rests_at =
+        seconds + fmax(counting_share * pause, FEWEST_COUNTED_SAMPLES * period * busy_threads);
     pace->last_cost = cost > 0 ? cost : pace->last_cost;
 }
 

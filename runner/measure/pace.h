@@ -15,8 +15,9 @@ typedef struct {
 /* Whether a loop without a unit is hot enough, given what such first looks have cost so far. */
 bool ub_pace_allows_survey(double seconds, double all_seconds, double spent);
 
-/* After an experiment; a cost of 0 asks for another at once. `period` is that of the samples. */
-void ub_pace_experiment(UbPace *pace, double seconds, double cost, double period);
+/* After an experiment; a cost of 0 asks for another at once. `period` is that of one thread's
+ * samples. */
+void ub_pace_experiment(UbPace *pace, double seconds, double cost, double period, int busy_threads);
 
 void ub_pace_inquiry(UbPace *pace, double seconds, double cost);
 

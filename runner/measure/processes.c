@@ -119,7 +119,7 @@ bool ub_processes_open_lab(UbProcesses *processes, const UbEvent *sample,
     if (!open_sandbox(processes, memory, sample->tid, error))
         return false;
     *lab = (UbLab){memory->sandbox, memory->recorder,
-                   ub_recorder_start(memory->recorder, sample->tid, state, error), state};
+                   ub_recorder_start(memory->recorder, sample->tid, state, error), .state = state};
     return lab->recording != NULL;
 }
 

@@ -1,5 +1,7 @@
 #include "runner/measure/records.h"
 
+#include <math.h>
+
 #include "runner/measure/loop_code.h"
 #include "runner/measure/naming.h"
 #include "runner/measure/survey.h"
@@ -24,6 +26,8 @@ static void free_record(void *data) {
     UbLoopRecord *record = data;
     g_clear_pointer(&record->unit, ub_unit_free);
     g_clear_pointer(&record->members, g_hash_table_unref);
+    g_clear_pointer(&record->of_threads, g_array_unref);
+    g_clear_pointer(&record->of_ranks, g_array_unref);
     g_free(record);
 }
 
@@ -93,12 +97,15 @@ bool ub_stands_alone(const UbLoopRecord *owner, const UbLoopRecord *member) {
 
 double ub_owned_share(UbRecords *records, const UbLoopRecord *owner, const UbCourse *course) {
     double all = 0, owned = 0;
-    for (int i = 0; owner->members && i < (int)course->recording->steps->len; i++) {
+    int first = course->iterations > 0 ? ub_arrival(course, 0)->step : 0;
+    for (int i = first; i < (int)course->recording->steps->len; i++) {
         const UbPiece *piece = ub_step(course->recording, i)->piece;
         int count = course->is_inside[i] ? piece->instruction_count : 0;
+        bool stands_alone =
+            owner->members &&
+            ub_stands_alone(owner, g_hash_table_lookup(records->by_loop, piece->loop));
         all += count;
-        if (!ub_stands_alone(owner, g_hash_table_lookup(records->by_loop, piece->loop)))
-            owned += count;
+        owned += course->is_in_runtime[i] || stands_alone ? 0 : count;
     }
     return owned > 0 ? owned / all : 1;
 }
@@ -125,15 +132,31 @@ void ub_judge_member(UbLoopRecord *owner, UbLoopRecord *member, bool was_long) {
     *strikes = MAX(*strikes + (was_long ? STRIKES_FOR_A_LONG_INSTANCE : -1), 0);
 }
 
+void ub_move_time(UbLoopRecord *from, UbLoopRecord *to) {
+    to->seconds += from->seconds;
+    to->access_seconds += from->access_seconds;
+    from->seconds = from->access_seconds = 0;
+    ub_move_parts(from->of_threads, &to->of_threads);
+    ub_move_parts(from->of_ranks, &to->of_ranks);
+}
+
+void ub_credit_worker(UbLoopRecord *owner, UbWorker worker, double seconds, bool is_access) {
+    ub_part_at(&owner->of_threads, worker.seat)->seconds += seconds;
+    if (is_access)
+        owner->access_seconds += seconds;
+    else if (worker.rank != UB_NONE)
+        ub_part_at(&owner->of_ranks, worker.rank)->seconds += seconds;
+}
+
 void ub_credit_sample(UbLoopRecord *owner, UbLoopRecord *innermost, UbLoopRecord *namesake,
                       double seconds) {
+    owner->seconds += seconds;
     /* What it gathered before it was known to be a part of the owner. */
     if (owner != innermost && !innermost->unit) {
         seconds += innermost->seconds;
         innermost->pace.next_try -= innermost->seconds;
-        innermost->seconds = 0;
+        ub_move_time(innermost, owner);
     }
-    owner->seconds += seconds;
     if (owner != innermost)
         membership_of(owner, innermost);
     if (owner != namesake)
@@ -159,6 +182,37 @@ static const char *why_unmeasured(const UbLoopRecord *record) {
     return record->reason ? record->reason : "has too little time to be measured";
 }
 
+static void describe_workers(const UbLoopRecord *record, int runs, const UbResult *result,
+                             UbLoopResult *entry) {
+    UbSpread spread = ub_spread_of(record->of_threads);
+    entry->threads = spread.count;
+    entry->elapsed_seconds = spread.most / runs;
+    entry->least_seconds = spread.least / runs;
+    entry->rank_parts = record->of_ranks ? g_array_new(false, false, sizeof(UbRankPart)) : NULL;
+    for (guint i = 0; record->of_ranks && i < record->of_ranks->len; i++) {
+        const UbPart *part = &g_array_index(record->of_ranks, UbPart, i);
+        UbRankPart of_rank = {result->ranks->pdata[i], part->seconds / runs,
+                              record->of_ranks->len > 1 ? ub_part_headroom(part) : NAN};
+        g_array_append_val(entry->rank_parts, of_rank);
+    }
+}
+
+/* The unit's rates are those of the local work alone. */
+static void describe_access(const UbLoopRecord *record, int runs, UbLoopResult *entry) {
+    const UbTransfers *transfers = &record->transfers;
+    double local_share = 1 - record->access_seconds / record->seconds;
+    entry->access_seconds = record->access_seconds / runs;
+    entry->iteration_seconds /= local_share;
+    entry->bytes_per_second *= local_share;
+    entry->operations_per_second *= local_share;
+    if (transfers->calls == 0)
+        return;
+    if (!entry->diagnosis)
+        entry->diagnosis = ub_diagnosis_new();
+    entry->diagnosis->local_accesses = (double)transfers->local / transfers->calls;
+    entry->diagnosis->small_accesses = (double)transfers->small / transfers->calls;
+}
+
 void ub_list_records(UbRecords *records, int runs, UbResult *result) {
     bool any_is_selected = ub_selection_is_empty(records->selection);
     for (guint i = 0; i < records->all->len; i++) {
@@ -175,9 +229,11 @@ void ub_list_records(UbRecords *records, int runs, UbResult *result) {
         any_is_selected |= record->is_selected || record->unit;
         entry->is_waiting = record->is_waiting;
         if (record->unit)
-            ub_unit_describe(record->unit, record->seconds, runs, entry);
+            ub_unit_describe(record->unit, record->seconds - record->access_seconds, runs, entry);
         else
             entry->refusal = g_strdup(why_unmeasured(record));
+        describe_workers(record, runs, result, entry);
+        describe_access(record, runs, entry);
         if (entry->seconds >= share_for_code * result->programs[UB_ORIGINAL].cpu_seconds)
             ub_describe_code(namesake->place, entry);
     }

@@ -3,13 +3,19 @@
 #define UBOUND_RECORDS_H
 
 #include "runner/measure/pace.h"
+#include "runner/measure/parts.h"
+#include "runner/measure/transfers.h"
 #include "runner/measure/unit.h"
+#include "runner/measure/workers.h"
 
 typedef struct UbLoopRecord UbLoopRecord;
 
 struct UbLoopRecord {
     UbLoopPlace place;
     double seconds;
+    double access_seconds;         /* of those, in shared-access calls */
+    GArray *of_threads, *of_ranks; /* UbPart, by UbWorker; the ranks' lack those calls */
+    UbTransfers transfers;
     const char *called_as; /* see UbRunningLoop */
     bool is_examined;      /* so that the next three are known */
     const char *obstacle;  /* that rules out measuring it for good; or NULL */
@@ -42,16 +48,23 @@ GPtrArray *ub_measured_records(UbRecords *records);
 void ub_judge_member(UbLoopRecord *owner, UbLoopRecord *member, bool was_long);
 bool ub_stands_alone(const UbLoopRecord *owner, const UbLoopRecord *member);
 
-/* The share of the course's instructions that are not in loops which stand alone. */
+/* The share of the course's instructions that are neither in loops which stand alone, nor in calls
+ * of a parallel run time. */
 double ub_owned_share(UbRecords *records, const UbLoopRecord *owner, const UbCourse *course);
 
 /* Whether a sample in `inner`, while `outer` runs, is one of the outer's unit. */
 bool ub_unit_covers(const UbLoopRecord *outer, const UbLoopRecord *inner);
 
+void ub_move_time(UbLoopRecord *from, UbLoopRecord *to);
+
+/* Beside ub_credit_sample: who has spent that time, and whether in a shared-access call. */
+void ub_credit_worker(UbLoopRecord *owner, UbWorker worker, double seconds, bool is_access);
+
 /* Gives a sample to `owner`. Its entry is named after a `namesake` that has most of its time. */
 void ub_credit_sample(UbLoopRecord *owner, UbLoopRecord *innermost, UbLoopRecord *namesake,
                       double seconds);
 
+/* After ub_list_workers. */
 void ub_list_records(UbRecords *records, int runs, UbResult *result);
 
 #endif

@@ -20,7 +20,23 @@ void ub_loop_result_free(UbLoopResult *loop) {
     g_free(loop->refusal);
     g_free(loop->reason);
     g_array_unref(loop->blocks);
+    g_clear_pointer(&loop->rank_parts, g_array_unref);
     g_free(loop);
+}
+
+static void free_wait(void *record) {
+    UbWaitResult *wait = record;
+    g_free(wait->callee);
+    g_free(wait->function);
+    g_free(wait->file);
+    g_free(wait);
+}
+
+static void free_rank(void *record) {
+    UbRankResult *rank = record;
+    g_free(rank->host);
+    g_ptr_array_unref(rank->waits);
+    g_free(rank);
 }
 
 UbResult *ub_result_new(void) {
@@ -33,7 +49,9 @@ UbResult *ub_result_new(void) {
     }
     result->warnings = g_ptr_array_new_with_free_func(g_free);
     result->loops = g_ptr_array_new_with_free_func((GDestroyNotify)ub_loop_result_free);
-    result->headroom = result->page_faults = result->data_bytes = NAN;
+    result->waits = g_ptr_array_new_with_free_func(free_wait);
+    result->ranks = g_ptr_array_new_with_free_func(free_rank);
+    result->headroom = result->imbalance = result->page_faults = result->data_bytes = NAN;
     return result;
 }
 
@@ -47,6 +65,8 @@ void ub_result_free(UbResult *result) {
     g_free(result->no_counters_reason);
     g_ptr_array_unref(result->warnings);
     g_ptr_array_unref(result->loops);
+    g_ptr_array_unref(result->waits);
+    g_ptr_array_unref(result->ranks);
     g_free(result);
 }
 
@@ -60,6 +80,9 @@ UbLoopResult *ub_result_add_loop(UbResult *result) {
         .bytes_per_second = NAN,
         .operations_per_second = NAN,
         .other_headroom = NAN,
+        .elapsed_seconds = NAN,
+        .least_seconds = NAN,
+        .stall_seconds = NAN,
         .time_share = NAN,
         .bound_seconds = NAN,
         .gain_seconds = NAN,
@@ -67,6 +90,57 @@ UbLoopResult *ub_result_add_loop(UbResult *result) {
     };
     g_ptr_array_add(result->loops, loop);
     return loop;
+}
+
+UbRankResult *ub_result_add_rank(UbResult *result) {
+    UbRankResult *rank = g_new(UbRankResult, 1);
+    *rank = (UbRankResult){.seconds = NAN,
+                           .waiting_share = NAN,
+                           .waits = g_ptr_array_new_with_free_func(free_wait),
+                           .stall_share = NAN,
+                           .computing_share = NAN};
+    g_ptr_array_add(result->ranks, rank);
+    return rank;
+}
+
+static int lowest_rank_first(const void *one, const void *other) {
+    return (*(UbRankResult *const *)one)->rank - (*(UbRankResult *const *)other)->rank;
+}
+
+void ub_sort_ranks(UbResult *result) {
+    g_ptr_array_sort(result->ranks, lowest_rank_first);
+}
+
+UbWaitResult *ub_add_wait(GPtrArray *waits) {
+    g_ptr_array_add(waits, g_new0(UbWaitResult, 1));
+    return waits->pdata[waits->len - 1];
+}
+
+static int by_place(const void *one, const void *other) {
+    const UbWaitResult *a = *(UbWaitResult *const *)one, *b = *(UbWaitResult *const *)other;
+    const int orders[] = {a->line - b->line, g_strcmp0(a->callee, b->callee),
+                          g_strcmp0(a->function, b->function), g_strcmp0(a->file, b->file)};
+    for (size_t i = 0; i < G_N_ELEMENTS(orders); i++)
+        if (orders[i] != 0)
+            return orders[i];
+    return 0;
+}
+
+static int longest_first(const void *one, const void *other) {
+    double a = (*(UbWaitResult *const *)one)->seconds, b = (*(UbWaitResult *const *)other)->seconds;
+    return (a < b) - (a > b);
+}
+
+void ub_condense_waits(GPtrArray *waits, guint most) {
+    g_ptr_array_sort(waits, by_place);
+    for (guint i = waits->len; i-- > 1;)
+        if (by_place(&waits->pdata[i - 1], &waits->pdata[i]) == 0) {
+            ((UbWaitResult *)waits->pdata[i - 1])->seconds +=
+                ((UbWaitResult *)waits->pdata[i])->seconds;
+            g_ptr_array_remove_index_fast(waits, i);
+        }
+    g_ptr_array_sort(waits, longest_first);
+    g_ptr_array_set_size(waits, (int)MIN(waits->len, most));
 }
 
 void ub_result_warn(UbResult *result, const char *format, ...) {

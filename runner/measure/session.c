@@ -12,6 +12,8 @@
 static const double steady_share = 0.008, changing_share = 0.0015, frequent_changes = 0.15;
 static const double longest_period = 0.012;
 
+static const double first_saving = 1, longest_saving_pause = 60;
+
 /* In microseconds. A signal for the whole process group reaches the program within the last. */
 enum { UPKEEP_PERIOD = 125000, LAST_EVENTS = 5000, SAME_SIGNAL = 100000 };
 
@@ -26,7 +28,7 @@ struct UbSession {
     const UbSessionSetup *setup;
     UbDirector director;
     int runs, samples, most_threads;
-    double cpu_seconds, kernel_seconds, wall_seconds, page_faults, data_bytes;
+    double cpu_seconds, kernel_seconds, waiting_seconds, wall_seconds, page_faults, data_bytes;
     double counts[UB_COUNTER_COUNT];
     char *no_counters_reason;
 
@@ -34,18 +36,19 @@ struct UbSession {
     UbTracer *tracer;
     sigset_t caught_signals;
     GHashTable *threads;
-    int live_threads;
     int64_t signal_times[NSIG]; /* when the program last got each */
     bool is_measuring, has_exited, was_seen_to_end;
     int wait_status;
+    double next_saving;
 };
 
 UbSession *ub_session_new(const UbSessionSetup *setup) {
     UbSession *session = g_new0(UbSession, 1);
     session->setup = setup;
     session->data_bytes = NAN;
-    session->director =
-        (UbDirector){ub_records_new(&setup->selection), ub_code_map_new(), .setup = setup};
+    session->director = (UbDirector){ub_records_new(&setup->selection), ub_code_map_new(),
+                                     .workers = ub_workers_new(), .footprints = ub_footprints_new(),
+                                     .setup = setup};
     session->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
     sigemptyset(&session->caught_signals);
@@ -62,6 +65,8 @@ void ub_session_free(UbSession *session) {
         return;
     ub_tracer_free(session->tracer);
     ub_records_free(session->director.records);
+    ub_workers_free(session->director.workers);
+    ub_footprints_free(session->director.footprints);
     ub_code_map_free(session->director.map);
     g_hash_table_unref(session->threads);
     g_free(session->no_counters_reason);
@@ -78,8 +83,11 @@ static Thread *thread_of(UbSession *session, pid_t tid) {
 }
 
 /* After a delay, a thread's first sample carries the time of the delay. */
-static void take_time(UbSession *session, const UbEvent *event) {
-    Thread *thread = thread_of(session, event->tid);
+static void take_time(UbSession *session, const UbEvent *whole) {
+    Thread *thread = thread_of(session, whole->tid);
+    UbEvent own = *whole, *event = &own;
+    event->cpu_seconds = fmax(event->cpu_seconds - thread->directed.excused_seconds, 0);
+    thread->directed.excused_seconds = 0;
     bool counts = session->is_measuring && thread->has_started;
     thread->has_started = session->is_measuring;
     if (!counts)
@@ -89,8 +97,11 @@ static void take_time(UbSession *session, const UbEvent *event) {
         return;
     if (++session->samples % SAMPLES_PER_MEMORY_READING == 0)
         session->data_bytes = fmax(session->data_bytes, ub_proc_data_bytes(event->tid));
-    session->kernel_seconds += event->in_kernel ? event->cpu_seconds : 0;
-    ub_direct_sample(&session->director, event, &thread->directed);
+    UbCallKind kind = ub_direct_sample(&session->director, event, &thread->directed);
+    if (kind == UB_CALL_WAIT)
+        session->waiting_seconds += event->cpu_seconds;
+    else if (kind != UB_CALL_ACCESS && event->in_kernel)
+        session->kernel_seconds += event->cpu_seconds;
 }
 
 static void take_event(UbSession *session, const UbEvent *event) {
@@ -99,14 +110,16 @@ static void take_event(UbSession *session, const UbEvent *event) {
     ub_processes_follow(session->director.processes, event);
     if (event->kind == UB_EVENT_SAMPLE) {
         take_time(session, event);
+    } else if (event->kind == UB_EVENT_GLANCE) {
+        ub_direct_glance(&session->director, event, &thread_of(session, event->tid)->directed);
     } else if (event->kind == UB_EVENT_THREAD_CREATED || event->kind == UB_EVENT_PROCESS_CREATED) {
-        session->live_threads++;
-        session->most_threads = MAX(session->most_threads, session->live_threads);
+        session->director.live_threads++;
+        session->most_threads = MAX(session->most_threads, session->director.live_threads);
         thread_of(session, event->tid)->has_started = session->is_measuring;
     } else if (event->kind == UB_EVENT_THREAD_EXIT) {
         take_time(session, event);
         session->page_faults += (double)ub_proc_statistics(event->tid).page_faults;
-        session->live_threads--;
+        session->director.live_threads--;
         g_hash_table_remove(session->threads, GINT_TO_POINTER(event->tid));
     } else if (event->kind == UB_EVENT_SIGNAL) {
         thread_of(session, event->tid)->directed.signals++;
@@ -116,16 +129,26 @@ static void take_event(UbSession *session, const UbEvent *event) {
         session->has_exited = true;
         session->wait_status = event->wait_status;
     }
+    ub_workers_follow(session->director.workers, event);
+}
+
+static void save_progress(UbSession *session, double elapsed) {
+    g_autoptr(UbResult) result = ub_session_result(session);
+    result->programs[UB_ORIGINAL].wall_seconds += elapsed / session->runs;
+    session->setup->save_progress(result, session->setup->context);
+    session->next_saving = elapsed + fmin(elapsed, longest_saving_pause);
 }
 
 static void keep_up(UbSession *session, double elapsed) {
     UbDirector *director = &session->director;
     session->is_measuring = elapsed >= session->setup->delay;
     double share = director->changes > frequent_changes ? changing_share : steady_share;
-    director->period = CLAMP(share * director->seconds, UB_SHORTEST_SAMPLE_PERIOD, longest_period);
-    ub_tracer_set_sample_period(session->tracer, session->is_measuring ? director->period : 0);
+    double period = CLAMP(share * director->seconds, UB_SHORTEST_SAMPLE_PERIOD, longest_period);
+    ub_tracer_set_sample_period(session->tracer, session->is_measuring ? period : 0);
     if (session->setup->show_progress)
         session->setup->show_progress(elapsed, (int)ub_measured_records(director->records)->len);
+    if (session->setup->save_progress && elapsed >= session->next_saving)
+        save_progress(session, elapsed);
 }
 
 static int64_t microseconds(double seconds) {
@@ -190,9 +213,12 @@ static bool start_run(UbSession *session, UbRunEnding *ending, GError **error) {
         return false;
     g_hash_table_remove_all(session->threads);
     session->runs++;
-    session->live_threads = 1;
+    session->director.live_threads = 1;
     session->most_threads = MAX(session->most_threads, 1);
-    session->has_exited = false;
+    session->has_exited = session->was_seen_to_end = false;
+    session->next_saving = first_saving;
+    session->director.tracer = session->tracer;
+    ub_workers_restart(session->director.workers);
     session->director.processes = ub_processes_new(session->tracer, session->director.map);
     return true;
 }
@@ -246,6 +272,7 @@ UbResult *ub_session_result(UbSession *session) {
     result->samples = session->samples;
     result->threads = session->most_threads;
     result->kernel_seconds = session->kernel_seconds / runs;
+    result->waiting_seconds = session->waiting_seconds / runs;
     result->has_ended = session->was_seen_to_end;
     result->wait_status = session->wait_status;
     if (session->was_seen_to_end && session->setup->delay == 0)
@@ -253,6 +280,8 @@ UbResult *ub_session_result(UbSession *session) {
     result->data_bytes = session->data_bytes;
     result->host = g_strdup(g_get_host_name());
     result->no_counters_reason = g_strdup(session->no_counters_reason);
+    ub_list_workers(session->director.workers, runs, result);
     ub_list_records(session->director.records, runs, result);
+    ub_sort_ranks(result);
     return result;
 }

@@ -16,6 +16,9 @@ typedef struct {
     const UbMachine *machine; /* asks for each loop's diagnosis; or NULL */
     /* Called a few times a second; may be NULL. */
     void (*show_progress)(double elapsed_seconds, int measured_loops);
+    /* Called at growing intervals with the result so far, not yet judged; may be NULL. */
+    void (*save_progress)(UbResult *result, const void *context);
+    const void *context;
 } UbSessionSetup;
 
 typedef struct UbSession UbSession;

@@ -21,7 +21,7 @@ void ub_lab_record_far(const UbLab *lab) {
 }
 
 UbUnit *ub_unit_new(const UbCourse *course, int number, const UbSessionSetup *setup,
-                    GError **error) {
+                    bool has_threads, GError **error) {
     UbMethodChoice choice = setup->method;
     UbLoopPlace place = course->place;
     UbUnit *unit = g_new(UbUnit, 1);
@@ -29,7 +29,8 @@ UbUnit *ub_unit_new(const UbCourse *course, int number, const UbSessionSetup *se
                      .census = ub_census_new(), .series = ub_series_new()};
     ub_census_add(unit->census, course);
     unit->inquiry = setup->machine ? ub_inquiry_new(setup->machine) : NULL;
-    if (!unit->inquiry && ub_nest_cannot_miss(ub_twin_timer_nest(unit->twin)))
+    const UbNest *nest = ub_twin_timer_nest(unit->twin);
+    if (!unit->inquiry && ub_nest_cannot_miss(nest) && !(has_threads && ub_nest_may_share(nest)))
         return unit;
     unit->has_short_iterations = course->inside < LONG_ITERATION * course->iterations;
     /* A scout has to count in the body, so the original carries a count there too. */

@@ -33,7 +33,7 @@ typedef struct {
 
 /* `number` tells its probe's cells from all others. Fails with UB_ERROR_REFUSED. */
 UbUnit *ub_unit_new(const UbCourse *course, int number, const UbSessionSetup *setup,
-                    GError **error);
+                    bool has_threads, GError **error);
 UbUnit *ub_string_unit_new(UbLoopPlace place, int number, GError **error);
 void ub_unit_free(UbUnit *unit);
 

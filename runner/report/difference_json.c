@@ -13,6 +13,7 @@ static const UbField split_fields[] = {
     UB_FIELD("seconds", AMOUNT, UbTimeSplit, seconds),
     UB_FIELD("instruction_seconds", AMOUNT, UbTimeSplit, instructions),
     UB_FIELD("memory_seconds", AMOUNT, UbTimeSplit, memory),
+    UB_FIELD("access_seconds", AMOUNT, UbTimeSplit, access),
     UB_FIELD("other_seconds", AMOUNT, UbTimeSplit, other),
     {0},
 };

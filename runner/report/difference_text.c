@@ -36,6 +36,8 @@ static void append_split(GString *out, const char *lead, const UbChange *change)
     g_autoptr(GString) text = g_string_new(NULL);
     append_part(text, "instruction overhead", before->instructions, after->instructions);
     append_part(text, "memory time", before->memory, after->memory);
+    if (before->access > 0 || after->access > 0)
+        append_part(text, "shared-access calls", before->access, after->access);
     if (before->other > 0 || after->other > 0)
         append_part(text, "not judged", before->other, after->other);
     ub_append_wrapped(out, lead, text->str);

@@ -3,9 +3,10 @@
 #include <math.h>
 
 #include "runner/compare/judge.h"
+#include "runner/report/loop_table.h"
 #include "runner/report/terminal.h"
 
-enum { WIDEST_SCALAR = 8, BITS_PER_BYTE = 8 };
+enum { WIDEST_SCALAR = 8, BITS_PER_BYTE = 8, PERCENT = 100 };
 static const double giga = 1e9;
 
 /* Two methods whose headrooms are further apart than this disagree. */
@@ -18,7 +19,7 @@ static const char note_lead[] = "                ";
  * has its class in front. */
 bool ub_was_inlined(const UbLoopResult *loop) {
     return loop->source_function && loop->function &&
-           !strstr(loop->function, loop->source_function);
+           (loop->is_parallel_region || !strstr(loop->function, loop->source_function));
 }
 
 static G_GNUC_PRINTF(2, 3) void add_note(GString *notes, const char *format, ...) {
@@ -61,6 +62,25 @@ static void describe_work(GString *notes, const UbLoopResult *loop) {
         add_note(notes, "%.*f GB/s", decimals(rate), rate);
 }
 
+static void describe_threads(GString *notes, const UbLoopResult *loop) {
+    g_autofree char *least = ub_format_seconds(loop->least_seconds);
+    g_autofree char *most = ub_format_seconds(loop->elapsed_seconds);
+    if (loop->threads > 1)
+        add_note(notes, "%d threads, %s to %s each", loop->threads, least, most);
+}
+
+static void describe_access(GString *notes, const UbLoopResult *loop) {
+    double access = loop->access_seconds / loop->seconds * PERCENT;
+    double stalls = loop->stall_seconds / loop->seconds * PERCENT;
+    if (!(access > 0))
+        return;
+    if (isnan(stalls))
+        add_note(notes, "local work %.0f%%, shared-access calls %.0f%%", PERCENT - access, access);
+    else
+        add_note(notes, "local computing %.0f%%, local stalls %.0f%%, shared-access calls %.0f%%",
+                 PERCENT - access - stalls, stalls, access);
+}
+
 static void describe_disagreement(GString *notes, const UbLoopResult *loop) {
     double ratio = loop->headroom.estimate / loop->other_headroom;
     UbMethod other = loop->method == UB_METHOD_TWIN ? UB_METHOD_SCOUT : UB_METHOD_TWIN;
@@ -71,7 +91,8 @@ static void describe_disagreement(GString *notes, const UbLoopResult *loop) {
 
 static void describe_verdict(GString *notes, const UbLoopResult *loop) {
     if (ub_was_inlined(loop))
-        add_note(notes, "inlined, as %s", loop->id);
+        add_note(notes, "%s, as %s", loop->is_parallel_region ? "parallel region" : "inlined",
+                 loop->id);
     if (loop->reason)
         add_note(notes, "%s", loop->reason);
     describe_disagreement(notes, loop);
@@ -88,8 +109,8 @@ static void describe_verdict(GString *notes, const UbLoopResult *loop) {
 }
 
 void ub_append_loop_notes(GString *out, const UbLoopResult *loop) {
-    static void (*const lines[])(GString *, const UbLoopResult *) = {describe_work,
-                                                                     describe_verdict};
+    static void (*const lines[])(GString *, const UbLoopResult *) = {
+        describe_work, describe_threads, describe_access, describe_verdict};
     for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
         g_autoptr(GString) notes = g_string_new(NULL);
         lines[i](notes, loop);

@@ -10,8 +10,11 @@ const UbField ub_result_fields[] = {
     UB_FIELD("samples", COUNT, UbResult, samples),
     UB_FIELD("threads", COUNT, UbResult, threads),
     UB_FIELD("kernel_seconds", AMOUNT, UbResult, kernel_seconds),
+    UB_FIELD("runtime_seconds", AMOUNT, UbResult, waiting_seconds),
     UB_FIELD("page_faults", AMOUNT, UbResult, page_faults),
     UB_FIELD("data_bytes", AMOUNT, UbResult, data_bytes),
+    UB_FIELD("rank_count", COUNT_IF_ANY, UbResult, rank_count),
+    UB_FIELD("imbalance", AMOUNT, UbResult, imbalance),
     {0},
 };
 
@@ -66,6 +69,12 @@ const UbField ub_loop_fields[] = {
     UB_FIELD("vector_bytes", COUNT_IF_ANY, UbLoopResult, vector_bytes),
     UB_FIELD("other_headroom", AMOUNT, UbLoopResult, other_headroom),
     UB_FIELD("waiting", FLAG, UbLoopResult, is_waiting),
+    UB_FIELD("parallel_region", FLAG, UbLoopResult, is_parallel_region),
+    UB_FIELD("threads", COUNT_IF_ANY, UbLoopResult, threads),
+    UB_FIELD("elapsed_seconds", AMOUNT, UbLoopResult, elapsed_seconds),
+    UB_FIELD("least_seconds", AMOUNT, UbLoopResult, least_seconds),
+    UB_FIELD("access_seconds", AMOUNT, UbLoopResult, access_seconds),
+    UB_FIELD("stall_seconds", AMOUNT, UbLoopResult, stall_seconds),
     {0},
 };
 
@@ -93,6 +102,8 @@ const UbField ub_evidence_fields[] = {
     UB_FIELD("reusable_loads", COUNT, UbDiagnosis, reusable_loads),
     UB_FIELD("jam_factor", COUNT_IF_ANY, UbDiagnosis, jam_factor),
     UB_FIELD("balance_after_jam", AMOUNT, UbDiagnosis, balance_after_jam),
+    UB_FIELD("local_accesses", SHARE, UbDiagnosis, local_accesses),
+    UB_FIELD("small_accesses", SHARE, UbDiagnosis, small_accesses),
     {0},
 };
 
@@ -127,6 +138,10 @@ const UbField ub_array_fields[] = {
     UB_FIELD("set_share", AMOUNT, UbArrayResult, set_share),
     UB_NAME_FIELD("cause", ub_cause_names, UbArrayResult, cause),
     UB_FIELD("conflicts_with", TEXT, UbArrayResult, shares_sets_with),
+    UB_NAME_FIELD("sharing", ub_sharing_names, UbArrayResult, sharing),
+    UB_FIELD("sharing_seconds", AMOUNT, UbArrayResult, sharing_seconds),
+    UB_FIELD("atomic", FLAG, UbArrayResult, is_atomic),
+    UB_FIELD("shares_lines_with", TEXT, UbArrayResult, shares_lines_with),
     {0},
 };
 
@@ -135,5 +150,25 @@ const UbField ub_advice_fields[] = {
     UB_FIELD("text", TEXT, UbAdvice, text),
     UB_FIELD("most_gain", AMOUNT, UbAdvice, most_gain),
     UB_FIELD("timed", FLAG, UbAdvice, is_timed),
+    {0},
+};
+
+const UbField ub_rank_fields[] = {
+    UB_FIELD("rank", COUNT, UbRankResult, rank),
+    UB_FIELD("host", TEXT, UbRankResult, host),
+    UB_FIELD("seconds", AMOUNT, UbRankResult, seconds),
+    UB_FIELD("computing_share", SHARE, UbRankResult, computing_share),
+    UB_FIELD("stall_share", SHARE, UbRankResult, stall_share),
+    UB_FIELD("waiting_share", SHARE, UbRankResult, waiting_share),
+    {0},
+};
+
+const UbField ub_wait_fields[] = {
+    UB_FIELD("callee", TEXT, UbWaitResult, callee),
+    UB_FIELD("function", TEXT, UbWaitResult, function),
+    UB_FIELD("file", TEXT, UbWaitResult, file),
+    UB_FIELD("line", COUNT_IF_ANY, UbWaitResult, line),
+    UB_FIELD("access", FLAG, UbWaitResult, is_access),
+    UB_FIELD("seconds", AMOUNT, UbWaitResult, seconds),
     {0},
 };

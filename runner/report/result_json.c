@@ -7,6 +7,13 @@
 #include "runner/machine/figures.h"
 #include "runner/report/result_fields.h"
 
+static json_t *list_to_json(const GPtrArray *records, const UbField *fields) {
+    json_t *list = json_array();
+    for (guint i = 0; records && i < records->len; i++)
+        json_array_append_new(list, ub_fields_to_json(fields, records->pdata[i]));
+    return list;
+}
+
 static json_t *array_to_json(const UbArrayResult *array) {
     json_t *entry = ub_fields_to_json(ub_array_fields, array);
     ub_set_text(entry, "cause", ub_cause_name(array));
@@ -27,16 +34,14 @@ static json_t *evidence_to_json(const UbLoopResult *loop, const UbMachine *machi
 
 static void add_diagnosis(json_t *entry, const UbLoopResult *loop, const UbMachine *machine) {
     const UbDiagnosis *diagnosis = loop->diagnosis, none = {.balance = NAN};
-    json_t *arrays = json_array(), *advice = json_array();
+    json_t *arrays = json_array();
     for (guint i = 0; diagnosis && i < diagnosis->arrays->len; i++)
         json_array_append_new(arrays, array_to_json(diagnosis->arrays->pdata[i]));
-    for (guint i = 0; diagnosis && i < diagnosis->advice->len; i++)
-        json_array_append_new(advice,
-                              ub_fields_to_json(ub_advice_fields, diagnosis->advice->pdata[i]));
     json_object_update_new(entry,
                            ub_fields_to_json(ub_diagnosis_fields, diagnosis ? diagnosis : &none));
     json_object_set_new(entry, "arrays", arrays);
-    json_object_set_new(entry, "advice", advice);
+    json_object_set_new(entry, "advice",
+                        list_to_json(diagnosis ? diagnosis->advice : NULL, ub_advice_fields));
     json_object_set_new(entry, "evidence",
                         diagnosis ? evidence_to_json(loop, machine) : json_null());
 }
@@ -61,6 +66,18 @@ static void add_ending(json_t *object, bool has_ended, int status) {
     ub_set_integer_if(object, "signal", has_ended && WIFSIGNALED(status), WTERMSIG(status));
 }
 
+static json_t *ranks_to_json(const GPtrArray *ranks) {
+    json_t *list = json_array();
+    for (guint i = 0; i < ranks->len; i++) {
+        const UbRankResult *rank = ranks->pdata[i];
+        json_t *entry = ub_fields_to_json(ub_rank_fields, rank);
+        add_ending(entry, rank->has_ended, rank->wait_status);
+        json_object_set_new(entry, "waits", list_to_json(rank->waits, ub_wait_fields));
+        json_array_append_new(list, entry);
+    }
+    return list;
+}
+
 json_t *ub_result_to_json(const UbResult *result) {
     json_t *root = json_object(), *loops = json_array();
     ub_set_integer(root, "format", UB_RESULT_FORMAT);
@@ -75,6 +92,8 @@ json_t *ub_result_to_json(const UbResult *result) {
     for (guint i = 0; i < result->loops->len; i++)
         json_array_append_new(loops, loop_to_json(result->loops->pdata[i], result->machine));
     json_object_set_new(root, "loops", loops);
+    json_object_set_new(root, "ranks", ranks_to_json(result->ranks));
+    json_object_set_new(root, "waits", list_to_json(result->waits, ub_wait_fields));
     json_object_set_new(root, "machine",
                         result->machine ? ub_figures_to_json(result->machine) : json_null());
     return root;

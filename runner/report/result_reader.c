@@ -155,6 +155,17 @@ static bool read_ending(const json_t *object, bool *has_ended, int *wait_status,
     return true;
 }
 
+static bool read_wait(const json_t *item, void *waits, GError **error) {
+    return ub_fields_from_json(ub_wait_fields, item, ub_add_wait(waits), error);
+}
+
+static bool read_rank(const json_t *item, void *result, GError **error) {
+    UbRankResult *rank = ub_result_add_rank(result);
+    return ub_fields_from_json(ub_rank_fields, item, rank, error) &&
+           read_ending(item, &rank->has_ended, &rank->wait_status, error) &&
+           read_list(item, "waits", read_wait, rank->waits, error);
+}
+
 static bool read_machine(json_t *figures, UbResult *result, GError **error) {
     if (!figures || json_is_null(figures))
         return true;
@@ -193,9 +204,12 @@ UbResult *ub_result_from_json(json_t *json, GError **error) {
         !read_ending(json, &result->has_ended, &result->wait_status, error) ||
         !read_machine(json_object_get(json, "machine"), result, error) ||
         !read_list(json, "warnings", read_warning, result, error) ||
+        !read_list(json, "ranks", read_rank, result, error) ||
+        !read_list(json, "waits", read_wait, result->waits, error) ||
         !read_list(json, "loops", read_loop, result, error))
         return NULL;
     derive_total(result);
+    ub_sort_ranks(result);
     return g_steal_pointer(&result);
 }
 

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "runner/report/loop_table.h"
+#include "runner/report/parallel_text.h"
 #include "runner/report/terminal.h"
 #include "runner/report/why_text.h"
 
@@ -31,6 +32,8 @@ static void append_program(GString *out, const UbResult *result) {
     g_autoptr(GString) facts = g_string_new(NULL);
     g_string_printf(facts, "%s CPU, %d thread%s", seconds, result->threads,
                     result->threads == 1 ? "" : "s");
+    if (result->ranks->len > 1)
+        g_string_append_printf(facts, ", %u ranks", result->ranks->len);
     if (result->runs > 1)
         g_string_append_printf(facts, ", %d runs", result->runs);
     if (result->has_ended)
@@ -148,6 +151,7 @@ char *ub_result_to_text(const UbResult *result, bool colour) {
         ub_append_wrapped(out, "Warning: ", result->warnings->pdata[i]);
     g_string_append_c(out, '\n');
     ub_append_loop_table(out, result, colour);
+    ub_append_parallel(out, result);
     ub_append_diagnoses(out, result);
     if (result->no_counters_reason)
         append_no_counters(out, result->no_counters_reason);

@@ -22,6 +22,7 @@ const char *const ub_limit_meanings[] = {
     [UB_LIMIT_LATENCY] = "it waits for lines that nothing fetches ahead",
     [UB_LIMIT_STRIDE] = "each step lands on another line",
     [UB_LIMIT_CONFLICT] = "its lines evict each other from a few cache sets",
+    [UB_LIMIT_SHARING] = "other threads take its cache lines away",
     [UB_LIMIT_DEPENDENCE] = "each iteration waits for a result of the last",
     [UB_LIMIT_DIVIDER] = "it waits for divisions or square roots",
     [UB_LIMIT_BRANCHES] = "its branches are mispredicted",
@@ -123,6 +124,9 @@ static char *format_share(double share) {
 }
 
 static char *format_cause(const UbArrayResult *array) {
+    if (array->cause == UB_CAUSE_SHARING)
+        return g_strconcat(array->sharing == UB_SHARING_FALSE ? "false" : "true", " sharing",
+                           array->is_atomic ? ", atomic" : NULL, NULL);
     const char *name = ub_cause_name(array);
     bool has_rival = array->cause == UB_CAUSE_CONFLICT && array->shares_sets_with;
     g_autofree char *whole =
@@ -162,6 +166,24 @@ static void append_arrays(GString *out, const UbLoopResult *loop) {
                              "add up.\n");
 }
 
+static void append_sharing(GString *out, const UbLoopResult *loop) {
+    const GPtrArray *arrays = loop->diagnosis->arrays;
+    g_autoptr(GString) data = g_string_new(NULL);
+    double seconds = NAN;
+    for (guint i = 0; i < arrays->len; i++) {
+        const UbArrayResult *array = arrays->pdata[i];
+        if (!array->sharing)
+            continue;
+        g_string_append_printf(data, "%s%s (%s)", data->len > 0 ? ", " : "", ub_array_label(array),
+                               ub_sharing_names[array->sharing]);
+        seconds = loop->seconds * array->sharing_seconds / loop->iteration_seconds;
+    }
+    g_autofree char *cost = ub_format_seconds(seconds);
+    if (data->len > 0)
+        append_fact(out, "Sharing", "%s; the loop loses %s against private copies", data->str,
+                    cost);
+}
+
 static void append_advice(GString *out, const GPtrArray *advice) {
     for (guint i = 0; i < advice->len; i++) {
         g_autofree char *lead = g_strdup_printf("  %u. ", i + 1);
@@ -183,6 +205,7 @@ void ub_append_diagnoses(GString *out, const UbResult *result) {
         append_times(out, loop);
         if (result->machine)
             append_rates(out, loop, result->machine);
+        append_sharing(out, loop);
         append_arrays(out, loop);
         append_advice(out, loop->diagnosis->advice);
         g_string_append_c(out, '\n');

@@ -151,10 +151,14 @@ static const char *translate(UbRecorder *recorder, uint64_t address, GArray *nei
     piece.instructions =
         g_memdup2(instructions, (size_t)piece.instruction_count * sizeof *instructions);
     piece.words = translation.words;
+    const UbInstruction *last = &instructions[piece.instruction_count - 1];
+    if (last->flow == UB_FLOW_CALL)
+        piece.callee = ub_code_map_callee(recorder->map,
+                                          (UbCodePlace){place.image, last->address - piece.bias});
+    piece.call_kind = ub_kind_of_call(piece.callee);
     publish(recorder, g_memdup2(&piece, sizeof piece), translation.bytes);
     g_byte_array_unref(translation.bytes);
 
-    const UbInstruction *last = &instructions[piece.instruction_count - 1];
     uint64_t successors[] = {piece.range.end, last->target};
     for (size_t i = 0; piece.loop && i < G_N_ELEMENTS(successors); i++)
         if (ub_function_loop_at(piece.function, successors[i] - piece.bias))

@@ -4,6 +4,7 @@
 
 #include "runner/sandbox/sandbox.h"
 #include "runner/trace/code_map.h"
+#include "runner/trace/runtime_names.h"
 #include "ubound/translate.h"
 
 /* Straight code. It lies in one loop or in none, and a loop's header starts one. */
@@ -15,6 +16,8 @@ typedef struct {
     const UbFunction *function; /* may be NULL */
     const UbLoop *loop;
     bool starts_iteration;
+    const char *callee; /* of the call that ends it; NULL if there is none, or it is not known */
+    UbCallKind call_kind;
     GArray *accesses; /* UbLoggedAccess */
     int words;
 } UbPiece;

@@ -205,6 +205,17 @@ void ub_sandbox_set_register(UbSandbox *sandbox, UbRegister reg, uint64_t value)
                      &value, sizeof value);
 }
 
+uint64_t ub_sandbox_register(const UbSandbox *sandbox, UbRegister reg) {
+    return ub_guest_cell(sandbox->memory, GUEST_REGISTERS)[reg];
+}
+
+const void *ub_sandbox_read(UbSandbox *sandbox, uint64_t address, size_t size) {
+    g_autofree void *room = g_malloc0(size);
+    uint64_t copy = add_data(sandbox, room, size);
+    add_copy(sandbox, copy, GSIZE_TO_POINTER(address), size);
+    return GSIZE_TO_POINTER(copy);
+}
+
 void ub_sandbox_install(UbSandbox *sandbox, const UbPlacedCode *code) {
     add_call(sandbox, (UbSystemCall){SYS_mmap,
                                      {code->pages.start, code->pages.end - code->pages.start,

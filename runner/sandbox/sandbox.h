@@ -38,6 +38,12 @@ void ub_sandbox_write(UbSandbox *sandbox, uint64_t address, const void *bytes, s
 
 void ub_sandbox_set_register(UbSandbox *sandbox, UbRegister reg, uint64_t value);
 
+/* As the last run left it. */
+uint64_t ub_sandbox_register(const UbSandbox *sandbox, UbRegister reg);
+
+/* The bytes are there once the script has run, and until the next is begun. */
+const void *ub_sandbox_read(UbSandbox *sandbox, uint64_t address, size_t size);
+
 /* Brings the lines into the cache, the last first. */
 void ub_sandbox_touch(UbSandbox *sandbox, const uint64_t *addresses, int count);
 

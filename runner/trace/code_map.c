@@ -7,9 +7,6 @@
 /* One library can take another's place at the same address, which no event announces. */
 enum { MAPPINGS_LIFETIME = G_USEC_PER_SEC / 10 };
 
-/* A loop further up the stack than this is not looked for. */
-enum { MAX_CALLS = 32 };
-
 /* Keeps ubound's memory bounded. Beyond it, further functions count as having no loops. */
 enum { MAX_ANALYSED_INSTRUCTIONS = 400000, MAX_FUNCTION_BYTES = 300000 };
 
@@ -169,49 +166,61 @@ static const UbLoop *innermost_loop(UbCodeMap *map, const UbFunction *function, 
     return g_hash_table_lookup(map->string_loops, instruction);
 }
 
+const char *ub_code_map_callee(UbCodeMap *map, UbCodePlace place) {
+    const UbFunction *caller = ub_code_map_function(map, place);
+    int call = caller ? ub_function_instruction_at(caller, place.address) : UB_NONE;
+    return call == UB_NONE ? NULL : ub_callee_name(caller->image, &caller->instructions[call]);
+}
+
 /* The C library's own name for such a function is one of dozens, or is stripped. */
-static const char *copying_callee(const UbFunction *caller, uint64_t address) {
+static const char *copying_callee(UbCodeMap *map, UbCodePlace place) {
     static const char *const names[] = {"memcpy",       "memmove",       "memset",       "mempcpy",
                                         "__memcpy_chk", "__memmove_chk", "__memset_chk", NULL};
-    int call = caller ? ub_function_instruction_at(caller, address) : UB_NONE;
-    const char *name =
-        call == UB_NONE ? NULL : ub_callee_name(caller->image, &caller->instructions[call]);
+    const char *name = ub_code_map_callee(map, place);
     return name && g_strv_contains(names, name) ? g_intern_string(name) : NULL;
 }
 
-static int list_calls(UbCodeMap *map, pid_t pid, pid_t tid, const UbThreadState *state,
-                      uint64_t *calls) {
+void ub_code_map_read_stack(UbCodeMap *map, pid_t pid, pid_t tid, const UbThreadState *state,
+                            UbStack *stack) {
+    stack->pcs[0] = ub_thread_pc(state);
+    stack->places[0] = ub_code_map_locate(map, pid, tid, stack->pcs[0]);
     Process *process = g_hash_table_lookup(map->processes, GINT_TO_POINTER(pid));
     if (!process->unwinder)
         process->unwinder = ub_unwinder_new(tid);
-    return ub_unwinder_list_calls_from(process->unwinder, tid, state, calls, MAX_CALLS);
+    stack->count = 1 + ub_unwinder_list_calls_from(process->unwinder, tid, state, stack->pcs + 1,
+                                                   UB_MAX_FRAMES - 1);
+    for (int frame = 1; frame < stack->count; frame++)
+        stack->places[frame] = ub_code_map_locate(map, pid, tid, stack->pcs[frame]);
 }
 
-int ub_code_map_list_loops(UbCodeMap *map, pid_t pid, pid_t tid, const UbThreadState *state,
+int ub_code_map_list_loops(UbCodeMap *map, const UbStack *stack, int first, int end,
                            UbRunningLoop *loops, int capacity) {
-    uint64_t pcs[1 + MAX_CALLS] = {ub_thread_pc(state)};
     int count = 0;
-    for (int frame = 0, frames = 1; frame < frames && count < capacity; frame++) {
-        UbCodePlace place = ub_code_map_locate(map, pid, tid, pcs[frame]);
+    for (int frame = first; frame < end && count < capacity; frame++) {
+        UbCodePlace place = stack->places[frame];
         const UbFunction *function = ub_code_map_function(map, place);
         for (int i = 0; frame == 1 && i < count; i++)
-            loops[i].called_as = copying_callee(function, place.address);
+            loops[i].called_as = copying_callee(map, place);
         for (const UbLoop *loop = innermost_loop(map, function, place.address);
              loop && count < capacity; loop = loop->parent)
-            loops[count++] = (UbRunningLoop){{function, loop}, pcs[frame] - place.address, NULL};
-        if (frame == 0 && count < capacity)
-            frames += list_calls(map, pid, tid, state, pcs + 1);
+            loops[count++] =
+                (UbRunningLoop){{function, loop}, stack->pcs[frame] - place.address, NULL};
     }
     return count;
 }
 
 UbLoopPlace ub_code_map_running_loop(UbCodeMap *map, pid_t pid, pid_t tid) {
     UbThreadState state;
-    UbRunningLoop loops[2] = {0};
-    if (ub_thread_read(tid, &state) && ub_code_map_list_loops(map, pid, tid, &state, loops, 1) &&
-        loops[0].place.loop->string) {
-        ub_code_map_list_loops(map, pid, tid, &state, loops, 2);
-        return loops[1].place;
-    }
-    return loops[0].place;
+    if (!ub_thread_read(tid, &state))
+        return (UbLoopPlace){0};
+    UbCodePlace place = ub_code_map_locate(map, pid, tid, ub_thread_pc(&state));
+    const UbFunction *function = ub_code_map_function(map, place);
+    const UbLoop *loop = function ? ub_function_loop_at(function, place.address) : NULL;
+    if (loop)
+        return (UbLoopPlace){function, loop};
+    UbStack stack;
+    UbRunningLoop caller = {0};
+    ub_code_map_read_stack(map, pid, tid, &state, &stack);
+    ub_code_map_list_loops(map, &stack, 1, stack.count, &caller, 1);
+    return caller.place;
 }

@@ -51,9 +51,26 @@ typedef struct {
         *called_as; /* if it lies in memcpy or its like: the name that was called; interned */
 } UbRunningLoop;
 
-/* The loops that a stopped thread with that state is in or was called from, innermost first.
- * A string instruction that repeats a store is one of them. */
-int ub_code_map_list_loops(UbCodeMap *map, pid_t pid, pid_t tid, const UbThreadState *state,
+/* Frames further up the stack than this are not looked at. */
+enum { UB_MAX_FRAMES = 64 };
+
+/* The program counter, and then an address inside each call in progress. */
+typedef struct {
+    uint64_t pcs[UB_MAX_FRAMES];
+    UbCodePlace places[UB_MAX_FRAMES];
+    int count;
+} UbStack;
+
+/* Of a stopped thread with that state. */
+void ub_code_map_read_stack(UbCodeMap *map, pid_t pid, pid_t tid, const UbThreadState *state,
+                            UbStack *stack);
+
+/* The loops that the frames from `first` up to `end` are in, innermost first. A string instruction
+ * that repeats a store is one of them. */
+int ub_code_map_list_loops(UbCodeMap *map, const UbStack *stack, int first, int end,
                            UbRunningLoop *loops, int capacity);
+
+/* The linkage name of what the call at that place reaches, or NULL. */
+const char *ub_code_map_callee(UbCodeMap *map, UbCodePlace place);
 
 #endif

@@ -32,10 +32,11 @@ char ub_proc_state(pid_t tid) {
     return (char)(name_end && name_end[1] ? name_end[2] : '\0');
 }
 
-uint64_t ub_proc_cpu_nanoseconds(pid_t tid) {
-    char text[START_SIZE];
+UbThreadTimes ub_proc_times(pid_t tid) {
+    char text[START_SIZE], *rest;
     read_thread_file(tid, "schedstat", text);
-    return strtoull(text, NULL, DECIMAL);
+    uint64_t running = strtoull(text, &rest, DECIMAL);
+    return (UbThreadTimes){running, strtoull(rest, NULL, DECIMAL)};
 }
 
 UbThreadStatistics ub_proc_statistics(pid_t tid) {
@@ -87,6 +88,16 @@ long ub_proc_status_field(pid_t tid, const char *name) {
 uint64_t ub_proc_signal_set(pid_t tid, const char *name) {
     enum { HEXADECIMAL = 16 };
     return read_status(tid, name, HEXADECIMAL);
+}
+
+char **ub_proc_environment(pid_t pid) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/environ", pid), *text = NULL;
+    gsize size = 0;
+    g_file_get_contents(path, &text, &size, NULL);
+    g_autoptr(GStrvBuilder) variables = g_strv_builder_new();
+    for (gsize at = 0; at < size; at += strlen(text + at) + 1)
+        g_strv_builder_add(variables, text + at);
+    return g_strv_builder_end(variables);
 }
 
 int ub_proc_yama_scope(void) {

@@ -11,8 +11,12 @@ enum { UB_STATE_RUNNING = 'R', UB_STATE_IN_TRACER_STOP = 't' };
 /* The letter that ps shows. */
 char ub_proc_state(pid_t tid);
 
+typedef struct {
+    uint64_t running, queued; /* nanoseconds on a processor, and waiting for one */
+} UbThreadTimes;
+
 /* Exact while the thread is stopped; otherwise up to a scheduler tick old. */
-uint64_t ub_proc_cpu_nanoseconds(pid_t tid);
+UbThreadTimes ub_proc_times(pid_t tid);
 
 typedef struct {
     long page_faults;
@@ -30,6 +34,9 @@ long ub_proc_status_field(pid_t tid, const char *name);
 
 /* A set of signals from that file, such as "SigIgn". Bit 0 is signal 1. */
 uint64_t ub_proc_signal_set(pid_t tid, const char *name);
+
+/* As it was at the last exec. The caller frees it. */
+char **ub_proc_environment(pid_t pid);
 
 int ub_proc_yama_scope(void);
 

@@ -1,9 +1,12 @@
-/* Asking whether a thread runs costs several microseconds. So a thread that keeps being found idle
+/* Threads are sampled one at a time, so that the others keep running meanwhile.
+ *
+ * Asking whether a thread runs costs several microseconds. So a thread that keeps being found idle
  * becomes dormant, and the dormant take turns: a tick costs the same however many there are. One
  * that wakes is found late, but its first sample carries all the time that it has used. */
 #include "runner/trace/sampler.h"
 
 #include <linux/sched.h>
+#include <math.h>
 #include <stdbool.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -15,16 +18,22 @@ enum { IDLE_TICKS_UNTIL_DORMANT = 16, DORMANT_POLLS_PER_TICK = 4 };
 /* Keeps the samples out of step with any period of the program. */
 static const double jitter = 0.25;
 
+/* One stopped thread soon holds up all that wait for it. So more threads get only a few more
+ * samples between them: their number to this power. */
+static const double growth_of_rate = 0.25;
+
 typedef struct {
     GList link;
     pid_t tid;
     int idle_ticks;
+    bool was_busy;
 } Candidate;
 
 struct UbSampler {
     GHashTable *candidates; /* by tid */
     GQueue active, dormant;
     GRand *random;
+    int busy; /* candidates that were at their last turn */
     double period;
     int64_t due;
 };
@@ -62,9 +71,21 @@ void ub_sampler_free(UbSampler *sampler) {
     g_free(sampler);
 }
 
+int ub_sampler_busy_threads(const UbSampler *sampler) {
+    return MAX(sampler->busy, 1);
+}
+
+static double tick_period(const UbSampler *sampler) {
+    return sampler->period / pow(ub_sampler_busy_threads(sampler), growth_of_rate);
+}
+
+double ub_sampler_thread_period(const UbSampler *sampler) {
+    return tick_period(sampler) * ub_sampler_busy_threads(sampler);
+}
+
 /* The wait is random, between two multiples of the period. */
 static void schedule(UbSampler *sampler, double shortest, double longest) {
-    double wait = sampler->period * g_rand_double_range(sampler->random, shortest, longest);
+    double wait = tick_period(sampler) * g_rand_double_range(sampler->random, shortest, longest);
     sampler->due = sampler->period > 0 ? g_get_monotonic_time() + (int64_t)(wait * G_USEC_PER_SEC)
                                        : G_MAXINT64;
 }
@@ -88,6 +109,7 @@ void ub_sampler_add(UbSampler *sampler, pid_t tid) {
 
 void ub_sampler_remove(UbSampler *sampler, pid_t tid) {
     Candidate *candidate = g_hash_table_lookup(sampler->candidates, GINT_TO_POINTER(tid));
+    sampler->busy -= candidate->was_busy;
     g_queue_unlink(queue_of(sampler, candidate), &candidate->link);
     g_hash_table_remove(sampler->candidates, GINT_TO_POINTER(tid));
 }
@@ -102,19 +124,33 @@ static bool is_busy(pid_t tid) {
     return state == UB_STATE_RUNNING || state == UB_STATE_IN_TRACER_STOP;
 }
 
-void ub_sampler_tick(UbSampler *sampler, void (*sample)(pid_t tid, void *context), void *context) {
-    guint active = sampler->active.length;
-    guint polls = active + MIN(sampler->dormant.length, DORMANT_POLLS_PER_TICK);
-    for (guint i = 0; i < polls; i++) {
-        GQueue *queue = i < active ? &sampler->active : &sampler->dormant;
-        Candidate *candidate = g_queue_pop_head_link(queue)->data;
-        if (is_busy(candidate->tid)) {
-            candidate->idle_ticks = 0;
-            sample(candidate->tid, context);
-        } else if (queue == &sampler->active) {
-            candidate->idle_ticks++;
-        }
-        g_queue_push_tail_link(queue_of(sampler, candidate), &candidate->link);
-    }
+/* Returns the queue's first thread if it runs, or else 0. */
+static pid_t take_turn(UbSampler *sampler, GQueue *queue) {
+    Candidate *candidate = g_queue_pop_head_link(queue)->data;
+    sampler->busy -= candidate->was_busy;
+    candidate->was_busy = is_busy(candidate->tid);
+    sampler->busy += candidate->was_busy;
+    candidate->idle_ticks =
+        candidate->was_busy ? 0 : MIN(candidate->idle_ticks + 1, IDLE_TICKS_UNTIL_DORMANT);
+    g_queue_push_tail_link(queue_of(sampler, candidate), &candidate->link);
+    return candidate->was_busy ? candidate->tid : 0;
+}
+
+void ub_sampler_tick(UbSampler *sampler, UbThreadVisitor *sample, void *context) {
+    for (guint left = MIN(sampler->dormant.length, DORMANT_POLLS_PER_TICK); left > 0; left--)
+        take_turn(sampler, &sampler->dormant);
+    pid_t tid = 0;
+    for (guint left = sampler->active.length; left > 0 && !tid; left--)
+        tid = take_turn(sampler, &sampler->active);
+    if (tid)
+        sample(tid, context);
     schedule(sampler, 1 - jitter, 1 + jitter);
+}
+
+void ub_sampler_visit_busy(const UbSampler *sampler, UbThreadVisitor *visit, void *context) {
+    for (const GList *link = sampler->active.head; link; link = link->next) {
+        const Candidate *candidate = link->data;
+        if (candidate->was_busy && is_busy(candidate->tid))
+            visit(candidate->tid, context);
+    }
 }

@@ -19,7 +19,16 @@ void ub_sampler_remove(UbSampler *sampler, pid_t tid);
 /* When the next samples are due; G_MAXINT64 for never. */
 int64_t ub_sampler_due(const UbSampler *sampler);
 
-/* Calls back for each thread that is found running, and sets the next time. */
-void ub_sampler_tick(UbSampler *sampler, void (*sample)(pid_t tid, void *context), void *context);
+/* See ub_tracer_busy_threads. */
+int ub_sampler_busy_threads(const UbSampler *sampler);
+double ub_sampler_thread_period(const UbSampler *sampler);
+
+typedef void UbThreadVisitor(pid_t tid, void *context);
+
+/* Calls back for the next thread that is found running, if any, and sets the next time. */
+void ub_sampler_tick(UbSampler *sampler, UbThreadVisitor *sample, void *context);
+
+/* Calls back for each that ran at its last turn, and still does. */
+void ub_sampler_visit_busy(const UbSampler *sampler, UbThreadVisitor *visit, void *context);
 
 #endif

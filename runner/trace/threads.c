@@ -5,7 +5,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "runner/trace/proc.h"
 #include "runner/trace/registers.h"
 
 enum { PTRACE_EVENT_SHIFT = 16 };
@@ -62,11 +61,16 @@ static UbEvent *queue_event(UbThreads *threads, UbThread *thread, UbEventKind ki
     return &queued->event;
 }
 
-static double take_cpu_seconds(UbThread *thread) {
-    uint64_t before = thread->sampled_nanoseconds;
-    uint64_t now = ub_proc_cpu_nanoseconds(thread->tid);
-    thread->sampled_nanoseconds = MAX(before, now);
-    return (double)(thread->sampled_nanoseconds - before) * seconds_per_nanosecond;
+static double seconds_between(uint64_t before, uint64_t now) {
+    return (double)(MAX(before, now) - before) * seconds_per_nanosecond;
+}
+
+static void take_times(UbThread *thread, UbEvent *event) {
+    UbThreadTimes now = ub_proc_times(thread->tid);
+    event->cpu_seconds = seconds_between(thread->sampled.running, now.running);
+    event->queued_seconds = seconds_between(thread->sampled.queued, now.queued);
+    if (event->kind != UB_EVENT_GLANCE && now.running > thread->sampled.running)
+        thread->sampled = now;
 }
 
 static pid_t event_message(pid_t tid) {
@@ -112,16 +116,17 @@ static bool has_too_much_kernel_time(const UbThread *thread) {
 static void on_interrupt(UbThreads *threads, UbThread *thread, UbThreadState *state) {
     /* Only under a tracer does an interrupt, or an ignored signal, make a system call fail. */
     threads->restarted_calls += ub_thread_restart_interrupted_call(thread->tid, state);
-    if (!thread->wants_sample)
+    if (!thread->wants_sample && !thread->wants_glance)
         return;
     bool in_kernel = ub_thread_was_in_kernel(thread->tid, state);
-    if (in_kernel && has_too_much_kernel_time(thread))
+    if (in_kernel && thread->wants_sample && has_too_much_kernel_time(thread))
         return;
-    UbEvent *event = queue_event(threads, thread, UB_EVENT_SAMPLE);
+    UbEvent *event =
+        queue_event(threads, thread, thread->wants_sample ? UB_EVENT_SAMPLE : UB_EVENT_GLANCE);
     event->pc = ub_thread_pc(state);
     event->in_kernel = in_kernel;
-    event->cpu_seconds = take_cpu_seconds(thread);
-    thread->kernel_seconds += in_kernel ? event->cpu_seconds : 0;
+    take_times(thread, event);
+    thread->kernel_seconds += in_kernel && thread->wants_sample ? event->cpu_seconds : 0;
 }
 
 bool ub_signal_is_trap(const siginfo_t *signal) {
@@ -151,7 +156,7 @@ static void on_signal(UbThreads *threads, UbThread *thread, UbThreadState *state
 static void on_exit_stop(UbThreads *threads, UbThread *thread, const UbThreadState *state) {
     thread->is_exiting = true;
     thread->ends_process = ub_thread_system_call(state) != SYS_exit;
-    queue_event(threads, thread, UB_EVENT_THREAD_EXIT)->cpu_seconds = take_cpu_seconds(thread);
+    take_times(thread, queue_event(threads, thread, UB_EVENT_THREAD_EXIT));
 }
 
 /* A thread that is killed can miss its last stop. */
@@ -166,10 +171,8 @@ static void on_exec(UbThreads *threads, UbThread *leader) {
     if (caller && caller != leader) {
         /* The old leader is gone without a wait status, and the caller has its id. */
         report_missed_exit(threads, leader);
-        *leader = (UbThread){.pid = leader->pid,
-                             .tid = leader->tid,
-                             .is_stopped = true,
-                             .sampled_nanoseconds = caller->sampled_nanoseconds};
+        *leader = (UbThread){
+            .pid = leader->pid, .tid = leader->tid, .is_stopped = true, .sampled = caller->sampled};
         remove_thread(threads, former_tid);
     }
     queue_event(threads, leader, UB_EVENT_EXEC)->former_tid = former_tid;
@@ -220,7 +223,7 @@ static void on_stop(UbThreads *threads, UbThread *thread, int status, bool is_ne
         break;
     }
     /* Any stop uses up an interrupt. */
-    thread->wants_sample = false;
+    thread->wants_sample = thread->wants_glance = false;
 }
 
 static void on_death(UbThreads *threads, pid_t tid, int status) {

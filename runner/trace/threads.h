@@ -3,6 +3,7 @@
 #ifndef UBOUND_THREADS_H
 #define UBOUND_THREADS_H
 
+#include "runner/trace/proc.h"
 #include "runner/trace/sampler.h"
 #include "runner/trace/tracer.h"
 
@@ -11,12 +12,13 @@ typedef struct {
     bool is_stopped;       /* in a ptrace stop that has been waited for */
     bool is_group_stopped; /* by job control, so it must not run when we let go of it */
     bool wants_sample;     /* interrupted for a sample that has not come yet */
+    bool wants_glance;     /* the same for a glance */
     bool waits_in_vfork;   /* where nothing stops it, but from where it returns only to a stop */
     bool is_exiting;       /* has reached its last stop */
     bool ends_process;     /* exits because all threads of its process do, or because of an exec */
     int signal;            /* to deliver when it goes on */
     uint64_t event_serial; /* of the event that it is stopped for, or 0 */
-    uint64_t sampled_nanoseconds;
+    UbThreadTimes sampled; /* at its last sample */
     double kernel_seconds; /* of its samples in the kernel */
 } UbThread;
 

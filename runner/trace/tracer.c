@@ -64,11 +64,20 @@ static bool await_status(UbThreads *threads, int64_t deadline) {
     return false;
 }
 
+static bool interrupt(const UbThread *thread) {
+    return !thread->is_stopped && !thread->is_group_stopped && !thread->wants_sample &&
+           !thread->wants_glance && !thread->is_exiting &&
+           ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL) == 0;
+}
+
 static void request_sample(pid_t tid, void *threads) {
     UbThread *thread = ub_threads_find(threads, tid);
-    if (!thread->is_stopped && !thread->is_group_stopped && !thread->wants_sample &&
-        !thread->is_exiting)
-        thread->wants_sample = ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0;
+    thread->wants_sample |= interrupt(thread);
+}
+
+static void request_glance(pid_t tid, void *threads) {
+    UbThread *thread = ub_threads_find(threads, tid);
+    thread->wants_glance |= interrupt(thread);
 }
 
 UbEvent ub_tracer_next(UbTracer *tracer, int64_t deadline) {
@@ -110,8 +119,8 @@ static bool await_exec(UbTracer *tracer, const UbChild *child, const UbProgram *
     ub_threads_put_back_event(threads, &event);
     /* What it used until now was ubound's work. */
     UbThread *root = ub_threads_find(threads, threads->root);
-    root->sampled_nanoseconds = ub_proc_cpu_nanoseconds(threads->root);
-    return root->sampled_nanoseconds > 0 ||
+    root->sampled = ub_proc_times(threads->root);
+    return root->sampled.running > 0 ||
            ub_fail(error, UB_ERROR_FAILED,
                    "/proc/%d/schedstat gives no CPU time; ubound needs /proc and a kernel with "
                    "CONFIG_SCHED_INFO",
@@ -166,6 +175,18 @@ pid_t ub_tracer_root(const UbTracer *tracer) {
 
 void ub_tracer_set_sample_period(UbTracer *tracer, double seconds) {
     ub_sampler_set_period(tracer->threads.sampler, seconds);
+}
+
+int ub_tracer_busy_threads(const UbTracer *tracer) {
+    return ub_sampler_busy_threads(tracer->threads.sampler);
+}
+
+double ub_tracer_thread_period(const UbTracer *tracer) {
+    return ub_sampler_thread_period(tracer->threads.sampler);
+}
+
+void ub_tracer_glance(UbTracer *tracer) {
+    ub_sampler_visit_busy(tracer->threads.sampler, request_glance, &tracer->threads);
 }
 
 void ub_tracer_discard_signal(UbTracer *tracer) {

@@ -28,6 +28,7 @@ typedef struct {
 
 typedef enum {
     UB_EVENT_SAMPLE,
+    UB_EVENT_GLANCE,          /* like a sample, but its time stays for the next one */
     UB_EVENT_SIGNAL,          /* is about to be delivered */
     UB_EVENT_THREAD_CREATED,  /* names the new thread, which has not run yet */
     UB_EVENT_PROCESS_CREATED, /* likewise */
@@ -43,14 +44,15 @@ typedef enum {
 typedef struct {
     UbEventKind kind;
     pid_t pid, tid;
-    uint64_t pc;        /* SAMPLE and SIGNAL */
-    bool in_kernel;     /* SAMPLE: the thread was in a system call or a page fault */
-    double cpu_seconds; /* SAMPLE and THREAD_EXIT: used by the thread since its last sample */
-    siginfo_t signal;   /* SIGNAL and CAUGHT_SIGNAL */
-    pid_t parent;       /* PROCESS_CREATED */
-    bool shares_memory; /* PROCESS_CREATED: with its parent, as after vfork */
-    pid_t former_tid;   /* EXEC: the thread that called it takes over the id of the process */
-    int wait_status;    /* PROCESS_EXIT */
+    uint64_t pc;           /* SAMPLE and SIGNAL */
+    bool in_kernel;        /* SAMPLE: the thread was in a system call or a page fault */
+    double cpu_seconds;    /* SAMPLE and THREAD_EXIT: used by the thread since its last sample */
+    double queued_seconds; /* likewise: spent waiting for a processor */
+    siginfo_t signal;      /* SIGNAL and CAUGHT_SIGNAL */
+    pid_t parent;          /* PROCESS_CREATED */
+    bool shares_memory;    /* PROCESS_CREATED: with its parent, as after vfork */
+    pid_t former_tid;      /* EXEC: the thread that called it takes over the id of the process */
+    int wait_status;       /* PROCESS_EXIT */
 } UbEvent;
 
 /* Starts the program. If exec itself fails, the error is UB_ERROR_INPUT and *exec_errno, which may
@@ -71,8 +73,15 @@ UbEvent ub_tracer_next(UbTracer *tracer, int64_t deadline);
 /* Whether an instruction raised it: a breakpoint, or one that is invalid. */
 bool ub_signal_is_trap(const siginfo_t *signal);
 
-/* The mean, in seconds. At 0, as at the start, no samples are taken. */
+/* The mean for a lone thread, in seconds. At 0, as at the start, no samples are taken. */
 void ub_tracer_set_sample_period(UbTracer *tracer, double seconds);
+
+/* How many threads have lately been found running, but at least 1; and the period for each. */
+int ub_tracer_busy_threads(const UbTracer *tracer);
+double ub_tracer_thread_period(const UbTracer *tracer);
+
+/* Stops those threads where they are now. Each gets a UB_EVENT_GLANCE. */
+void ub_tracer_glance(UbTracer *tracer);
 
 /* During UB_EVENT_SIGNAL: the thread never gets the signal. */
 void ub_tracer_discard_signal(UbTracer *tracer);

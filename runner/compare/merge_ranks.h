@@ -1,0 +1,10 @@
+#ifndef UBOUND_MERGE_RANKS_H
+#define UBOUND_MERGE_RANKS_H
+
+#include "ubound/result.h"
+
+/* Sorts the ranks, and replaces repeats of one by their mean. Returns how often the most frequent
+ * was there. */
+int ub_merge_ranks(UbResult *result);
+
+#endif
