@@ -78,13 +78,17 @@ function makeSortable(table) {
 
 /**
  * @param {Element} entry
- * @returns {string} its texts in lower case, kept apart so that no word spans two cells
+ * @returns {string} its texts, and AXIS=VALUE for a row, in lower case with a blank after each
  */
 function searchText(entry) {
     const walker = document.createTreeWalker(entry, NodeFilter.SHOW_TEXT);
     let text = "";
     while (walker.nextNode()) text += " " + walker.currentNode.nodeValue;
-    return text.toLowerCase();
+    const headings = entry.closest("table")?.rows[0].cells;
+    for (const cell of entry.querySelectorAll("td"))
+        if (cell.matches(".value"))
+            text += ` ${headings?.[cell.cellIndex].textContent}=${cell.textContent}`;
+    return text.toLowerCase().replace(/[,:] /g, " ") + " ";
 }
 
 /**
@@ -113,7 +117,8 @@ function makeFilterable(list) {
     /** @type {(entry: Element, word: string) => boolean} */
     const holds = (entry, word) => {
         if (!texts.has(entry)) texts.set(entry, searchText(entry));
-        return Boolean(texts.get(entry)?.includes(word));
+        // n=500 must not find n=5000.
+        return Boolean(texts.get(entry)?.includes(/^\w+=./.test(word) ? ` ${word} ` : word));
     };
     const update = () => {
         const words = input.value.toLowerCase().split(/\s+/).filter(Boolean);

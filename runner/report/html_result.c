@@ -122,7 +122,7 @@ static void append_details(GString *out, const UbResult *result, const UbLoopRes
                            guint index) {
     g_autofree char *anchor = format_anchor(index);
     bool is_open = index == 0 || loop->time_share >= unfolded_share;
-    g_string_append_printf(out, "<details class='card'%s><summary>", is_open ? " open" : "");
+    g_string_append_printf(out, "<details class='card'%s><summary>", is_open ? " open=''" : "");
     ub_append_loop_title(out, loop, NULL);
     g_string_append_c(out, ' ');
     ub_append_verdict_badge(out, loop);

@@ -64,19 +64,22 @@ static void begin_row(const Table *table, const UbSweepRun *run) {
         ub_append_element(table->out, "td class='value'", "%s", ub_text_or(run->host, ""));
 }
 
-/* `note` may be NULL. */
-static void end_row(const Table *table, const UbSweepRun *run, const char *note) {
+/* The run's warnings go under its first row. `reason` may be NULL. */
+static void end_row(const Table *table, const UbSweepRun *run, bool is_first, const char *reason) {
     GString *out = table->out;
+    bool has_warnings = is_first && run->result && run->result->warnings->len > 0;
     g_string_append(out, "<td class='files'>");
     ub_append_file_link(out, run->log, "log");
     g_string_append_c(out, ' ');
     ub_append_file_link(out, run->file, "json");
     g_string_append(out, "</td>");
-    if (note) {
-        g_string_append_printf(out, "</tr><tr class='notes'><td colspan='%u'></td>",
-                               1 + run->values->len + table->has_many_hosts);
-        g_string_append_printf(out, "<td colspan='%d'>", UB_LOOP_COLUMN_COUNT + 1);
-        ub_append_text(out, note);
+    if (reason || has_warnings) {
+        g_string_append_printf(
+            out, "</tr><tr class='notes'><td colspan='%u'></td><td colspan='%d'>",
+            1 + run->values->len + table->has_many_hosts, UB_LOOP_COLUMN_COUNT + 1);
+        ub_append_text(out, ub_text_or(reason, ""));
+        if (has_warnings)
+            ub_append_warnings(out, run->result->warnings);
         g_string_append(out, "</td>");
     }
     ub_end_entry(out);
@@ -92,7 +95,7 @@ static void append_loopless_row(const Table *table, const UbSweepRun *run) {
                            UB_LOOP_COLUMN_COUNT - 2);
     ub_append_text(table->out, ub_text_or(run->problem, is_ok ? "no sample fell in a loop" : ""));
     g_string_append(table->out, "</td>");
-    end_row(table, run, NULL);
+    end_row(table, run, true, NULL);
 }
 
 static void append_run(const Table *table, const UbSweepRun *run) {
@@ -104,17 +107,18 @@ static void append_run(const Table *table, const UbSweepRun *run) {
         begin_row(table, run);
         ub_append_loop_cells(table->out, loop, g_hash_table_lookup(table->anchors, loop),
                              ub_bar_seconds(loop));
-        end_row(table, run, loop->reason);
+        end_row(table, run, i == 0, loop->reason);
     }
 }
 
 void ub_append_run_section(GString *out, const UbSweep *sweep, GHashTable *anchors) {
     const Table table = {out, sweep, anchors, has_many_hosts(sweep)};
     ub_begin_section(out, "runs", "Runs and loops");
-    ub_append_element(out, "p class='note'",
-                      "Each run’s hottest loop, and those with %s of its time; results.csv has "
-                      "them all.",
-                      ub_share_figure(least_share).text);
+    ub_append_element(
+        out, "p class='note'",
+        "Each run’s hottest loop, and those with %s of its time or more; results.csv has them all. "
+        "A filter takes words, such as memory, failed or timeout, and AXIS=VALUE.",
+        ub_share_figure(least_share).text);
     ub_append_bar_legend(out, "each row has a scale of its own");
     ub_begin_filtered(out, "rows", ROWS_A_PAGE);
     ub_begin_table(out, "runs");

@@ -78,14 +78,22 @@ static void append_outcomes(GString *out, const Tally *tally, guint run_count, b
     g_string_append(out, "</ul>\n");
 }
 
+static void append_answer(GString *out, const Tally *tally) {
+    guint measured = tally->statuses[UB_STATUS_OK];
+    if (measured == 0)
+        g_string_append(out, "<h1>No run has a result</h1>\n");
+    else
+        g_string_append_printf(out,
+                               "<h1>The hottest loop is memory-bound in <strong>%u of %u</strong> "
+                               "measured run%s</h1>\n",
+                               tally->verdicts[UB_VERDICT_MEMORY], measured, ub_plural(measured));
+}
+
 static void append_summary(GString *out, const UbSweep *sweep, guint benchmark_count) {
     Tally tally = tally_runs(sweep->runs);
     guint count = sweep->runs->len;
-    g_string_append_printf(out,
-                           "<h1>The hottest loop is memory-bound in <strong>%u of %u</strong> "
-                           "measured run%s</h1>\n<dl class='facts'>\n",
-                           tally.verdicts[UB_VERDICT_MEMORY], tally.statuses[UB_STATUS_OK],
-                           ub_plural(tally.statuses[UB_STATUS_OK]));
+    append_answer(out, &tally);
+    g_string_append(out, "<dl class='facts'>\n");
     ub_append_term(out, "Benchmarks", "%u", benchmark_count);
     ub_append_term(out, "Runs", "%u", count);
     for (int status = 0; status < UB_STATUS_COUNT; status++)
@@ -185,7 +193,7 @@ static void append_roofline_section(GString *out, const UbSweep *sweep) {
         append_host_roofline(out, sweep, hosts->pdata[0]);
     for (guint i = 0; hosts->len > 1 && i < hosts->len; i++) {
         const GPtrArray *runs = hosts->pdata[i];
-        g_string_append_printf(out, "<details class='card'%s>", i == 0 ? " open" : "");
+        g_string_append_printf(out, "<details class='card'%s>", i == 0 ? " open=''" : "");
         ub_append_element(out, "summary", "On %s", measured_host_of(runs->pdata[0]));
         append_host_roofline(out, sweep, runs);
         g_string_append(out, "</details>\n");

@@ -96,7 +96,7 @@ static void collect_run(Collection *collection, const UbSweepRun *run) {
 static void append_listing(GString *out, const UbSweep *sweep, const Listing *listing,
                            bool is_open) {
     g_autofree char *setting = ub_format_run_setting(sweep, listing->run);
-    g_string_append_printf(out, "<details%s><summary>", is_open ? " open" : "");
+    g_string_append_printf(out, "<details%s><summary>", is_open ? " open=''" : "");
     ub_append_element(out, "span", "Assembly%s%s", *setting ? " at " : "", setting);
     if (listing->uses > 1)
         ub_append_element(out, "small", " and in %u other run%s", listing->uses - 1,
