@@ -30,7 +30,7 @@ static char *full_sweep_page(int benchmark_count) {
 }
 
 static char *overwritten_result_page(const char *text, double number) {
-    g_autoptr(UbResult) result = ub_test_full_result();
+    g_autoptr(UbResult) result = ub_test_parallel_result(20);
     ub_test_overwrite_result(result, text, number);
     return ub_result_to_html(result);
 }
@@ -115,9 +115,10 @@ static void test_counters(void) {
     ub_assert_contains(page, ">123 M<");
 }
 
-/* The notes under a loop are the terminal's, and wrap. */
+/* The notes on a loop and on a job are the terminal's, and wrap. */
 static void assert_numbers_are_short(const char *page) {
-    g_autoptr(GRegex) notes = g_regex_new("<tr class='notes'>.*?</tr>", 0, 0, NULL);
+    g_autoptr(GRegex) notes =
+        g_regex_new("<tr class='notes'>.*?</tr>|<p class='job'>.*?</p>", 0, 0, NULL);
     g_autofree char *rest =
         g_regex_replace_literal(notes, strstr(page, "<main>"), -1, 0, "", 0, NULL);
     g_assert_false(g_regex_match_simple("(?<![a-z])(nan|inf)(?![a-z])|[0-9]{20}", rest, 0, 0));
@@ -390,6 +391,43 @@ static void check_thousand_runs(UbTestBrowser *browser) {
     ub_assert_evaluates(browser, "texts('#runs .benchmark').split('|').length", "200");
 }
 
+static void load_parallel_result(UbTestBrowser *browser, int rank_count) {
+    g_autoptr(UbResult) result = ub_test_parallel_result(rank_count);
+    ub_test_load(browser, ub_result_to_html(result));
+}
+
+static void check_parallel_program(UbTestBrowser *browser) {
+    load_parallel_result(browser, 2);
+    ub_assert_evaluates(
+        browser, "texts('header .legend li').split('|').filter((one) => /CPU|wait/.test(one))",
+        "CPU-bound 30%,waiting 20%");
+    ub_assert_contains(ub_test_evaluate(browser, "texts('.job')"), "works 1.25x as long");
+    ub_assert_evaluates(
+        browser, "texts('#ranks td')",
+        "0|node1||4.00 s|75%|25%|0%||1|node1||4.00 s|50%|25%|25%|MPI_Barrier in step, solver.c:31");
+    ub_assert_evaluates(browser, "texts('#waits .loop, #waits .number:not(th)')",
+                        "MPI_Barrier in step, solver.c:31|1.00 s|5%");
+    ub_assert_evaluates(
+        browser, "texts('#loop-1 .parallel :is(li, p)')",
+        "grid: false sharing with halo|The loop loses 3.00 s against private copies.");
+    ub_assert_evaluates(
+        browser, "texts('#loop-2 .parallel :is(li, .number)')",
+        "local computing 61%|local stalls 6%|shared-access calls 33%|3.00 s|2.25 s|1.00 s");
+}
+
+static void check_thousand_ranks(UbTestBrowser *browser) {
+    load_parallel_result(browser, 1000);
+    ub_assert_evaluates(browser, "texts('#ranks output')", "16 of 1000 ranks");
+    /* Only rank 0 computes at 60% of the height. */
+    ub_assert_evaluates(browser,
+                        "[0.5, 1.5, 999.5].map((x) => document.querySelector('.overview "
+                        ".cpu').isPointInFill({x, y: 40}))",
+                        "true,false,false");
+    ub_test_click(browser, "#ranks input");
+    ub_test_command(browser, "Input.insertText", "{\"text\": \"rank=99\"}");
+    ub_assert_evaluates(browser, "texts('#ranks td:first-child')", "99");
+}
+
 static void test_policy(void) {
     g_autoptr(UbTestBrowser) browser = ub_test_browser_new();
     if (!browser)
@@ -427,6 +465,8 @@ int main(int argc, char **argv) {
         {"/html/browser/links-stay-below-the-page", check_links_stay_below_the_page},
         {"/html/browser/sweep-page", check_sweep_page},
         {"/html/browser/thousand-runs", check_thousand_runs},
+        {"/html/browser/parallel-program", check_parallel_program},
+        {"/html/browser/thousand-ranks", check_thousand_ranks},
     };
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/html/answer", test_answer);

@@ -6,6 +6,7 @@
 #include "runner/report/html_code.h"
 #include "runner/report/html_loop.h"
 #include "runner/report/html_markup.h"
+#include "runner/report/html_parallel.h"
 #include "runner/report/html_roofline.h"
 #include "runner/report/html_summary.h"
 #include "runner/report/html_why.h"
@@ -128,6 +129,7 @@ static void append_details(GString *out, const UbResult *result, const UbLoopRes
     ub_append_verdict_badge(out, loop);
     g_string_append_printf(out, "</summary>\n<div id='%s'>\n", anchor);
     ub_append_diagnosis(out, loop, result->machine);
+    ub_append_parallel_details(out, loop);
     ub_append_source(out, loop);
     g_string_append(out, "<h4>Assembly</h4>\n");
     ub_append_assembly(out, loop);
@@ -151,6 +153,8 @@ char *ub_result_to_html(const UbResult *result) {
     ub_append_result_summary(out, result);
     g_string_append(out, "</header>\n");
     append_loop_section(out, result, hot);
+    ub_append_rank_section(out, result);
+    ub_append_wait_section(out, result);
     if (hot->len > 0) {
         ub_append_array_section(out, hot);
         append_roofline_section(out, result, hot);

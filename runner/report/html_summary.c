@@ -4,45 +4,14 @@
 #include <sys/wait.h>
 
 #include "runner/compare/judge.h"
+#include "runner/report/html_bars.h"
 #include "runner/report/html_markup.h"
 #include "runner/report/html_table.h"
 
 /* From this share without a full bound on, the program's headroom is no longer a limit. */
 static const double notable_share = 0.05;
 
-/* Less would be shown as 0%. */
-static const double visible_share = 0.005;
-
 static const double mega = 1e6;
-
-void ub_append_stacked_bar(GString *out, const UbBarPart *parts, size_t count, double whole) {
-    g_string_append(out, "<svg class='stack' aria-hidden='true'>");
-    double sum = 0;
-    for (size_t i = 0; i < count; i++) {
-        double start = ub_percent_within(sum, whole);
-        sum += fmax(parts[i].amount, 0);
-        double width = ub_percent_within(sum, whole) - start;
-        if (width > 0)
-            g_string_append_printf(out,
-                                   "<rect class='%s' x='%.2f%%' width='%.2f%%' height='100%%'/>",
-                                   parts[i].style, start, width);
-    }
-    g_string_append(out, "</svg>");
-}
-
-void ub_append_key(GString *out, const UbBarPart *part, UbFigure figure) {
-    g_string_append_printf(out, "<li><i class='key %s'></i>%s <b>%s</b></li>", part->style,
-                           part->name, figure.text);
-}
-
-static void append_share_bar(GString *out, const UbBarPart *parts, size_t count) {
-    ub_append_stacked_bar(out, parts, count, 1);
-    g_string_append(out, "\n<ul class='legend'>");
-    for (size_t i = 0; i < count; i++)
-        if (parts[i].amount >= visible_share)
-            ub_append_key(out, &parts[i], ub_share_figure(parts[i].amount));
-    g_string_append(out, "</ul>\n");
-}
 
 typedef struct {
     double by_verdict[UB_VERDICT_COUNT];
@@ -53,7 +22,9 @@ static LoopShares sum_shares(const UbResult *result) {
     LoopShares shares = {0};
     for (guint i = 0; i < result->loops->len; i++) {
         const UbLoopResult *loop = result->loops->pdata[i];
-        double share = fmax(loop->time_share, 0);
+        /* Its shared-access calls count as waiting. */
+        double local = 1 - fmax(loop->access_seconds / loop->seconds, 0);
+        double share = fmax(loop->time_share * local, 0);
         shares.by_verdict[loop->verdict] += share;
         if (loop->partial && loop->verdict != UB_VERDICT_UNKNOWN)
             shares.partial += share;
@@ -92,11 +63,14 @@ static void append_facts(GString *out, const UbResult *result) {
     const UbProgramResult *program = &result->programs[UB_ORIGINAL];
     g_string_append(out, "<dl class='facts'>\n");
     ub_append_term(out, "CPU time", "%s", ub_seconds_figure(program->cpu_seconds).text);
-    if (isfinite(result->headroom))
+    /* A job's headroom is that of its slowest rank, not of its CPU time. */
+    if (isfinite(result->headroom) && result->ranks->len == 0)
         ub_append_term(out, "At the bound", "%s",
                        ub_seconds_figure(program->cpu_seconds / result->headroom).text);
     ub_append_term(out, "Time judged", "%s", ub_share_figure(result->time.judged).text);
     ub_append_term(out, "Threads", "%d", result->threads);
+    if (result->ranks->len > 1)
+        ub_append_term(out, "Ranks", "%u", result->ranks->len);
     if (result->runs > 1)
         ub_append_term(out, "Runs", "%d", result->runs);
     if (isfinite(result->data_bytes))
@@ -121,7 +95,7 @@ void ub_append_result_summary(GString *out, const UbResult *result) {
     };
     append_answer(out, result, &shares);
     append_facts(out, result);
-    append_share_bar(out, account, G_N_ELEMENTS(account));
+    ub_append_share_bar(out, account, G_N_ELEMENTS(account));
     ub_append_warnings(out, result->warnings);
 }
 

@@ -3,12 +3,12 @@
 
 #include "runner/compare/names.h"
 #include "runner/report/html.h"
+#include "runner/report/html_bars.h"
 #include "runner/report/html_loop.h"
 #include "runner/report/html_markup.h"
 #include "runner/report/html_roofline.h"
 #include "runner/report/html_runs.h"
 #include "runner/report/html_size_chart.h"
-#include "runner/report/html_summary.h"
 #include "runner/report/html_sweep_code.h"
 
 enum { BENCHMARKS_A_PAGE = 40 };

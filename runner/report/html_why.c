@@ -5,8 +5,8 @@
 #include "runner/compare/advice.h"
 #include "runner/compare/misses.h"
 #include "runner/compare/names.h"
+#include "runner/report/html_bars.h"
 #include "runner/report/html_markup.h"
-#include "runner/report/html_summary.h"
 #include "runner/report/html_table.h"
 #include "runner/report/why_text.h"
 
@@ -50,37 +50,30 @@ static void append_rates(GString *out, const UbLoopResult *loop, const UbMachine
     g_string_append(out, "</dl>\n");
 }
 
+static UbFigure format_nanoseconds(double seconds) {
+    return ub_figure(seconds * giga, " ns");
+}
+
 static void append_timings(GString *out, const UbLoopResult *loop) {
     const double *trials = loop->diagnosis->trials;
     const char *tone = ub_verdict_names[loop->verdict];
-    /* Each over the bound. */
-    const UbBarPart timings[] = {
-        {tone, "as it is", loop->headroom.estimate},
-        {tone, "with data in L3", trials[UB_TRIAL_IN_L3]},
-        {tone, "with data in L2", trials[UB_TRIAL_IN_L2]},
-        {tone, "with data in L1: the bound", 1},
-        {"outside", "bound, registers only", trials[UB_TRIAL_REGISTERS_ONLY]},
-        {"outside", "bound, accesses only", trials[UB_TRIAL_ACCESSES_ONLY]},
-        {"outside", "bound, no divisions", trials[UB_TRIAL_NO_DIVISIONS]},
-        {"outside", "bound, no reductions", trials[UB_TRIAL_NO_REDUCTIONS]},
-        {"outside", "bound, control only", trials[UB_TRIAL_CONTROL_ONLY]},
-        {"outside", "bound, learnt branches", trials[UB_TRIAL_LEARNT_BRANCHES]},
-    };
-    double bound = giga * loop->iteration_seconds / loop->headroom.estimate, longest = 1;
+    double bound = loop->iteration_seconds / loop->headroom.estimate;
     if (!isfinite(bound))
         return;
-    for (size_t i = 0; i < G_N_ELEMENTS(timings); i++)
-        longest = fmax(longest, timings[i].amount);
-    g_string_append(out, "<h4>One iteration</h4>\n<table class='timings'>\n");
-    for (size_t i = 0; i < G_N_ELEMENTS(timings); i++) {
-        if (!isfinite(timings[i].amount))
-            continue;
-        g_string_append_printf(out, "<tr><td>%s</td><td>", timings[i].name);
-        ub_append_stacked_bar(out, &timings[i], 1, longest);
-        g_string_append_printf(out, "</td><td class='number'>%s</td></tr>\n",
-                               ub_figure(bound * timings[i].amount, " ns").text);
-    }
-    g_string_append(out, "</table>\n");
+    const UbBarPart timings[] = {
+        {tone, "as it is", loop->iteration_seconds},
+        {tone, "with data in L3", bound * trials[UB_TRIAL_IN_L3]},
+        {tone, "with data in L2", bound * trials[UB_TRIAL_IN_L2]},
+        {tone, "with data in L1: the bound", bound},
+        {"outside", "bound, registers only", bound * trials[UB_TRIAL_REGISTERS_ONLY]},
+        {"outside", "bound, accesses only", bound * trials[UB_TRIAL_ACCESSES_ONLY]},
+        {"outside", "bound, no divisions", bound * trials[UB_TRIAL_NO_DIVISIONS]},
+        {"outside", "bound, no reductions", bound * trials[UB_TRIAL_NO_REDUCTIONS]},
+        {"outside", "bound, control only", bound * trials[UB_TRIAL_CONTROL_ONLY]},
+        {"outside", "bound, learnt branches", bound * trials[UB_TRIAL_LEARNT_BRANCHES]},
+    };
+    g_string_append(out, "<h4>One iteration</h4>\n");
+    ub_append_bar_list(out, timings, G_N_ELEMENTS(timings), format_nanoseconds);
 }
 
 static void append_array(GString *out, const UbLoopResult *loop, const UbArrayResult *array) {

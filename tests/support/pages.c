@@ -69,6 +69,45 @@ UbResult *ub_test_full_result(void) {
     return result;
 }
 
+static void add_wait(GPtrArray *waits, const char *callee, double seconds) {
+    UbWaitResult *wait = ub_add_wait(waits);
+    *wait = (UbWaitResult){g_strdup(callee), g_strdup("step"), g_strdup("solver.c"), 31,
+                           .seconds = seconds};
+}
+
+static void add_rank(UbResult *result, int number) {
+    UbRankResult *rank = ub_result_add_rank(result);
+    rank->rank = number;
+    rank->host = g_strdup("node1");
+    rank->has_ended = true;
+    rank->seconds = 4;
+    rank->waiting_share = number == 0 ? 0 : 0.25;
+    rank->stall_share = 0.25;
+    rank->computing_share = 1 - rank->stall_share - rank->waiting_share;
+    add_wait(rank->waits, "MPI_Barrier", rank->waiting_share * rank->seconds);
+}
+
+UbResult *ub_test_parallel_result(int rank_count) {
+    UbResult *result = ub_test_full_result();
+    UbLoopResult *flux = result->loops->pdata[0], *smooth = result->loops->pdata[1];
+    flux->threads = 4;
+    flux->elapsed_seconds = 3;
+    flux->least_seconds = 1;
+    flux->access_seconds = 3;
+    UbArrayResult *grid = smooth->diagnosis->arrays->pdata[0];
+    grid->sharing = UB_SHARING_FALSE;
+    grid->shares_lines_with = g_strdup("halo");
+    grid->sharing_seconds = smooth->iteration_seconds / 2;
+    result->waiting_seconds = 1;
+    add_wait(result->waits, "MPI_Barrier", 1);
+    add_wait(result->waits, "MPI_Bcast", 0.01);
+    ub_judge(result);
+    for (int number = 0; number < rank_count; number++)
+        add_rank(result, number);
+    result->imbalance = 1.25;
+    return result;
+}
+
 UbSweep *ub_test_full_sweep(int benchmark_count) {
     static const char *const sizes[] = {"500", "1000", "2000", "10000"};
     UbSweep *sweep = ub_sweep_new("suite.ini");
@@ -186,6 +225,11 @@ void ub_test_overwrite_result(UbResult *result, const char *text, double number)
     overwrite_list(result->warnings, text);
     for (guint i = 0; i < result->loops->len; i++)
         overwrite_loop(result->loops->pdata[i], text, number);
+    overwrite_records(ub_wait_fields, result->waits, text, number);
+    overwrite_records(ub_rank_fields, result->ranks, text, number);
+    for (guint i = 0; i < result->ranks->len; i++)
+        overwrite_records(ub_wait_fields, ((UbRankResult *)result->ranks->pdata[i])->waits, text,
+                          number);
     result->machine->levels[UB_LEVEL_L2].bytes_per_second = number;
     result->machine->operations_per_second[1] = number;
 }

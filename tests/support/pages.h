@@ -13,6 +13,11 @@
  *     cold    20 ms */
 UbResult *ub_test_full_result(void);
 
+/* The same, from that many ranks of 4 s each. Rank 0 never waits, and the others wait for a quarter
+ * of the time. flux has 4 threads, and 3 s in shared-access calls. smooth's "grid" is falsely
+ * shared. */
+UbResult *ub_test_parallel_result(int rank_count);
+
 /* Runs of benchmarks "kernel0", "kernel1" and so on, at n = 500, 1000, 2000 and 10000. Each has the
  * full result, except that a benchmark's last run timed out. */
 UbSweep *ub_test_full_sweep(int benchmark_count);
