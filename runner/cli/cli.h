@@ -9,6 +9,7 @@
  * fails and leaves it 0, the error's code decides. */
 bool ub_command_compare(int argc, char **argv, int *status, GError **error);
 bool ub_command_diff(int argc, char **argv, int *status, GError **error);
+bool ub_command_fit(int argc, char **argv, int *status, GError **error);
 bool ub_command_loops(int argc, char **argv, int *status, GError **error);
 bool ub_command_machine(int argc, char **argv, int *status, GError **error);
 bool ub_command_patch(int argc, char **argv, int *status, GError **error);

@@ -1,0 +1,87 @@
+/* ubound fit: a complexity formula for each hot loop of a sweep. */
+#include "runner/cli/cli.h"
+#include "runner/fit/show.h"
+#include "runner/sweep/load.h"
+
+typedef struct {
+    char *formula, *json, *extra_p;
+    char **points, **benchmarks, **functions;
+} Options;
+
+static void clear_options(Options *options) {
+    g_free(options->formula);
+    g_free(options->json);
+    g_free(options->extra_p);
+    g_strfreev(options->points);
+    g_strfreev(options->benchmarks);
+    g_strfreev(options->functions);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, clear_options)
+
+static bool parse(int argc, char **argv, Options *options, UbOperands *operands, GError **error) {
+    const GOptionEntry entries[] = {
+        {"formula", 0, 0, G_OPTION_ARG_FILENAME, &options->formula,
+         "Seconds, in the axes and constants c0, c1, ...; else one is suggested", "FORMULA"},
+        {"predict", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->points,
+         "Predict time and verdict at a point; may be repeated", "AXIS=VALUE,..."},
+        {"benchmark", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->benchmarks,
+         "Only benchmarks that match; may be repeated", "PATTERN"},
+        {"function", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->functions,
+         "Only loops in functions that match; may be repeated", "PATTERN"},
+        {"json", 0, 0, G_OPTION_ARG_FILENAME, &options->json, "Also write the fits to FILE",
+         "FILE"},
+        {"extra-p", 0, 0, G_OPTION_ARG_FILENAME, &options->extra_p,
+         "Also write the measurements as Extra-P's JSON Lines", "FILE"},
+        G_OPTION_ENTRY_NULL,
+    };
+    const UbUsage usage = {
+        .operands = "DIR",
+        .summary =
+            "Fits a complexity formula to each hot loop of a sweep, finds the sizes at which\n"
+            "the data leaves a cache, and predicts time and verdict at sizes not run.",
+        .details = "Examples:\n"
+                   "  ubound fit out --formula 'c0 + c1*n^3' --predict n=4000\n"
+                   "  ubound fit out --formula 'c0 + c1*n*log(n)/p' --predict n=1e9,p=8\n",
+        .options = entries,
+        .required = 1,
+    };
+    return ub_parse_options(&usage, argc, argv, operands, error);
+}
+
+static bool check_outputs(const Options *options, const char *folder, const UbSweep *sweep,
+                          GError **error) {
+    if (options->json && g_strcmp0(options->json, options->extra_p) == 0)
+        return ub_fail(error, UB_ERROR_INPUT, "--json and --extra-p both name %s", options->json);
+    g_autoptr(GPtrArray) inputs = g_ptr_array_new_null_terminated(1, g_free, true);
+    g_ptr_array_add(inputs, g_build_filename(folder, UB_SWEEP_MANIFEST, NULL));
+    for (guint i = 0; i < sweep->runs->len; i++)
+        g_ptr_array_add(
+            inputs, g_build_filename(folder, ((UbSweepRun *)sweep->runs->pdata[i])->file, NULL));
+    return ub_check_output(options->json, (const char *const *)inputs->pdata, error) &&
+           ub_check_output(options->extra_p, (const char *const *)inputs->pdata, error);
+}
+
+static bool report(const UbFit *fit, const Options *options, GError **error) {
+    g_autofree char *text = ub_fit_to_text(fit);
+    fputs(text, ub_report_stream(g_strcmp0(options->extra_p, "-") ? options->json : "-"));
+    json_auto_t *json = options->json ? ub_fit_to_json(fit) : NULL;
+    g_autofree char *lines = options->extra_p ? ub_fit_to_extra_p(fit) : NULL;
+    return (!json || ub_write_json(options->json, json, error)) &&
+           (!lines || ub_write_output(options->extra_p, lines, strlen(lines), error));
+}
+
+bool ub_command_fit(int argc, char **argv, G_GNUC_UNUSED int *status, GError **error) {
+    g_auto(Options) options = {0};
+    UbOperands operands;
+    if (!parse(argc, argv, &options, &operands, error))
+        return false;
+    g_autoptr(UbSweep) sweep = ub_sweep_load(operands.items[0], error);
+    if (!sweep || !check_outputs(&options, operands.items[0], sweep, error))
+        return false;
+    const UbFitRequest request = {options.formula, (const char *const *)options.points,
+                                  (const char *const *)options.benchmarks,
+                                  (const char *const *)options.functions};
+    g_autoptr(UbFit) fit = ub_fit_sweep(sweep, &request, error);
+    return fit && report(fit, &options, error);
+}

@@ -1,0 +1,62 @@
+/* Extra-P wants the same parameters on every line, and only numbers. So the variables of all loops
+ * are parameters, and the rest of what tells loops apart is their call path. */
+#include "runner/fit/axes.h"
+#include "runner/fit/show.h"
+#include "runner/report/json_fields.h"
+
+static GArray *all_variables(const UbFit *fit) {
+    GArray *variables = g_array_new(false, false, sizeof(guint));
+    for (guint axis = 0; axis < fit->sweep->axes->len; axis++)
+        for (guint i = 0; i < fit->loops->len && !ub_is_variable(variables, axis); i++)
+            if (ub_is_variable(((UbLoopFit *)fit->loops->pdata[i])->model->track->variables, axis))
+                g_array_append_val(variables, axis);
+    return variables;
+}
+
+static char *call_path(const UbLoopFit *loop) {
+    const UbTrack *track = loop->model->track;
+    GString *path = g_string_new(track->run->benchmark);
+    if (*loop->setting)
+        g_string_append_printf(path, "->%s", loop->setting);
+    g_string_append_printf(path, "->%s", ub_track_name(track));
+    if (!track->is_pooled && track->loop->line)
+        g_string_append_printf(path, "->line %d", track->loop->line);
+    else if (!track->is_pooled && track->loop->id)
+        g_string_append_printf(path, "->%s", track->loop->id);
+    return g_string_free(path, false);
+}
+
+/* With 1 for an axis that the benchmark lacks. */
+static json_t *parameters_at(const double *at, const GPtrArray *axes, const GArray *variables) {
+    json_t *parameters = json_object();
+    for (guint i = 0; i < variables->len; i++) {
+        guint axis = g_array_index(variables, guint, i);
+        ub_set_number(parameters, axes->pdata[axis], isnan(at[axis]) ? 1 : at[axis]);
+    }
+    return parameters;
+}
+
+static void append_series(GString *out, const UbFit *fit, const UbLoopFit *loop, UbMeasure series,
+                          const GArray *variables) {
+    g_autofree char *path = call_path(loop);
+    g_autoptr(GArray) data = ub_track_data(loop->model->track, series);
+    for (guint i = 0; i < data->len; i++) {
+        const UbDatum *datum = &g_array_index(data, UbDatum, i);
+        json_auto_t *line = json_object();
+        json_object_set_new(line, "params", parameters_at(datum->at, fit->sweep->axes, variables));
+        ub_set_text(line, "callpath", path);
+        ub_set_text(line, "metric", ub_series_names[series]);
+        ub_set_number(line, "value", datum->value);
+        g_autofree char *text = json_dumps(line, JSON_ENSURE_ASCII);
+        g_string_append_printf(out, "%s\n", text);
+    }
+}
+
+char *ub_fit_to_extra_p(const UbFit *fit) {
+    GString *out = g_string_new(NULL);
+    g_autoptr(GArray) variables = all_variables(fit);
+    for (guint i = 0; i < fit->loops->len; i++)
+        for (int series = 0; series < UB_SERIES_COUNT; series++)
+            append_series(out, fit, fit->loops->pdata[i], series, variables);
+    return g_string_free(out, false);
+}
