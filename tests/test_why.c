@@ -207,6 +207,22 @@ static void test_structure(void) {
     g_assert_cmpfloat_with_epsilon(best_advice(&c)->most_gain, 8 / 2.75, 1e-6);
 }
 
+static void test_sharing(void) {
+    g_auto(Case) c = new_case(5);
+    UbArrayResult *stream = add_stream(&c, "input", 1), *counts = add_stream(&c, "counts", NAN);
+    counts->footprint = 64;
+    counts->sharing = UB_SHARING_FALSE;
+    assert_outcome(&c, "sharing: pad");
+    g_assert_true(c.why->arrays->pdata[0] == counts);
+    g_assert_cmpfloat_with_epsilon(counts->sharing_seconds, 7 * nano, 1e-15);
+    counts->sharing = UB_SHARING_TRUE;
+    assert_outcome(&c, "sharing: privatise");
+    stream->stall_seconds = 7 * nano;
+    assert_outcome(&c, "bandwidth: fuse");
+    stream->stall_seconds = NAN;
+    assert_outcome(&c, "bandwidth: fuse");
+}
+
 static void test_latency(void) {
     g_auto(Case) c = new_case(10);
     add_stream(&c, "index", 1);
@@ -364,6 +380,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/why/crowded-column", test_crowded_column);
     g_test_add_func("/why/crowded-streams", test_crowded_streams);
     g_test_add_func("/why/structure", test_structure);
+    g_test_add_func("/why/sharing", test_sharing);
     g_test_add_func("/why/latency", test_latency);
     g_test_add_func("/why/trials", test_trials);
     g_test_add_func("/why/latency-table", test_latency_table);

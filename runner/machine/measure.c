@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 
+#include "runner/machine/affinity.h"
 #include "runner/machine/machine.h"
 #include "runner/machine/processor.h"
 #include "runner/machine/topology.h"
@@ -142,14 +143,6 @@ static void measure_all(UbMachine *machine, void *buffer) {
     machine->balance = balance_of(machine);
 }
 
-static bool pin(int core, cpu_set_t *before) {
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(core, &one);
-    return sched_getaffinity(0, sizeof *before, before) == 0 &&
-           sched_setaffinity(0, sizeof one, &one) == 0;
-}
-
 bool ub_machine_measure(UbMachine *machine, GError **error) {
     const size_t mapped = BUFFER_BYTES + HUGE_PAGE_BYTES;
     char *mapping = mmap(NULL, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -159,10 +152,9 @@ bool ub_machine_measure(UbMachine *machine, GError **error) {
     *machine = unmeasured();
     int core = sched_getcpu();
     ub_describe_caches(core, machine);
-    cpu_set_t affinity;
-    bool is_pinned = pin(core, &affinity);
+    UbAffinity affinity = ub_move_to_core(core);
     measure_all(machine, mapping + -(guintptr)mapping % HUGE_PAGE_BYTES);
     munmap(mapping, mapped);
-    return !is_pinned || sched_setaffinity(0, sizeof affinity, &affinity) == 0 ||
+    return ub_restore_affinity(&affinity) ||
            ub_fail(error, UB_ERROR_FAILED, "cannot restore the affinity: %s", g_strerror(errno));
 }

@@ -2,8 +2,10 @@
 
 #include <math.h>
 
+#include "runner/machine/affinity.h"
 #include "runner/measure/survey.h"
 #include "runner/measure/tally.h"
+#include "runner/trace/proc.h"
 
 enum { RECENT_SAMPLES = 32, SAMPLES_BEFORE_REST = 150 };
 /* A signal under a tracer costs about this many interrupts. */
@@ -312,6 +314,10 @@ static void act(const Sample *sample, int owner) {
     int64_t start = g_get_monotonic_time();
     g_autoptr(GError) error = NULL;
     bool is_survey = !record->unit;
+    /* The stopped thread's core is free. On any other, ubound would hold up a second thread. */
+    UbAffinity affinity = {0};
+    if (sample->busy_threads > 1)
+        affinity = ub_move_to_core(ub_proc_statistics(sample->event->tid).core);
     UbLab lab;
     if (!open_lab(sample, &lab, &error))
         postpone(record, error->message);
@@ -324,7 +330,9 @@ static void act(const Sample *sample, int owner) {
                              ub_worker_rank_number(director->workers, sample->worker));
     director->survey_seconds += is_survey ? cost_since(sample, start) : 0;
     director->held_seconds = seconds_since(start);
-    ub_tracer_glance(director->tracer);
+    if (sample->busy_threads > 1)
+        ub_tracer_glance(director->tracer);
+    ub_restore_affinity(&affinity);
 }
 
 static bool may_rest(const Sample *sample, int index) {
@@ -393,7 +401,9 @@ UbCallKind ub_direct_sample(UbDirector *director, const UbEvent *event, UbDirect
         sample.records[owner]->unit->signal_seconds +=
             thread->signals * STOPS_PER_SIGNAL * director->stop_seconds;
     thread->signals = 0;
-    bool is_waiting = sample.call.kind != UB_CALL_OWN || spins(&sample);
+    /* Each rank's share of waiting is a result, and needs close samples as a loop's does. */
+    bool is_waiting =
+        sample.worker.rank != UB_NONE && (sample.call.kind != UB_CALL_OWN || spins(&sample));
     bool has_changed = before != thread->previous || is_waiting != thread->was_waiting;
     thread->was_waiting = is_waiting;
     director->changes += (has_changed - director->changes) / RECENT_SAMPLES;

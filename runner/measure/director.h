@@ -24,7 +24,7 @@ typedef struct {
 /* What the director keeps for each thread. It starts zeroed. */
 typedef struct {
     UbSampledTime *previous; /* that had its last sample */
-    bool was_waiting;        /* then */
+    bool was_waiting;        /* then, if it is a rank's */
     double excused_seconds;  /* since then, that it has waited only because of an experiment */
     int signals;             /* since then; the caller counts them */
 } UbDirectedThread;

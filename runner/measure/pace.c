@@ -12,6 +12,9 @@ static const double share_at_one_second = 0.03, largest_share = 0.25, least_shar
 static const double inquiry_factor = 4;
 static const double shortest_pause = 0.006, usual_cost = 0.002;
 
+/* Other threads wait for the one that stands, and then pay for a glance and for changing cores. */
+static const double disturbance = 1.5;
+
 /* A probe that slows its loop stays in for a share of each pause, but for several samples. */
 static const double counting_share = 0.25;
 enum { FEWEST_COUNTED_SAMPLES = 4 };
@@ -30,8 +33,9 @@ bool ub_pace_allows_survey(double seconds, double all_seconds, double spent) {
 void ub_pace_experiment(UbPace *pace, double seconds, double cost, double period,
                         int busy_threads) {
     double steady_cost = fmin(cost, pace->last_cost > 0 ? pace->last_cost : usual_cost);
+    double threads = busy_threads > 1 ? disturbance * busy_threads : 1;
     double pause =
-        cost > 0 ? busy_threads * fmax(steady_cost / share_after(seconds), shortest_pause) : 0;
+        cost > 0 ? threads * fmax(steady_cost / share_after(seconds), shortest_pause) : 0;
     pace->next_try = seconds + pause;
     pace->rests_at =
         seconds + fmax(counting_share * pause, FEWEST_COUNTED_SAMPLES * period * busy_threads);

@@ -12,6 +12,9 @@
 static const double steady_share = 0.008, changing_share = 0.0015, frequent_changes = 0.15;
 static const double longest_period = 0.012;
 
+/* Threads that share a loop soon have enough samples between them. Ranks each need their own. */
+static const double shortest_period_of_threads = 0.007;
+
 static const double first_saving = 1, longest_saving_pause = 60;
 
 /* In microseconds. A signal for the whole process group reaches the program within the last. */
@@ -144,6 +147,8 @@ static void keep_up(UbSession *session, double elapsed) {
     session->is_measuring = elapsed >= session->setup->delay;
     double share = director->changes > frequent_changes ? changing_share : steady_share;
     double period = CLAMP(share * director->seconds, UB_SHORTEST_SAMPLE_PERIOD, longest_period);
+    if (ub_tracer_busy_threads(session->tracer) > 1 && !ub_workers_have_ranks(director->workers))
+        period = fmax(period, shortest_period_of_threads);
     ub_tracer_set_sample_period(session->tracer, session->is_measuring ? period : 0);
     if (session->setup->show_progress)
         session->setup->show_progress(elapsed, (int)ub_measured_records(director->records)->len);

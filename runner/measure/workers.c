@@ -135,6 +135,10 @@ UbWorker ub_worker_of(UbWorkers *workers, const UbEvent *event) {
                       look_up(workers->rank_of, event->pid)};
 }
 
+bool ub_workers_have_ranks(const UbWorkers *workers) {
+    return workers->ranks->len > 0;
+}
+
 int ub_worker_rank_number(const UbWorkers *workers, UbWorker worker) {
     return worker.rank == UB_NONE ? 0 : rank_at(workers, worker.rank)->place.number;
 }

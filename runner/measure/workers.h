@@ -25,6 +25,8 @@ void ub_workers_follow(UbWorkers *workers, const UbEvent *event);
 
 UbWorker ub_worker_of(UbWorkers *workers, const UbEvent *event);
 
+bool ub_workers_have_ranks(const UbWorkers *workers);
+
 /* The number that the launcher gave it; 0 outside a job. */
 int ub_worker_rank_number(const UbWorkers *workers, UbWorker worker);
 

@@ -18,9 +18,10 @@ enum { IDLE_TICKS_UNTIL_DORMANT = 16, DORMANT_POLLS_PER_TICK = 4 };
 /* Keeps the samples out of step with any period of the program. */
 static const double jitter = 0.25;
 
-/* One stopped thread soon holds up all that wait for it. So more threads get only a few more
- * samples between them: their number to this power. */
-static const double growth_of_rate = 0.25;
+/* One stopped thread soon holds up all that wait for it, and the tracer may have to take another's
+ * processor. So samples of several threads are further apart, and their rate grows only with this
+ * power of the number of pairs. */
+static const double shortest_shared_period = 3e-3, growth_of_rate = 0.25;
 
 typedef struct {
     GList link;
@@ -76,7 +77,9 @@ int ub_sampler_busy_threads(const UbSampler *sampler) {
 }
 
 static double tick_period(const UbSampler *sampler) {
-    return sampler->period / pow(ub_sampler_busy_threads(sampler), growth_of_rate);
+    if (sampler->busy < 2)
+        return sampler->period;
+    return fmax(sampler->period, shortest_shared_period) / pow(sampler->busy / 2.0, growth_of_rate);
 }
 
 double ub_sampler_thread_period(const UbSampler *sampler) {

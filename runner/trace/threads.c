@@ -295,6 +295,12 @@ void ub_threads_put_back_event(UbThreads *threads, const UbEvent *event) {
     threads->current_tid = 0;
 }
 
+void ub_threads_defer_current(UbThreads *threads) {
+    UbThread *thread = ub_threads_find(threads, threads->current_tid);
+    if (thread && thread->event_serial == threads->current_serial)
+        queue_event(threads, thread, UB_EVENT_GLANCE);
+}
+
 void ub_threads_finish_event(UbThreads *threads) {
     UbThread *thread = ub_threads_find(threads, threads->current_tid);
     threads->current_tid = 0;

@@ -50,6 +50,9 @@ bool ub_threads_take_event(UbThreads *threads, UbEvent *event);
 void ub_threads_finish_event(UbThreads *threads);
 void ub_threads_put_back_event(UbThreads *threads, const UbEvent *event);
 
+/* Keeps the current thread stopped behind the events that are queued, by a glance at it. */
+void ub_threads_defer_current(UbThreads *threads);
+
 /* See ub_tracer_call. */
 bool ub_threads_call(UbThreads *threads, pid_t tid, uint64_t address, const UbSystemCall *call,
                      uint64_t *result);

@@ -15,6 +15,7 @@ enum {
     /* Since Linux 4.7 a wait always sees tracees; these flags hide all ordinary children. */
     ONLY_TRACEES = (int)(__WCLONE | __WNOTHREAD),
     STOP_PATIENCE = G_USEC_PER_SEC,
+    GLANCE_PATIENCE = 500,
     NANOSECONDS_PER_MICROSECOND = 1000
 };
 
@@ -185,8 +186,20 @@ double ub_tracer_thread_period(const UbTracer *tracer) {
     return ub_sampler_thread_period(tracer->threads.sampler);
 }
 
+static gboolean awaits_glance(G_GNUC_UNUSED void *tid, void *thread, G_GNUC_UNUSED void *unused) {
+    return ((const UbThread *)thread)->wants_glance;
+}
+
+/* The others go on first. Otherwise the current thread would take one of their cores, and the two
+ * would share it until the kernel next balances its load. */
 void ub_tracer_glance(UbTracer *tracer) {
-    ub_sampler_visit_busy(tracer->threads.sampler, request_glance, &tracer->threads);
+    UbThreads *threads = &tracer->threads;
+    ub_sampler_visit_busy(threads->sampler, request_glance, threads);
+    int64_t deadline = g_get_monotonic_time() + GLANCE_PATIENCE;
+    while (g_hash_table_find(threads->by_tid, awaits_glance, NULL) &&
+           await_status(threads, deadline))
+        continue;
+    ub_threads_defer_current(threads);
 }
 
 void ub_tracer_discard_signal(UbTracer *tracer) {

@@ -80,7 +80,8 @@ void ub_tracer_set_sample_period(UbTracer *tracer, double seconds);
 int ub_tracer_busy_threads(const UbTracer *tracer);
 double ub_tracer_thread_period(const UbTracer *tracer);
 
-/* Stops those threads where they are now. Each gets a UB_EVENT_GLANCE. */
+/* Stops those threads where they are now. Each gets a UB_EVENT_GLANCE, and last of all the
+ * current thread. */
 void ub_tracer_glance(UbTracer *tracer);
 
 /* During UB_EVENT_SIGNAL: the thread never gets the signal. */
