@@ -221,6 +221,10 @@ static void test_sharing(void) {
     assert_outcome(&c, "bandwidth: fuse");
     stream->stall_seconds = NAN;
     assert_outcome(&c, "bandwidth: fuse");
+    counts->sharing = UB_SHARING_NONE;
+    stream->stall_seconds = 0;
+    stream->new_lines = 0.001;
+    assert_outcome(&c, "unknown:");
 }
 
 static void test_latency(void) {

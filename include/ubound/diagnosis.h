@@ -52,6 +52,7 @@ typedef struct {
     char *shares_sets_with; /* an array that steps through the same sets at the same time */
     UbSharingKind sharing;
     bool is_atomic;          /* where it is shared */
+    bool is_of_runtime;      /* a run time's own data, named after the call that uses it */
     char *shares_lines_with; /* what the other thread uses there, if that has another name */
     int set_sharers;         /* how many streams do, with its own */
 

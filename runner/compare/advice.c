@@ -53,9 +53,11 @@ static int best_first(const void *one, const void *other) {
 void ub_advise(const UbLoopResult *loop, const UbMachine *machine) {
     GPtrArray *advice = loop->diagnosis->advice;
     g_ptr_array_set_size(advice, 0);
+    UbLimit limit = loop->diagnosis->limit;
     bool is_judged = loop->verdict != UB_VERDICT_UNKNOWN;
     ub_advise_on_parallelism(loop, machine);
-    if (is_judged && loop->verdict != UB_VERDICT_CPU && loop->diagnosis->limit != UB_LIMIT_SHARING)
+    if (is_judged && loop->verdict != UB_VERDICT_CPU && limit != UB_LIMIT_SHARING &&
+        limit != UB_LIMIT_UNKNOWN)
         ub_advise_on_locality(loop, machine);
     if (is_judged)
         ub_advise_on_core(loop, machine);

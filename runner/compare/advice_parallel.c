@@ -17,7 +17,11 @@ static void advise_on_lines(const UbLoopResult *loop, const UbMachine *machine) 
                         loop->headroom.estimate),
                    true};
     const char *name = ub_array_label(array), *other = array->shares_lines_with;
-    if (array->sharing == UB_SHARING_FALSE)
+    if (array->is_of_runtime)
+        ub_add_advice(
+            loop, array, "coarsen", gain,
+            "call %s less often, as with larger chunks: the threads contend for its data.", name);
+    else if (array->sharing == UB_SHARING_FALSE)
         ub_add_advice(loop, array, "pad", gain,
                       "give each thread's part of %s%s%s its own %d-byte lines, by padding or "
                       "larger chunks: threads use different bytes of one line (false sharing).",

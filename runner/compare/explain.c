@@ -20,9 +20,17 @@ static UbLimit limit_of_array(const UbArrayResult *array, bool is_near_bandwidth
     return UB_LIMIT_LATENCY;
 }
 
+/* A thin stream that costs nothing when it is timed does not explain the loss. */
+static bool is_cleared(const UbLoopResult *loop, const UbArrayResult *array,
+                       const UbMachine *machine) {
+    static const double thin_stream = 0.05;
+    return array->pattern == UB_PATTERN_SEQUENTIAL && isfinite(array->stall_share) &&
+           !ub_is_costly(array) && ub_bandwidth_share(loop, machine) < thin_stream;
+}
+
 static void blame_memory(const UbLoopResult *loop, const UbMachine *machine) {
     const UbArrayResult *array = ub_costliest_array(loop->diagnosis);
-    if (!array)
+    if (!array || is_cleared(loop, array, machine))
         return;
     bool is_near_bandwidth = ub_bandwidth_share(loop, machine) >= UB_NEAR_BANDWIDTH;
     loop->diagnosis->limit = limit_of_array(array, is_near_bandwidth);

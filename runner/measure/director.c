@@ -2,10 +2,8 @@
 
 #include <math.h>
 
-#include "runner/machine/affinity.h"
 #include "runner/measure/survey.h"
 #include "runner/measure/tally.h"
-#include "runner/trace/proc.h"
 
 enum { RECENT_SAMPLES = 32, SAMPLES_BEFORE_REST = 150 };
 /* A signal under a tracer costs about this many interrupts. */
@@ -314,10 +312,6 @@ static void act(const Sample *sample, int owner) {
     int64_t start = g_get_monotonic_time();
     g_autoptr(GError) error = NULL;
     bool is_survey = !record->unit;
-    /* The stopped thread's core is free. On any other, ubound would hold up a second thread. */
-    UbAffinity affinity = {0};
-    if (sample->busy_threads > 1)
-        affinity = ub_move_to_core(ub_proc_statistics(sample->event->tid).core);
     UbLab lab;
     if (!open_lab(sample, &lab, &error))
         postpone(record, error->message);
@@ -332,7 +326,6 @@ static void act(const Sample *sample, int owner) {
     director->held_seconds = seconds_since(start);
     if (sample->busy_threads > 1)
         ub_tracer_glance(director->tracer);
-    ub_restore_affinity(&affinity);
 }
 
 static bool may_rest(const Sample *sample, int index) {

@@ -14,8 +14,9 @@ typedef struct {
 typedef struct {
     uint64_t used, written; /* a bit for each byte */
     int accesses;
-    UbUse use;              /* one that writes, if any does */
-    uint64_t image_address; /* of the byte that it touches, if that lies in its own file */
+    UbUse use;                /* one that writes, if any does */
+    uint64_t image_address;   /* of the byte that it touches, if that lies in its own file */
+    const char *runtime_call; /* that makes the access; `use` is then the call */
     bool is_atomic;
     bool is_near_stack; /* of its own thread */
 } UbLineUse;

@@ -100,6 +100,9 @@ static void take_time(UbSession *session, const UbEvent *whole) {
         return;
     if (++session->samples % SAMPLES_PER_MEMORY_READING == 0)
         session->data_bytes = fmax(session->data_bytes, ub_proc_data_bytes(event->tid));
+    if (ub_tracer_busy_threads(session->tracer) > 1 ||
+        ub_workers_have_ranks(session->director.workers))
+        ub_tracer_share_cores(session->tracer);
     UbCallKind kind = ub_direct_sample(&session->director, event, &thread->directed);
     if (kind == UB_CALL_WAIT)
         session->waiting_seconds += event->cpu_seconds;

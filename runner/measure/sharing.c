@@ -11,7 +11,7 @@
 enum { KEPT_FOOTPRINTS = 16, FEWEST_MEETINGS = 2, MOST_REACHES = 64 };
 
 /* Less is a boundary between two threads' blocks, or the end of a phase. */
-static const double least_share_of_accesses = 0.01, least_share_of_recordings = 0.2;
+static const double least_share_of_accesses = 0.002, least_share_of_recordings = 0.2;
 
 struct UbFootprints {
     struct {
@@ -186,6 +186,8 @@ static UbSharingKind sharing_of(const UbSharing *sharing, const Site *site) {
 
 /* NULL if it has none. */
 static char *name_of(const UbLineUse *line) {
+    if (line->runtime_call)
+        return g_strdup(line->runtime_call);
     const UbFunction *function = line->use.function;
     char *name = function ? ub_array_name(function, line->use.instruction) : NULL;
     const UbSymbol *symbol =
@@ -229,6 +231,7 @@ void ub_describe_sharing(const UbSharing *sharing, UbDiagnosis *diagnosis) {
         UbArrayResult *array = entry_for(site, diagnosis);
         g_autofree char *other = name_of(&site->rival);
         array->sharing = MAX(array->sharing, kind);
+        array->is_of_runtime = site->first.runtime_call != NULL;
         array->is_atomic |= site->first.is_atomic;
         if (!array->shares_lines_with && g_strcmp0(other, array->name) != 0)
             array->shares_lines_with = g_steal_pointer(&other);

@@ -179,7 +179,9 @@ static void append_sharing(GString *out, const UbLoopResult *loop) {
         seconds = loop->seconds * array->sharing_seconds / loop->iteration_seconds;
     }
     g_autofree char *cost = ub_format_seconds(seconds);
-    if (data->len > 0)
+    if (data->len > 0 && isnan(seconds))
+        append_fact(out, "Sharing", "%s", data->str);
+    else if (data->len > 0)
         append_fact(out, "Sharing", "%s; the loop loses %s against private copies", data->str,
                     cost);
 }

@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "runner/machine/affinity.h"
 #include "runner/trace/proc.h"
 
 enum { IDLE_TICKS_UNTIL_DORMANT = 16, DORMANT_POLLS_PER_TICK = 4 };
@@ -37,6 +38,8 @@ struct UbSampler {
     int busy; /* candidates that were at their last turn */
     double period;
     int64_t due;
+    bool shares_cores, has_to_move;
+    UbAffinity own_affinity; /* from before the first move */
 };
 
 /* Since Linux 6.12 a thread with a short time slice runs as soon as it wakes. Children do not
@@ -67,6 +70,7 @@ UbSampler *ub_sampler_new(void) {
 }
 
 void ub_sampler_free(UbSampler *sampler) {
+    ub_restore_affinity(&sampler->own_affinity);
     g_hash_table_unref(sampler->candidates);
     g_rand_free(sampler->random);
     g_free(sampler);
@@ -97,6 +101,10 @@ void ub_sampler_set_period(UbSampler *sampler, double seconds) {
     sampler->period = seconds;
     /* Repeated runs of a short program must not be sampled at the same moments. */
     schedule(sampler, 0, 1);
+}
+
+void ub_sampler_share_cores(UbSampler *sampler) {
+    sampler->shares_cores = true;
 }
 
 static GQueue *queue_of(UbSampler *sampler, const Candidate *candidate) {
@@ -147,7 +155,24 @@ void ub_sampler_tick(UbSampler *sampler, UbThreadVisitor *sample, void *context)
         tid = take_turn(sampler, &sampler->active);
     if (tid)
         sample(tid, context);
+    sampler->has_to_move = true;
     schedule(sampler, 1 - jitter, 1 + jitter);
+}
+
+void ub_sampler_move_to_next(UbSampler *sampler) {
+    if (!sampler->has_to_move || !sampler->shares_cores)
+        return;
+    sampler->has_to_move = false;
+    const GList *next = sampler->active.head;
+    while (next && !((const Candidate *)next->data)->was_busy)
+        next = next->next;
+    int core =
+        next ? ub_proc_statistics(((const Candidate *)next->data)->tid).core : sched_getcpu();
+    UbAffinity before = core == sched_getcpu() && sampler->own_affinity.has_moved
+                            ? (UbAffinity){0}
+                            : ub_move_to_core(core);
+    if (!sampler->own_affinity.has_moved)
+        sampler->own_affinity = before;
 }
 
 void ub_sampler_visit_busy(const UbSampler *sampler, UbThreadVisitor *visit, void *context) {

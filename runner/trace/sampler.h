@@ -13,6 +13,7 @@ UbSampler *ub_sampler_new(void);
 void ub_sampler_free(UbSampler *sampler);
 
 void ub_sampler_set_period(UbSampler *sampler, double seconds);
+void ub_sampler_share_cores(UbSampler *sampler);
 void ub_sampler_add(UbSampler *sampler, pid_t tid);
 void ub_sampler_remove(UbSampler *sampler, pid_t tid);
 
@@ -27,6 +28,9 @@ typedef void UbThreadVisitor(pid_t tid, void *context);
 
 /* Calls back for the next thread that is found running, if any, and sets the next time. */
 void ub_sampler_tick(UbSampler *sampler, UbThreadVisitor *sample, void *context);
+
+/* Once for each tick, before the caller sleeps; see ub_tracer_share_cores. */
+void ub_sampler_move_to_next(UbSampler *sampler);
 
 /* Calls back for each that ran at its last turn, and still does. */
 void ub_sampler_visit_busy(const UbSampler *sampler, UbThreadVisitor *visit, void *context);

@@ -30,6 +30,7 @@ typedef struct {
     pid_t current_tid; /* these two are of the event that was taken last */
     uint64_t current_serial;
     UbSampler *sampler;
+    pid_t last_asked; /* for a sample */
     uint64_t restarted_calls;
     pid_t root;
     bool root_is_reaped;

@@ -74,6 +74,7 @@ static bool interrupt(const UbThread *thread) {
 static void request_sample(pid_t tid, void *threads) {
     UbThread *thread = ub_threads_find(threads, tid);
     thread->wants_sample |= interrupt(thread);
+    ((UbThreads *)threads)->last_asked = tid;
 }
 
 static void request_glance(pid_t tid, void *threads) {
@@ -97,6 +98,9 @@ UbEvent ub_tracer_next(UbTracer *tracer, int64_t deadline) {
             return (UbEvent){.kind = UB_EVENT_END};
         if (outcome == WAIT_ABSORBED)
             continue;
+        const UbThread *asked = ub_threads_find(threads, threads->last_asked);
+        if (!asked || !asked->wants_sample)
+            ub_sampler_move_to_next(threads->sampler);
         siginfo_t info;
         int64_t due = ub_sampler_due(threads->sampler);
         int signal = sleep_until(&tracer->awaited_signals, MIN(deadline, due), &info);
@@ -176,6 +180,10 @@ pid_t ub_tracer_root(const UbTracer *tracer) {
 
 void ub_tracer_set_sample_period(UbTracer *tracer, double seconds) {
     ub_sampler_set_period(tracer->threads.sampler, seconds);
+}
+
+void ub_tracer_share_cores(UbTracer *tracer) {
+    ub_sampler_share_cores(tracer->threads.sampler);
 }
 
 int ub_tracer_busy_threads(const UbTracer *tracer) {

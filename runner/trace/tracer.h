@@ -76,6 +76,11 @@ bool ub_signal_is_trap(const siginfo_t *signal);
 /* The mean for a lone thread, in seconds. At 0, as at the start, no samples are taken. */
 void ub_tracer_set_sample_period(UbTracer *tracer, double seconds);
 
+/* From now on, awaits each sample on the core of its thread, and so stops that where it is. From
+ * another core the tracer could displace a second thread first, and find the first waiting for it.
+ */
+void ub_tracer_share_cores(UbTracer *tracer);
+
 /* How many threads have lately been found running, but at least 1; and the period for each. */
 int ub_tracer_busy_threads(const UbTracer *tracer);
 double ub_tracer_thread_period(const UbTracer *tracer);
