@@ -70,8 +70,8 @@ static void append_colder_count(GString *out, const UbResult *result, GPtrArray 
     }
     if (count > 0)
         ub_append_element(out, "p class='note'",
-                          "%s of the time is in %u colder loop%s, which --json lists.",
-                          ub_share_figure(share).text, count, ub_plural(count));
+                          "--json also lists %u colder loop%s, with %s of the time.", count,
+                          ub_plural(count), ub_share_figure(share).text);
 }
 
 static void append_verdict_advice(GString *out, const GPtrArray *hot) {
