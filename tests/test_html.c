@@ -353,6 +353,12 @@ static void check_links_stay_below_the_page(UbTestBrowser *browser) {
     }
 }
 
+static void type_into(UbTestBrowser *browser, const char *selector, const char *text) {
+    g_autofree char *parameters = g_strdup_printf("{\"text\": \"%s\"}", text);
+    ub_test_click(browser, selector);
+    ub_test_command(browser, "Input.insertText", parameters);
+}
+
 static void check_sweep_page(UbTestBrowser *browser) {
     ub_test_load(browser, full_sweep_page(2));
     ub_assert_evaluates(browser, "texts('#benchmarks tbody:first-of-type td')",
@@ -364,15 +370,13 @@ static void check_sweep_page(UbTestBrowser *browser) {
     ub_assert_evaluates(browser, "texts('#runs .badge').split('|').slice(-3)",
                         "unknown,timeout,timeout");
 
-    ub_test_click(browser, "#runs input");
-    ub_test_command(browser, "Input.insertText", "{\"text\": \"TIMEOUT kernel1\"}");
+    type_into(browser, "#runs input", "TIMEOUT kernel1");
     ub_assert_evaluates(browser, "texts('#runs td')",
                         "kernel1|10000||timeout|ran for more than 60 s|log ");
     ub_assert_evaluates(browser, "texts('#runs output')", "1 of 20 rows");
 
     ub_test_load(browser, full_sweep_page(2));
-    ub_test_click(browser, "#runs input");
-    ub_test_command(browser, "Input.insertText", "{\"text\": \"n=1000 kernel0\"}");
+    type_into(browser, "#runs input", "n=1000 kernel0");
     ub_assert_evaluates(browser, "texts('#runs .value')", "1000|1000|1000");
     ub_assert_evaluates(browser, "texts('#runs .warning')", "Warning: the machine was busy");
     ub_test_click(browser, "#runs tbody:not([hidden]) a[href='#code-2']");
@@ -423,8 +427,7 @@ static void check_thousand_ranks(UbTestBrowser *browser) {
                         "[0.5, 1.5, 999.5].map((x) => document.querySelector('.overview "
                         ".cpu').isPointInFill({x, y: 40}))",
                         "true,false,false");
-    ub_test_click(browser, "#ranks input");
-    ub_test_command(browser, "Input.insertText", "{\"text\": \"rank=99\"}");
+    type_into(browser, "#ranks input", "rank=99");
     ub_assert_evaluates(browser, "texts('#ranks td:first-child')", "99");
 }
 

@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-/* Less would be shown as 0%. */
-static const double visible_share = 0.005;
+enum { PERCENT = 100 };
 
 void ub_append_stacked_bar(GString *out, const UbBarPart *parts, size_t count, double whole) {
     g_string_append(out, "<svg class='stack' aria-hidden='true'>");
@@ -28,9 +27,15 @@ void ub_append_key(GString *out, const UbBarPart *part, UbFigure figure) {
 void ub_append_share_bar(GString *out, const UbBarPart *parts, size_t count) {
     ub_append_stacked_bar(out, parts, count, 1);
     g_string_append(out, "\n<ul class='legend'>");
-    for (size_t i = 0; i < count; i++)
-        if (parts[i].amount >= visible_share)
-            ub_append_key(out, &parts[i], ub_share_figure(parts[i].amount));
+    /* Rounding where each part ends, not its length, keeps the total at 100. */
+    double sum = 0, start = 0;
+    for (size_t i = 0; i < count; i++) {
+        sum += fmax(parts[i].amount, 0);
+        double end = round(ub_percent_within(sum, 1));
+        if (end > start)
+            ub_append_key(out, &parts[i], ub_share_figure((end - start) / PERCENT));
+        start = end;
+    }
     g_string_append(out, "</ul>\n");
 }
 
