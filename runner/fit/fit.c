@@ -161,7 +161,9 @@ static bool check_something_fitted(const Job *job, GError **error) {
                        model->track->run->benchmark, ub_track_name(model->track), model->problem);
     }
     if (fit->sweep->runs->len == 0)
-        return ub_fail(error, UB_ERROR_INPUT, "no run of the sweep has ended");
+        return ub_fail(error, UB_ERROR_INPUT, "there is no run to fit: %s",
+                       fit->sweep->warnings->len ? (char *)fit->sweep->warnings->pdata[0]
+                                                 : "the sweep is empty");
     if (job->benchmarks == 0)
         return ub_fail(error, UB_ERROR_INPUT, "no benchmark matches '%s'",
                        job->request->benchmarks[0]);
