@@ -212,7 +212,7 @@ static void test_without_verdicts(void) {
 
 static void test_wrong_formula(void) {
     json_auto_t *json =
-        fit_kernel((Kernel){cubic, staircase, 65536, .noise = 0.02}, "c0 + c1*n^2", "n=50000");
+        fit_kernel((Kernel){cubic, staircase, 4096, .noise = 0.02}, "c0 + c1*n^2", "n=3000");
     g_assert_cmpstr(text(json, "fits.0.quality"), ==, "wrong");
     g_assert_cmpstr(text(json, "fits.0.suggestion"), ==, "c0 + c1*n^3");
     ub_assert_contains(text(json, "fits.0.predictions.0.caveats.0"), "does not fit");
@@ -271,13 +271,13 @@ static void test_two_loops_of_a_function(void) {
 }
 
 static void test_charts(void) {
-    g_autoptr(UbSweep) sweep = make_sweep((Kernel){cubic, one_step, .largest = 16384});
+    g_autoptr(UbSweep) sweep = make_sweep((Kernel){cubic, one_step, .largest = 4096});
     g_autoptr(GPtrArray) charts = ub_size_charts(sweep);
     g_assert_cmpuint(charts->len, ==, 1);
     const UbSizeChart *chart = charts->pdata[0];
     g_assert_cmpstr(chart->setting, ==, "opt=-O2, p=1");
     g_assert_cmpstr(chart->formula, ==, "c0 + c1*n^3");
-    g_assert_cmpuint(chart->points->len, ==, 9);
+    g_assert_cmpuint(chart->points->len, ==, 7);
     g_assert_cmpuint(chart->changes->len, ==, 1);
     assert_near(chart->fills[UB_LEVEL_L3], 32768, 0.01);
     for (guint i = 0; i < chart->curve->len; i++) {

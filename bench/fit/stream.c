@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 enum { KIB = 1024, ARRAYS = 3 };
-static const long total_bytes = 10L << 30;
+static const long total_bytes = 24L << 30;
 
 __attribute__((noinline)) static void triad(long n, double *restrict a, const double *restrict b,
                                             const double *restrict c) {

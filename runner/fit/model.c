@@ -8,20 +8,6 @@ enum { FEWEST_TO_FIT = 2, FEWEST_TO_SUGGEST = 3 };
 static const double work_tolerance = 0.1, time_tolerance = 0.15, hopeless_error = 0.3;
 static const double gain_from_suggestion = 2;
 
-static int by_size(const void *one, const void *other) {
-    double a = ((const UbBoundary *)one)->size, b = ((const UbBoundary *)other)->size;
-    return (a > b) - (a < b);
-}
-
-static bool overlaps_any(const GArray *boundaries, UbBoundary boundary) {
-    for (guint i = 0; i < boundaries->len; i++) {
-        const UbBoundary *other = &g_array_index(boundaries, UbBoundary, i);
-        if (other->size > boundary.below && other->size < boundary.above)
-            return true;
-    }
-    return false;
-}
-
 /* A jump in the only times that there are may well be a cache's. */
 static void add_jumps(UbModel *model) {
     const GArray *pieces = model->shape.pieces;
@@ -30,10 +16,8 @@ static void add_jumps(UbModel *model) {
         UbBoundary boundary = ub_boundary_between(upper[-1].to, upper->from, NAN);
         if (model->shape.measure == UB_MEASURE_ORIGINAL)
             boundary.cache = ub_cache_near(&model->growth, boundary.size, 2);
-        if (!overlaps_any(model->boundaries, boundary))
-            g_array_append_val(model->boundaries, boundary);
+        ub_add_boundary(model->boundaries, boundary);
     }
-    g_array_sort(model->boundaries, by_size);
 }
 
 static bool has_better_formula(const UbModel *model) {

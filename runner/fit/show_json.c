@@ -118,14 +118,16 @@ static void fill_entry(json_t *entry, const UbSweep *sweep, const UbLoopFit *loo
                        UbMeasure measure) {
     const UbModel *model = loop->model;
     const UbSeriesFit *series = &model->series[measure];
-    const UbPrediction *first = loop->predictions->len ? loop->predictions->pdata[0] : NULL;
-    guint range = first ? first->range : model->boundaries->len;
+    bool is_predicted = loop->predictions->len > 0;
+    const UbPrediction *first = is_predicted ? loop->predictions->pdata[0] : NULL;
+    guint range = is_predicted ? first->range : model->boundaries->len;
     int size_axis = model->growth.size_axis;
     set_identity(entry, sweep, model->track);
     ub_set_text(entry, "series", ub_series_names[measure]);
     set_judgement(entry, model, series);
     set_constants(entry, model->formula, series->ranges ? ub_series_range(series, range) : NULL);
-    ub_set_number(entry, "predicted_seconds", first ? first->seconds[measure].estimate : NAN);
+    ub_set_number(entry, "predicted_seconds",
+                  is_predicted ? first->seconds[measure].estimate : NAN);
     set_member(entry, "predictions", predictions_to_json(loop->predictions, measure));
     ub_set_text(entry, "size_axis",
                 size_axis == UB_SIZE_IN_BYTES ? NULL : sweep->axes->pdata[size_axis]);

@@ -19,7 +19,7 @@ static const double median_distance = 0.954;
 /* Among a few differences most may be steps, so they cannot show more noise than this. */
 enum { ENOUGH_DIFFERENCES = 5 };
 static const double most_doubtful_noise = 0.08;
-/* Where only the bound moved, the machine's speed changed and not the cost of the misses. */
+/* Unless the witness moves too, the machine's speed changed and not the cost of the misses. */
 static const double least_confirmation = 1.05;
 
 /* Of logarithms. */
@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     double from, to;
-    Mean cost, time; /* the second of an iteration, where the first is of the headroom */
+    Mean cost, witness; /* one is the headroom, the other the time of an iteration */
 } Plateau;
 
 static double mean_of(Mean mean) {
@@ -59,7 +59,7 @@ static UbBoundary boundary_before(const Plateau *upper) {
                                exp(mean_of(upper->cost) - mean_of(lower->cost)));
 }
 
-static GArray *one_for_each_size(UbData costs, UbData times) {
+static GArray *one_for_each_size(UbData costs, UbData witnesses) {
     GArray *plateaus = g_array_new(false, false, sizeof(Plateau));
     for (int i = 0, t = 0; i < costs.count; i++) {
         const UbDatum *cost = &costs.items[i];
@@ -67,10 +67,10 @@ static GArray *one_for_each_size(UbData costs, UbData times) {
             g_array_append_vals(plateaus, &(Plateau){.from = cost->size, .to = cost->size}, 1);
         Plateau *last = plateau_at(plateaus, plateaus->len - 1);
         last->cost = combine(last->cost, observe(cost->value, cost->error));
-        for (; t < times.count && times.items[t].size <= cost->size; t++)
-            if (times.items[t].size == cost->size)
-                last->time =
-                    combine(last->time, observe(times.items[t].value, times.items[t].error));
+        for (; t < witnesses.count && witnesses.items[t].size <= cost->size; t++)
+            if (witnesses.items[t].size == cost->size)
+                last->witness = combine(
+                    last->witness, observe(witnesses.items[t].value, witnesses.items[t].error));
     }
     return plateaus;
 }
@@ -108,8 +108,8 @@ static double deviations_before(const Plateau *upper) {
 static bool is_step(const Plateau *upper, const UbGrowth *growth) {
     UbBoundary boundary = boundary_before(upper);
     bool rises = boundary.factor > 1;
-    double time_step = mean_of(upper->time) - mean_of(upper[-1].time);
-    if ((rises ? time_step : -time_step) < log(least_confirmation) ||
+    double witness_step = mean_of(upper->witness) - mean_of(upper[-1].witness);
+    if ((rises ? witness_step : -witness_step) < log(least_confirmation) ||
         fabs(log(boundary.factor)) < log(at_a_cache.factor))
         return false;
     const Proof *proof = rises && is_expected(growth, boundary) ? &at_a_cache : &elsewhere;
@@ -131,7 +131,7 @@ static bool merge_most_alike(GArray *plateaus, const UbGrowth *growth) {
         return false;
     Plateau *upper = plateau_at(plateaus, chosen), *lower = upper - 1;
     *lower = (Plateau){lower->from, upper->to, combine(lower->cost, upper->cost),
-                       combine(lower->time, upper->time)};
+                       combine(lower->witness, upper->witness)};
     g_array_remove_index(plateaus, chosen);
     return true;
 }
@@ -143,27 +143,58 @@ static bool lasts(const GArray *plateaus, guint index) {
     return rise > 0 && (index + 1 == plateaus->len || mean_of(plateau[1].cost) - before > rise / 2);
 }
 
-static GArray *find_plateaus(const UbGrowth *growth, bool iterations_compare) {
-    g_autoptr(GArray) headrooms = ub_track_data(growth->track, UB_MEASURE_HEADROOM);
-    g_autoptr(GArray) times = ub_track_data(growth->track, UB_MEASURE_ITERATION_SECONDS);
-    if (!iterations_compare)
-        g_array_set_size(times, 0);
-    GArray *plateaus = one_for_each_size(
-        ub_data_of(2 * headrooms->len >= times->len ? headrooms : times), ub_data_of(times));
+static GArray *find_steps(const UbGrowth *growth, const GArray *costs, const GArray *witnesses) {
+    g_autoptr(GArray) plateaus = one_for_each_size(ub_data_of(costs), ub_data_of(witnesses));
     allow_for_noise(plateaus, estimate_noise(plateaus, growth));
     while (merge_most_alike(plateaus, growth))
         continue;
-    return plateaus;
-}
-
-GArray *ub_find_steps(const UbGrowth *growth, bool iterations_compare) {
-    g_autoptr(GArray) plateaus = find_plateaus(growth, iterations_compare);
     GArray *boundaries = g_array_new(false, false, sizeof(UbBoundary));
     for (guint i = 1; i < plateaus->len; i++) {
         UbBoundary boundary = boundary_before(plateau_at(plateaus, i));
         if (lasts(plateaus, i))
             boundary.cache = ub_cache_near(growth, boundary.size, named_within);
         g_array_append_val(boundaries, boundary);
+    }
+    return boundaries;
+}
+
+void ub_add_boundary(GArray *boundaries, UbBoundary boundary) {
+    guint place = 0;
+    for (guint i = 0; i < boundaries->len; i++) {
+        const UbBoundary *other = &g_array_index(boundaries, UbBoundary, i);
+        if (other->below < boundary.above && boundary.below < other->above)
+            return;
+        place += other->size < boundary.size;
+    }
+    g_array_insert_val(boundaries, place, boundary);
+}
+
+/* Data may leave a cache gradually, so a step far from its size does not stand for one at it. */
+static bool shows_more(const GArray *boundaries, UbBoundary boundary, const UbGrowth *growth) {
+    for (guint i = 0; i < boundaries->len; i++) {
+        UbBoundary known = g_array_index(boundaries, UbBoundary, i);
+        if (known.cache == boundary.cache &&
+            (is_expected(growth, known) || !is_expected(growth, boundary)))
+            return false;
+    }
+    return boundary.cache != UB_LEVEL_MEMORY;
+}
+
+/* The headroom is the steadier on a busy machine, but in short runs its bound is noisy. So the time
+ * of an iteration may show a cache that the headroom only hints at. */
+GArray *ub_find_steps(const UbGrowth *growth, bool iterations_compare) {
+    g_autoptr(GArray) headrooms = ub_track_data(growth->track, UB_MEASURE_HEADROOM);
+    g_autoptr(GArray) times = ub_track_data(growth->track, UB_MEASURE_ITERATION_SECONDS);
+    if (!iterations_compare)
+        g_array_set_size(times, 0);
+    if (2 * headrooms->len < times->len)
+        return find_steps(growth, times, headrooms);
+    GArray *boundaries = find_steps(growth, headrooms, times);
+    g_autoptr(GArray) others = find_steps(growth, times, headrooms);
+    for (guint i = 0; i < others->len; i++) {
+        UbBoundary other = g_array_index(others, UbBoundary, i);
+        if (shows_more(boundaries, other, growth))
+            ub_add_boundary(boundaries, other);
     }
     return boundaries;
 }

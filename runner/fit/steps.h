@@ -18,4 +18,7 @@ UbBoundary ub_boundary_between(double below, double above, double factor);
  */
 GArray *ub_find_steps(const UbGrowth *growth, bool iterations_compare);
 
+/* Keeps them in order, and leaves out one that overlaps another. */
+void ub_add_boundary(GArray *boundaries, UbBoundary boundary);
+
 #endif

@@ -25,7 +25,7 @@ typedef struct {
     double seconds, elapsed, share, samples, footprint;
     double judged, bounds[3]; /* the last with the estimate, low and high of each headroom */
     double counted, iterations;
-    bool touches_arrays;
+    bool touches_arrays, has_several_loops;
 } Sum;
 
 /* The loops under one key: a sum for each run. */
@@ -76,6 +76,7 @@ static double footprint_of(const UbLoopResult *loop) {
 }
 
 static void add_loop(Sum *sum, const UbLoopResult *loop) {
+    sum->has_several_loops |= sum->hottest && g_strcmp0(sum->hottest->id, loop->id) != 0;
     if (!sum->hottest || loop->seconds > sum->hottest->seconds) {
         sum->hottest = loop;
         sum->footprint = footprint_of(loop);
@@ -159,9 +160,17 @@ UbVerdict ub_headroom_verdict(double headroom) {
     return isnan(headroom) ? UB_VERDICT_UNKNOWN : UB_VERDICT_CPU;
 }
 
+/* One loop may have entries for stretches in which it was measured in different ways. Then the
+ * longest speaks for all. */
+static double iteration_seconds(const Sum *sum) {
+    if (!sum->has_several_loops)
+        return sum->hottest->iteration_seconds;
+    return sum->counted >= known_share * sum->seconds ? sum->counted / sum->iterations : NAN;
+}
+
 static UbTrackPoint make_point(const Sum *sum, const UbSweepRun *run) {
-    double judged = sum->judged >= known_share * sum->seconds ? sum->judged : NAN;
-    double each = sum->counted >= known_share * sum->seconds ? sum->counted / sum->iterations : NAN;
+    double needed = sum->has_several_loops ? known_share * sum->seconds : sum->hottest->seconds;
+    double judged = sum->judged >= needed ? sum->judged : NAN, each = iteration_seconds(sum);
     UbInterval headroom = {judged / sum->bounds[0], judged / sum->bounds[1],
                            judged / sum->bounds[2]};
     UbTrackPoint point = {
