@@ -15,6 +15,7 @@ bool ub_command_machine(int argc, char **argv, int *status, GError **error);
 bool ub_command_patch(int argc, char **argv, int *status, GError **error);
 bool ub_command_report(int argc, char **argv, int *status, GError **error);
 bool ub_command_run(int argc, char **argv, int *status, GError **error);
+bool ub_command_sweep(int argc, char **argv, int *status, GError **error);
 
 typedef struct {
     const char *operands; /* as --help shows them, such as "FILE.s" */

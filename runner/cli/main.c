@@ -19,6 +19,7 @@ static const Command commands[] = {
     {"patch", "give each loop of an assembly file a twin without cache misses", ub_command_patch},
     {"compare", "time an original and a patched binary, loop by loop", ub_command_compare},
     {"machine", "measure the machine, and say what works on it", ub_command_machine},
+    {"sweep", "build and measure a suite of benchmarks over flags and sizes", ub_command_sweep},
     {"fit", "fit a complexity formula to a sweep, and predict other sizes", ub_command_fit},
     {"report", "show or merge saved results", ub_command_report},
     {"diff", "show what a change won or lost, loop by loop", ub_command_diff},

@@ -34,12 +34,12 @@ static void set_paths(GHashTable *values, const char *name, char *const paths[],
 
 GHashTable *ub_benchmark_values(const UbSuite *suite, const UbBenchmark *benchmark,
                                 const char *copy) {
-    GHashTable *values = ub_values_new();
+    GHashTable *values = ub_placeholders_new();
     char *source = benchmark->sources[0], *directory = benchmark->directory;
     g_autofree char *dir =
         source ? g_path_get_dirname(source) : g_strdup(directory ? directory : suite->folder);
-    ub_values_set_word(values, "name", benchmark->name);
-    ub_values_set_word(values, "suite", suite->folder);
+    ub_placeholders_set_word(values, "name", benchmark->name);
+    ub_placeholders_set_word(values, "suite", suite->folder);
     set_paths(values, "dir", (char *const[]){dir, NULL}, directory, copy);
     set_paths(values, "common", benchmark->common, directory, copy);
     if (source)
@@ -201,9 +201,9 @@ static bool add_benchmark(const Search *search, const char *name, char *const so
 }
 
 static bool add_section(const Search *search, GPtrArray *benchmarks, GError **error) {
-    g_autoptr(GHashTable) values = ub_values_new();
-    ub_values_set_word(values, "suite", search->suite->folder);
-    ub_values_set_word(values, "name", search->section->name);
+    g_autoptr(GHashTable) values = ub_placeholders_new();
+    ub_placeholders_set_word(values, "suite", search->suite->folder);
+    ub_placeholders_set_word(values, "name", search->section->name);
     g_auto(GStrv) common = find_matches(search, "common", values, error);
     g_auto(GStrv) sources = common ? find_sources(search, values, common, error) : NULL;
     g_auto(GStrv) names = sources ? list_of(search, entry_of(search, "names"), NULL, error) : NULL;

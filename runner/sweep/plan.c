@@ -191,7 +191,7 @@ static UbPlannedBuild *share_build(const Planner *planner, const UbBenchmark *be
 
 static GHashTable *built_in_values(const UbSuite *suite, const UbBenchmark *benchmark) {
     GHashTable *values = ub_benchmark_values(suite, benchmark, UB_PRIVATE_FOLDER);
-    ub_values_set_word(values, "build", UB_PRIVATE_FOLDER);
+    ub_placeholders_set_word(values, "build", UB_PRIVATE_FOLDER);
     return values;
 }
 

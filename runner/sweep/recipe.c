@@ -67,7 +67,7 @@ static bool read_program(const Cook *cook, G_GNUC_UNUSED const char *key, const 
     const char *relative = path + (g_str_has_prefix(path, "./") ? strlen("./") : 0);
     cook->recipe->program =
         is_placed ? g_strdup(path) : g_build_filename(UB_PRIVATE_FOLDER, relative, NULL);
-    ub_values_set_word(cook->values, "program", cook->recipe->program);
+    ub_placeholders_set_word(cook->values, "program", cook->recipe->program);
     return true;
 }
 

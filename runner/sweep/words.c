@@ -2,16 +2,16 @@
 
 enum { MOST_BYTES = 1 << 20, LONGEST_NAME = 64 };
 
-GHashTable *ub_values_new(void) {
+GHashTable *ub_placeholders_new(void) {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_strfreev);
 }
 
-void ub_values_set(GHashTable *values, const char *name, const char *const words[]) {
+void ub_placeholders_set(GHashTable *values, const char *name, const char *const words[]) {
     g_hash_table_replace(values, g_strdup(name), g_strdupv((char **)words));
 }
 
-void ub_values_set_word(GHashTable *values, const char *name, const char *word) {
-    ub_values_set(values, name, (const char *const[]){word, NULL});
+void ub_placeholders_set_word(GHashTable *values, const char *name, const char *word) {
+    ub_placeholders_set(values, name, (const char *const[]){word, NULL});
 }
 
 static bool is_quote(char character) {

@@ -6,9 +6,9 @@
 #include "ubound/error.h"
 
 /* Maps each placeholder's name, in lower case, to its words. Both are copied. */
-GHashTable *ub_values_new(void);
-void ub_values_set(GHashTable *values, const char *name, const char *const words[]);
-void ub_values_set_word(GHashTable *values, const char *name, const char *word);
+GHashTable *ub_placeholders_new(void);
+void ub_placeholders_set(GHashTable *values, const char *name, const char *const words[]);
+void ub_placeholders_set_word(GHashTable *values, const char *name, const char *word);
 
 /* The parts between unquoted semicolons, trimmed and with their quotes; `are_steps` splits at &&
  * too, and refuses pipes and redirection. A comment and an empty last part are dropped. */

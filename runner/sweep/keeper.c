@@ -1,0 +1,104 @@
+#include "runner/sweep/keeper.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* For srun and mpirun to end what they started on other hosts. */
+enum { GRACE_MICROSECONDS = G_USEC_PER_SEC, NANOSECONDS_IN_ONE = 1000, DECIMAL = 10 };
+
+typedef enum { ENDED, TIMED_OUT, STOPPED } Wait;
+
+sigset_t ub_block_stop_signals(void) {
+    static const int stops[] = {SIGINT, SIGTERM, SIGHUP};
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    signal(SIGCHLD, SIG_DFL);
+    struct sigaction action;
+    for (size_t i = 0; i < G_N_ELEMENTS(stops); i++)
+        if (sigaction(stops[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&signals, stops[i]);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    return signals;
+}
+
+pid_t ub_fork_keeper(void) {
+    pid_t parent = getpid(), pid = fork();
+    if (pid != 0)
+        return pid;
+    setsid();
+    signal(SIGTERM, SIG_DFL);
+    /* It must outlive a `killall -9 ubound`. */
+    prctl(PR_SET_NAME, "sweep-keeper");
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (getppid() != parent)
+        _exit(EXIT_FAILURE);
+    return 0;
+}
+
+static void set_up_command(G_GNUC_UNUSED void *nothing) {
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
+static Wait await_command(pid_t pid, const sigset_t *signals, gint64 deadline, int *wait_status) {
+    for (;;) {
+        for (pid_t ended; (ended = waitpid(-1, wait_status, WNOHANG)) > 0;)
+            if (ended == pid)
+                return ENDED;
+        gint64 left = deadline - g_get_monotonic_time();
+        if (left <= 0)
+            return TIMED_OUT;
+        const struct timespec pause = {left / G_USEC_PER_SEC,
+                                       left % G_USEC_PER_SEC * NANOSECONDS_IN_ONE};
+        int number = sigtimedwait(signals, NULL, &pause);
+        if (number > 0 && number != SIGCHLD)
+            return STOPPED;
+    }
+}
+
+static int kill_children(void) {
+    g_autofree char *list = NULL;
+    int count = 0;
+    g_file_get_contents("/proc/thread-self/children", &list, NULL, NULL);
+    char *next = list;
+    for (long pid; next && (pid = strtol(next, &next, DECIMAL)) > 0;)
+        count += kill((pid_t)pid, SIGKILL) == 0;
+    return count;
+}
+
+/* One generation at a time, as each becomes ours. A child's id cannot pass to a stranger. */
+static void end_descendants(void) {
+    while (kill_children() > 0) {
+        waitpid(-1, NULL, 0);
+        while (waitpid(-1, NULL, WNOHANG) > 0)
+            continue;
+    }
+}
+
+bool ub_keep_command(const UbKeptCommand *command, UbKeptEnding *ending, GError **error) {
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    const sigset_t signals = ub_block_stop_signals();
+    GPid pid = 0;
+    if (!g_spawn_async_with_fds(command->folder, command->words, command->environment,
+                                G_SPAWN_SEARCH_PATH_FROM_ENVP | G_SPAWN_DO_NOT_REAP_CHILD,
+                                set_up_command, NULL, &pid, command->input, command->output,
+                                command->errors, error))
+        return false;
+    Wait wait = await_command(pid, &signals, command->deadline, &ending->wait_status);
+    bool is_stopped = wait == STOPPED;
+    ending->timed_out = wait == TIMED_OUT;
+    if (wait != ENDED) {
+        kill(-pid, SIGTERM);
+        await_command(pid, &signals, g_get_monotonic_time() + GRACE_MICROSECONDS,
+                      &ending->wait_status);
+    }
+    end_descendants();
+    if (is_stopped)
+        _exit(EXIT_FAILURE);
+    return true;
+}
