@@ -1,0 +1,78 @@
+/* Suite files, as a dry run shows them. */
+#include "tests/support/support.h"
+
+static const UbTestRun *rehearse(UbTestFolder *folder, const char *suite) {
+    UB_RUN_OK(folder, "mkdir", "-p", "a/deep", "b");
+    UB_RUN_OK(folder, "touch", "a/deep/one.c", "a/main.c", "b/main.c", "b/two words.c");
+    ub_test_write(folder, "s.ini", suite);
+    return ub_test_run(folder, UB_WORDS(ub_test_ubound(), "sweep", "s.ini", "--dry-run"));
+}
+
+static void test_words(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    const char *text = rehearse(folder, "[axes]\nopt = -O2 -g; \"a;b $(c)\"\n[benchmark x]\n"
+                                        "run = echo {opt} \\\n \"<{opt}>\" {{opt}} # why\n")
+                           ->out;
+    ub_assert_contains(text, "    echo -O2 -g '<-O2 -g>' '{opt}'\n");
+    ub_assert_contains(text, "    echo 'a;b $(c)' '<a;b $(c)>' '{opt}'\n");
+}
+
+static void test_sources_and_overrides(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    ub_test_write(folder, "list", "# one\r\n./a/deep/one.c\r\n");
+    const char *text =
+        rehearse(folder, "[suite]\nbuild = cc {source} -o {program}\nrun = {program} {n}\n"
+                         "[axes]\nn = 1; 2\n[benchmark all]\nsources = **/*.c\nexclude = deep\n"
+                         "[benchmark listed]\nsource-list = list\nn = 7\nwhy = Yes\n")
+            ->out;
+    for (const char *const *part =
+             UB_WORDS("run a/main n=2\n", "run b/main n=1\n", "/b/two words.c' -o", "run one n=7\n",
+                      "measured with --why\n", "4 builds and 7 runs to do\n");
+         *part; part++)
+        ub_assert_contains(text, *part);
+}
+
+static void test_spellings(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    const char *plain = rehearse(folder, "[axes]\nn = 1; 2\n[benchmark x]\nrun = echo {n}\n")->out;
+    ub_assert_contains(plain, "echo 2");
+    const char *other = "\xef\xbb\xbf[ AXES ] \r\n\r\n\tN=1 ;2; \r\n[Benchmark  x]\r  Run=echo {N}";
+    g_assert_cmpstr(rehearse(folder, other)->out, ==, plain);
+}
+
+static void test_mistakes(void) {
+#define TEN "= 0;1;2;3;4;5;6;7;8;9\n"
+#define START "[benchmark x]\nrun = true\n"
+    static const char *const cases[][2] = {
+        {"", "s.ini: has no [benchmark NAME]"},
+        {"[suit]\n", "s.ini:1: unknown section"},
+        {START "timeuot = 1\n", "s.ini:3: unknown key 'timeuot'; did you mean 'timeout'?"},
+        {START "run = false\n", "s.ini:3: 'run' is set on line 2 already"},
+        {START "build = cc {nmae}\n", "s.ini:3: unknown placeholder {nmae}; did you mean {name}?"},
+        {START "build = cc 'a\n", "s.ini:3: a quote is not closed"},
+        {START "build = cc > log\n", "s.ini:3: '>' needs a shell"},
+        {START "sources = *.f\n", "s.ini:3: no file matches '*.f'"},
+        {START "timeout = 1,5\n", "s.ini:3: 'timeout' takes seconds"},
+        {START "repeat = 0\n", "s.ini:3: 'repeat' takes a whole number"},
+        {START "expect = (\n", "s.ini:3: "},
+        {START "stdin = absent\n", "s.ini:3: there is no file"},
+        {START "env = CFLAGS=-O2\n", "s.ini:3: only runs see 'env'"},
+        {START "[axes]\nstatus = 1\n", "s.ini:4: the axis 'status' has the name of a column"},
+        {START "[axes]\nn = 1; 1\n", "s.ini:4: the axis 'n' has the value '1' twice"},
+        {"[benchmark x]\ndirectory = a\n", "s.ini:1: nothing makes the {program}"},
+        {START "[axes]\na" TEN "b" TEN "c" TEN "d" TEN "e" TEN "f" TEN "g" TEN "h" TEN "i" TEN,
+         "has 1000000000 runs, and the limit is 100000"},
+    };
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        ub_test_assert_error(rehearse(folder, cases[i][0]), 2, cases[i][1]);
+}
+
+int main(int argc, char **argv) {
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/suite/words", test_words);
+    g_test_add_func("/suite/sources-and-overrides", test_sources_and_overrides);
+    g_test_add_func("/suite/spellings", test_spellings);
+    g_test_add_func("/suite/mistakes", test_mistakes);
+    return g_test_run();
+}

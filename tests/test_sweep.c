@@ -1,0 +1,175 @@
+/* Sweeps from end to end, over programs that do next to nothing. */
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "runner/sweep/load.h"
+#include "tests/support/support.h"
+
+#define SWEEP(...) ub_test_ubound(), "sweep", "-o", "out", __VA_ARGS__
+
+static UbSweep *load(const char *path, guint runs) {
+    g_autoptr(GError) error = NULL;
+    UbSweep *sweep = ub_sweep_load(path, &error);
+    g_assert_no_error(error);
+    g_assert_cmpuint(sweep->runs->len, ==, runs);
+    return sweep;
+}
+
+static const UbSweepRun *run_at(const UbSweep *sweep, guint index, UbRunStatus status) {
+    const UbSweepRun *run = sweep->runs->pdata[index];
+    g_assert_cmpstr(ub_status_names[run->status], ==, ub_status_names[status]);
+    return run;
+}
+
+static const char *printed(UbTestFolder *folder) {
+    return UB_RUN_OK(folder, "grep", "-rh", "--include=*.out", "", "out/runs")->out;
+}
+
+static void copy_fixtures(UbTestFolder *folder) {
+    UB_RUN_OK(folder, "cp", "-rT", ub_test_fixture("sweep"), ".");
+}
+
+static void test_kernels_and_changes(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    copy_fixtures(folder);
+    ub_assert_contains(UB_RUN_OK(folder, SWEEP("kernels/suite.ini"))->out, "4 runs, 4 ok");
+    ub_assert_contains(printed(folder), "jacobi of size 200");
+    ub_assert_contains(ub_test_read(folder, "out/results.csv"), "\ngemm,MINI,ok,");
+    ub_assert_contains(ub_test_read(folder, "out/index.html"), "jacobi");
+    UB_RUN_OK(folder, "touch", "kernels/utilities/report.c");
+    g_assert_cmpstr(UB_RUN_OK(folder, SWEEP("kernels/suite.ini"))->err, ==,
+                    "4 of 4 runs are done already\n");
+
+    ub_test_write(folder, "kernels/stencil/jacobi/jacobi.h", "#define SIZE 7\n");
+    const UbTestRun *run = UB_RUN_OK(folder, SWEEP("kernels/suite.ini"));
+    ub_assert_contains(run->err, "2 of 4 runs are done already");
+    ub_assert_contains(run->out, "jacobi: size=MINI and size=LARGE give the same binary");
+    ub_assert_lacks(run->out, "gemm: ");
+    ub_assert_contains(printed(folder), "jacobi of size 7");
+}
+
+static void test_make_tree(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    copy_fixtures(folder);
+    /* An object from a build by hand, which make would take to be up to date. */
+    UB_RUN_OK(folder, "gcc", "-c", "tree/CG/cg.c", "-o", "tree/CG/cg.o");
+    UB_RUN_OK(folder, SWEEP("tree.ini"));
+    g_autoptr(UbSweep) sweep = load(ub_test_path(folder, "out"), 3);
+    run_at(sweep, 1, UB_STATUS_OK);
+    ub_assert_contains(run_at(sweep, 2, UB_STATUS_FAILED)->problem, "does not match");
+    ub_assert_contains(printed(folder), "Class = A");
+    g_assert_false(ub_test_exists(folder, "tree/config/make.def"));
+}
+
+static void test_one_build_for_all_sizes(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    copy_fixtures(folder);
+    ub_assert_contains(UB_RUN_OK(folder, SWEEP("hydro.ini", "--strict"))->err, "[building 1/1]");
+    ub_assert_contains(printed(folder), "side 30");
+}
+
+static void assert_gone(UbTestFolder *folder, const char *pid_file) {
+    g_assert_cmpint(kill((pid_t)strtol(ub_test_read(folder, pid_file), NULL, 10), 0), ==, -1);
+}
+
+static void test_failures(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    ub_test_write(folder, "s.ini",
+                  "[benchmark unbuilt]\nbuild = cc absent.c -o {program}\n"
+                  "[benchmark failing]\nrun = sh -c 'echo last words; exit 3'\n"
+                  "[benchmark endless]\ntimeout = 2\n"
+                  "run = sh -c 'setsid sleep 99 & echo $! >\"$0\"; wait' {suite}/pid\n"
+                  "[benchmark absent]\nrun = ./absent\n[benchmark fine]\nrun = true\n");
+    UB_RUN_OK(folder, SWEEP("s.ini"));
+    g_autoptr(UbSweep) sweep = load(ub_test_path(folder, "out"), 5);
+    g_autofree char *build_log =
+        g_strconcat("out/", run_at(sweep, 0, UB_STATUS_BUILD_FAILED)->log, NULL);
+    g_autofree char *run_log = g_strconcat("out/", run_at(sweep, 1, UB_STATUS_FAILED)->log, NULL);
+    ub_assert_contains(ub_test_read(folder, build_log), "absent.c: No such file");
+    ub_assert_contains(ub_test_read(folder, run_log), "\nlast words\n");
+    run_at(sweep, 2, UB_STATUS_TIMEOUT);
+    assert_gone(folder, "pid");
+    ub_assert_contains(run_at(sweep, 3, UB_STATUS_FAILED)->problem, "cannot run ./absent");
+    g_assert_nonnull(run_at(sweep, 4, UB_STATUS_OK)->result->machine);
+    g_assert_cmpint(ub_test_run(folder, UB_WORDS(SWEEP("s.ini", "--strict")))->status, ==, 1);
+    ub_assert_contains(UB_RUN_OK(folder, SWEEP("s.ini", "--dry-run"))->out, " 0 runs to do");
+    ub_assert_contains(UB_RUN_OK(folder, SWEEP("s.ini", "--dry-run", "--retry"))->out, " 4 runs");
+}
+
+static void test_resume_after_kill(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    ub_test_write(folder, "step.sh",
+                  "echo $1 >>\"$2\"\n"
+                  "if [ $1 = 2 ] && [ ! -e \"$2.pid\" ]; then\n"
+                  "  setsid sleep 99 & echo $! >pid; mv pid \"$2.pid\"; wait\nfi\n");
+    ub_test_write(folder, "s.ini", "[benchmark x]\nrun = sh step.sh {n} {suite}/calls\nn = 1;2;3");
+    GPid pid = 0;
+    g_assert_true(g_spawn_async(ub_test_path(folder, "."), (char **)UB_WORDS(SWEEP("s.ini")), NULL,
+                                G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &pid, NULL));
+    while (!ub_test_exists(folder, "calls.pid")) {
+        g_assert_cmpint(waitpid(pid, NULL, WNOHANG), ==, 0);
+        g_usleep(G_USEC_PER_SEC / 100);
+    }
+    ub_test_assert_error(ub_test_run(folder, UB_WORDS(SWEEP("s.ini"))), 2, "another sweep");
+    kill(pid, SIGKILL);
+    waitpid(pid, NULL, 0);
+    g_autoptr(UbSweep) half = load(ub_test_path(folder, "out"), 1);
+    ub_assert_contains(half->warnings->pdata[0], "1 of its 3 runs");
+    ub_assert_contains(ub_test_read(folder, "out/results.csv"), "\nx,1,ok,");
+    UB_RUN_OK(folder, SWEEP("s.ini", "--strict"));
+    assert_gone(folder, "calls.pid");
+    g_assert_cmpstr(ub_test_read(folder, "calls"), ==, "1\n2\n2\n3\n");
+}
+
+static void test_launcher_and_inputs(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    UB_RUN_OK(folder, "mkdir", "my suite");
+    ub_test_write(folder, "above", "from above\n");
+    ub_test_write(folder, "my suite/in", "first\n");
+    ub_test_write(folder, "my suite/s.ini",
+                  "[benchmark x]\nthreads = 1; 2\nenv = OMP_NUM_THREADS={threads}\nstdin = in\n"
+                  "run = sh -c 'echo $VIA $OMP_NUM_THREADS $(cat - $0)' ../above\n");
+    const char *const *command =
+        UB_WORDS(SWEEP("my suite/s.ini", "--jobs", "2", "--launcher", "env -C / VIA='a b'"));
+    ub_test_run_ok(folder, command);
+    ub_assert_contains(printed(folder), "a b 2 first from above");
+    ub_test_write(folder, "my suite/in", "second\n");
+    ub_test_run_ok(folder, command);
+    ub_assert_contains(printed(folder), "a b 1 second from above");
+    g_autoptr(UbSweep) sweep = load(ub_test_path(folder, "out"), 2);
+    g_assert_cmpstr(run_at(sweep, 1, UB_STATUS_OK)->host, ==, g_get_host_name());
+}
+
+static void test_foreign_folder(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    UB_RUN_OK(folder, "mkdir", "out");
+    ub_test_write(folder, "out/index.html", "mine");
+    ub_test_write(folder, "s.ini", "[benchmark x]\nrun = true\n");
+    ub_test_assert_error(ub_test_run(folder, UB_WORDS(SWEEP("s.ini"))), 2, "is not from a sweep");
+    g_assert_cmpstr(ub_test_read(folder, "out/index.html"), ==, "mine");
+    g_autoptr(GError) error = NULL;
+    g_assert_null(ub_sweep_load(ub_test_path(folder, "out"), &error));
+    g_assert_error(error, UB_ERROR, UB_ERROR_INPUT);
+}
+
+/* The fixture is what the first release wrote, and must never be written anew. */
+static void test_first_format(void) {
+    g_autoptr(UbSweep) sweep = load(ub_test_fixture("sweep-format-1"), 3);
+    g_assert_cmpstr(sweep->axes->pdata[0], ==, "class");
+    g_assert_cmpstr(run_at(sweep, 1, UB_STATUS_OK)->values->pdata[0], ==, "A");
+    g_assert_nonnull(run_at(sweep, 0, UB_STATUS_OK)->result);
+    ub_assert_contains(run_at(sweep, 2, UB_STATUS_FAILED)->problem, "does not match");
+}
+
+int main(int argc, char **argv) {
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/sweep/kernels-and-changes", test_kernels_and_changes);
+    g_test_add_func("/sweep/make-tree", test_make_tree);
+    g_test_add_func("/sweep/one-build-for-all-sizes", test_one_build_for_all_sizes);
+    g_test_add_func("/sweep/failures", test_failures);
+    g_test_add_func("/sweep/resume-after-kill", test_resume_after_kill);
+    g_test_add_func("/sweep/launcher-and-inputs", test_launcher_and_inputs);
+    g_test_add_func("/sweep/foreign-folder", test_foreign_folder);
+    g_test_add_func("/sweep/first-format", test_first_format);
+    return g_test_run();
+}
