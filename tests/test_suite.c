@@ -36,7 +36,8 @@ static void test_spellings(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     const char *plain = rehearse(folder, "[axes]\nn = 1; 2\n[benchmark x]\nrun = echo {n}\n")->out;
     ub_assert_contains(plain, "echo 2");
-    const char *other = "\xef\xbb\xbf[ AXES ] \r\n\r\n\tN=1 ;2; \r\n[Benchmark  x]\r  Run=echo {N}";
+    const char *other =
+        "\xef\xbb\xbf[ AXES ] \r\n\r\n\tN=1 ;2; \r\n[Benchmark  x]\r  Run=echo\xc2\xa0{N}";
     g_assert_cmpstr(rehearse(folder, other)->out, ==, plain);
 }
 

@@ -227,6 +227,8 @@ static GStrv split_lines(const UbSuite *suite, const char *text, size_t size, GE
         g_string_append_c(plain, text[i] == '\r' ? '\n' : text[i]);
         line += text[i] == '\r' || text[i] == '\n';
     }
+    /* No-break spaces come with text that is pasted from a web page. */
+    g_string_replace(plain, "\xc2\xa0", " ", 0);
     return g_strsplit(plain->str + (g_str_has_prefix(plain->str, mark) ? strlen(mark) : 0), "\n",
                       -1);
 }
