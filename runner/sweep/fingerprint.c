@@ -249,13 +249,13 @@ json_t *ub_build_marks(UbHasher *hasher, const UbSuite *suite, const UbPlannedBu
 
 json_t *ub_run_marks(UbHasher *hasher, const UbSuite *suite, const UbPlannedRun *run) {
     json_t *marks = ub_build_marks(hasher, suite, run->build);
+    mark_tool(hasher, run->recipe->command[0], marks);
     const char *origin = origin_of(suite, run->build->benchmark);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     add_paths(paths, run->recipe->command, origin);
     add_paths(paths, run->recipe->environment, origin);
     add_paths(paths, (char *const[]){run->recipe->input, NULL}, origin);
     mark_files(hasher, paths, marks);
-    mark_tool(hasher, run->recipe->command[0], marks);
     return marks;
 }
 

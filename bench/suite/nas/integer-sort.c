@@ -29,5 +29,6 @@ double checksum(void) {
     for (size_t i = 1; i < n; i++)
         if (sorted[i - 1] > sorted[i])
             return NAN;
-    return sorted[n / 2];
+    int median = sorted[n / 2];
+    return median;
 }
