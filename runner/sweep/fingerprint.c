@@ -240,10 +240,10 @@ static void mark_files(UbHasher *hasher, const GPtrArray *paths, json_t *marks) 
 
 json_t *ub_build_marks(UbHasher *hasher, const UbSuite *suite, const UbPlannedBuild *build) {
     json_t *marks = json_array();
-    g_autoptr(GPtrArray) paths = paths_of_build(build->recipe, origin_of(suite, build->benchmark));
-    mark_files(hasher, paths, marks);
     for (guint i = 0; i < build->recipe->steps->len; i++)
         mark_tool(hasher, *(char **)build->recipe->steps->pdata[i], marks);
+    g_autoptr(GPtrArray) paths = paths_of_build(build->recipe, origin_of(suite, build->benchmark));
+    mark_files(hasher, paths, marks);
     return marks;
 }
 
