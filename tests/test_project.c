@@ -15,6 +15,31 @@ static void test_help(void) {
     }
 }
 
+/* Every option that a command's help lists. */
+static void test_manual_is_complete(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    g_autofree char *page = NULL;
+    g_assert_true(g_file_get_contents(ub_test_fixture("../../docs/ubound.1"), &page, NULL, NULL));
+    g_autoptr(GString) plain = g_string_new(page);
+    g_string_replace(plain, "\\-", "-", 0);
+    g_autoptr(GRegex) option = g_regex_new("^  (--[a-z-]+)", G_REGEX_MULTILINE, 0, NULL);
+    for (const char *const *command = UB_WORDS("run", "loops", "patch", "compare", "machine",
+                                               "sweep", "fit", "report", "diff");
+         *command; command++) {
+        g_autofree char *heading = g_strdup_printf(".SS %s\n", *command);
+        ub_assert_contains(plain->str, heading);
+        const char *start = strstr(plain->str, heading);
+        g_autofree char *section = g_strndup(start, (size_t)(strstr(start, "\n.S") - start));
+        g_autoptr(GMatchInfo) match = NULL;
+        g_assert_true(g_regex_match(
+            option, UB_RUN_OK(folder, ub_test_ubound(), *command, "--help")->out, 0, &match));
+        for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
+            g_autofree char *name = g_match_info_fetch(match, 1);
+            ub_assert_contains(section, name);
+        }
+    }
+}
+
 static void test_version(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     g_assert_cmpstr(UB_RUN_OK(folder, ub_test_ubound(), "--version")->out, ==,
@@ -122,6 +147,7 @@ static void test_missing_package(void) {
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/project/help", test_help);
+    g_test_add_func("/project/manual-is-complete", test_manual_is_complete);
     g_test_add_func("/project/version", test_version);
     g_test_add_func("/project/wrong-usage", test_wrong_usage);
     g_test_add_func("/project/archive-is-complete", test_archive_is_complete);

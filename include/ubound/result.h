@@ -107,8 +107,8 @@ typedef struct {
     char *object; /* the executable or library that holds it */
     char *file;
     int line; /* 0 if unknown */
-    double seconds;
     UbMethod method;
+    double seconds;
     char *variant;
     bool partial;
     GArray *blocks; /* UbTimeBlock */
@@ -118,18 +118,18 @@ typedef struct {
     /* From `run`. An iteration is one of the innermost loop that does most of the work. */
     char *measured_with; /* the id of the loop around it, if the two were measured as one */
     char *callee;        /* memcpy or its like, if the entry has only the time in that */
-    bool is_disturbed;   /* by so many signals that their cost may pass for misses */
     double trip_count;
     double iteration_seconds;     /* of the original */
     double bytes_per_second;      /* that its loads and stores move, whether they miss or not */
     double operations_per_second; /* floating-point; a fused multiply-add is one */
-    int vector_bytes;             /* of its widest operation on data; 0 if unknown */
-    bool is_waiting;              /* it spins until another thread acts */
     double other_headroom;        /* by the other method, where both were used */
+    int vector_bytes;             /* of its widest operation on data; 0 if unknown */
+    bool is_disturbed;            /* by so many signals that their cost may pass for misses */
+    bool is_waiting;              /* it spins until another thread acts */
     bool is_parallel_region;      /* the compiler has outlined it for OpenMP */
     int threads;                  /* that spent time in it; 0 if unknown */
-    double elapsed_seconds,
-        least_seconds;      /* of the threads with the most and the least time in it */
+    double elapsed_seconds;       /* of the thread with the most time in it */
+    double least_seconds;         /* and with the least */
     double access_seconds;  /* of its seconds, in shared-access calls; its blocks lack these */
     GArray *rank_parts;     /* UbRankPart; NULL without ranks, and in a result that was read */
     UbDiagnosis *diagnosis; /* with --why, for a loop that was measured; else NULL */

@@ -1,10 +1,15 @@
-/* ubound report: shows saved results, merged into one. */
+/* ubound report: shows saved results, merged into one, or the folder of a sweep. */
 #include "runner/cli/cli.h"
 #include "runner/cli/result_files.h"
 #include "runner/compare/merge.h"
+#include "runner/fit/charts.h"
+#include "runner/report/csv.h"
+#include "runner/report/html.h"
 #include "runner/report/result_reader.h"
 #include "runner/report/result_text.h"
+#include "runner/report/sweep_text.h"
 #include "runner/report/terminal.h"
+#include "runner/sweep/load.h"
 
 static UbResult *read_merged(const UbOperands *paths, GError **error) {
     g_autoptr(UbMerger) merger = ub_merger_new();
@@ -27,6 +32,21 @@ static bool report_results(const UbOperands *paths, const UbResultFiles *files, 
     return ub_write_result_files(files, result, error);
 }
 
+static bool report_sweep(const char *folder, const UbResultFiles *files, GError **error) {
+    if (files->json)
+        return ub_fail(error, UB_ERROR_INPUT,
+                       "--json is for results; a sweep has a file for each run in %s/runs", folder);
+    g_autoptr(UbSweep) sweep = ub_sweep_load(folder, error);
+    if (!sweep)
+        return false;
+    FILE *stream = ub_stream_beside(files);
+    g_autofree char *text = ub_sweep_to_text(sweep, ub_wants_colour(stream));
+    fputs(text, stream);
+    g_autoptr(GPtrArray) charts = files->html ? ub_size_charts(sweep) : NULL;
+    return (!files->csv || ub_write_text(files->csv, ub_sweep_to_csv(sweep), error)) &&
+           (!files->html || ub_write_text(files->html, ub_sweep_to_html(sweep, charts), error));
+}
+
 bool ub_command_report(int argc, char **argv, G_GNUC_UNUSED int *status, GError **error) {
     g_auto(UbResultFiles) files = {0};
     const GOptionEntry entries[] = {
@@ -38,15 +58,20 @@ bool ub_command_report(int argc, char **argv, G_GNUC_UNUSED int *status, GError 
         G_OPTION_ENTRY_NULL,
     };
     const UbUsage usage = {
-        .operands = "RESULT...",
-        .summary = "Shows results that were saved with --json. Several are merged into one.",
-        .details = "Example:\n  ubound report result.json --csv loops.csv\n",
+        .operands = "RESULT... | SWEEP_FOLDER",
+        .summary = "Shows results that were saved with --json. Several are merged into one:\nthe "
+                   "sum of different ranks, or the mean of repeated runs.",
+        .details = "Examples:\n  ubound report result.json --csv loops.csv\n  ubound report "
+                   "out.*.json --html job.html\n",
         .options = entries,
         .required = 1,
         .takes_more = true,
     };
     UbOperands paths;
-    return ub_parse_options(&usage, argc, argv, &paths, error) &&
-           ub_check_result_files(&files, (const char *const *)paths.items, error) &&
-           report_results(&paths, &files, error);
+    if (!ub_parse_options(&usage, argc, argv, &paths, error) ||
+        !ub_check_result_files(&files, (const char *const *)paths.items, error))
+        return false;
+    return paths.count == 1 && g_file_test(paths.items[0], G_FILE_TEST_IS_DIR)
+               ? report_sweep(paths.items[0], &files, error)
+               : report_results(&paths, &files, error);
 }

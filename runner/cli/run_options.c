@@ -85,10 +85,14 @@ static bool check_values(const UbRunOptions *options, GError **error) {
            ub_check_seconds("--duration", options->duration, error);
 }
 
-/* NULL if there is no path, or it has no %r. */
+/* NULL if there is no path, or no %r in its last part. A folder's name is taken as it is. */
 static char *with_rank(const char *path, const char *rank) {
-    g_auto(GStrv) parts = path && strstr(path, "%r") ? g_strsplit(path, "%r", -1) : NULL;
-    return parts ? g_strjoinv(rank, parts) : NULL;
+    const char *slash = path ? strrchr(path, '/') : NULL, *name = slash ? slash + 1 : path;
+    if (!name || !strstr(name, "%r"))
+        return NULL;
+    GString *own = g_string_new(name);
+    g_string_replace(own, "%r", rank, 0);
+    return g_string_free(g_string_prepend_len(own, path, name - path), false);
 }
 
 static void name_files_for_rank(UbRunOptions *options) {

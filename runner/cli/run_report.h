@@ -14,6 +14,6 @@ bool ub_report_run(UbResult *result, const UbRunOptions *options, const UbRunEnd
 
 /* A launcher kills the other ranks when one dies, so each keeps its file up to date. The context is
  * the UbRunOptions. */
-void ub_save_run_so_far(UbResult *result, const void *options);
+void ub_save_run_so_far(UbResult *result, const void *context);
 
 #endif

@@ -27,10 +27,12 @@ static char *explain_too_few_samples(const UbLoopResult *loop) {
                            bound.samples, ub_method_names[loop->method]);
 }
 
-static UbVerdict verdict_of(double headroom) {
-    if (headroom < UB_CPU_LIMIT)
-        return UB_VERDICT_CPU;
-    return headroom > UB_MEMORY_LIMIT ? UB_VERDICT_MEMORY : UB_VERDICT_MIXED;
+UbVerdict ub_headroom_verdict(double headroom) {
+    if (headroom > UB_MEMORY_LIMIT)
+        return UB_VERDICT_MEMORY;
+    if (headroom >= UB_CPU_LIMIT)
+        return UB_VERDICT_MIXED;
+    return isnan(headroom) ? UB_VERDICT_UNKNOWN : UB_VERDICT_CPU;
 }
 
 static bool fits_any_verdict(UbInterval headroom) {
@@ -46,7 +48,7 @@ static char *explain_useless_bound(const UbLoopResult *loop) {
     if (loop->headroom.estimate < unfaithful_below && loop->headroom.high < 1)
         return g_strdup_printf("unfaithful %s: it takes %.1fx the time of the loop",
                                ub_method_names[loop->method], 1 / loop->headroom.estimate);
-    if (loop->partial && verdict_of(loop->headroom.estimate) != UB_VERDICT_MEMORY)
+    if (loop->partial && ub_headroom_verdict(loop->headroom.estimate) != UB_VERDICT_MEMORY)
         return g_strdup("partial bound: the loads that stayed may hide more headroom");
     return NULL;
 }
@@ -100,9 +102,9 @@ static void judge_loop(UbLoopResult *loop, double total_seconds) {
     loop->time_share = share_of(loop->seconds, total_seconds);
     loop->bound_seconds = loop->seconds / loop->headroom.estimate;
     loop->gain_seconds = is_judged ? fmax(loop->seconds - loop->bound_seconds, 0) : NAN;
-    loop->verdict = is_judged ? verdict_of(loop->headroom.estimate) : UB_VERDICT_UNKNOWN;
-    loop->borderline =
-        is_judged && verdict_of(loop->headroom.low) != verdict_of(loop->headroom.high);
+    loop->verdict = is_judged ? ub_headroom_verdict(loop->headroom.estimate) : UB_VERDICT_UNKNOWN;
+    loop->borderline = is_judged && ub_headroom_verdict(loop->headroom.low) !=
+                                        ub_headroom_verdict(loop->headroom.high);
 }
 
 static int hottest_first(const void *one, const void *other) {
@@ -170,6 +172,16 @@ bool ub_is_settled(const UbResult *result) {
             return false;
     }
     return result->runs >= FEWEST_RUNS && result->samples >= FEWEST_SAMPLES;
+}
+
+double ub_unproven_share(const UbResult *result) {
+    double share = result->time.unknown;
+    for (guint i = 0; i < result->loops->len; i++) {
+        const UbLoopResult *loop = result->loops->pdata[i];
+        if (loop->partial && loop->verdict != UB_VERDICT_UNKNOWN)
+            share += loop->time_share;
+    }
+    return share;
 }
 
 const char *ub_verdict_advice(UbVerdict verdict) {

@@ -152,14 +152,6 @@ static double sampling_error(const Sum *sum) {
                 2 / pow(sum->samples, 2));
 }
 
-UbVerdict ub_headroom_verdict(double headroom) {
-    if (headroom > UB_MEMORY_LIMIT)
-        return UB_VERDICT_MEMORY;
-    if (headroom >= UB_CPU_LIMIT)
-        return UB_VERDICT_MIXED;
-    return isnan(headroom) ? UB_VERDICT_UNKNOWN : UB_VERDICT_CPU;
-}
-
 /* One loop may have entries for stretches in which it was measured in different ways. Then the
  * longest speaks for all. */
 static double iteration_seconds(const Sum *sum) {

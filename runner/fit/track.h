@@ -53,9 +53,6 @@ static inline UbTrackPoint *ub_track_point(const UbTrack *track, guint index) {
     return &g_array_index(track->points, UbTrackPoint, index);
 }
 
-/* Unknown for NAN. */
-UbVerdict ub_headroom_verdict(double headroom);
-
 /* The name that the user gave it, where that is known. */
 const char *ub_track_name(const UbTrack *track);
 

@@ -38,6 +38,7 @@ static void add_access(UbFootprint *footprint, const UbStep *step, const UbPiece
         if (!line->use.function || (access->logged->stores && !line->written))
             name_user(line, step, caller, access);
         line->used |= bytes;
+        line->is_loaded |= access->logged->loads;
         line->written |= access->logged->stores ? bytes : 0;
         line->accesses++;
         footprint->accesses++;

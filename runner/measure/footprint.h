@@ -17,7 +17,7 @@ typedef struct {
     UbUse use;                /* one that writes, if any does */
     uint64_t image_address;   /* of the byte that it touches, if that lies in its own file */
     const char *runtime_call; /* that makes the access; `use` is then the call */
-    bool is_atomic;
+    bool is_loaded, is_atomic;
     bool is_near_stack; /* of its own thread */
 } UbLineUse;
 

@@ -213,7 +213,7 @@ static UbArrayResult *entry_for(const Site *site, UbDiagnosis *diagnosis) {
     array->file = g_strdup(place.file);
     array->line = place.line;
     array->is_stored = site->first.written != 0;
-    array->is_loaded = ub_has_trait(instruction, UB_TRAIT_LOADS);
+    array->is_loaded = site->first.is_loaded;
     array->element_bytes = instruction->access_width;
     array->stride = array->new_lines = 0;
     array->footprint = UB_LINE;

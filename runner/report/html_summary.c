@@ -8,14 +8,10 @@
 #include "runner/report/html_markup.h"
 #include "runner/report/html_table.h"
 
-/* From this share without a full bound on, the program's headroom is no longer a limit. */
-static const double notable_share = 0.05;
-
 static const double mega = 1e6;
 
 typedef struct {
     double by_verdict[UB_VERDICT_COUNT];
-    double partial; /* of the loops with a verdict */
 } LoopShares;
 
 static LoopShares sum_shares(const UbResult *result) {
@@ -26,19 +22,17 @@ static LoopShares sum_shares(const UbResult *result) {
         double local = 1 - fmax(loop->access_seconds / loop->seconds, 0);
         double share = fmax(loop->time_share * local, 0);
         shares.by_verdict[loop->verdict] += share;
-        if (loop->partial && loop->verdict != UB_VERDICT_UNKNOWN)
-            shares.partial += share;
     }
     return shares;
 }
 
-static void append_answer(GString *out, const UbResult *result, const LoopShares *shares) {
+static void append_answer(GString *out, const UbResult *result) {
     if (isnan(result->headroom)) {
         g_string_append(out, "<h1>No loop could be judged</h1>\n");
         return;
     }
-    double unproven = result->time.unknown + shares->partial;
-    bool may_hide_more = unproven >= notable_share;
+    double unproven = ub_unproven_share(result);
+    bool may_hide_more = unproven >= UB_NOTABLE_UNPROVEN_SHARE;
     g_string_append_printf(out, "<h1>Locality work can win %s <strong>%s</strong>%s</h1>\n",
                            may_hide_more ? "up to" : "at most",
                            ub_figure(result->headroom, "×").text,
@@ -93,7 +87,7 @@ void ub_append_result_summary(GString *out, const UbResult *result) {
         {"kernel", "kernel", result->time.kernel},
         {"waiting", "waiting", result->time.waiting},
     };
-    append_answer(out, result, &shares);
+    append_answer(out, result);
     append_facts(out, result);
     ub_append_share_bar(out, account, G_N_ELEMENTS(account));
     ub_append_warnings(out, result->warnings);

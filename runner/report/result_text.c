@@ -3,15 +3,13 @@
 #include <math.h>
 #include <sys/wait.h>
 
+#include "runner/compare/judge.h"
 #include "runner/report/loop_table.h"
 #include "runner/report/parallel_text.h"
 #include "runner/report/terminal.h"
 #include "runner/report/why_text.h"
 
 enum { COMMAND_GAP = 4, PERCENT = 100 };
-
-/* With less time unknown than this, the whole program's headroom stands as a limit. */
-static const double negligible_share = 0.05;
 
 /* From this share on, the kernel's time is worth a user's attention. */
 static const double large_kernel_share = 0.15, large_loopless_share = 0.25;
@@ -44,20 +42,10 @@ static void append_program(GString *out, const UbResult *result) {
     g_string_append_printf(out, "%s%*s%s\n", command, COMMAND_GAP, "", facts->str);
 }
 
-static bool may_hide_headroom(const UbResult *result) {
-    double share = 0;
-    for (guint i = 0; i < result->loops->len; i++) {
-        const UbLoopResult *loop = result->loops->pdata[i];
-        if (!loop->is_waiting && (loop->verdict == UB_VERDICT_UNKNOWN || loop->partial))
-            share += loop->time_share;
-    }
-    return share >= negligible_share;
-}
-
 static void append_answer(GString *out, const UbResult *result) {
     if (isnan(result->headroom))
         g_string_append(out, "No loop could be judged.\n");
-    else if (may_hide_headroom(result))
+    else if (ub_unproven_share(result) >= UB_NOTABLE_UNPROVEN_SHARE)
         g_string_append_printf(out,
                                "Locality work can win up to %.1fx in what was measured; the rest "
                                "may hide more.\n",

@@ -41,9 +41,10 @@ static void name_call(UbCodeMap *map, UbCodePlace outermost, UbRuntimeCall *call
 }
 
 UbRuntimeCall ub_find_runtime_call(UbCodeMap *map, const UbStack *stack, bool in_kernel) {
-    UbCodeKind kinds[UB_MAX_FRAMES];
+    UbCodeKind kinds[UB_MAX_FRAMES] = {0};
     for (int frame = 0; frame < stack->count; frame++)
         kinds[frame] = kind_at(stack->places[frame]);
+    g_assert(stack->count > 0);
     int outermost = outermost_runtime_frame(kinds, stack->count);
     int caller = find_frame(kinds, outermost + 1, stack->count, UB_CODE_PROGRAM);
     UbRuntimeCall call = {.site = caller < stack->count ? stack->places[caller] : (UbCodePlace){0},

@@ -1,4 +1,5 @@
 /* A formula, and all that `ubound fit` does with one that is accepted. */
+#include "runner/compare/judge.h"
 #include "runner/fit/show.h"
 #include "tests/fuzz/fuzzer.h"
 
