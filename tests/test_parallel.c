@@ -80,6 +80,37 @@ static void test_sharing(void) {
     g_assert_cmpint(sharing_of_counts(folder, "padded"), ==, UB_SHARING_NONE);
 }
 
+static void test_namesakes(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    g_autoptr(UbResult) result = MEASURE(folder, ub_test_fixture("run/namesakes.c"));
+    g_assert_cmpfloat(result->time.waiting, ==, 0);
+    g_assert_cmpfloat(result->time.judged, >, 0.5);
+}
+
+static void test_threads_made_again(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    UB_RUN_OK(folder, "gcc", "-O2", "-g", ub_test_fixture("run/rounds.c"));
+    g_autoptr(UbResult) lasting = MEASURE(folder, "--why", "./a.out", "10", "30000");
+    const UbLoopResult *loop = hottest(lasting);
+    g_assert_cmpint(loop->threads, ==, 2);
+    g_assert_cmpfloat(loop->elapsed_seconds, >, 1.5 * loop->least_seconds);
+    ub_assert_lacks(ub_test_read(folder, "result.json"), "\"sharing\": \"");
+    g_autoptr(UbResult) brief = MEASURE(folder, "./a.out", "600", "500");
+    g_assert_cmpfloat(brief->time.outside_loops, <, 0.4);
+}
+
+/* SIGUSR1 must reach the program once, and the SIGUSR2 that it sends to ubound must not. */
+static void test_forwarded_signal(void) {
+    static const char script[] =
+        "\"$0\" run -- bash -c 'trap \"echo got; got=1\" USR1; kill -USR2 $PPID; echo >ready; "
+        "while [ -z \"$got\" ]; do sleep 0.05; done; sleep 0.2' & "
+        "while [ ! -e ready ]; do sleep 0.05; done; kill -USR1 $!; wait $!";
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    const UbTestRun *run = UB_RUN_OK(folder, "bash", "-c", script, ub_test_ubound());
+    g_assert_cmpstr(run->out, ==, "got\n");
+    ub_assert_contains(run->err, "exit 0");
+}
+
 static void assert_second_rank_waits(const UbResult *result) {
     g_assert_cmpuint(result->ranks->len, ==, 2);
     const UbRankResult *heavy = result->ranks->pdata[0], *light = result->ranks->pdata[1];
@@ -174,6 +205,9 @@ int main(int argc, char **argv) {
     g_test_add_data_func("/parallel/spinning/gcc", "gcc", test_spinning);
     g_test_add_data_func("/parallel/spinning/clang", "clang", test_spinning);
     g_test_add_func("/parallel/sharing", test_sharing);
+    g_test_add_func("/parallel/namesakes", test_namesakes);
+    g_test_add_func("/parallel/threads-made-again", test_threads_made_again);
+    g_test_add_func("/parallel/forwarded-signal", test_forwarded_signal);
     g_test_add_func("/parallel/local-ranks", test_local_ranks);
     g_test_add_func("/parallel/file-for-each-rank", test_file_for_each_rank);
     g_test_add_func("/parallel/rank-dies", test_rank_dies);

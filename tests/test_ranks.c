@@ -35,6 +35,7 @@ static void test_calls(void) {
 static void test_files(void) {
     g_assert_cmpint(ub_kind_of_file("/lib/libgomp.so.1.0.0"), ==, UB_CODE_THREADS);
     g_assert_cmpint(ub_kind_of_file("/opt/libgasnet-ibv-par.so"), ==, UB_CODE_MESSAGES);
+    g_assert_cmpint(ub_kind_of_file("/bin/mca_solver"), ==, UB_CODE_PROGRAM);
     g_assert_cmpint(ub_kind_of_file("/lib/libc.so.6"), ==, UB_CODE_SYSTEM);
     g_assert_cmpint(ub_kind_of_file("/libmpi.so/libcrypto.so"), ==, UB_CODE_PROGRAM);
 }
@@ -98,6 +99,16 @@ static void test_repeated_rank(void) {
     g_assert_cmpfloat(result->programs[UB_ORIGINAL].cpu_seconds, ==, 4);
 }
 
+static void test_unequal_repeats(void) {
+    g_autoptr(UbMerger) merger = ub_merger_new();
+    for (int file = 0; file < 3; file++)
+        ub_merger_add(merger, rank_result(MIN(file, 1), "f", file + 1, 1));
+    g_autoptr(UbResult) result = ub_merger_finish(merger);
+    g_assert_cmpfloat(result->programs[UB_ORIGINAL].cpu_seconds, ==, 8);
+    g_assert_cmpfloat(((const UbLoopResult *)result->loops->pdata[0])->seconds, ==, 3.5);
+    g_assert_cmpint(result->threads, ==, 2);
+}
+
 static void test_many_ranks(void) {
     g_autoptr(UbMerger) merger = ub_merger_new();
     for (int rank = 0; rank < 100; rank++)
@@ -130,6 +141,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/ranks/variables", test_variables);
     g_test_add_func("/ranks/slowest-rank", test_slowest_rank);
     g_test_add_func("/ranks/repeated-rank", test_repeated_rank);
+    g_test_add_func("/ranks/unequal-repeats", test_unequal_repeats);
     g_test_add_func("/ranks/many-ranks", test_many_ranks);
     g_test_add_func("/ranks/access-split", test_access_split);
     return g_test_run();

@@ -83,7 +83,7 @@ typedef struct {
 typedef struct {
     int rank;
     char *host;
-    double seconds; /* of its busiest thread */
+    double seconds; /* of its main thread */
     double waiting_share;
     double working_seconds; /* CPU time of all its threads, while they did not wait */
     GPtrArray *waits;       /* UbWaitResult, the longest first */

@@ -19,11 +19,9 @@ typedef struct {
 } LoopSum;
 
 struct UbMerger {
-    UbResult *sum;     /* the first part, with the others' totals added */
+    GPtrArray *parts;  /* UbResult */
     GHashTable *loops; /* LoopSum */
     GPtrArray *order;  /* the same, as they were met */
-    int parts, parts_without_ranks;
-    double threads; /* of all parts */
 };
 
 static void free_loop_sum(void *record) {
@@ -35,13 +33,14 @@ static void free_loop_sum(void *record) {
 
 UbMerger *ub_merger_new(void) {
     UbMerger *merger = g_new0(UbMerger, 1);
+    merger->parts = g_ptr_array_new_with_free_func((GDestroyNotify)ub_result_free);
     merger->loops = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     merger->order = g_ptr_array_new_with_free_func(free_loop_sum);
     return merger;
 }
 
 void ub_merger_free(UbMerger *merger) {
-    ub_result_free(merger->sum);
+    g_ptr_array_unref(merger->parts);
     g_hash_table_unref(merger->loops);
     g_ptr_array_unref(merger->order);
     g_free(merger);
@@ -66,14 +65,16 @@ static bool is_better_model(const UbLoopResult *loop, const UbLoopResult *model)
     return loop->seconds > model->seconds;
 }
 
-static void add_loop(UbMerger *merger, UbLoopResult *loop) {
+static void add_loop(UbMerger *merger, UbLoopResult *loop, double weight) {
     LoopSum *sum = sum_for(merger, loop);
+    loop->seconds *= weight;
     sum->seconds += loop->seconds;
     sum->samples += loop->samples;
-    sum->threads += loop->threads;
-    sum->access_seconds += loop->access_seconds;
-    sum->stall_seconds += loop->access_seconds > 0 ? loop->stall_seconds : loop->gain_seconds;
-    sum->all_elapsed += loop->elapsed_seconds;
+    sum->threads += weight * loop->threads;
+    sum->access_seconds += weight * loop->access_seconds;
+    sum->stall_seconds +=
+        weight * (loop->access_seconds > 0 ? loop->stall_seconds : loop->gain_seconds);
+    sum->all_elapsed += weight * loop->elapsed_seconds;
     sum->most_elapsed = fmax(sum->most_elapsed, loop->elapsed_seconds);
     sum->least_seconds = fmin(sum->least_seconds, loop->least_seconds);
     g_clear_pointer(&loop->rank_parts, g_array_unref);
@@ -91,11 +92,11 @@ static void add_loop(UbMerger *merger, UbLoopResult *loop) {
     sum->model = is_better ? loop : sum->model;
 }
 
-static void add_loops(UbMerger *merger, UbResult *part) {
+static void add_loops(UbMerger *merger, UbResult *part, double weight) {
     gsize count = 0;
     g_autofree void **loops = g_ptr_array_steal(part->loops, &count);
     for (gsize i = 0; i < count; i++)
-        add_loop(merger, loops[i]);
+        add_loop(merger, loops[i], weight);
 }
 
 static int add_counts(double one, double other) {
@@ -117,7 +118,6 @@ static bool have_same_command(const UbResult *one, const UbResult *other) {
 static void add_totals(UbResult *sum, UbResult *part) {
     for (int side = 0; side < UB_SIDE_COUNT; side++)
         add_program(&sum->programs[side], &part->programs[side]);
-    sum->runs = add_counts(sum->runs, part->runs);
     sum->samples = add_counts(sum->samples, part->samples);
     sum->rank_count = MAX(sum->rank_count, part->rank_count);
     sum->waiting_seconds += part->waiting_seconds;
@@ -141,26 +141,17 @@ static void add_totals(UbResult *sum, UbResult *part) {
 }
 
 void ub_merger_add(UbMerger *merger, UbResult *part) {
-    merger->parts_without_ranks += part->ranks->len == 0;
-    merger->threads += part->threads;
-    if (merger->parts++ == 0) {
-        merger->sum = part;
-        return;
-    }
-    add_loops(merger, merger->sum);
-    add_loops(merger, part);
-    add_totals(merger->sum, part);
-    ub_result_free(part);
+    g_ptr_array_add(merger->parts, part);
 }
 
-static UbLoopResult *finish_loop(LoopSum *sum, int repeats, bool has_ranks) {
+static UbLoopResult *finish_loop(LoopSum *sum, bool has_ranks) {
     UbLoopResult *loop = g_steal_pointer(&sum->model);
-    loop->seconds = sum->seconds / repeats;
+    loop->seconds = sum->seconds;
     loop->samples = add_counts(sum->samples, 0);
-    loop->threads = add_counts(ceil(sum->threads / repeats), 0);
-    loop->access_seconds = sum->access_seconds / repeats;
-    loop->stall_seconds = sum->access_seconds > 0 ? sum->stall_seconds / repeats : NAN;
-    loop->elapsed_seconds = has_ranks ? sum->most_elapsed : sum->all_elapsed / repeats;
+    loop->threads = add_counts(fmax(round(sum->threads), sum->threads > 0), 0);
+    loop->access_seconds = sum->access_seconds;
+    loop->stall_seconds = sum->access_seconds > 0 ? sum->stall_seconds : NAN;
+    loop->elapsed_seconds = has_ranks ? sum->most_elapsed : sum->all_elapsed;
     loop->least_seconds = loop->threads > 1 ? sum->least_seconds : loop->elapsed_seconds;
     if (sum->judged_seconds > sum->seconds / 2) {
         double judged = sum->judged_seconds;
@@ -175,33 +166,65 @@ static UbLoopResult *finish_loop(LoopSum *sum, int repeats, bool has_ranks) {
     return loop;
 }
 
-static void take_mean(const UbMerger *merger, UbResult *sum, int repeats) {
+static void weigh_totals(UbResult *part, double weight, guint parts) {
     for (int side = 0; side < UB_SIDE_COUNT; side++) {
-        UbProgramResult *program = &sum->programs[side];
-        program->cpu_seconds /= repeats;
-        program->wall_seconds /= merger->parts;
+        UbProgramResult *program = &part->programs[side];
+        program->cpu_seconds *= weight;
+        program->wall_seconds /= parts;
         for (int i = 0; i < UB_COUNTER_COUNT; i++)
-            program->counts[i] /= repeats;
+            program->counts[i] *= weight;
     }
-    sum->kernel_seconds /= repeats;
-    sum->waiting_seconds /= repeats;
-    sum->page_faults /= repeats;
-    sum->threads = add_counts(ceil(merger->threads / repeats), 0);
-    sum->runs = (int)lround((double)sum->runs * repeats / merger->parts);
-    for (guint i = 0; i < sum->waits->len; i++)
-        ((UbWaitResult *)sum->waits->pdata[i])->seconds /= repeats;
-    ub_condense_waits(sum->waits, UB_MOST_WAITS);
+    part->kernel_seconds *= weight;
+    part->waiting_seconds *= weight;
+    part->page_faults *= weight;
+    for (guint i = 0; i < part->waits->len; i++)
+        ((UbWaitResult *)part->waits->pdata[i])->seconds *= weight;
+}
+
+/* Parts that start with the same rank, or have none, repeat each other. */
+static void *repeat_key(const UbResult *part) {
+    return GINT_TO_POINTER(
+        part->ranks->len > 0 ? ((const UbRankResult *)part->ranks->pdata[0])->rank : -1);
+}
+
+static GHashTable *count_repeats(const GPtrArray *parts) {
+    GHashTable *repeats = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < parts->len; i++) {
+        void *key = repeat_key(parts->pdata[i]);
+        g_hash_table_insert(
+            repeats, key, GINT_TO_POINTER(GPOINTER_TO_INT(g_hash_table_lookup(repeats, key)) + 1));
+    }
+    return repeats;
+}
+
+/* Into the first. */
+static void add_parts(UbMerger *merger) {
+    g_autoptr(GHashTable) repeats = count_repeats(merger->parts);
+    UbResult *sum = merger->parts->pdata[0];
+    double threads = 0, runs = 0;
+    for (guint i = 0; i < merger->parts->len; i++) {
+        UbResult *part = merger->parts->pdata[i];
+        double weight = 1.0 / GPOINTER_TO_INT(g_hash_table_lookup(repeats, repeat_key(part)));
+        threads += weight * part->threads;
+        runs += part->runs;
+        weigh_totals(part, weight, merger->parts->len);
+        add_loops(merger, part, weight);
+        if (part != sum)
+            add_totals(sum, part);
+    }
+    sum->threads = add_counts(round(threads), 0);
+    sum->runs = add_counts(round(runs / g_hash_table_size(repeats)), 0);
 }
 
 UbResult *ub_merger_finish(UbMerger *merger) {
-    UbResult *sum = g_steal_pointer(&merger->sum);
-    if (merger->parts == 1)
-        return sum;
-    int of_one_rank = ub_merge_ranks(sum);
-    int repeats = CLAMP(of_one_rank + merger->parts_without_ranks, 1, merger->parts);
-    take_mean(merger, sum, repeats);
-    for (guint i = 0; i < merger->order->len; i++)
-        g_ptr_array_add(sum->loops, finish_loop(merger->order->pdata[i], repeats, of_one_rank > 0));
-    ub_conclude(sum);
-    return sum;
+    UbResult *sum = merger->parts->pdata[0];
+    if (merger->parts->len > 1) {
+        add_parts(merger);
+        ub_merge_ranks(sum);
+        ub_condense_waits(sum->waits, UB_MOST_WAITS);
+        for (guint i = 0; i < merger->order->len; i++)
+            g_ptr_array_add(sum->loops, finish_loop(merger->order->pdata[i], sum->ranks->len > 0));
+        ub_conclude(sum);
+    }
+    return g_ptr_array_steal_index(merger->parts, 0);
 }

@@ -19,8 +19,7 @@ static void add_repeat(UbRankResult *mean, const UbRankResult *repeat, int count
     mean->wait_status = mean->wait_status ? mean->wait_status : repeat->wait_status;
 }
 
-int ub_merge_ranks(UbResult *result) {
-    int most = 0;
+void ub_merge_ranks(UbResult *result) {
     ub_sort_ranks(result);
     for (guint first = 0; first < result->ranks->len; first++) {
         guint count = 1;
@@ -29,7 +28,5 @@ int ub_merge_ranks(UbResult *result) {
              count++)
             add_repeat(rank_at(result, first), rank_at(result, first + count), (int)count + 1);
         g_ptr_array_remove_range(result->ranks, first + 1, count - 1);
-        most = MAX(most, (int)count);
     }
-    return most;
 }

@@ -3,8 +3,7 @@
 
 #include "ubound/result.h"
 
-/* Sorts the ranks, and replaces repeats of one by their mean. Returns how often the most frequent
- * was there. */
-int ub_merge_ranks(UbResult *result);
+/* Sorts the ranks, and replaces repeats of one by their mean. */
+void ub_merge_ranks(UbResult *result);
 
 #endif

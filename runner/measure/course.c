@@ -20,6 +20,17 @@ static void advance(Position *position, UbLoopPlace place, const UbStep *step) {
     }
 }
 
+/* The program may have a function of the same name. A stub of the PLT may lie between. */
+static bool enters_runtime(const UbRecording *recording, int index) {
+    enum { MOST_STUBS = 2 };
+    if (ub_step(recording, index - 1)->piece->call_kind == UB_CALL_OWN)
+        return false;
+    for (int i = index; i <= index + MOST_STUBS && i < (int)recording->steps->len; i++)
+        if (ub_step(recording, i)->piece->is_of_runtime)
+            return true;
+    return false;
+}
+
 /* A recording that starts in such a call is not known to be, but no iteration has begun then. */
 static bool *mark_runtime_calls(const UbRecording *recording) {
     bool *marks = g_new0(bool, recording->steps->len + 1);
@@ -27,7 +38,7 @@ static bool *mark_runtime_calls(const UbRecording *recording) {
     for (int i = 1; i < (int)recording->steps->len; i++) {
         const UbStep *step = ub_step(recording, i);
         if (!marks[i - 1])
-            entry_stack = step[-1].piece->call_kind == UB_CALL_OWN ? 0 : step->stack_pointer;
+            entry_stack = enters_runtime(recording, i) ? step->stack_pointer : 0;
         marks[i] = step->stack_pointer <= entry_stack;
     }
     return marks;

@@ -18,6 +18,7 @@ typedef struct {
     UbWorker worker;
     UbRuntimeCall call;
     double period; /* of this thread's samples */
+    double inherited_seconds;
     int busy_threads;
     UbThreadState state; /* as it would be without hooks */
     UbRunningLoop loops[UB_MAX_RUNNING_LOOPS];
@@ -65,6 +66,7 @@ static UbSampledTime *count_sample(const Sample *sample, int index, double secon
     UbLoopRecord *record = sample->records[index];
     if (sample->call.kind == UB_CALL_ACCESS)
         return NULL;
+    record->unit->series.open.uncounted_seconds += sample->inherited_seconds;
     if (!is_counted(sample, index)) {
         record->unit->series.open.uncounted_seconds += seconds;
         return NULL;
@@ -83,7 +85,8 @@ static UbSampledTime *count_sample(const Sample *sample, int index, double secon
 static int credit(const Sample *sample, UbSampledTime **previous) {
     int owner = 0;
     UbSampledTime *tallied = NULL;
-    double seconds = fmax(sample->event->cpu_seconds - sample->director->stop_seconds, 0);
+    double seconds = fmax(
+        sample->event->cpu_seconds - sample->inherited_seconds - sample->director->stop_seconds, 0);
     for (int i = 0; i < sample->count; i++) {
         bool is_repeated = false;
         for (int inner = 0; inner < i; inner++)
@@ -286,8 +289,14 @@ static bool is_due(const Sample *sample, UbLoopRecord *record) {
         return false;
     if (record->unit)
         return record->unit->probe != NULL;
-    if (!ub_pace_allows_survey(record->seconds, director->seconds, director->survey_seconds))
+    if (!ub_pace_deserves_survey(record->seconds, director->working_seconds))
         return false;
+    if (!ub_pace_allows_survey(record->seconds, director->working_seconds, director->seconds,
+                               director->survey_seconds)) {
+        if (!record->reason)
+            record->reason = "was passed over, to keep the overhead low; --loop measures it";
+        return false;
+    }
     ub_examine_record(director->records, record);
     return record->is_selected && !record->obstacle;
 }
@@ -384,7 +393,9 @@ UbCallKind ub_direct_sample(UbDirector *director, const UbEvent *event, UbDirect
     director->seconds += event->cpu_seconds;
     if (!read_sample(director, event, &sample))
         return UB_CALL_OWN;
+    sample.inherited_seconds = thread->inherited_seconds;
     ub_workers_add_time(director->workers, event, &sample.call, spins(&sample));
+    director->working_seconds += sample.call.kind == UB_CALL_WAIT ? 0 : event->cpu_seconds;
     bool is_in_frame = sample.count > 0 && sample.records[0]->frames;
     if (is_in_frame)
         sample.records[0] = sample.records[0]->frames;

@@ -18,15 +18,17 @@ typedef struct {
     double stop_seconds; /* of CPU time that a sample costs its thread, at least */
     double changes; /* the share of recent samples that had another owner than the one before */
     double seconds; /* of all samples so far */
-    double survey_seconds; /* spent on first looks at loops, while a thread stood still */
+    double working_seconds; /* of those that did not wait */
+    double survey_seconds;  /* spent on first looks at loops, while a thread stood still */
 } UbDirector;
 
 /* What the director keeps for each thread. It starts zeroed. */
 typedef struct {
-    UbSampledTime *previous; /* that had its last sample */
-    bool was_waiting;        /* then, if it is a rank's */
-    double excused_seconds;  /* since then, that it has waited only because of an experiment */
-    int signals;             /* since then; the caller counts them */
+    UbSampledTime *previous;  /* that had its last sample */
+    bool was_waiting;         /* then, if it is a rank's */
+    double excused_seconds;   /* since then, that it has waited only because of an experiment */
+    double inherited_seconds; /* of its sample's time, from threads whose counts were never read */
+    int signals;              /* since then; the caller counts them */
 } UbDirectedThread;
 
 /* Returns what the time was spent on. A shared-access call outside loops counts as waiting. */

@@ -23,10 +23,14 @@ static double share_after(double seconds) {
     return CLAMP(share_at_one_second / sqrt(seconds), least_share, largest_share);
 }
 
-bool ub_pace_allows_survey(double seconds, double all_seconds, double spent) {
-    return seconds >= fmax(first_look, smallest_share * all_seconds) &&
-           (seconds >= hot_share * all_seconds ||
-            spent <= 2 * share_after(all_seconds) * all_seconds);
+bool ub_pace_deserves_survey(double seconds, double working_seconds) {
+    return seconds >= fmax(first_look, smallest_share * working_seconds);
+}
+
+bool ub_pace_allows_survey(double seconds, double working_seconds, double all_seconds,
+                           double spent) {
+    return seconds >= hot_share * working_seconds ||
+           spent <= 2 * share_after(all_seconds) * all_seconds;
 }
 
 /* One dear experiment has only met new code or a busy machine. */

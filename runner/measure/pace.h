@@ -12,8 +12,12 @@ typedef struct {
     double next_inquiry;
 } UbPace;
 
-/* Whether a loop without a unit is hot enough, given what such first looks have cost so far. */
-bool ub_pace_allows_survey(double seconds, double all_seconds, double spent);
+/* Whether a loop without a unit is worth a first look, given the program's time without waiting. */
+bool ub_pace_deserves_survey(double seconds, double working_seconds);
+
+/* Whether it gets that now, given what such looks have cost so far. */
+bool ub_pace_allows_survey(double seconds, double working_seconds, double all_seconds,
+                           double spent);
 
 /* After an experiment; a cost of 0 asks for another at once. `period` is that of one thread's
  * samples. */

@@ -33,7 +33,7 @@ UbSpread ub_spread_of(const GArray *parts) {
         double seconds = g_array_index(parts, UbPart, i).seconds;
         if (seconds > 0)
             spread = (UbSpread){spread.count + 1, fmin(spread.least, seconds),
-                                fmax(spread.most, seconds), spread.sum + seconds};
+                                fmax(spread.most, seconds)};
     }
     return spread;
 }

@@ -22,7 +22,7 @@ double ub_part_headroom(const UbPart *part);
 
 typedef struct {
     int count; /* of those with any time */
-    double least, most, sum;
+    double least, most;
 } UbSpread;
 
 /* Accepts NULL. */

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "runner/measure/director.h"
+#include "runner/measure/relay.h"
 #include "runner/trace/counters.h"
 #include "runner/trace/proc.h"
 
@@ -17,13 +18,13 @@ static const double shortest_period_of_threads = 0.007;
 
 static const double first_saving = 1, longest_saving_pause = 60;
 
-/* In microseconds. A signal for the whole process group reaches the program within the last. */
-enum { UPKEEP_PERIOD = 125000, LAST_EVENTS = 5000, SAME_SIGNAL = 100000 };
+enum { UPKEEP_PERIOD = 125000, LAST_EVENTS = 5000 }; /* microseconds */
 
 enum { SAMPLES_PER_MEMORY_READING = 8 };
 
 typedef struct {
     UbDirectedThread directed;
+    bool was_sampled;
     bool has_started; /* it has had a sample since the measurement began */
 } Thread;
 
@@ -39,7 +40,8 @@ struct UbSession {
     UbTracer *tracer;
     sigset_t caught_signals;
     GHashTable *threads;
-    int64_t signal_times[NSIG]; /* when the program last got each */
+    UbRelay relay;
+    double unsampled_seconds; /* of threads that have ended, after their last samples */
     bool is_measuring, has_exited, was_seen_to_end;
     int wait_status;
     double next_saving;
@@ -53,13 +55,7 @@ UbSession *ub_session_new(const UbSessionSetup *setup) {
                                      .workers = ub_workers_new(), .footprints = ub_footprints_new(),
                                      .setup = setup};
     session->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
-    sigemptyset(&session->caught_signals);
-    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
-        struct sigaction action;
-        if (sigaction(signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&session->caught_signals, signals[i]);
-    }
+    ub_relayed_signals(&session->caught_signals);
     return session;
 }
 
@@ -85,6 +81,16 @@ static Thread *thread_of(UbSession *session, pid_t tid) {
     return thread;
 }
 
+/* Threads that are made again and again may mostly end before a sample. The next new one that gets
+ * a sample stands for them. */
+static void inherit_time(UbSession *session, Thread *thread, UbEvent *sample) {
+    bool inherits = !thread->was_sampled && sample->tid != sample->pid;
+    thread->was_sampled = true;
+    thread->directed.inherited_seconds = inherits ? session->unsampled_seconds : 0;
+    session->unsampled_seconds -= thread->directed.inherited_seconds;
+    sample->cpu_seconds += thread->directed.inherited_seconds;
+}
+
 /* After a delay, a thread's first sample carries the time of the delay. */
 static void take_time(UbSession *session, const UbEvent *whole) {
     Thread *thread = thread_of(session, whole->tid);
@@ -96,8 +102,11 @@ static void take_time(UbSession *session, const UbEvent *whole) {
     if (!counts)
         return;
     session->cpu_seconds += event->cpu_seconds;
-    if (event->kind != UB_EVENT_SAMPLE)
+    if (event->kind != UB_EVENT_SAMPLE) {
+        session->unsampled_seconds += event->tid == event->pid ? 0 : event->cpu_seconds;
         return;
+    }
+    inherit_time(session, thread, event);
     if (++session->samples % SAMPLES_PER_MEMORY_READING == 0)
         session->data_bytes = fmax(session->data_bytes, ub_proc_data_bytes(event->tid));
     if (ub_tracer_busy_threads(session->tracer) > 1 ||
@@ -130,7 +139,11 @@ static void take_event(UbSession *session, const UbEvent *event) {
     } else if (event->kind == UB_EVENT_SIGNAL) {
         thread_of(session, event->tid)->directed.signals++;
         if (is_root)
-            session->signal_times[event->signal.si_signo] = g_get_monotonic_time();
+            ub_relay_note_received(&session->relay, &event->signal);
+    } else if (event->kind == UB_EVENT_CAUGHT_SIGNAL) {
+        /* What the program sends to its parent must not come back to it. */
+        if (!g_hash_table_contains(session->threads, GINT_TO_POINTER(event->signal.si_pid)))
+            ub_relay_postpone(&session->relay, &event->signal);
     } else if (event->kind == UB_EVENT_PROCESS_EXIT && is_root) {
         session->has_exited = true;
         session->wait_status = event->wait_status;
@@ -174,8 +187,9 @@ static siginfo_t measure(UbSession *session) {
         int64_t deadline = MIN(now + UPKEEP_PERIOD, session->is_measuring ? end : begin);
         for (UbEvent event = {.kind = UB_EVENT_SAMPLE};
              event.kind != UB_EVENT_DEADLINE && !session->has_exited;) {
-            event = ub_tracer_next(session->tracer, deadline);
-            if (event.kind == UB_EVENT_CAUGHT_SIGNAL)
+            int64_t next_relay = ub_relay_flush(&session->relay, ub_tracer_root(session->tracer));
+            event = ub_tracer_next(session->tracer, MIN(deadline, next_relay));
+            if (event.kind == UB_EVENT_CAUGHT_SIGNAL && ub_ends_measurement(event.signal.si_signo))
                 return event.signal;
             take_event(session, &event);
         }
@@ -196,13 +210,9 @@ static void let_go(UbSession *session) {
     ub_tracer_detach(session->tracer);
 }
 
-/* A terminal signals the program too, and so may whoever signalled ubound. */
 static void pass_on(UbSession *session, const siginfo_t *signal) {
-    int64_t last = session->signal_times[signal->si_signo];
-    bool has_it =
-        signal->si_code == SI_KERNEL || (last && g_get_monotonic_time() - last < SAME_SIGNAL);
-    if (!has_it && !session->has_exited)
-        kill(ub_tracer_root(session->tracer), signal->si_signo);
+    if (!session->has_exited)
+        ub_relay_pass_on(&session->relay, signal, ub_tracer_root(session->tracer));
 }
 
 static void add_counts(UbSession *session, UbCounters *counters) {
@@ -225,6 +235,8 @@ static bool start_run(UbSession *session, UbRunEnding *ending, GError **error) {
     session->most_threads = MAX(session->most_threads, 1);
     session->has_exited = session->was_seen_to_end = false;
     session->next_saving = first_saving;
+    session->relay = (UbRelay){0};
+    session->unsampled_seconds = 0;
     session->director.tracer = session->tracer;
     ub_workers_restart(session->director.workers);
     session->director.processes = ub_processes_new(session->tracer, session->director.map);
@@ -248,8 +260,11 @@ bool ub_session_run(UbSession *session, UbRunEnding *ending, GError **error) {
     let_go(session);
     g_clear_pointer(&session->director.processes, ub_processes_free);
     /* One Ctrl-C may have ended the program before ubound saw its own signal. */
-    if (signal.si_signo == 0)
-        sigtimedwait(&session->caught_signals, &signal, &(struct timespec){0});
+    for (siginfo_t late; sigtimedwait(&session->caught_signals, &late, &(struct timespec){0}) > 0;)
+        if (signal.si_signo == 0 && ub_ends_measurement(late.si_signo))
+            signal = late;
+        else
+            pass_on(session, &late);
     ending->signal = signal.si_signo;
     if (ending->signal)
         pass_on(session, &signal);

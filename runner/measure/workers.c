@@ -1,16 +1,22 @@
 #include "runner/measure/workers.h"
 
-#include "runner/measure/parts.h"
+#include <math.h>
+
 #include "runner/measure/waits.h"
 #include "runner/trace/proc.h"
+
+/* With the time spent waiting for a processor. */
+typedef struct {
+    double seconds, waiting_seconds;
+    bool is_main; /* the first thread of a process */
+} Timeline;
 
 typedef struct {
     UbRank place;
     pid_t leader; /* its first process, while that lives */
     bool has_ended;
     int wait_status;
-    GArray *of_seats;       /* UbPart, with the time spent waiting for a processor */
-    double waiting_seconds; /* likewise */
+    GHashTable *timelines; /* by seat */
     double working_seconds;
     UbWaits *waits;
 } Rank;
@@ -25,7 +31,7 @@ struct UbWorkers {
 
 static void clear_rank(void *record) {
     Rank *rank = record;
-    g_clear_pointer(&rank->of_seats, g_array_unref);
+    g_hash_table_unref(rank->timelines);
     ub_waits_free(rank->waits);
 }
 
@@ -87,7 +93,9 @@ static int index_of_rank(UbWorkers *workers, UbRank place) {
     for (int i = 0; i < (int)workers->ranks->len; i++)
         if (rank_at(workers, i)->place.number == place.number)
             return i;
-    g_array_append_val(workers->ranks, ((Rank){place, .waits = ub_waits_new()}));
+    Rank rank = {place, .timelines = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                 .waits = ub_waits_new()};
+    g_array_append_val(workers->ranks, rank);
     return (int)workers->ranks->len - 1;
 }
 
@@ -118,6 +126,10 @@ static void end_process(UbWorkers *workers, const UbEvent *event) {
 }
 
 void ub_workers_follow(UbWorkers *workers, const UbEvent *event) {
+    /* In the order of creation, so that a thread's successor gets its seat. */
+    if (event->kind == UB_EVENT_THREAD_CREATED || event->kind == UB_EVENT_PROCESS_CREATED ||
+        event->kind == UB_EVENT_EXEC)
+        ub_worker_of(workers, event);
     if (event->kind == UB_EVENT_EXEC)
         find_rank(workers, event->pid);
     else if (event->kind == UB_EVENT_PROCESS_CREATED)
@@ -143,6 +155,13 @@ int ub_worker_rank_number(const UbWorkers *workers, UbWorker worker) {
     return worker.rank == UB_NONE ? 0 : rank_at(workers, worker.rank)->place.number;
 }
 
+static Timeline *timeline_of(Rank *rank, int seat) {
+    Timeline *timeline = g_hash_table_lookup(rank->timelines, GINT_TO_POINTER(seat));
+    if (!timeline)
+        g_hash_table_insert(rank->timelines, GINT_TO_POINTER(seat), timeline = g_new0(Timeline, 1));
+    return timeline;
+}
+
 void ub_workers_add_time(UbWorkers *workers, const UbEvent *sample, const UbRuntimeCall *call,
                          bool spins) {
     UbWorker worker = ub_worker_of(workers, sample);
@@ -153,25 +172,44 @@ void ub_workers_add_time(UbWorkers *workers, const UbEvent *sample, const UbRunt
     if (worker.rank == UB_NONE || call->kind == UB_CALL_SETUP)
         return;
     Rank *rank = rank_at(workers, worker.rank);
-    ub_part_at(&rank->of_seats, worker.seat)->seconds += seconds;
-    if (is_in_call)
+    Timeline *timeline = timeline_of(rank, worker.seat);
+    timeline->seconds += seconds;
+    timeline->is_main = sample->tid == sample->pid;
+    if (is_in_call && (timeline->is_main || call->site.image))
         ub_waits_add(rank->waits, call, seconds);
     if (is_in_call || spins)
-        rank->waiting_seconds += seconds;
+        timeline->waiting_seconds += seconds;
     else
         rank->working_seconds += sample->cpu_seconds;
+}
+
+/* The main thread is the one that communicates and keeps time, unless it only awaits the others. */
+static Timeline leading_timeline(const Rank *rank) {
+    Timeline best = {NAN, NAN, false};
+    double best_weight = 0;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, rank->timelines);
+    for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
+        const Timeline *timeline = value;
+        double weight = timeline->seconds * (timeline->is_main ? 2 : 1);
+        if (weight > best_weight) {
+            best = *timeline;
+            best_weight = weight;
+        }
+    }
+    return best;
 }
 
 void ub_list_workers(const UbWorkers *workers, int runs, UbResult *result) {
     ub_list_waits(workers->waits, runs, result->waits, UB_MOST_WAITS);
     for (guint i = 0; i < workers->ranks->len; i++) {
         const Rank *rank = rank_at(workers, (int)i);
-        UbSpread spread = ub_spread_of(rank->of_seats);
+        Timeline timeline = leading_timeline(rank);
         UbRankResult *entry = ub_result_add_rank(result);
         entry->rank = rank->place.number;
         entry->host = g_strdup(g_get_host_name());
-        entry->seconds = spread.most / runs;
-        entry->waiting_share = rank->waiting_seconds / spread.sum;
+        entry->seconds = timeline.seconds / runs;
+        entry->waiting_share = timeline.waiting_seconds / timeline.seconds;
         entry->working_seconds = rank->working_seconds / runs;
         entry->has_ended = rank->has_ended;
         entry->wait_status = rank->wait_status;

@@ -155,6 +155,8 @@ static const char *translate(UbRecorder *recorder, uint64_t address, GArray *nei
     if (last->flow == UB_FLOW_CALL)
         piece.callee = ub_code_map_callee(recorder->map,
                                           (UbCodePlace){place.image, last->address - piece.bias});
+    UbCodeKind kind = ub_code_map_kind(recorder->map, place);
+    piece.is_of_runtime = kind == UB_CODE_THREADS || kind == UB_CODE_MESSAGES;
     piece.call_kind = ub_kind_of_call(piece.callee);
     publish(recorder, g_memdup2(&piece, sizeof piece), translation.bytes);
     g_byte_array_unref(translation.bytes);

@@ -16,8 +16,9 @@ typedef struct {
     const UbFunction *function; /* may be NULL */
     const UbLoop *loop;
     bool starts_iteration;
-    const char *callee; /* of the call that ends it; NULL if there is none, or it is not known */
-    UbCallKind call_kind;
+    const char *callee;   /* of the call that ends it; NULL if there is none, or it is not known */
+    UbCallKind call_kind; /* by that name alone */
+    bool is_of_runtime;
     GArray *accesses; /* UbLoggedAccess */
     int words;
 } UbPiece;

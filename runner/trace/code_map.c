@@ -22,6 +22,7 @@ struct UbCodeMap {
     GPtrArray *images;
     GHashTable *functions;    /* by routine */
     GHashTable *string_loops; /* by instruction */
+    GHashTable *kinds;        /* UbCodeKind, by routine */
     int analysed_instructions;
 };
 
@@ -39,6 +40,7 @@ UbCodeMap *ub_code_map_new(void) {
     map->images = g_ptr_array_new_with_free_func((GDestroyNotify)ub_image_free);
     map->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)ub_function_free);
     map->string_loops = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    map->kinds = g_hash_table_new(NULL, NULL);
     return map;
 }
 
@@ -46,6 +48,7 @@ void ub_code_map_free(UbCodeMap *map) {
     if (!map)
         return;
     g_hash_table_unref(map->processes);
+    g_hash_table_unref(map->kinds);
     g_hash_table_unref(map->string_loops);
     g_hash_table_unref(map->functions);
     g_hash_table_unref(map->image_by_path);
@@ -164,6 +167,34 @@ static const UbLoop *innermost_loop(UbCodeMap *map, const UbFunction *function, 
         g_hash_table_insert(map->string_loops, (void *)instruction,
                             ub_string_loop(function, index));
     return g_hash_table_lookup(map->string_loops, instruction);
+}
+
+static bool defines(const UbImage *image, const char *name) {
+    const GArray *symbols = ub_image_symbols(image);
+    for (guint i = 0; i < symbols->len; i++)
+        if (g_str_equal(g_array_index(symbols, UbSymbol, i).name, name))
+            return true;
+    return false;
+}
+
+static UbCodeKind kind_of_routine(const UbImage *image, const UbRoutine *routine) {
+    UbCodeKind of_file = ub_kind_of_file(ub_image_path(image));
+    const char *witness = NULL;
+    UbCodeKind by_name = routine ? ub_kind_of_function(routine->name, &witness) : UB_CODE_PROGRAM;
+    return by_name == UB_CODE_PROGRAM || (witness && !defines(image, witness)) ? of_file : by_name;
+}
+
+UbCodeKind ub_code_map_kind(UbCodeMap *map, UbCodePlace place) {
+    if (!place.image)
+        return UB_CODE_SYSTEM;
+    const UbRoutine *routine = ub_image_routine_at(place.image, place.address);
+    void *kind;
+    if (!routine)
+        return kind_of_routine(place.image, NULL);
+    if (!g_hash_table_lookup_extended(map->kinds, routine, NULL, &kind))
+        g_hash_table_insert(map->kinds, (void *)routine,
+                            kind = GINT_TO_POINTER(kind_of_routine(place.image, routine)));
+    return (UbCodeKind)GPOINTER_TO_INT(kind);
 }
 
 const char *ub_code_map_callee(UbCodeMap *map, UbCodePlace place) {

@@ -4,6 +4,7 @@
 #define UBOUND_CODE_MAP_H
 
 #include "runner/trace/registers.h"
+#include "runner/trace/runtime_names.h"
 #include "runner/trace/tracer.h"
 #include "ubound/function.h"
 
@@ -69,6 +70,9 @@ void ub_code_map_read_stack(UbCodeMap *map, pid_t pid, pid_t tid, const UbThread
  * that repeats a store is one of them. */
 int ub_code_map_list_loops(UbCodeMap *map, const UbStack *stack, int first, int end,
                            UbRunningLoop *loops, int capacity);
+
+/* Whose code it is. */
+UbCodeKind ub_code_map_kind(UbCodeMap *map, UbCodePlace place);
 
 /* The linkage name of what the call at that place reaches, or NULL. */
 const char *ub_code_map_callee(UbCodeMap *map, UbCodePlace place);

@@ -5,13 +5,6 @@ static const char *name_at(UbCodePlace place) {
     return routine ? routine->name : NULL;
 }
 
-static UbCodeKind kind_at(UbCodePlace place) {
-    UbCodeKind kind = place.image ? ub_kind_of_file(ub_image_path(place.image)) : UB_CODE_SYSTEM;
-    const char *name = kind == UB_CODE_PROGRAM || kind == UB_CODE_SYSTEM ? name_at(place) : NULL;
-    UbCodeKind by_name = name ? ub_kind_of_function(name) : UB_CODE_PROGRAM;
-    return by_name == UB_CODE_PROGRAM ? kind : by_name;
-}
-
 static int find_frame(const UbCodeKind *kinds, int from, int count, UbCodeKind kind) {
     while (from < count && kinds[from] != kind)
         from++;
@@ -40,10 +33,19 @@ static void name_call(UbCodeMap *map, UbCodePlace outermost, UbRuntimeCall *call
     call->kind = ub_kind_of_call(call->callee);
 }
 
+/* The first use of a coarray may start MPI. */
+static bool is_setting_up(const UbStack *stack, const UbCodeKind *kinds, int outermost) {
+    for (int frame = 0; frame < outermost; frame++)
+        if (kinds[frame] == UB_CODE_MESSAGES &&
+            ub_kind_of_call(name_at(stack->places[frame])) == UB_CALL_SETUP)
+            return true;
+    return false;
+}
+
 UbRuntimeCall ub_find_runtime_call(UbCodeMap *map, const UbStack *stack, bool in_kernel) {
     UbCodeKind kinds[UB_MAX_FRAMES] = {0};
     for (int frame = 0; frame < stack->count; frame++)
-        kinds[frame] = kind_at(stack->places[frame]);
+        kinds[frame] = ub_code_map_kind(map, stack->places[frame]);
     g_assert(stack->count > 0);
     int outermost = outermost_runtime_frame(kinds, stack->count);
     int caller = find_frame(kinds, outermost + 1, stack->count, UB_CODE_PROGRAM);
@@ -55,8 +57,10 @@ UbRuntimeCall ub_find_runtime_call(UbCodeMap *map, const UbStack *stack, bool in
         call.is_unnamed = call.kind == UB_CALL_OWN && kinds[outermost] == UB_CODE_MESSAGES;
         /* Only a library's constructor or destructor has the loader above it, and no program. */
         bool is_loading = call.is_unnamed && !call.site.image && outermost + 1 < stack->count;
-        if (call.kind == UB_CALL_OWN)
-            call.kind = is_loading ? UB_CALL_SETUP : UB_CALL_WAIT;
+        if (is_loading || is_setting_up(stack, kinds, outermost))
+            call.kind = UB_CALL_SETUP;
+        else if (call.kind == UB_CALL_OWN)
+            call.kind = UB_CALL_WAIT;
         if (call.is_unnamed && !call.callee)
             call.callee = "message passing";
     } else if (in_kernel && caller > 0) {

@@ -13,6 +13,8 @@ static bool starts_with_any(const char *name, const char *const *prefixes) {
 
 UbCodeKind ub_kind_of_file(const char *path) {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    if (!strstr(name, ".so"))
+        return UB_CODE_PROGRAM;
     if (starts_with_any(name, WORDS("libc.", "libc-", "libpthread", "ld-linux")))
         return UB_CODE_SYSTEM;
     if (starts_with_any(name, WORDS("libgomp", "libomp.", "libomp-", "libiomp")))
@@ -103,10 +105,16 @@ UbCallKind ub_kind_of_call(const char *name) {
     return name && is_of_threads(name) ? UB_CALL_WAIT : UB_CALL_OWN;
 }
 
-UbCodeKind ub_kind_of_function(const char *name) {
+UbCodeKind ub_kind_of_function(const char *name, const char **witness) {
+    *witness = starts_with_any(name, WORDS("MPI_", "PMPI_"))      ? "MPI_Comm_rank"
+               : starts_with_any(name, WORDS("shmem", "pshmem_")) ? "shmem_barrier_all"
+                                                                  : NULL;
     if (is_of_threads(name))
         return UB_CODE_THREADS;
-    return ub_kind_of_call(name) == UB_CALL_OWN ? UB_CODE_PROGRAM : UB_CODE_MESSAGES;
+    /* A Fortran routine of MPI goes on to the C one, whereas the program's own mpi_solve does not.
+     */
+    bool is_fortran = starts_with_any(name, WORDS("mpi_", "pmpi_"));
+    return is_fortran || ub_kind_of_call(name) == UB_CALL_OWN ? UB_CODE_PROGRAM : UB_CODE_MESSAGES;
 }
 
 bool ub_is_blocking_call(const char *name) {

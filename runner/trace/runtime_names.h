@@ -20,8 +20,9 @@ typedef enum {
 
 UbCodeKind ub_kind_of_file(const char *path);
 
-/* For a run time that is linked into the program. */
-UbCodeKind ub_kind_of_function(const char *name);
+/* For a run time that is linked into the program. Where programs use such names too, *witness is a
+ * symbol that the same file must define; else NULL. */
+UbCodeKind ub_kind_of_function(const char *name, const char **witness);
 
 /* The name may be NULL. */
 UbCallKind ub_kind_of_call(const char *name);
