@@ -105,6 +105,8 @@ static void test_fail_over(void) {
     g_assert_cmpint(run->status, ==, 1);
     g_assert_cmpstr(run->err, ==, "ubound: smooth:1 takes 40.0% more time, which is over 20%\n");
     g_assert_cmpint(DIFF(folder, "before.json", "crashed.json", "--fail-over", "5")->status, ==, 1);
+    ub_assert_contains(DIFF(folder, "before.json", "crashed.json")->out,
+                       "the program failed after");
     ub_test_assert_error(DIFF(folder, "before.json", "slower.json", "--fail-over", "nan"), 2,
                          "takes a percentage");
 }

@@ -340,7 +340,7 @@ static void test_bad_input(void) {
         {"--predict", "n=big", "'n' takes a positive number, not 'big'"},
         {"--predict", "n=0", "'n' takes a positive number"},
         {"--predict", "opt=-O2", "gives no value for 'n'"},
-        {"--predict", "n=5,opt=-O3", "no run has its value"},
+        {"--predict", "n=5,opt=-O3", "no run has these values"},
         {"--benchmark", "lu", "no benchmark matches 'lu'"},
         {"--function", "lu", "no hot loop is in a function that matches 'lu'"},
         {"--json", "64.json", "64.json"},

@@ -109,6 +109,14 @@ static void test_unequal_repeats(void) {
     g_assert_cmpint(result->threads, ==, 2);
 }
 
+static void test_rank_without_verdict(void) {
+    UbResult *unsure = rank_result(1, "f", 3, 4);
+    ((UbLoopResult *)unsure->loops->pdata[0])->is_disturbed = true;
+    ub_judge(unsure);
+    g_autoptr(UbResult) result = job_of(rank_result(0, "f", 4, 4), unsure);
+    g_assert_cmpfloat_with_epsilon(result->headroom, 4, 1e-9);
+}
+
 static void test_many_ranks(void) {
     g_autoptr(UbMerger) merger = ub_merger_new();
     for (int rank = 0; rank < 100; rank++)
@@ -142,6 +150,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/ranks/slowest-rank", test_slowest_rank);
     g_test_add_func("/ranks/repeated-rank", test_repeated_rank);
     g_test_add_func("/ranks/unequal-repeats", test_unequal_repeats);
+    g_test_add_func("/ranks/rank-without-verdict", test_rank_without_verdict);
     g_test_add_func("/ranks/many-ranks", test_many_ranks);
     g_test_add_func("/ranks/access-split", test_access_split);
     return g_test_run();

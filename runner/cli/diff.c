@@ -1,5 +1,6 @@
 /* ubound diff: what a change won or lost, and a status for a CI job. */
 #include <math.h>
+#include <sys/wait.h>
 
 #include "runner/cli/cli.h"
 #include "runner/report/difference.h"
@@ -20,8 +21,9 @@ static bool parse_limit(const char *text, double *limit, GError **error) {
 /* A program that crashes early would pass for a fast one. */
 static bool check_runs(char *const paths[], const UbDifference *difference, GError **error) {
     const UbResult *before = difference->results[UB_BEFORE], *after = difference->results[UB_AFTER];
-    if (before->has_ended && after->has_ended && after->wait_status != 0 &&
-        after->wait_status != before->wait_status)
+    bool ends_as_usual = WIFEXITED(after->wait_status) &&
+                         (after->wait_status == 0 || after->wait_status == before->wait_status);
+    if (after->has_ended && !ends_as_usual)
         return ub_fail(error, UB_ERROR_FAILED, "the program of %s failed, so its time says nothing",
                        paths[UB_AFTER]);
     for (int version = 0; version < UB_VERSION_COUNT; version++)

@@ -55,6 +55,8 @@ static bool check_outputs(const Options *options, const char *folder, const UbSw
         return ub_fail(error, UB_ERROR_INPUT, "--json and --extra-p both name %s", options->json);
     g_autoptr(GPtrArray) inputs = g_ptr_array_new_null_terminated(1, g_free, true);
     g_ptr_array_add(inputs, g_build_filename(folder, UB_SWEEP_MANIFEST, NULL));
+    g_ptr_array_add(inputs, g_build_filename(folder, "results.csv", NULL));
+    g_ptr_array_add(inputs, g_build_filename(folder, "index.html", NULL));
     for (guint i = 0; i < sweep->runs->len; i++)
         g_ptr_array_add(
             inputs, g_build_filename(folder, ((UbSweepRun *)sweep->runs->pdata[i])->file, NULL));

@@ -14,6 +14,11 @@
 static UbResult *read_merged(const UbOperands *paths, GError **error) {
     g_autoptr(UbMerger) merger = ub_merger_new();
     for (int i = 0; i < paths->count; i++) {
+        if (g_file_test(paths->items[i], G_FILE_TEST_IS_DIR)) {
+            ub_fail(error, UB_ERROR_INPUT, "%s is a folder; a sweep is shown alone, and not merged",
+                    paths->items[i]);
+            return NULL;
+        }
         UbResult *part = ub_read_result(paths->items[i], error);
         if (!part)
             return NULL;

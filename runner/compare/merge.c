@@ -8,8 +8,15 @@
 #include "runner/compare/judge.h"
 #include "runner/compare/merge_ranks.h"
 
+/* A rank that had no verdict of its own for a loop, with the share of its time in that. */
+typedef struct {
+    UbRankResult *rank;
+    double share;
+} Unjudged;
+
 typedef struct {
     UbLoopResult *model;
+    GArray *unjudged;
     double seconds, judged_seconds;
     UbInterval bound; /* of the judged seconds; `low` goes with the low headroom */
     double samples, threads, access_seconds, stall_seconds;
@@ -27,6 +34,7 @@ struct UbMerger {
 static void free_loop_sum(void *record) {
     LoopSum *sum = record;
     ub_loop_result_free(sum->model);
+    g_clear_pointer(&sum->unjudged, g_array_unref);
     g_free(sum->reason);
     g_free(sum);
 }
@@ -65,8 +73,31 @@ static bool is_better_model(const UbLoopResult *loop, const UbLoopResult *model)
     return loop->seconds > model->seconds;
 }
 
-static void add_loop(UbMerger *merger, UbLoopResult *loop, double weight) {
+static void note_unjudged(LoopSum *sum, const UbResult *part, const UbLoopResult *loop) {
+    if (!sum->unjudged)
+        sum->unjudged = g_array_new(false, false, sizeof(Unjudged));
+    for (guint i = 0; part->time.waiting < 1 && i < part->ranks->len; i++) {
+        UbRankResult *rank = part->ranks->pdata[i];
+        double share = loop->time_share / (1 - part->time.waiting) * (1 - rank->waiting_share);
+        g_array_append_val(sum->unjudged, ((Unjudged){rank, share}));
+    }
+}
+
+/* Otherwise a rank with too few samples would count as computing, and pass for the slowest. */
+static void share_verdict(const LoopSum *sum, const UbLoopResult *loop) {
+    for (guint i = 0; sum->unjudged && !loop->reason && i < sum->unjudged->len; i++) {
+        const Unjudged *part = &g_array_index(sum->unjudged, Unjudged, i);
+        double stalls = fmin(part->share * fmax(1 - 1 / loop->headroom.estimate, 0),
+                             part->rank->computing_share);
+        part->rank->stall_share += stalls;
+        part->rank->computing_share -= stalls;
+    }
+}
+
+static void add_loop(UbMerger *merger, const UbResult *part, UbLoopResult *loop, double weight) {
     LoopSum *sum = sum_for(merger, loop);
+    if (loop->reason && loop->access_seconds == 0)
+        note_unjudged(sum, part, loop);
     loop->seconds *= weight;
     sum->seconds += loop->seconds;
     sum->samples += loop->samples;
@@ -96,7 +127,7 @@ static void add_loops(UbMerger *merger, UbResult *part, double weight) {
     gsize count = 0;
     g_autofree void **loops = g_ptr_array_steal(part->loops, &count);
     for (gsize i = 0; i < count; i++)
-        add_loop(merger, loops[i], weight);
+        add_loop(merger, part, loops[i], weight);
 }
 
 static int add_counts(double one, double other) {
@@ -163,6 +194,7 @@ static UbLoopResult *finish_loop(LoopSum *sum, bool has_ranks) {
         loop->headroom = (UbInterval){NAN, NAN, NAN};
         g_clear_pointer(&loop->diagnosis, ub_diagnosis_free);
     }
+    share_verdict(sum, loop);
     return loop;
 }
 
@@ -197,6 +229,15 @@ static GHashTable *count_repeats(const GPtrArray *parts) {
     return repeats;
 }
 
+/* A serial run is no part of a job, so with one among them all parts count as repeats. */
+static void drop_ranks_unless_common(const GPtrArray *parts) {
+    bool is_common = true;
+    for (guint i = 0; i < parts->len; i++)
+        is_common &= ((const UbResult *)parts->pdata[i])->ranks->len > 0;
+    for (guint i = 0; !is_common && i < parts->len; i++)
+        g_ptr_array_set_size(((UbResult *)parts->pdata[i])->ranks, 0);
+}
+
 /* Into the first. */
 static void add_parts(UbMerger *merger) {
     g_autoptr(GHashTable) repeats = count_repeats(merger->parts);
@@ -219,11 +260,12 @@ static void add_parts(UbMerger *merger) {
 UbResult *ub_merger_finish(UbMerger *merger) {
     UbResult *sum = merger->parts->pdata[0];
     if (merger->parts->len > 1) {
+        drop_ranks_unless_common(merger->parts);
         add_parts(merger);
-        ub_merge_ranks(sum);
         ub_condense_waits(sum->waits, UB_MOST_WAITS);
         for (guint i = 0; i < merger->order->len; i++)
             g_ptr_array_add(sum->loops, finish_loop(merger->order->pdata[i], sum->ranks->len > 0));
+        ub_merge_ranks(sum);
         ub_conclude(sum);
     }
     return g_ptr_array_steal_index(merger->parts, 0);

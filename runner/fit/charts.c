@@ -31,6 +31,34 @@ static GArray *list_points(const UbTrack *track) {
     return points;
 }
 
+static double fitted_headroom(const UbModel *model, guint index, double *at, double size) {
+    at[model->growth.size_axis] = size;
+    double seconds[2];
+    for (int i = 0; i < 2; i++) {
+        const UbRange *range =
+            ub_series_range(&model->series[i ? UB_MEASURE_BOUND : UB_MEASURE_ORIGINAL], index);
+        seconds[i] = ub_formula_value(model->formula, at, range->solution.constants);
+    }
+    return seconds[0] / seconds[1];
+}
+
+/* The original is fitted to runs without a verdict too, and the bound is not. This factor brings
+ * their ratio back to the runs that have both. */
+static double find_correction(const UbSizeChart *chart, const UbModel *model, guint index,
+                              double *at) {
+    const UbRange *bound = ub_series_range(&model->series[UB_MEASURE_BOUND], index);
+    double logarithms = 0, count = 0;
+    for (guint i = 0; i < chart->points->len; i++) {
+        const UbSizePoint *point = &g_array_index(chart->points, UbSizePoint, i);
+        if (point->size < bound->from || point->size > bound->to)
+            continue;
+        logarithms +=
+            log(point->headroom.estimate / fitted_headroom(model, index, at, point->size));
+        count++;
+    }
+    return exp(logarithms / count);
+}
+
 /* From boundary to boundary, and no further than the points. */
 static void add_range(UbSizeChart *chart, const UbModel *model, guint index, double *at) {
     const UbRange *original = ub_series_range(&model->series[UB_MEASURE_ORIGINAL], index);
@@ -41,11 +69,11 @@ static void add_range(UbSizeChart *chart, const UbModel *model, guint index, dou
         return;
     if (chart->curve->len > 0)
         g_array_append_vals(chart->curve, &(UbCurvePoint){from, NAN}, 1);
+    double correction =
+        original->points == bound->points ? 1 : find_correction(chart, model, index, at);
     for (int i = 0; i <= CURVE_STEPS; i++) {
         double size = i < CURVE_STEPS ? from * pow(to / from, (double)i / CURVE_STEPS) : to;
-        at[model->growth.size_axis] = size;
-        double headroom = ub_formula_value(model->formula, at, original->solution.constants) /
-                          ub_formula_value(model->formula, at, bound->solution.constants);
+        double headroom = correction * fitted_headroom(model, index, at, size);
         if (headroom > 0 && isfinite(headroom))
             g_array_append_vals(chart->curve, &(UbCurvePoint){size, headroom}, 1);
     }

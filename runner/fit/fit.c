@@ -188,7 +188,8 @@ static bool predict_all(const UbFit *fit, const UbFitTarget *target, GError **er
         applies = true;
     }
     return applies || ub_fail(error, UB_ERROR_INPUT,
-                              "no run has its value on an axis that is not a variable of the fit");
+                              "no run has these values on the axes that the formula does not use; "
+                              "to predict along such an axis, put it into --formula");
 }
 
 static bool blame_point(const char *point, GError **error) {

@@ -105,6 +105,12 @@ char *ub_difference_to_text(const UbDifference *difference) {
     append_version(out, "Before:", before);
     append_version(out, "After: ", after);
     append_answer(out, &difference->whole);
+    for (int version = 0; version < UB_VERSION_COUNT; version++)
+        if (difference->results[version]->has_ended &&
+            difference->results[version]->wait_status != 0)
+            g_string_append_printf(
+                out, "Warning: the program failed %s, and may not have done all its work.\n",
+                version == UB_BEFORE ? "before" : "after");
     if (before->host && after->host && !g_str_equal(before->host, after->host))
         g_string_append(out, "Warning: the two ran on different hosts, whose speeds may differ.\n");
     for (guint i = 0, shown = 0; i < difference->changes->len && shown < MOST_ROWS; i++) {

@@ -176,6 +176,10 @@ static bool read_machine(json_t *figures, UbResult *result, GError **error) {
 
 static bool check_format(const json_t *json, GError **error) {
     double format = json_number_value(json_object_get(json, "format"));
+    const char *problem =
+        json_string_value(json_object_get(json_object_get(json, "sweep"), "problem"));
+    if (problem)
+        return ub_fail(error, UB_ERROR_INPUT, "is of a run without a result: %s", problem);
     if (format > UB_RESULT_FORMAT)
         return ub_fail(error, UB_ERROR_INPUT, "has format %g, which needs a newer ubound", format);
     return (format == UB_RESULT_FORMAT && json_is_array(json_object_get(json, "loops")) &&
