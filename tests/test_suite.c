@@ -41,6 +41,16 @@ static void test_spellings(void) {
     g_assert_cmpstr(rehearse(folder, other)->out, ==, plain);
 }
 
+static void test_near_mistakes(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    const char *text = rehearse(folder, "[benchmark x]\nnames = cg mg\nexclude = m*\n"
+                                        "n = \"1,2\"; -Wl,x; a';'b\n"
+                                        "run = echo {n} 'a/*.c' 2*3 '$CC { print }'\n")
+                           ->out;
+    ub_assert_contains(text, "echo 1,2 'a/*.c' '2*3' '$CC { print }'\n");
+    ub_assert_contains(text, " 3 runs to do");
+}
+
 static void test_mistakes(void) {
 #define TEN "= 0;1;2;3;4;5;6;7;8;9\n"
 #define START "[benchmark x]\nrun = true\n"
@@ -61,6 +71,17 @@ static void test_mistakes(void) {
         {START "[axes]\nstatus = 1\n", "s.ini:4: the axis 'status' has the name of a column"},
         {START "[axes]\nn = 1; 1\n", "s.ini:4: the axis 'n' has the value '1' twice"},
         {"[benchmark x]\ndirectory = a\n", "s.ini:1: nothing makes the {program}"},
+        {START "[axes]\nn = 500, 1000\n", "s.ini:4: semicolons part the values"},
+        {START "[axes]\nn = \"500; 1000\"\n", "s.ini:4: the quotes make one value"},
+        {START "[axes]\ngröße = 1\n", "s.ini:4: the name 'größe' may have only ASCII"},
+        {START "build = \"cc -O2 a/main.c\"\n", "s.ini:3: the quotes make one word"},
+        {START "build = cc {größe}\n", "s.ini:3: unknown placeholder {größe}"},
+        {START "build = cc { name }\n", "s.ini:3: a placeholder has no blanks"},
+        {START "build = $CC x.c\n", "s.ini:3: '$CC' needs a shell"},
+        {START "build = cc a/*.c\n", "s.ini:3: 'a/*.c' needs a shell"},
+        {START "build = make -C {suite}/a\n", "s.ini:3: make would build in"},
+        {START "names = a\nexclude = a\n", "s.ini:4: no name is left"},
+        {"[benchmark x]\nrun = {program}\nbuild = cc\n", "s.ini:3: nothing makes the {program}"},
         {START "[axes]\na" TEN "b" TEN "c" TEN "d" TEN "e" TEN "f" TEN "g" TEN "h" TEN "i" TEN,
          "has 1000000000 runs, and the limit is 100000"},
     };
@@ -75,5 +96,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/suite/sources-and-overrides", test_sources_and_overrides);
     g_test_add_func("/suite/spellings", test_spellings);
     g_test_add_func("/suite/mistakes", test_mistakes);
+    g_test_add_func("/suite/near-mistakes", test_near_mistakes);
     return g_test_run();
 }

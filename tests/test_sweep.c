@@ -140,6 +140,82 @@ static void test_launcher_and_inputs(void) {
     g_assert_cmpstr(run_at(sweep, 1, UB_STATUS_OK)->host, ==, g_get_host_name());
 }
 
+static const char *rehearsed(UbTestFolder *folder, const char *suite) {
+    return UB_RUN_OK(folder, SWEEP(suite, "--dry-run"))->out;
+}
+
+static void test_private_tree(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    UB_RUN_OK(folder, "mkdir", "src", "logs");
+    ub_test_write(folder, "src/k.c", "int main(void) { return N - N; }\n");
+    ub_test_write(folder, "result", "mine");
+    ub_test_write(folder, "logs/last", "mine");
+    UB_RUN_OK(folder, "truncate", "-s", "100M", "large");
+    ub_test_write(folder, "s.ini",
+                  "[benchmark k]\nn = 1; 2\nbuild = make -C src k CFLAGS=-DN={n}\n"
+                  "run = sh -c 'src/k && echo >result && echo >logs/last'\n");
+    const UbTestRun *run = UB_RUN_OK(folder, SWEEP("s.ini", "--strict"));
+    ub_assert_contains(run->err, "too large to copy");
+    ub_assert_contains(run->out, "same binary");
+    g_assert_false(ub_test_exists(folder, "src/k"));
+    g_assert_cmpstr(ub_test_read(folder, "result"), ==, "mine");
+    g_assert_cmpstr(ub_test_read(folder, "logs/last"), ==, "mine");
+
+    UB_RUN_OK(folder, "mkdir", "bin");
+    UB_RUN_OK(folder, "ln", "-s", "/bin/false", "bin/cc");
+    g_autofree char *path =
+        g_strconcat("PATH=", ub_test_path(folder, "bin"), ":", g_getenv("PATH"), NULL);
+    ub_assert_contains(UB_RUN_OK(folder, "env", path, SWEEP("s.ini", "--dry-run"))->err,
+                       "2 runs to redo: a tool");
+    ub_assert_contains(rehearsed(folder, "s.ini"), " 0 runs to do");
+    ub_test_write(folder, "src/k.c", "broken");
+    ub_assert_contains(UB_RUN_OK(folder, SWEEP("s.ini"))->err,
+                       "2 runs to redo: a command or a source");
+    ub_assert_contains(UB_RUN_OK(folder, "ls", "out/runs")->out, ".outdated");
+}
+
+static void test_what_is_redone(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    UB_RUN_OK(folder, "mkdir", "-p", "a/lib");
+    ub_test_write(folder, "a/k.c", "");
+    ub_test_write(folder, "a/data", "first\n");
+    ub_test_write(folder, "a/lib/libf.a", "one");
+#define REST                                                                                       \
+    "[benchmark x]\nsources = k.c\nbuild = true {source} {opt} -Llib -lf\nrun = cat {file}\n"
+    ub_test_write(folder, "a/s.ini", "[axes]\nopt = -O2 -g\nfile = data\n" REST);
+    UB_RUN_OK(folder, SWEEP("a/s.ini", "--strict"));
+    ub_test_write(folder, "a/data", "second\n");
+    UB_RUN_OK(folder, SWEEP("a/s.ini", "--strict"));
+    ub_assert_contains(printed(folder), "second");
+    UB_RUN_OK(folder, "mv", "a", "b");
+    ub_test_write(folder, "b/s.ini", "[axes]\nfile = data\nopt = -O2  -g\n" REST);
+    ub_assert_contains(rehearsed(folder, "b/s.ini"), "0 builds and 0 runs to do");
+    ub_test_write(folder, "b/lib/libf.a", "two");
+    ub_assert_contains(rehearsed(folder, "b/s.ini"), "1 build and 1 run to do");
+}
+
+static void test_output(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    ub_test_write(folder, "s.ini",
+                  "[benchmark endless]\nrun = yes\n[benchmark long]\n"
+                  "run = sh -c 'seq 500000; echo größe'\nexpect = ^\\p{L}{5}$\n");
+    UB_RUN_OK(folder, SWEEP("s.ini"));
+    g_autoptr(UbSweep) sweep = load(ub_test_path(folder, "out"), 2);
+    ub_assert_contains(run_at(sweep, 0, UB_STATUS_FAILED)->problem, "limit of 256 MiB");
+    run_at(sweep, 1, UB_STATUS_OK);
+    g_assert_cmpstr(UB_RUN_OK(folder, "find", "out", "-size", "+8M")->out, ==, "");
+}
+
+static void test_advice_names_the_key(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    ub_test_write(folder, "s.ini", "[benchmark x]\nrun = true\n");
+    UB_RUN_OK(folder, SWEEP("s.ini"));
+    UB_RUN_OK(folder, "sh", "-c",
+              "sed -i 's/\"warnings\": *\\[/&\"try --repeat 8\",/; s/8\",]/8\"]/' out/runs/*.json");
+    g_autoptr(UbSweep) sweep = load(ub_test_path(folder, "out"), 1);
+    ub_assert_contains(run_at(sweep, 0, UB_STATUS_OK)->result->warnings->pdata[0], "repeat = 8");
+}
+
 static void test_foreign_folder(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     UB_RUN_OK(folder, "mkdir", "out");
@@ -171,5 +247,9 @@ int main(int argc, char **argv) {
     g_test_add_func("/sweep/launcher-and-inputs", test_launcher_and_inputs);
     g_test_add_func("/sweep/foreign-folder", test_foreign_folder);
     g_test_add_func("/sweep/first-format", test_first_format);
+    g_test_add_func("/sweep/private-tree", test_private_tree);
+    g_test_add_func("/sweep/what-is-redone", test_what_is_redone);
+    g_test_add_func("/sweep/output", test_output);
+    g_test_add_func("/sweep/advice-names-the-key", test_advice_names_the_key);
     return g_test_run();
 }

@@ -175,6 +175,24 @@ static GStrv find_sources(const Search *search, GHashTable *values, char **commo
     return g_steal_pointer(&kept);
 }
 
+static GStrv find_names(const Search *search, GError **error) {
+    g_auto(GStrv) names = list_of(search, entry_of(search, "names"), NULL, error);
+    g_auto(GStrv) patterns =
+        names ? list_of(search, entry_of(search, "exclude"), NULL, error) : NULL;
+    if (!patterns)
+        return NULL;
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (char **name = names; *name; name++)
+        if (!is_excluded(*name, patterns))
+            g_strv_builder_add(builder, *name);
+    g_auto(GStrv) kept = g_strv_builder_end(builder);
+    if (kept[0] || !names[0])
+        return g_steal_pointer(&kept);
+    ub_suite_fail(search->suite, entry_of(search, "exclude")->line, error,
+                  "no name is left after 'exclude'");
+    return NULL;
+}
+
 static bool find_directory(const Search *search, UbBenchmark *benchmark, GHashTable *values,
                            GError **error) {
     const UbEntry *entry = entry_of(search, "directory");
@@ -206,7 +224,7 @@ static bool add_section(const Search *search, GPtrArray *benchmarks, GError **er
     ub_placeholders_set_word(values, "name", search->section->name);
     g_auto(GStrv) common = find_matches(search, "common", values, error);
     g_auto(GStrv) sources = common ? find_sources(search, values, common, error) : NULL;
-    g_auto(GStrv) names = sources ? list_of(search, entry_of(search, "names"), NULL, error) : NULL;
+    g_auto(GStrv) names = sources ? find_names(search, error) : NULL;
     if (!names)
         return false;
     bool is_one_program = ub_suite_uses(search->suite, search->section, NULL, "sources");

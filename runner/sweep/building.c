@@ -3,6 +3,7 @@
 #include "runner/report/json_fields.h"
 #include "runner/sweep/binaries.h"
 #include "runner/sweep/job.h"
+#include "runner/sweep/layout.h"
 #include "runner/sweep/store.h"
 #include "runner/sweep/tree.h"
 
@@ -53,11 +54,14 @@ static bool make_build(const UbSweepState *state, const void *task, GError **err
     ub_remove_tree(folder);
     g_autoptr(UbJob) job = job_of(state, build, folder);
     g_autoptr(GError) problem = NULL;
-    json_auto_t *facts = ub_make_tree(folder, state->plan->suite, build, &problem)
+    g_autofree char *layout = ub_hash_layout(state->plan->suite, build), *linked = NULL;
+    json_auto_t *facts = ub_make_tree(folder, state->plan->suite, build, &linked, &problem)
                              ? ub_job_run(job)
                              : json_pack("{so}", "problem", ub_json_text(problem->message));
     if (!json_object_get(facts, "problem"))
         check_products(build->recipe, job->folder, facts);
+    ub_set_text(facts, "layout", layout);
+    ub_set_text(facts, "linked", linked);
     return ub_write_json(job->ending, facts, error);
 }
 
@@ -86,8 +90,28 @@ json_t *ub_read_build_stamp(const UbSweepState *state, const UbPlannedBuild *bui
 bool ub_is_built(const UbSweepState *state, const UbPlannedBuild *build) {
     json_auto_t *stamp = ub_read_build_stamp(state, build);
     json_auto_t *marks = marks_of(state, build);
-    return stamp && !json_object_get(stamp, "problem") &&
-           ub_has_marks(marks, json_object_get(stamp, "inputs"));
+    if (!stamp || json_object_get(stamp, "problem") ||
+        !ub_has_marks(marks, json_object_get(stamp, "inputs")))
+        return false;
+    g_autofree char *layout = ub_hash_layout(state->plan->suite, build);
+    return g_strcmp0(layout, json_string_value(json_object_get(stamp, "layout"))) == 0;
+}
+
+void ub_warn_of_links(const UbSweepState *state) {
+    for (guint i = 0; i < state->plan->builds->len; i++) {
+        json_auto_t *stamp = ub_read_build_stamp(state, state->plan->builds->pdata[i]);
+        const char *linked = json_string_value(json_object_get(stamp, "linked"));
+        if (!linked)
+            continue;
+        const char *below = ub_path_below(state->plan->suite->folder, linked);
+        g_ptr_array_add(
+            state->plan->warnings,
+            g_strdup_printf("the suite's folder is too large to copy for each build, so "
+                            "parts such as %s are linked, and writing to them changes "
+                            "the originals; 'directory' or 'inputs' gets them copied",
+                            below ? below : linked));
+        return;
+    }
 }
 
 static char *describe_twins(const GPtrArray *builds) {

@@ -2,7 +2,7 @@
 #ifndef UBOUND_SWEEP_DIGEST_H
 #define UBOUND_SWEEP_DIGEST_H
 
-#include <glib.h>
+#include "runner/sweep/suite.h"
 
 static inline GChecksum *ub_digest_new(void) {
     return g_checksum_new(G_CHECKSUM_MD5);
@@ -14,10 +14,8 @@ static inline void ub_digest_text(GChecksum *digest, const char *text) {
                       text ? (gssize)strlen(text) + 1 : 1);
 }
 
-static inline void ub_digest_words(GChecksum *digest, char *const words[]) {
-    for (; *words; words++)
-        ub_digest_text(digest, *words);
-    ub_digest_text(digest, "\n");
-}
+/* These give the same bytes wherever the suite's folder has been moved to. */
+void ub_digest_word(GChecksum *digest, const UbSuite *suite, const char *word);
+void ub_digest_words(GChecksum *digest, const UbSuite *suite, char *const words[]);
 
 #endif

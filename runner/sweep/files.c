@@ -29,6 +29,12 @@ bool ub_is_passed_over(const char *path) {
     return g_str_has_suffix(path, "/.git") || g_file_test(lock, G_FILE_TEST_EXISTS);
 }
 
+bool ub_is_output_name(const char *name) {
+    static const char *const names[] = {
+        "builds", "runs", "results.csv", "index.html", "sweep.manifest", UB_SWEEP_LOCK, NULL};
+    return g_strv_contains(names, name);
+}
+
 const char *ub_path_below(const char *folder, const char *path) {
     size_t length = g_str_equal(folder, "/") ? 0 : strlen(folder);
     if (strncmp(path, folder, length) != 0 || (path[length] && path[length] != '/'))

@@ -22,6 +22,9 @@ GStrv ub_list_folder(const char *folder);
 /* A sweep's output or a version history, which globs, copies and fingerprints pass over. */
 bool ub_is_passed_over(const char *path);
 
+/* Of a file or folder that a sweep writes. */
+bool ub_is_output_name(const char *name);
+
 /* What follows the folder and its slash, "" for the folder itself, or NULL for a path outside. */
 const char *ub_path_below(const char *folder, const char *path);
 

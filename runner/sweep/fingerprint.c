@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "runner/sweep/digest.h"
+#include "runner/sweep/layout.h"
 
 /* A larger file is known by its size and time. */
 enum { MOST_HASHED_BYTES = 16 << 20 };
@@ -29,12 +30,14 @@ static void free_known_file(void *record) {
 UbHasher *ub_hasher_new(void) {
     const GRegexCompileFlags flags = G_REGEX_RAW | G_REGEX_CASELESS | G_REGEX_MULTILINE;
     UbHasher *hasher = g_new(UbHasher, 1);
-    *hasher = (UbHasher){
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_known_file),
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        /* Of the preprocessor, the assembler and Fortran. */
-        g_regex_new("^[ \t]*[#.]?[ \t]*include[ \t]*[\"<']([^\">'\n]+)", flags, 0, NULL),
-        g_regex_new("\\.(c|cc|cpp|cxx|c\\+\\+|h|hh|hpp|s|f|for|f[0-9][0-9])$", flags, 0, NULL)};
+    *hasher =
+        (UbHasher){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_known_file),
+                   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                   /* Of the preprocessor, the assembler and Fortran. */
+                   g_regex_new("^[ \t]*[#.]?[ \t]*include[ \t]*[\"<']([^\">'\n]+)", flags, 0, NULL),
+                   g_regex_new("\\.(c|cc|cpp|cxx|c\\+\\+|h|hh|hpp|s|f|for|f[0-9][0-9]|inc|mk)$|/"
+                               "(gnu)?make(file[^/]*|\\.[^/]*)$",
+                               flags, 0, NULL)};
     return hasher;
 }
 
@@ -115,7 +118,10 @@ static const char *hash_folder(const Scan *scan, const char *folder) {
         const KnownFile *file = know_file(scan->hasher, path);
         g_autofree char *target = g_file_read_link(path, NULL);
         ub_digest_text(digest, *name);
-        ub_digest_text(digest, file ? file->hash : target ? target : hash_folder(scan, path));
+        ub_digest_word(digest, scan->suite,
+                       file     ? file->hash
+                       : target ? target
+                                : hash_folder(scan, path));
     }
     hash = g_strdup(g_checksum_get_string(digest));
     g_hash_table_insert(scan->hasher->folders, g_strdup(folder), hash);
@@ -152,13 +158,46 @@ static void add_paths(GPtrArray *paths, char *const words[], const char *origin)
     }
 }
 
+/* Each -lNAME may mean a file in any folder that the build names. */
+static void add_libraries(GPtrArray *paths, guint named, char *const words[]) {
+    for (; *words; words++) {
+        g_auto(GStrv) options = g_strsplit_set(*words, " =,", -1);
+        for (char **option = options; *option; option++)
+            for (guint i = 0; g_str_has_prefix(*option, "-l") && i < named; i++) {
+                const char *folder = paths->pdata[i], *name = *option + strlen("-l");
+                g_ptr_array_add(paths, g_strconcat(folder, "/lib", name, ".a", NULL));
+                g_ptr_array_add(paths, g_strconcat(folder, "/lib", name, ".so", NULL));
+            }
+    }
+}
+
 /* All that the words of a build may name. */
 static GPtrArray *paths_of_build(const UbRecipe *recipe, const char *origin) {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     add_paths(paths, recipe->build_environment, origin);
     for (guint i = 0; i < recipe->steps->len; i++)
         add_paths(paths, recipe->steps->pdata[i], origin);
+    guint named = paths->len;
+    for (guint i = 0; i < recipe->steps->len; i++)
+        add_libraries(paths, named, recipe->steps->pdata[i]);
     return paths;
+}
+
+/* Which files a makefile reads is not known, so all in its folder count. The suite's own folder
+ * holds much else, so there only sources and makefiles do. */
+static void add_make_folder(const Scan *scan, const UbPlannedBuild *build, const char *name) {
+    g_autofree char *placed = ub_place_word(name, scan->origin);
+    g_autofree char *folder = g_canonicalize_filename(placed, scan->origin);
+    if (!ub_path_below(folder, scan->origin)) {
+        ub_digest_text(scan->digest, hash_folder(scan, folder));
+        return;
+    }
+    g_autoptr(GPtrArray) entries = ub_lay_out(scan->suite, build);
+    for (guint i = 0; i < entries->len; i++) {
+        const char *path = ((const UbLayoutEntry *)entries->pdata[i])->path;
+        if (g_regex_match(scan->hasher->source_name, path, 0, NULL))
+            add_source(scan, path, scan->origin);
+    }
 }
 
 static void add_sources(const Scan *scan, const UbPlannedBuild *build) {
@@ -186,20 +225,25 @@ static char *fingerprint_of_build(UbHasher *hasher, const UbSuite *suite,
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const Scan scan = {hasher, suite, origin_of(suite, build->benchmark), digest, folders, seen};
     ub_digest_text(digest, build->id);
-    ub_digest_text(digest, scan.origin);
+    ub_digest_word(digest, suite, scan.origin);
     if (build->benchmark->directory)
         ub_digest_text(digest, hash_folder(&scan, scan.origin));
     add_sources(&scan, build);
+    for (guint i = 0; !build->benchmark->directory && i < build->recipe->steps->len; i++) {
+        const char *folder = ub_folder_of_make(build->recipe->steps->pdata[i]);
+        if (folder)
+            add_make_folder(&scan, build, folder);
+    }
     return g_strdup(g_checksum_get_string(digest));
 }
 
-static char *fingerprint_of_run(const UbPlannedRun *run) {
+static char *fingerprint_of_run(const UbSuite *suite, const UbPlannedRun *run) {
     g_autoptr(GChecksum) digest = ub_digest_new();
     ub_digest_text(digest, run->build->fingerprint);
-    ub_digest_words(digest, run->recipe->command);
-    ub_digest_words(digest, run->recipe->environment);
-    ub_digest_words(digest, run->recipe->options);
-    ub_digest_text(digest, run->recipe->input);
+    ub_digest_words(digest, suite, run->recipe->command);
+    ub_digest_words(digest, suite, run->recipe->environment);
+    ub_digest_words(digest, suite, run->recipe->options);
+    ub_digest_word(digest, suite, run->recipe->input);
     ub_digest_text(digest, run->recipe->pattern);
     return g_strdup(g_checksum_get_string(digest));
 }
@@ -211,51 +255,96 @@ void ub_take_fingerprints(UbHasher *hasher, UbPlan *plan) {
     }
     for (guint i = 0; i < plan->runs->len; i++) {
         UbPlannedRun *run = plan->runs->pdata[i];
-        run->fingerprint = fingerprint_of_run(run);
+        run->fingerprint = fingerprint_of_run(plan->suite, run);
     }
 }
 
-static void add_mark(json_t *marks, const char *name, const KnownFile *file) {
+static void add_mark(json_t *marks, const UbSuite *suite, const char *name, const KnownFile *file) {
     g_autoptr(GChecksum) digest = ub_digest_new();
-    ub_digest_text(digest, name);
+    ub_digest_word(digest, suite, name);
     ub_digest_text(digest, file ? file->hash : NULL);
     json_array_append_new(marks, json_string(g_checksum_get_string(digest)));
 }
 
-/* A tool that is missing has a mark too, so that installing it is a change. */
-static void mark_tool(UbHasher *hasher, const char *name, json_t *marks) {
-    if (strchr(name, '/'))
-        return;
-    g_autofree char *path = g_find_program_in_path(name);
-    add_mark(marks, name, path ? know_file(hasher, path) : NULL);
+/* In the PATH that the job's variables set, or else in ours. */
+static const KnownFile *know_tool(UbHasher *hasher, const char *name, char **variables) {
+    const char *own = g_environ_getenv(variables, "PATH"), *list = own ? own : g_getenv("PATH");
+    g_auto(GStrv) folders = g_strsplit(list ? list : "/bin:/usr/bin", ":", -1);
+    for (char **folder = folders; *folder; folder++) {
+        g_autofree char *path = g_build_filename(*folder, name, NULL);
+        const KnownFile *file = know_file(hasher, path);
+        if (file && file->status.st_mode & S_IXUSR)
+            return file;
+    }
+    return NULL;
 }
 
-static void mark_files(UbHasher *hasher, const GPtrArray *paths, json_t *marks) {
+/* A tool that is missing has a mark too, so that installing it is a change. */
+static void mark_tool(UbHasher *hasher, const UbSuite *suite, const char *name, char **variables,
+                      json_t *marks) {
+    if (!strchr(name, '/'))
+        add_mark(marks, suite, name, know_tool(hasher, name, variables));
+}
+
+/* The compilers that a makefile is likely to call, and the variables that it inherits. */
+static void mark_tools_of_make(UbHasher *hasher, const UbSuite *suite, char **variables,
+                               json_t *marks) {
+    static const char *const tools[] = {"cc",    "c++",     "gcc",   "g++",    "gfortran", "f77",
+                                        "clang", "clang++", "mpicc", "mpicxx", "mpif90"};
+    for (size_t i = 0; i < G_N_ELEMENTS(tools); i++) {
+        const KnownFile *file = know_tool(hasher, tools[i], variables);
+        if (file)
+            add_mark(marks, suite, tools[i], file);
+    }
+    for (const char *const *name = ub_build_variables; *name; name++) {
+        g_autofree char *setting = g_strconcat(*name, "=", g_getenv(*name), NULL);
+        add_mark(marks, suite, setting, NULL);
+    }
+}
+
+/* As in CC=icx. */
+static void mark_assigned_tools(UbHasher *hasher, const UbSuite *suite, char *const words[],
+                                char **variables, json_t *marks) {
+    for (; *words; words++)
+        if (g_str_has_prefix(*words, "CC=") || g_str_has_prefix(*words, "CXX=") ||
+            g_str_has_prefix(*words, "FC="))
+            mark_tool(hasher, suite, strchr(*words, '=') + 1, variables, marks);
+}
+
+static void mark_files(UbHasher *hasher, const UbSuite *suite, const GPtrArray *paths,
+                       json_t *marks) {
     for (guint i = 0; i < paths->len; i++) {
         const KnownFile *file = know_file(hasher, paths->pdata[i]);
         if (file)
-            add_mark(marks, paths->pdata[i], file);
+            add_mark(marks, suite, paths->pdata[i], file);
     }
 }
 
 json_t *ub_build_marks(UbHasher *hasher, const UbSuite *suite, const UbPlannedBuild *build) {
     json_t *marks = json_array();
-    for (guint i = 0; i < build->recipe->steps->len; i++)
-        mark_tool(hasher, *(char **)build->recipe->steps->pdata[i], marks);
+    char **variables = build->recipe->build_environment;
+    mark_assigned_tools(hasher, suite, variables, variables, marks);
+    for (guint i = 0; i < build->recipe->steps->len; i++) {
+        char **words = build->recipe->steps->pdata[i];
+        mark_tool(hasher, suite, words[0], variables, marks);
+        mark_assigned_tools(hasher, suite, words, variables, marks);
+        if (ub_folder_of_make(words))
+            mark_tools_of_make(hasher, suite, variables, marks);
+    }
     g_autoptr(GPtrArray) paths = paths_of_build(build->recipe, origin_of(suite, build->benchmark));
-    mark_files(hasher, paths, marks);
+    mark_files(hasher, suite, paths, marks);
     return marks;
 }
 
 json_t *ub_run_marks(UbHasher *hasher, const UbSuite *suite, const UbPlannedRun *run) {
     json_t *marks = ub_build_marks(hasher, suite, run->build);
-    mark_tool(hasher, run->recipe->command[0], marks);
+    mark_tool(hasher, suite, run->recipe->command[0], run->recipe->environment, marks);
     const char *origin = origin_of(suite, run->build->benchmark);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     add_paths(paths, run->recipe->command, origin);
     add_paths(paths, run->recipe->environment, origin);
     add_paths(paths, (char *const[]){run->recipe->input, NULL}, origin);
-    mark_files(hasher, paths, marks);
+    mark_files(hasher, suite, paths, marks);
     return marks;
 }
 

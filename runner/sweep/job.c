@@ -13,6 +13,8 @@
 /* Unlike JSON, GVariant's text keeps bytes that are not UTF-8. */
 #define JOB_TYPE "(aaayayaayayayayayd)"
 
+enum { MEBIBYTE = 1 << 20, MOST_PRINTED_MEBIBYTES = 256 };
+
 UbJob *ub_job_new(void) {
     UbJob *job = g_new0(UbJob, 1);
     job->commands = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
@@ -92,6 +94,12 @@ static bool open_stream(const char *path, int flags, int *stream, GError **error
            ub_fail(error, UB_ERROR_FAILED, "cannot open %s: %s", path, g_strerror(errno));
 }
 
+static bool keep_only_start(int stream) {
+    struct stat status;
+    return fstat(stream, &status) == 0 &&
+           (status.st_size <= MEBIBYTE || ftruncate(stream, MEBIBYTE) == 0);
+}
+
 static bool run_command(const UbJob *job, const UbKeptCommand *command, json_t *facts,
                         GError **error) {
     g_autofree char *line = ub_quote_words((const char *const *)command->words);
@@ -103,6 +111,12 @@ static bool run_command(const UbJob *job, const UbKeptCommand *command, json_t *
         return g_error_matches(cause, G_SPAWN_ERROR, G_SPAWN_ERROR_NOENT)
                    ? ub_fail(error, UB_ERROR_FAILED, "%s was not found", command->words[0])
                    : ub_fail(error, UB_ERROR_FAILED, "%s", cause->message);
+    if (ending.flooded) {
+        json_object_set_new(facts, "flooded", json_true());
+        bool is_cut = keep_only_start(command->output) && keep_only_start(command->errors);
+        return ub_fail(error, UB_ERROR_FAILED, "printed more than the limit of %d MiB%s",
+                       MOST_PRINTED_MEBIBYTES, is_cut ? "; the first is kept" : "");
+    }
     if (ending.timed_out) {
         json_object_set_new(facts, "timed_out", json_true());
         return ub_fail(error, UB_ERROR_FAILED, "took longer than the limit of %g s", job->timeout);
@@ -121,6 +135,7 @@ static bool run_commands(const UbJob *job, json_t *facts, GError **error) {
         .folder = job->folder,
         .environment = environment,
         .deadline = g_get_monotonic_time() + (gint64)(job->timeout * G_USEC_PER_SEC),
+        .most_bytes = (off_t)MOST_PRINTED_MEBIBYTES * MEBIBYTE,
     };
     const int appending = O_WRONLY | O_CREAT | O_APPEND;
     if (!open_stream(job->log, appending, &command.errors, error) ||

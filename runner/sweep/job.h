@@ -28,7 +28,7 @@ bool ub_job_save(const UbJob *job, const char *path, GError **error);
 UbJob *ub_job_load(const char *path, GError **error);
 
 /* Only for a keeper. Returns an object with "host", and unless all commands succeeded, with
- * "problem" and perhaps "timed_out" or "exit_status". */
+ * "problem" and perhaps "timed_out", "flooded" or "exit_status". */
 json_t *ub_job_run(const UbJob *job);
 
 /* Such as "exited with status 3". The caller frees it. */

@@ -1,13 +1,16 @@
 #include "runner/sweep/keeper.h"
 
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 /* For srun and mpirun to end what they started on other hosts. */
 enum { GRACE_MICROSECONDS = G_USEC_PER_SEC, NANOSECONDS_IN_ONE = 1000, DECIMAL = 10 };
 
-typedef enum { ENDED, TIMED_OUT, STOPPED } Wait;
+enum { WATCH_MICROSECONDS = G_USEC_PER_SEC / 10 };
+
+typedef enum { ENDED, TIMED_OUT, FLOODED, STOPPED } Wait;
 
 sigset_t ub_block_stop_signals(void) {
     static const int stops[] = {SIGINT, SIGTERM, SIGHUP};
@@ -45,12 +48,27 @@ static void set_up_command(G_GNUC_UNUSED void *nothing) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
-static Wait await_command(pid_t pid, const sigset_t *signals, gint64 deadline, int *wait_status) {
+static bool is_over(int stream, off_t most_bytes) {
+    struct stat status;
+    return most_bytes > 0 && fstat(stream, &status) == 0 && status.st_size > most_bytes;
+}
+
+/* A pipe would make the keeper work beside the measurement, and a resource limit would hold for
+ * the program's own files too. So the sizes are looked at now and then. */
+static bool is_flooding(const UbKeptCommand *command) {
+    return is_over(command->output, command->most_bytes) ||
+           is_over(command->errors, command->most_bytes);
+}
+
+static Wait await_command(pid_t pid, const sigset_t *signals, const UbKeptCommand *command,
+                          int *wait_status) {
     for (;;) {
         for (pid_t ended; (ended = waitpid(-1, wait_status, WNOHANG)) > 0;)
             if (ended == pid)
                 return ENDED;
-        gint64 left = deadline - g_get_monotonic_time();
+        if (is_flooding(command))
+            return FLOODED;
+        gint64 left = MIN(command->deadline - g_get_monotonic_time(), WATCH_MICROSECONDS);
         if (left <= 0)
             return TIMED_OUT;
         const struct timespec pause = {left / G_USEC_PER_SEC,
@@ -89,15 +107,16 @@ bool ub_keep_command(const UbKeptCommand *command, UbKeptEnding *ending, GError 
                                 set_up_command, NULL, &pid, command->input, command->output,
                                 command->errors, error))
         return false;
-    Wait wait = await_command(pid, &signals, command->deadline, &ending->wait_status);
+    Wait wait = await_command(pid, &signals, command, &ending->wait_status);
     bool is_stopped = wait == STOPPED;
     ending->timed_out = wait == TIMED_OUT;
     if (wait != ENDED) {
         kill(-pid, SIGTERM);
-        await_command(pid, &signals, g_get_monotonic_time() + GRACE_MICROSECONDS,
-                      &ending->wait_status);
+        const UbKeptCommand grace = {.deadline = g_get_monotonic_time() + GRACE_MICROSECONDS};
+        await_command(pid, &signals, &grace, &ending->wait_status);
     }
     end_descendants();
+    ending->flooded = is_flooding(command);
     if (is_stopped)
         _exit(EXIT_FAILURE);
     return true;

@@ -12,12 +12,13 @@ typedef struct {
     const char *folder; /* NULL for the current one */
     char **environment;
     int input, output, errors;
-    gint64 deadline; /* on GLib's monotonic clock */
+    gint64 deadline;  /* on GLib's monotonic clock */
+    off_t most_bytes; /* in the file of either stream; 0 for no limit */
 } UbKeptCommand;
 
 typedef struct {
     int wait_status;
-    bool timed_out;
+    bool timed_out, flooded;
 } UbKeptEnding;
 
 /* Blocks SIGCHLD and returns it in a set, with those of SIGINT, SIGTERM and SIGHUP that are not

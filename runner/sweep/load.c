@@ -14,6 +14,16 @@ static UbRunStatus status_of(const json_t *facts) {
     return status;
 }
 
+/* In a suite, an option of `ubound run` is a key. */
+static void reword_warnings(UbResult *result) {
+    for (guint i = 0; result && i < result->warnings->len; i++) {
+        GString *text = g_string_new(result->warnings->pdata[i]);
+        g_string_replace(text, "--repeat ", "the suite's key repeat = ", 0);
+        g_free(result->warnings->pdata[i]);
+        result->warnings->pdata[i] = g_string_free(text, false);
+    }
+}
+
 /* A file that is missing, or left from other commands or sources, adds nothing and is no error. */
 static bool load_run(UbSweep *sweep, const char *folder, const json_t *entry, GError **error) {
     g_autofree char *path = g_build_filename(folder, text_of(entry, "file"), NULL);
@@ -39,6 +49,7 @@ static bool load_run(UbSweep *sweep, const char *folder, const json_t *entry, GE
     for (guint i = 0; i < sweep->axes->len; i++)
         run->values->pdata[i] = g_strdup(text_of(values, sweep->axes->pdata[i]));
     run->status = status;
+    reword_warnings(result);
     run->result = result;
     run->problem = g_strdup(text_of(facts, "problem"));
     run->host = g_strdup(text_of(facts, "host"));

@@ -11,6 +11,7 @@
 #include "runner/sweep/tree.h"
 
 #define RESULT ".result"
+#define OUTDATED ".outdated"
 #define ENDING ".ending"
 enum { LOGGED_OUTPUT_BYTES = 64 << 10, STATUS_OF_UBOUND_FAILURE = 125 };
 
@@ -107,8 +108,11 @@ static bool record(const UbSweepState *state, const UbPlannedRun *run, const Out
     g_autofree char *table = g_build_filename(state->folder, "results.csv", NULL);
     g_autoptr(GString) rows = g_string_new(NULL);
     ub_append_csv_run(rows, row);
-    return ub_write_json(path, outcome->file, error) &&
-           ub_append_file(table, rows->str, rows->len, error);
+    if (!ub_write_json(path, outcome->file, error))
+        return false;
+    if (row->status == UB_STATUS_OK)
+        remove_files(state, run, (const char *const[]){OUTDATED, NULL});
+    return ub_append_file(table, rows->str, rows->len, error);
 }
 
 bool ub_record_failed_build(const UbSweepState *state, const UbPlannedRun *run, const json_t *stamp,
@@ -131,7 +135,8 @@ static char *find_problem(const UbJob *job, const UbRecipe *recipe, const json_t
         return g_strconcat("the launcher did not see the run through", said ? ": " : NULL, said,
                            NULL);
     }
-    bool has_own_cause = !has_result && !json_object_get(ending, "timed_out");
+    bool has_own_cause =
+        !has_result && !json_object_get(ending, "timed_out") && !json_object_get(ending, "flooded");
     char *complaint = has_own_cause ? ub_last_line(job->log, "ubound: ") : NULL;
     if (complaint)
         return complaint;
@@ -182,18 +187,34 @@ static bool judge_run(const UbSweepState *state, const void *task, json_t *input
 
 const UbTaskKind ub_measuring = {"measuring", title_of, marks_of, measure, judge_run};
 
-bool ub_is_measured(const UbSweepState *state, const UbPlannedRun *run) {
+static bool is_ok(const json_t *facts) {
+    return g_strcmp0(text_of(facts, "status"), ub_status_names[UB_STATUS_OK]) == 0;
+}
+
+UbRunStanding ub_standing_of(const UbSweepState *state, const UbPlannedRun *run) {
     g_autofree char *path = ub_run_path(state->folder, run, ".json");
     json_auto_t *file = json_load_file(path, 0, NULL);
     const json_t *facts = json_object_get(file, "sweep");
+    if (!facts)
+        return g_file_test(path, G_FILE_TEST_EXISTS) ? UB_RUN_DAMAGED : UB_RUN_NEW;
     if (g_strcmp0(text_of(facts, "fingerprint"), run->fingerprint) != 0)
-        return false;
+        return UB_RUN_CHANGED;
     json_auto_t *marks = marks_of(state, run);
     json_auto_t *limits = limits_of(run->recipe);
     if (!ub_has_marks(marks, json_object_get(facts, "inputs")))
-        return false;
-    if (g_strcmp0(text_of(facts, "status"), ub_status_names[UB_STATUS_OK]) != 0)
-        return !state->retries && json_equal(limits, json_object_get(facts, "limits"));
+        return UB_RUN_INPUT_CHANGED;
+    if (!is_ok(facts))
+        return !state->retries && json_equal(limits, json_object_get(facts, "limits"))
+                   ? UB_RUN_DONE
+                   : UB_RUN_RETRIED;
     g_autoptr(UbResult) result = ub_result_from_json(file, NULL);
-    return result != NULL;
+    return result ? UB_RUN_DONE : UB_RUN_DAMAGED;
+}
+
+void ub_set_aside(const UbSweepState *state, const UbPlannedRun *run) {
+    g_autofree char *path = ub_run_path(state->folder, run, ".json");
+    g_autofree char *kept = ub_run_path(state->folder, run, OUTDATED);
+    json_auto_t *file = json_load_file(path, 0, NULL);
+    if (!is_ok(json_object_get(file, "sweep")) || rename(path, kept) != 0)
+        remove(path);
 }

@@ -11,7 +11,20 @@ extern const UbTaskKind ub_measuring;
 bool ub_record_failed_build(const UbSweepState *state, const UbPlannedRun *run, const json_t *stamp,
                             GError **error);
 
-/* Whether its file is whole, and nothing has changed that could give another outcome. */
-bool ub_is_measured(const UbSweepState *state, const UbPlannedRun *run);
+typedef enum {
+    UB_RUN_DONE,
+    UB_RUN_NEW,
+    UB_RUN_CHANGED,
+    UB_RUN_INPUT_CHANGED,
+    UB_RUN_RETRIED,
+    UB_RUN_DAMAGED,
+    UB_RUN_STANDINGS
+} UbRunStanding;
+
+/* Whether the run is still to do, and why. */
+UbRunStanding ub_standing_of(const UbSweepState *state, const UbPlannedRun *run);
+
+/* Takes its file out of the results. One that is ok is kept until the run is ok again. */
+void ub_set_aside(const UbSweepState *state, const UbPlannedRun *run);
 
 #endif

@@ -24,6 +24,10 @@ static void squeeze_blanks(GString *text) {
 bool ub_output_matches(const char *path, const char *pattern) {
     g_autoptr(GRegex) regex = ub_compile_pattern(pattern, NULL);
     g_autoptr(GString) text = ub_read_end(path, MOST_SEARCHED_BYTES);
+    if (!(g_regex_get_compile_flags(regex) & G_REGEX_RAW)) {
+        g_autofree char *valid = g_utf8_make_valid(text->str, (gssize)text->len);
+        g_string_assign(text, valid);
+    }
     if (g_regex_match_full(regex, text->str, (gssize)text->len, 0, 0, NULL, NULL))
         return true;
     squeeze_blanks(text);

@@ -24,6 +24,7 @@ static void free_build(void *record) {
     g_free(build->id);
     g_free(build->point);
     g_free(build->fingerprint);
+    g_ptr_array_unref(build->runs);
     g_free(build);
 }
 
@@ -64,12 +65,36 @@ static guint column_of(UbPlan *plan, const char *name) {
     return plan->axes->len - 1;
 }
 
+/* The same for all spellings of the same words. The value's quotes must be closed. */
+static char *normal_value(const char *value) {
+    g_auto(GStrv) words = ub_expand_words(value, NULL, false, NULL);
+    return ub_quote_words((const char *const *)words);
+}
+
+static bool is_comma_list(const char *value) {
+    return strchr(value, ',') &&
+           g_regex_match_simple("^([-+]?[0-9.]+([eE][-+]?[0-9]+)?[kKMG]?\\s*(,\\s*|$))+$", value,
+                                G_REGEX_RAW, 0);
+}
+
 static bool check_values(const Axis *axis, GError **error) {
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    for (char **value = axis->values; *value; value++)
-        if (!g_hash_table_add(seen, *value))
-            return ub_fail(error, UB_ERROR_INPUT, "the axis '%s' has the value '%s' twice",
-                           axis->entry->key, *value);
+    const char *key = axis->entry->key;
+    if (axis->count == 1 && ub_is_quoted(axis->values[0]) && strchr(axis->values[0], ';'))
+        return ub_fail(error, UB_ERROR_INPUT,
+                       "the quotes make one value of the axis '%s'; drop them, or for one value "
+                       "quote only the semicolon",
+                       key);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (char **value = axis->values; *value; value++) {
+        if (is_comma_list(*value))
+            return ub_fail(error, UB_ERROR_INPUT,
+                           "semicolons part the values of the axis '%s', not commas; if '%s' is "
+                           "one value, put it in quotes",
+                           key, *value);
+        if (!g_hash_table_add(seen, normal_value(*value)))
+            return ub_fail(error, UB_ERROR_INPUT, "the axis '%s' has the value '%s' twice", key,
+                           *value);
+    }
     return true;
 }
 
@@ -150,6 +175,25 @@ static char *describe_point(const GArray *axes, const GPtrArray *values, bool on
     return g_string_free(text, false);
 }
 
+static int compare_settings(const void *one, const void *other) {
+    return strcmp(*(char *const *)one, *(char *const *)other);
+}
+
+/* Neither the order of the axes nor the spelling of a value counts. */
+static char *make_run_id(const char *label, const GArray *axes, const GPtrArray *values) {
+    g_autoptr(GPtrArray) settings = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < axes->len; i++) {
+        const Axis *axis = &g_array_index(axes, Axis, i);
+        g_autofree char *value = normal_value(values->pdata[axis->column]);
+        g_ptr_array_add(settings, g_strconcat(axis->entry->key, "=", value, NULL));
+    }
+    g_ptr_array_sort(settings, compare_settings);
+    g_autoptr(GChecksum) digest = ub_digest_new();
+    for (guint i = 0; i < settings->len; i++)
+        ub_digest_text(digest, settings->pdata[i]);
+    return make_id(label, digest);
+}
+
 static int count_levels_up(char *const words[], int most) {
     for (; *words; words++) {
         UbPathsInWord paths = ub_paths_in_word(*words);
@@ -165,25 +209,29 @@ static int count_levels_up(char *const words[], int most) {
 
 static UbPlannedBuild *share_build(const Planner *planner, const UbBenchmark *benchmark,
                                    const UbPlannedRun *run) {
+    const UbSuite *suite = planner->plan->suite;
     const UbRecipe *recipe = run->recipe;
     g_autoptr(GChecksum) digest = ub_digest_new();
     int levels_up = count_levels_up(recipe->build_environment, 0);
     for (guint i = 0; i < recipe->steps->len; i++) {
-        ub_digest_words(digest, recipe->steps->pdata[i]);
+        ub_digest_words(digest, suite, recipe->steps->pdata[i]);
         levels_up = count_levels_up(recipe->steps->pdata[i], levels_up);
     }
     levels_up = count_levels_up(recipe->command, count_levels_up(recipe->environment, levels_up));
-    ub_digest_words(digest, recipe->build_environment);
-    ub_digest_text(digest, recipe->program);
+    ub_digest_words(digest, suite, recipe->build_environment);
+    ub_digest_word(digest, suite, recipe->program);
     g_checksum_update(digest, (const guchar *)&levels_up, sizeof levels_up);
     g_autofree char *id = make_id(benchmark->label, digest);
     UbPlannedBuild *build = g_hash_table_lookup(planner->build_of_id, id);
     if (build)
         return build;
     build = g_new(UbPlannedBuild, 1);
-    *build = (UbPlannedBuild){g_steal_pointer(&id), benchmark, recipe,
+    *build = (UbPlannedBuild){g_steal_pointer(&id),
+                              benchmark,
+                              recipe,
                               describe_point(axes_of(planner, benchmark), run->values, true),
-                              .levels_up = benchmark->directory ? 0 : levels_up};
+                              .levels_up = benchmark->directory ? 0 : levels_up,
+                              .runs = g_ptr_array_new()};
     g_ptr_array_add(planner->plan->builds, build);
     g_hash_table_insert(planner->build_of_id, build->id, build);
     return build;
@@ -231,9 +279,8 @@ static bool add_run(const Planner *planner, const UbBenchmark *benchmark, guint 
         return false;
     run->point = describe_point(axes, run->values, false);
     run->build = share_build(planner, benchmark, run);
-    g_autoptr(GChecksum) digest = ub_digest_new();
-    ub_digest_text(digest, run->point);
-    run->id = make_id(benchmark->label, digest);
+    g_ptr_array_add(run->build->runs, run);
+    run->id = make_run_id(benchmark->label, axes, run->values);
     return true;
 }
 

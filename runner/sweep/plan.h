@@ -13,6 +13,7 @@ typedef struct {
     char *point;            /* the axes that it depends on, such as "opt=-O2 n=500" */
     int levels_up;          /* how far its commands reach with ../ */
     char *fingerprint;      /* from ub_take_fingerprints */
+    GPtrArray *runs;        /* borrowed UbPlannedRun */
 } UbPlannedBuild;
 
 typedef struct {

@@ -5,6 +5,9 @@
 enum { DEFAULT_TIMEOUT = 3600, DEFAULT_BUILD_TIMEOUT = 1200 };
 enum { MOST_SECONDS = 1000000, DECIMAL = 10 };
 
+const char *const ub_build_variables[] = {"CC",     "CXX",     "FC",       "CFLAGS", "CXXFLAGS",
+                                          "FFLAGS", "LDFLAGS", "CPPFLAGS", NULL};
+
 typedef struct {
     const UbSuite *suite;
     const UbBenchmark *benchmark;
@@ -42,11 +45,29 @@ GStrv ub_place_words(char *const words[], const char *folder) {
 
 GRegex *ub_compile_pattern(const char *pattern, GError **error) {
     g_autoptr(GError) cause = NULL;
-    GRegex *regex =
-        g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_NEWLINE_ANYCRLF, 0, &cause);
+    bool is_unicode =
+        (strstr(pattern, "\\p") || strstr(pattern, "\\P")) && g_utf8_validate(pattern, -1, NULL);
+    GRegex *regex = g_regex_new(
+        pattern, (is_unicode ? 0 : G_REGEX_RAW) | G_REGEX_MULTILINE | G_REGEX_NEWLINE_ANYCRLF, 0,
+        &cause);
     if (!regex)
         ub_fail(error, UB_ERROR_INPUT, "%s", cause->message);
     return regex;
+}
+
+const char *ub_folder_of_make(char *const words[]) {
+    const char *slash = strrchr(words[0], '/'), *name = slash ? slash + 1 : words[0];
+    if (!g_str_equal(name, "make") && !g_str_equal(name, "gmake"))
+        return NULL;
+    for (words++; *words; words++) {
+        if (g_str_equal(*words, "-C") || g_str_equal(*words, "--directory"))
+            return words[1];
+        if (g_str_has_prefix(*words, "-C"))
+            return *words + strlen("-C");
+        if (g_str_has_prefix(*words, "--directory="))
+            return *words + strlen("--directory=");
+    }
+    return ".";
 }
 
 static bool has_key(const Cook *cook, const char *key) {
@@ -84,12 +105,56 @@ static bool check_command(char **words, GError **error) {
                    words[0]);
 }
 
+static const char *origin_of(const Cook *cook) {
+    return cook->benchmark->directory ? cook->benchmark->directory : cook->suite->folder;
+}
+
+/* A program's path may have a blank too, but then looks like no list of arguments. */
+static bool check_quotes(const Cook *cook, const char *text, char **words, GError **error) {
+    if (words[1] || !ub_is_quoted(text) || !strchr(text, ' '))
+        return true;
+    g_autofree char *path = g_canonicalize_filename(words[0], origin_of(cook));
+    return (strchr(text, '/') && !strstr(text, " -") && !strstr(text, " {")) ||
+           cook->files->test(path, G_FILE_TEST_EXISTS) ||
+           ub_fail(error, UB_ERROR_INPUT,
+                   "the quotes make one word of the whole command; drop them");
+}
+
+static bool check_globs(const Cook *cook, const char *text, GError **error) {
+    if (!strpbrk(text, "*?"))
+        return true;
+    g_autofree char *marked = ub_mark_wildcards(text, '\2');
+    g_auto(GStrv) words = ub_expand_words(text, cook->values, false, NULL);
+    g_auto(GStrv) marks = ub_expand_words(marked, cook->values, false, NULL);
+    for (int i = 0; words && marks && words[i]; i++) {
+        g_autofree char *pattern = ub_place_word(words[i], ".");
+        g_auto(GStrv) found =
+            strchr(marks[i], '\2') ? cook->files->find(origin_of(cook), pattern) : NULL;
+        if (found && found[0])
+            return ub_fail(error, UB_ERROR_INPUT,
+                           "'%s' needs a shell, and there is none; put it in 'sources' and use "
+                           "{sources}, or put it in quotes",
+                           pattern);
+    }
+    return true;
+}
+
+static bool check_make_folder(const Cook *cook, char **words, GError **error) {
+    const char *folder = ub_folder_of_make(words);
+    return !folder || !g_path_is_absolute(folder) || !ub_path_below(cook->suite->folder, folder) ||
+           ub_fail(error, UB_ERROR_INPUT,
+                   "make would build in %s itself, not in a private copy; give a relative path, or "
+                   "set 'directory'",
+                   folder);
+}
+
 static bool add_commands(const Cook *cook, const char *text, GPtrArray *commands, GError **error) {
     g_auto(GStrv) parts = ub_split_parts(text, true, error);
     for (int i = 0; parts && parts[i]; i++) {
         GStrv words = ub_expand_words(parts[i], cook->values, false, error);
         g_ptr_array_add(commands, words);
-        if (!words || !check_command(words, error))
+        if (!words || !check_command(words, error) || !check_quotes(cook, parts[i], words, error) ||
+            !check_globs(cook, parts[i], error) || !check_make_folder(cook, words, error))
             return false;
     }
     return parts != NULL;
@@ -111,24 +176,29 @@ static bool read_command(const Cook *cook, G_GNUC_UNUSED const char *key, const 
     cook->recipe->command = g_ptr_array_steal_index(commands, 0);
     if (!ub_has_placeholder(text, "program"))
         g_clear_pointer(&cook->recipe->program, g_free);
+    return true;
+}
+
+static bool check_program_is_made(const Cook *cook, GError **error) {
     const UbSection *section = cook->benchmark->section;
+    const UbEntry *build = ub_suite_get(cook->suite, section, "build");
+    const UbEntry *blamed = build ? build : ub_suite_get(cook->suite, section, "run");
     return !cook->recipe->program || has_key(cook, "program") ||
            ub_suite_uses(cook->suite, section, "build", "program") ||
            ub_suite_uses(cook->suite, section, "prepare", "program") ||
            ub_suite_uses(cook->suite, section, "build-env", "program") ||
-           ub_fail(error, UB_ERROR_INPUT,
-                   "nothing makes the {program} of '%s'; use it in 'build', or set 'program' to "
-                   "the file that the build makes",
-                   cook->benchmark->label);
+           ub_suite_fail(
+               cook->suite, blamed ? blamed->line : section->line, error,
+               "nothing makes the {program} of '%s'; use it in 'build', or set 'program' to "
+               "the file that the build makes",
+               cook->benchmark->label);
 }
 
 static bool check_variable(const char *word, bool is_for_build, GError **error) {
-    static const char *const build_variables[] = {
-        "CC", "CXX", "FC", "CFLAGS", "CXXFLAGS", "FFLAGS", "LDFLAGS", "CPPFLAGS", NULL};
     g_autofree char *name = g_strndup(word, strcspn(word, "="));
     if (!ub_is_placeholder_name(name) || !strchr(word, '='))
         return ub_fail(error, UB_ERROR_INPUT, "'%s' is not NAME=VALUE", word);
-    return is_for_build || !g_strv_contains(build_variables, name) ||
+    return is_for_build || !g_strv_contains(ub_build_variables, name) ||
            ub_fail(error, UB_ERROR_INPUT, "only runs see 'env'; set %s with 'build-env'", name);
 }
 
@@ -270,5 +340,5 @@ UbRecipe *ub_recipe_new(const UbSuite *suite, const UbBenchmark *benchmark, cons
     for (int i = 0; ub_measuring_keys[i]; i++)
         if (!read_key(&cook, ub_measuring_keys[i], NULL, read_option, error))
             return NULL;
-    return g_steal_pointer(&recipe);
+    return check_program_is_made(&cook, error) ? g_steal_pointer(&recipe) : NULL;
 }

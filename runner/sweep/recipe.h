@@ -27,6 +27,13 @@ UbRecipe *ub_recipe_new(const UbSuite *suite, const UbBenchmark *benchmark, cons
 void ub_recipe_free(UbRecipe *recipe);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbRecipe, ub_recipe_free)
 
+/* Those that make reads, such as CFLAGS. Ends with NULL. */
+extern const char *const ub_build_variables[];
+
+/* Where a command runs make, "." by default; NULL for any other command. Borrowed. */
+const char *ub_folder_of_make(char *const words[]);
+
+/* It matches bytes, unless it asks for a Unicode property. */
 GRegex *ub_compile_pattern(const char *pattern, GError **error);
 
 /* Copies, with the folder in the place of UB_PRIVATE_FOLDER. */

@@ -60,6 +60,7 @@ void ub_suite_free(UbSuite *suite) {
         return;
     g_free(suite->path);
     g_free(suite->folder);
+    g_free(suite->text);
     free_section(suite->defaults);
     free_section(suite->axes);
     g_ptr_array_unref(suite->benchmarks);
@@ -165,6 +166,9 @@ static bool add_entry(UbSection *section, char *text, int line, GError **error) 
     if (!equals || !ub_is_placeholder_name(g_strchomp(text)))
         return ub_fail(error, UB_ERROR_INPUT,
                        "expected KEY = VALUE or a [section]; to continue a line, end it with \\");
+    if (!g_str_is_ascii(text))
+        return ub_fail(error, UB_ERROR_INPUT,
+                       "the name '%s' may have only ASCII letters, digits, _ and -", text);
     if (!section)
         return ub_fail(error, UB_ERROR_INPUT, "'%s' stands before any section, such as [suite]",
                        text);
@@ -300,8 +304,9 @@ static bool check_sections(const UbSuite *suite, GError **error) {
 UbSuite *ub_suite_parse(const char *path, const char *folder, const char *text, size_t size,
                         GError **error) {
     g_autoptr(UbSuite) suite = g_new(UbSuite, 1);
-    *suite = (UbSuite){g_strdup(path), g_strdup(folder), new_section("suite"), new_section("axes"),
-                       g_ptr_array_new_with_free_func(free_section)};
+    *suite = (UbSuite){g_strdup(path),        g_strdup(folder),
+                       g_strndup(text, size), new_section("suite"),
+                       new_section("axes"),   g_ptr_array_new_with_free_func(free_section)};
     g_auto(GStrv) lines = split_lines(suite, text, size, error);
     return lines && read_lines(suite, lines, error) && check_sections(suite, error)
                ? g_steal_pointer(&suite)

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     char *path;   /* as the user gave it */
     char *folder; /* absolute */
+    char *text;
     UbSection *defaults, *axes;
     GPtrArray *benchmarks; /* UbSection; at least one */
 } UbSuite;

@@ -11,11 +11,26 @@
 #include "runner/sweep/rehearsal.h"
 #include "runner/sweep/store.h"
 
+/* Says why any are redone. */
 static GPtrArray *find_missing_runs(const UbSweepState *state) {
+    static const char *const reasons[UB_RUN_STANDINGS] = {
+        [UB_RUN_CHANGED] = "a command or a source has changed",
+        [UB_RUN_INPUT_CHANGED] = "a tool, a library or an input file has changed",
+        [UB_RUN_RETRIED] = "the last try failed",
+        [UB_RUN_DAMAGED] = "the result file is damaged"};
+    guint counts[UB_RUN_STANDINGS] = {0};
     GPtrArray *missing = g_ptr_array_new();
-    for (guint i = 0; i < state->plan->runs->len; i++)
-        if (!state->folder || !ub_is_measured(state, state->plan->runs->pdata[i]))
-            g_ptr_array_add(missing, state->plan->runs->pdata[i]);
+    for (guint i = 0; i < state->plan->runs->len; i++) {
+        UbPlannedRun *run = state->plan->runs->pdata[i];
+        UbRunStanding standing = state->folder ? ub_standing_of(state, run) : UB_RUN_NEW;
+        counts[standing]++;
+        if (standing != UB_RUN_DONE)
+            g_ptr_array_add(missing, run);
+    }
+    for (int i = 0; i < UB_RUN_STANDINGS; i++)
+        if (reasons[i] && counts[i] > 0)
+            fprintf(stderr, "%u run%s to redo: %s\n", counts[i], counts[i] == 1 ? "" : "s",
+                    reasons[i]);
     return missing;
 }
 
@@ -48,10 +63,8 @@ static UbSweep *rewrite_table(const char *folder, GError **error) {
 
 /* No file may pass for the result of commands or sources that have changed. */
 static bool drop_outdated(const UbSweepState *state, const GPtrArray *runs, GError **error) {
-    for (guint i = 0; i < runs->len; i++) {
-        g_autofree char *path = ub_run_path(state->folder, runs->pdata[i], ".json");
-        remove(path);
-    }
+    for (guint i = 0; i < runs->len; i++)
+        ub_set_aside(state, runs->pdata[i]);
     if (!ub_store_write_manifest(state->folder, state->plan, error))
         return false;
     g_autofree char *page = g_build_filename(state->folder, "index.html", NULL);
@@ -65,6 +78,7 @@ static bool build(UbSweepState *state, const GPtrArray *runs, int at_once, GErro
     if (!ub_run_tasks(state, &ub_building, builds, at_once, error))
         return false;
     guint known = state->plan->warnings->len;
+    ub_warn_of_links(state);
     ub_warn_of_same_binaries(state);
     if (runs->len > 0)
         print_warnings(state->plan->warnings, known);

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "runner/sweep/layout.h"
+
 enum { CHUNK_BYTES = 1 << 30 };
 
 static bool fail_on(const char *action, const char *path, GError **error) {
@@ -25,16 +27,8 @@ void ub_remove_tree(const char *path) {
     rmdir(path);
 }
 
-/* The end of the suite folder's path that ../ can leave, with its first slash. */
-static const char *reached_part(const UbSuite *suite, const UbPlannedBuild *build) {
-    const char *part = suite->folder + strlen(suite->folder);
-    for (int level = 0; level < build->levels_up && part > suite->folder; level++)
-        part = memrchr(suite->folder, '/', (size_t)(part - suite->folder));
-    return part;
-}
-
 char *ub_tree_path(const char *build_folder, const UbSuite *suite, const UbPlannedBuild *build) {
-    return g_build_filename(build_folder, "tree", reached_part(suite, build), NULL);
+    return g_build_filename(build_folder, "tree", ub_reached_part(suite, build), NULL);
 }
 
 static bool is_build_product(const char *path, int file) {
@@ -94,41 +88,48 @@ static bool copy_folder(const Roots *roots, const char *folder, const char *copy
     return true;
 }
 
-/* Folders that are in the mirror already get their own links. The program gets none, since the
- * build would write through it. */
-static bool mirror_folder(const char *folder, const char *mirror, const char *program,
-                          GError **error) {
-    g_auto(GStrv) names = ub_list_folder(folder);
-    for (char **name = names; *name; name++) {
-        g_autofree char *from = g_build_filename(folder, *name, NULL);
-        g_autofree char *to = g_build_filename(mirror, *name, NULL);
-        if (g_strcmp0(to, program) == 0 || symlink(from, to) == 0)
+static bool place_entry(const Roots *roots, const UbLayoutEntry *entry, const char *to) {
+    if (entry->is_linked || (S_ISREG(entry->status.st_mode) && access(entry->path, R_OK) != 0))
+        return symlink(entry->path, to) == 0;
+    if (S_ISDIR(entry->status.st_mode))
+        return g_mkdir_with_parents(to, ACCESSPERMS) == 0;
+    return S_ISLNK(entry->status.st_mode) ? copy_link(roots, entry->path, to)
+                                          : copy_file(entry->path, to, &entry->status);
+}
+
+/* The program is left out, so that an old one cannot pass for the build's. */
+static bool copy_layout(const GPtrArray *entries, const char *copy, const char *program,
+                        char **linked, GError **error) {
+    for (guint i = 0; i < entries->len; i++) {
+        const Roots roots = {((const UbLayoutEntry *)entries->pdata[0])->path, copy};
+        const UbLayoutEntry *entry = entries->pdata[i];
+        g_autofree char *to =
+            g_build_filename(copy, ub_path_below(roots.directory, entry->path), NULL);
+        if (g_strcmp0(to, program) == 0)
             continue;
-        if (errno != EEXIST)
-            return fail_on("make", to, error);
-        if (!mirror_folder(from, to, program, error))
-            return false;
+        /* A file may vanish meanwhile, as an editor's does. */
+        if (!place_entry(&roots, entry, to) && errno != ENOENT)
+            return fail_on("copy", entry->path, error);
+        if (entry->is_linked && !*linked &&
+            (S_ISDIR(entry->status.st_mode) || S_ISREG(entry->status.st_mode)))
+            *linked = g_strdup(entry->path);
     }
     return true;
 }
 
 bool ub_make_tree(const char *build_folder, const UbSuite *suite, const UbPlannedBuild *build,
-                  GError **error) {
+                  char **linked, GError **error) {
     const UbRecipe *recipe = build->recipe;
     const char *directory = build->benchmark->directory;
     g_autofree char *tree = ub_tree_path(build_folder, suite, build);
-    if (directory && !copy_folder(&(Roots){directory, tree}, directory, tree, error))
-        return false;
+    g_autofree char *top = g_build_filename(build_folder, "tree", NULL);
     bool makes_program = recipe->steps->len > 0 && recipe->program &&
                          g_str_has_prefix(recipe->program, UB_PRIVATE_FOLDER);
     g_autofree char *program = makes_program ? ub_place_word(recipe->program, tree) : NULL;
+    g_autoptr(GPtrArray) entries = directory ? NULL : ub_lay_out(suite, build);
+    if (!(directory ? copy_folder(&(Roots){directory, tree}, directory, tree, error)
+                    : copy_layout(entries, top, program, linked, error)))
+        return false;
     g_autofree char *deepest = program ? g_path_get_dirname(program) : g_strdup(tree);
-    if (g_mkdir_with_parents(deepest, ACCESSPERMS) != 0)
-        return fail_on("make", deepest, error);
-    if (directory)
-        return true;
-    size_t length = (size_t)(reached_part(suite, build) - suite->folder);
-    g_autofree char *top = g_strndup(suite->folder, MAX(length, 1));
-    g_autofree char *mirror = g_build_filename(build_folder, "tree", NULL);
-    return mirror_folder(top, mirror, program, error);
+    return g_mkdir_with_parents(deepest, ACCESSPERMS) == 0 || fail_on("make", deepest, error);
 }

@@ -1,5 +1,5 @@
-/* A build's private tree: a copy of the benchmark's directory, or else a folder with a link to each
- * entry of the suite's folder, where relative paths work and new files stay private. */
+/* A build's private tree: a copy of the benchmark's directory, or else of the suite's folder, as
+ * layout.h limits it. */
 #ifndef UBOUND_SWEEP_TREE_H
 #define UBOUND_SWEEP_TREE_H
 
@@ -8,8 +8,10 @@
 /* Where its commands run, below the build's own folder. The caller frees it. */
 char *ub_tree_path(const char *build_folder, const UbSuite *suite, const UbPlannedBuild *build);
 
+/* Sets *linked to the first original that got a link for want of room, if any. The caller frees it.
+ */
 bool ub_make_tree(const char *build_folder, const UbSuite *suite, const UbPlannedBuild *build,
-                  GError **error);
+                  char **linked, GError **error);
 
 /* Follows no link. */
 void ub_remove_tree(const char *path);

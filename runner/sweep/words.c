@@ -18,6 +18,20 @@ static bool is_quote(char character) {
     return character == '"' || character == '\'';
 }
 
+bool ub_is_quoted(const char *text) {
+    return is_quote(*text) && text[1] && text[strlen(text) - 1] == *text;
+}
+
+char *ub_mark_wildcards(const char *text, char stand_in) {
+    char *marked = g_strdup(text), quote = '\0';
+    for (char *at = marked; *at; at++)
+        if (quote ? *at == quote : is_quote(*at))
+            quote = (char)(quote ? '\0' : *at);
+        else if (!quote && (*at == '*' || *at == '?'))
+            *at = stand_in;
+    return marked;
+}
+
 static bool fail_unclosed(GError **error) {
     return ub_fail(error, UB_ERROR_INPUT, "a quote is not closed");
 }
@@ -41,6 +55,12 @@ GStrv ub_split_parts(const char *text, bool are_steps, GError **error) {
             add_part(parts, start, at, false);
             at += is_and;
             start = at + 1;
+        } else if (*at == '$' && (g_ascii_isalpha(at[1]) || (at[1] && strchr("_{(", at[1])))) {
+            ub_fail(error, UB_ERROR_INPUT,
+                    "'%.*s' needs a shell, and there is none; write its value, or put it in quotes "
+                    "to pass it as it is",
+                    (int)strcspn(at, " \t;"), at);
+            return NULL;
         } else if (are_steps && strchr("|<>", *at)) {
             ub_fail(error, UB_ERROR_INPUT,
                     "'%c' needs a shell, and there is none; use the keys stdin and expect, or put "
@@ -53,10 +73,12 @@ GStrv ub_split_parts(const char *text, bool are_steps, GError **error) {
     return g_strv_builder_end(parts);
 }
 
+/* Letters beyond ASCII count, so that such a name is refused and not taken for text. */
 static size_t name_length(const char *text) {
     size_t length = 0;
     while (length < LONGEST_NAME &&
            (g_ascii_isalpha(text[length]) || text[length] == '_' ||
+            (guchar)text[length] > SCHAR_MAX ||
             (length > 0 && (g_ascii_isdigit(text[length]) || text[length] == '-'))))
         length++;
     return length;
@@ -110,6 +132,16 @@ static char **look_up(const char *placeholder, GHashTable *values, GError **erro
     return NULL;
 }
 
+/* Only known names are refused, since awk has its own { print }. */
+static bool check_padding(const char *text, GHashTable *values, GError **error) {
+    if (!values || *text != '{')
+        return true;
+    const char *start = text + 1 + strspn(text + 1, " \t"), *end = start + name_length(start);
+    g_autofree char *name = g_ascii_strdown(start, end - start);
+    return end[strspn(end, " \t")] != '}' || !g_hash_table_contains(values, name) ||
+           ub_fail(error, UB_ERROR_INPUT, "a placeholder has no blanks; write {%s}", name);
+}
+
 typedef struct {
     GStrvBuilder *words;
     GString *word;
@@ -158,6 +190,8 @@ GStrv ub_expand_words(const char *text, GHashTable *values, bool keeps_values_wh
             if (!value || !check_size(splitter.bytes + word->len, error))
                 return NULL;
             append_value(&splitter, value, quote || keeps_values_whole);
+        } else if (!check_padding(text, values, error)) {
+            return NULL;
         } else if (quote ? *text == quote : is_quote(*text)) {
             quote = (char)(quote ? '\0' : *text);
             splitter.has_word = true;
@@ -184,6 +218,14 @@ char *ub_expand_word(const char *text, GHashTable *values, GError **error) {
     return words ? g_strjoinv(" ", words) : NULL;
 }
 
+/* Of an escape whose braces are its own, such as \p{L}, or of an escaped backslash; else 0. */
+static size_t regex_escape_length(const char *text) {
+    if (text[0] != '\\' || !text[1])
+        return 0;
+    size_t braces = strchr("pPxgkN", text[1]) ? placeholder_length(text + 2) : 0;
+    return braces > 0 || text[1] == '\\' ? braces + 2 : 0;
+}
+
 char *ub_expand_pattern(const char *text, GHashTable *values, GError **error) {
     size_t size = strlen(text);
     bool is_quoted = size > 1 && is_quote(*text) && strchr(text + 1, *text) == text + size - 1;
@@ -191,7 +233,9 @@ char *ub_expand_pattern(const char *text, GHashTable *values, GError **error) {
     g_autoptr(GString) pattern = g_string_new(NULL);
     text += is_quoted;
     for (size_t length = 0; text < end; text += MAX(length, 1)) {
-        if ((length = escape_length(text))) {
+        if ((length = regex_escape_length(text))) {
+            g_string_append_len(pattern, text, (gssize)length);
+        } else if ((length = escape_length(text))) {
             g_string_append_len(pattern, text + 1, (gssize)length - 2);
         } else if ((length = placeholder_length(text))) {
             char **value = look_up(text, values, error);
@@ -201,6 +245,8 @@ char *ub_expand_pattern(const char *text, GHashTable *values, GError **error) {
             /* g_regex_escape_string takes only valid UTF-8. */
             for (const char *byte = joined; *byte; byte++)
                 g_string_append_printf(pattern, "%s%c", g_ascii_ispunct(*byte) ? "\\" : "", *byte);
+        } else if (!check_padding(text, values, error)) {
+            return NULL;
         } else {
             g_string_append_c(pattern, *text);
         }

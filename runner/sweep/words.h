@@ -28,6 +28,12 @@ char *ub_expand_word(const char *text, GHashTable *values, GError **error);
 /* A regular expression, in which each value stands for itself. */
 char *ub_expand_pattern(const char *text, GHashTable *values, GError **error);
 
+/* Whether it starts with a quote and ends with the same. */
+bool ub_is_quoted(const char *text);
+
+/* A copy with the stand-in for each * and ? outside quotes. The caller frees it. */
+char *ub_mark_wildcards(const char *text, char stand_in);
+
 bool ub_is_placeholder_name(const char *text);
 bool ub_has_placeholder(const char *text, const char *name);
 
