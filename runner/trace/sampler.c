@@ -14,7 +14,7 @@
 #include "runner/machine/affinity.h"
 #include "runner/trace/proc.h"
 
-enum { IDLE_TICKS_UNTIL_DORMANT = 16, DORMANT_POLLS_PER_TICK = 4 };
+enum { IDLE_TICKS_UNTIL_DORMANT = 16, DORMANT_POLLS_PER_TICK = 4, FEW_IDLE_THREADS = 16 };
 
 /* Keeps the samples out of step with any period of the program. */
 static const double jitter = 0.25;
@@ -141,8 +141,11 @@ static pid_t take_turn(UbSampler *sampler, GQueue *queue) {
     sampler->busy -= candidate->was_busy;
     candidate->was_busy = is_busy(candidate->tid);
     sampler->busy += candidate->was_busy;
+    /* Among many idle threads, giving each the benefit of the doubt would cost too much. */
+    bool is_crowded = (int)sampler->active.length > sampler->busy + FEW_IDLE_THREADS;
+    int step = is_crowded ? IDLE_TICKS_UNTIL_DORMANT / 2 : 1;
     candidate->idle_ticks =
-        candidate->was_busy ? 0 : MIN(candidate->idle_ticks + 1, IDLE_TICKS_UNTIL_DORMANT);
+        candidate->was_busy ? 0 : MIN(candidate->idle_ticks + step, IDLE_TICKS_UNTIL_DORMANT);
     g_queue_push_tail_link(queue_of(sampler, candidate), &candidate->link);
     return candidate->was_busy ? candidate->tid : 0;
 }

@@ -33,6 +33,7 @@ typedef struct {
     pid_t last_asked; /* for a sample */
     uint64_t restarted_calls;
     pid_t root;
+    bool is_drained; /* no wait status is left but those that a pending SIGCHLD announces */
     bool root_is_reaped;
     bool is_detaching; /* so threads are let go at their next stop, with no event */
 } UbThreads;

@@ -28,9 +28,15 @@ struct UbTracer {
 
 typedef enum { WAIT_ABSORBED, WAIT_NOT_YET, WAIT_NOTHING_LEFT } WaitOutcome;
 
-static WaitOutcome poll_tracees(UbThreads *threads) {
+/* Waiting for any thread makes the kernel go through them all, so that is done only after news. */
+static WaitOutcome poll_tracees(UbThreads *threads, pid_t announced) {
+    if (threads->is_drained && !threads->is_detaching)
+        return WAIT_NOT_YET;
     int status;
-    pid_t tid = waitpid(-1, &status, ONLY_TRACEES | WNOHANG);
+    pid_t tid = announced > 0 ? waitpid(announced, &status, ONLY_TRACEES | WNOHANG) : 0;
+    if (tid <= 0)
+        tid = waitpid(-1, &status, ONLY_TRACEES | WNOHANG);
+    threads->is_drained = tid == 0;
     if (tid <= 0 && threads->is_detaching)
         tid = threads->root_is_reaped ? -1 : waitpid(threads->root, &status, WNOHANG);
     if (tid <= 0)
@@ -53,6 +59,7 @@ static bool await_status(UbThreads *threads, int64_t deadline) {
     sigset_t child_signal;
     sigemptyset(&child_signal);
     sigaddset(&child_signal, SIGCHLD);
+    threads->is_drained = false;
     while (g_get_monotonic_time() < deadline) {
         int status;
         pid_t tid = waitpid(-1, &status, ONLY_TRACEES | WNOHANG);
@@ -86,6 +93,7 @@ UbEvent ub_tracer_next(UbTracer *tracer, int64_t deadline) {
     UbThreads *threads = &tracer->threads;
     ub_threads_finish_event(threads);
     UbEvent event;
+    pid_t announced = 0;
     while (!ub_threads_take_event(threads, &event)) {
         int64_t now = g_get_monotonic_time();
         if (now >= deadline)
@@ -93,7 +101,8 @@ UbEvent ub_tracer_next(UbTracer *tracer, int64_t deadline) {
         if (now >= ub_sampler_due(threads->sampler))
             ub_sampler_tick(threads->sampler, request_sample, threads);
 
-        WaitOutcome outcome = poll_tracees(threads);
+        WaitOutcome outcome = poll_tracees(threads, announced);
+        announced = 0;
         if (outcome == WAIT_NOTHING_LEFT)
             return (UbEvent){.kind = UB_EVENT_END};
         if (outcome == WAIT_ABSORBED)
@@ -104,8 +113,12 @@ UbEvent ub_tracer_next(UbTracer *tracer, int64_t deadline) {
         siginfo_t info;
         int64_t due = ub_sampler_due(threads->sampler);
         int signal = sleep_until(&tracer->awaited_signals, MIN(deadline, due), &info);
-        if (signal > 0 && signal != SIGCHLD)
+        if (signal == SIGCHLD) {
+            threads->is_drained = false;
+            announced = info.si_pid;
+        } else if (signal > 0) {
             return (UbEvent){.kind = UB_EVENT_CAUGHT_SIGNAL, .signal = info};
+        }
     }
     return event;
 }
