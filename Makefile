@@ -171,6 +171,7 @@ $(TIDY_GOALS): tidy/%:
 	@clang-tidy --quiet $* -- -fno-caret-diagnostics \
 		$(if $(filter %.cpp,$*),$(UB_CXXFLAGS),$(UB_CFLAGS) $(TEST_PATHS))
 
+tidy/bench/parallel/%: UB_CFLAGS += -fopenmp $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
 tidy/tests/%.cpp: UB_CXXFLAGS += -fexceptions
 
 check-scripts:

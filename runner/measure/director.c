@@ -1,115 +1,8 @@
 #include "runner/measure/director.h"
 
-#include <math.h>
+#include "runner/measure/attribution.h"
 
-#include "runner/measure/survey.h"
-#include "runner/measure/tally.h"
-
-enum { RECENT_SAMPLES = 32, SAMPLES_BEFORE_REST = 150 };
-/* A signal under a tracer costs about this many interrupts. */
-enum { STOPS_PER_SIGNAL = 2 };
-
-enum { EXPERIMENTS_BEFORE_INQUIRY = 3 };
-
-typedef struct {
-    UbDirector *director;
-    const UbEvent *event;
-    UbSpace *space;
-    UbWorker worker;
-    UbRuntimeCall call;
-    double period; /* of this thread's samples */
-    double inherited_seconds;
-    int busy_threads;
-    UbThreadState state; /* as it would be without hooks */
-    UbRunningLoop loops[UB_MAX_RUNNING_LOOPS];
-    UbLoopRecord *records[UB_MAX_RUNNING_LOOPS];
-    int count;
-} Sample;
-
-static void add_counts(const UbProbe *probe, double iterations, double entries, void *context) {
-    const Sample *sample = context;
-    size_t number = (size_t)probe->counting.cells / sizeof(UbCountCells);
-    UbLoopRecord *record = ub_measured_records(sample->director->records)->pdata[number];
-    UbUnit *unit = record->unit;
-    if (sample->worker.rank != UB_NONE)
-        ub_part_at(&record->of_ranks, sample->worker.rank)->iterations += iterations;
-    unit->series.open.iterations += iterations;
-    unit->iterations += iterations;
-    unit->entries += entries;
-}
-
-static bool is_counted(const Sample *sample, int index) {
-    const UbProbe *probe = sample->records[index]->unit->probe;
-    return probe && ub_space_is_hooked(sample->space, probe, sample->loops[index].bias);
-}
-
-/* The outermost loop of the innermost function in the owner's own file. Time in memcpy goes by the
- * loop that calls it. */
-static UbLoopRecord *namesake_of(const Sample *sample, int owner) {
-    const UbRunningLoop *loops = sample->loops;
-    int index = 0;
-    if (loops[owner].called_as) {
-        while (index < sample->count && loops[index].called_as)
-            index++;
-        return sample->records[index < sample->count ? index : owner];
-    }
-    while (index < owner &&
-           (loops[index].place.function->image != loops[owner].place.function->image ||
-            loops[index].called_as || loops[index].place.loop->string ||
-            loops[index + 1].place.function == loops[index].place.function))
-        index++;
-    return sample->records[index];
-}
-
-/* Returns the time to add it to, or NULL if the probe did not count. */
-static UbSampledTime *count_sample(const Sample *sample, int index, double seconds) {
-    UbLoopRecord *record = sample->records[index];
-    if (sample->call.kind == UB_CALL_ACCESS)
-        return NULL;
-    record->unit->series.open.uncounted_seconds += sample->inherited_seconds;
-    if (!is_counted(sample, index)) {
-        record->unit->series.open.uncounted_seconds += seconds;
-        return NULL;
-    }
-    record->unit->counted_samples++;
-    if (sample->worker.rank != UB_NONE) {
-        UbPart *part = ub_part_at(&record->of_ranks, sample->worker.rank);
-        part->counted_seconds += seconds;
-        part->counted_samples++;
-    }
-    return &record->unit->series.open.original;
-}
-
-/* The entry is the outermost unit's. But a probe counts whoever calls its loop, so each unit's
- * series needs the time too. A recursive loop is met more than once. */
-static int credit(const Sample *sample, UbSampledTime **previous) {
-    int owner = 0;
-    UbSampledTime *tallied = NULL;
-    double seconds = fmax(
-        sample->event->cpu_seconds - sample->inherited_seconds - sample->director->stop_seconds, 0);
-    for (int i = 0; i < sample->count; i++) {
-        bool is_repeated = false;
-        for (int inner = 0; inner < i; inner++)
-            is_repeated |= sample->records[inner] == sample->records[i];
-        if (is_repeated || !ub_unit_covers(sample->records[i], sample->records[0]))
-            continue;
-        if (tallied)
-            ub_tally_sample(NULL, tallied, seconds, sample->period);
-        tallied = count_sample(sample, i, seconds);
-        owner = i;
-    }
-    ub_tally_sample(*previous, tallied, seconds, sample->period);
-    *previous = tallied;
-    if (sample->count == 0)
-        return owner;
-    ub_credit_sample(sample->records[owner], sample->records[0], namesake_of(sample, owner),
-                     sample->event->cpu_seconds);
-    ub_credit_worker(sample->records[owner], sample->worker, sample->event->cpu_seconds,
-                     sample->call.kind == UB_CALL_ACCESS);
-    if (sample->loops[owner].called_as)
-        sample->records[owner]->called_as = sample->loops[owner].called_as;
-    return owner;
-}
+enum { SAMPLES_BEFORE_REST = 150, EXPERIMENTS_BEFORE_INQUIRY = 3 };
 
 /* Hooks in one function must not overlap, since a copy of a nest passes by those inside it. */
 static UbLoopRecord *unit_in_the_way(UbRecords *records, const UbLoopRecord *record,
@@ -126,7 +19,7 @@ static UbLoopRecord *unit_in_the_way(UbRecords *records, const UbLoopRecord *rec
     return NULL;
 }
 
-static bool is_eligible(const Sample *sample, int index) {
+static bool is_eligible(const UbTakenSample *sample, int index) {
     UbRecords *records = sample->director->records;
     UbLoopRecord *record = sample->records[index];
     ub_examine_record(records, record);
@@ -139,7 +32,7 @@ static void postpone(UbLoopRecord *record, const char *reason) {
     ub_pace_back_off(&record->pace, record->seconds);
 }
 
-static void hook(const Sample *sample, int index) {
+static void hook(const UbTakenSample *sample, int index) {
     UbLoopRecord *record = sample->records[index];
     UbCodePlace here = ub_code_map_locate(sample->director->map, sample->event->pid,
                                           sample->event->tid, ub_thread_pc(&sample->state));
@@ -159,11 +52,11 @@ static double seconds_since(int64_t start) {
 }
 
 /* While one thread stands, all that run may have to wait for it. */
-static double cost_since(const Sample *sample, int64_t start) {
+static double cost_since(const UbTakenSample *sample, int64_t start) {
     return seconds_since(start) * sample->busy_threads;
 }
 
-static void judge_member(const Sample *sample, UbLoopRecord *owner, const UbLab *lab,
+static void judge_member(const UbTakenSample *sample, UbLoopRecord *owner, const UbLab *lab,
                          UbOutcome outcome) {
     UbLoopRecord *member = sample->records[0];
     g_autoptr(UbCourse) course = ub_course_new(lab->recording, member->place);
@@ -174,7 +67,7 @@ static void judge_member(const Sample *sample, UbLoopRecord *owner, const UbLab 
 
 /* The time of a loop that stands alone, or of a run time, is not the owner's. So its bound is not
  * either. */
-static void keep_own_part(const Sample *sample, const UbLoopRecord *owner, const UbLab *lab,
+static void keep_own_part(const UbTakenSample *sample, const UbLoopRecord *owner, const UbLab *lab,
                           UbTiming *timing) {
     if (owner->place.loop->string)
         return;
@@ -182,7 +75,7 @@ static void keep_own_part(const Sample *sample, const UbLoopRecord *owner, const
     timing->seconds *= ub_owned_share(sample->director->records, owner, course);
 }
 
-static void add_timing(const Sample *sample, UbLoopRecord *record, UbTiming timing) {
+static void add_timing(const UbTakenSample *sample, UbLoopRecord *record, UbTiming timing) {
     ub_series_add_timing(&record->unit->series, timing);
     if (sample->worker.rank == UB_NONE)
         return;
@@ -191,7 +84,7 @@ static void add_timing(const Sample *sample, UbLoopRecord *record, UbTiming timi
     part->timings++;
 }
 
-static void experiment(const Sample *sample, int index, const UbLab *lab) {
+static void experiment(const UbTakenSample *sample, int index, const UbLab *lab) {
     UbLoopRecord *record = sample->records[index], *innermost = sample->records[0];
     UbUnit *unit = record->unit;
     bool inquires = unit->inquiry && unit->attempts >= EXPERIMENTS_BEFORE_INQUIRY &&
@@ -217,11 +110,11 @@ static void experiment(const Sample *sample, int index, const UbLab *lab) {
         ub_unit_inquire(unit, lab, sample->loops[index].bias);
         ub_pace_inquiry(&record->pace, record->seconds, cost_since(sample, start));
     }
-    if (outcome == UB_OUTCOME_TIMED && !is_counted(sample, index))
+    if (outcome == UB_OUTCOME_TIMED && !ub_is_counted(sample, index))
         hook(sample, index);
 }
 
-static bool found_unit(const Sample *sample, UbLoopRecord *record, const UbCourse *course,
+static bool found_unit(const UbTakenSample *sample, UbLoopRecord *record, const UbCourse *course,
                        GError **error) {
     UbDirector *director = sample->director;
     GPtrArray *measured = ub_measured_records(director->records);
@@ -244,7 +137,7 @@ static bool found_unit(const Sample *sample, UbLoopRecord *record, const UbCours
 }
 
 /* Its few instructions are where the inner loop's mispredicted exit, and first misses, are seen. */
-static bool join_inner_loop(const Sample *sample, const UbLab *lab) {
+static bool join_inner_loop(const UbTakenSample *sample, const UbLab *lab) {
     UbLoopRecord *outer = sample->records[0];
     const UbLoop *loop =
         outer->place.loop->string ? NULL : ub_dominant_inner_loop(lab->recording, outer->place);
@@ -258,7 +151,7 @@ static bool join_inner_loop(const Sample *sample, const UbLab *lab) {
     return true;
 }
 
-static void survey(const Sample *sample, const UbLab *lab) {
+static void survey(const UbTakenSample *sample, const UbLab *lab) {
     UbLoopRecord *innermost = sample->records[0];
     UbCandidates candidates = {sample->loops, sample->count,
                                .choice = sample->director->setup->method};
@@ -277,12 +170,12 @@ static void survey(const Sample *sample, const UbLab *lab) {
             postpone(innermost, error->message);
         return;
     }
-    ub_credit_sample(record, innermost, namesake_of(sample, chosen), 0);
+    ub_credit_sample(record, innermost, ub_namesake_of(sample, chosen), 0);
     if (record->unit->probe)
         experiment(sample, chosen, lab);
 }
 
-static bool is_due(const Sample *sample, UbLoopRecord *record) {
+static bool is_due(const UbTakenSample *sample, UbLoopRecord *record) {
     const UbDirector *director = sample->director;
     if (record->seconds < record->pace.next_try || record->is_retired ||
         !ub_processes_may_measure(director->processes, sample->event->pid))
@@ -303,7 +196,7 @@ static bool is_due(const Sample *sample, UbLoopRecord *record) {
 
 /* A thread is charged for the interrupt and the signal that stop it, as the sandbox is for a tick.
  */
-static bool open_lab(const Sample *sample, UbLab *lab, GError **error) {
+static bool open_lab(const UbTakenSample *sample, UbLab *lab, GError **error) {
     double cycles = 0;
     if (!ub_processes_open_lab(sample->director->processes, sample->event, &sample->state, lab,
                                error) ||
@@ -315,7 +208,7 @@ static bool open_lab(const Sample *sample, UbLab *lab, GError **error) {
     return true;
 }
 
-static void act(const Sample *sample, int owner) {
+static void act(const UbTakenSample *sample, int owner) {
     UbDirector *director = sample->director;
     UbLoopRecord *record = sample->records[owner];
     int64_t start = g_get_monotonic_time();
@@ -337,85 +230,23 @@ static void act(const Sample *sample, int owner) {
         ub_tracer_glance(director->tracer);
 }
 
-static bool may_rest(const Sample *sample, int index) {
+static bool may_rest(const UbTakenSample *sample, int index) {
     const UbLoopRecord *record = sample->records[index];
     return record->unit && record->seconds > record->pace.rests_at &&
            ub_unit_is_slowed(record->unit) &&
-           record->unit->counted_samples >= SAMPLES_BEFORE_REST && is_counted(sample, index);
-}
-
-/* Only a rank's main thread works for the program; the launcher and the others just serve. */
-static void find_loops(Sample *sample) {
-    const UbEvent *event = sample->event;
-    UbCodeMap *map = sample->director->map;
-    UbRuntimeCall *call = &sample->call;
-    UbStack stack;
-    ub_code_map_read_stack(map, event->pid, event->tid, &sample->state, &stack);
-    *call = ub_find_runtime_call(map, &stack, event->in_kernel);
-    if (call->is_unnamed && (sample->worker.rank == UB_NONE || event->tid != event->pid))
-        call->kind = UB_CALL_SETUP;
-    if (call->kind == UB_CALL_ACCESS || (call->kind == UB_CALL_OWN && !event->in_kernel))
-        sample->count = ub_code_map_list_loops(map, &stack, call->first_frame, call->end_frame,
-                                               sample->loops, UB_MAX_RUNNING_LOOPS);
-    for (int i = 0; i < sample->count; i++)
-        sample->records[i] = ub_record_of(sample->director->records, sample->loops[i].place);
-}
-
-/* False if the thread has been killed. */
-static bool read_sample(UbDirector *director, const UbEvent *event, Sample *sample) {
-    *sample = (Sample){director,
-                       event,
-                       ub_processes_space(director->processes, event->pid),
-                       ub_worker_of(director->workers, event),
-                       .period = ub_tracer_thread_period(director->tracer),
-                       .busy_threads = ub_tracer_busy_threads(director->tracer)};
-    if (!ub_thread_read(event->tid, &sample->state))
-        return false;
-    ub_space_read_thread(sample->space, event->tid, &sample->state, add_counts, sample);
-    find_loops(sample);
-    return true;
-}
-
-static bool spins(const Sample *sample) {
-    return sample->count > 0 && sample->records[0]->is_waiting;
-}
-
-void ub_direct_glance(UbDirector *director, const UbEvent *event, UbDirectedThread *thread) {
-    Sample sample;
-    if (read_sample(director, event, &sample) &&
-        (sample.call.kind == UB_CALL_WAIT || spins(&sample)))
-        thread->excused_seconds =
-            fmin(thread->excused_seconds + director->held_seconds, event->cpu_seconds);
+           record->unit->counted_samples >= SAMPLES_BEFORE_REST && ub_is_counted(sample, index);
 }
 
 UbCallKind ub_direct_sample(UbDirector *director, const UbEvent *event, UbDirectedThread *thread) {
-    Sample sample;
-    director->seconds += event->cpu_seconds;
-    if (!read_sample(director, event, &sample))
+    UbTakenSample sample;
+    if (!ub_attribute_sample(director, event, thread, &sample))
         return UB_CALL_OWN;
-    sample.inherited_seconds = thread->inherited_seconds;
-    ub_workers_add_time(director->workers, event, &sample.call, spins(&sample));
-    director->working_seconds += sample.call.kind == UB_CALL_WAIT ? 0 : event->cpu_seconds;
-    bool is_in_frame = sample.count > 0 && sample.records[0]->frames;
-    if (is_in_frame)
-        sample.records[0] = sample.records[0]->frames;
-    const UbSampledTime *before = thread->previous;
-    int owner = credit(&sample, &thread->previous);
-    if (sample.count > 0 && sample.records[owner]->unit)
-        sample.records[owner]->unit->signal_seconds +=
-            thread->signals * STOPS_PER_SIGNAL * director->stop_seconds;
-    thread->signals = 0;
-    /* Each rank's share of waiting is a result, and needs close samples as a loop's does. */
-    bool is_waiting =
-        sample.worker.rank != UB_NONE && (sample.call.kind != UB_CALL_OWN || spins(&sample));
-    bool has_changed = before != thread->previous || is_waiting != thread->was_waiting;
-    thread->was_waiting = is_waiting;
-    director->changes += (has_changed - director->changes) / RECENT_SAMPLES;
     if (sample.count == 0)
         return sample.call.kind == UB_CALL_ACCESS ? UB_CALL_WAIT : sample.call.kind;
-    if (!is_in_frame && !event->in_kernel && is_due(&sample, sample.records[owner]))
-        act(&sample, owner);
-    else if (!is_in_frame && may_rest(&sample, owner))
-        ub_processes_unhook(director->processes, sample.records[owner]->unit->probe);
+    UbLoopRecord *owner = sample.records[sample.owner];
+    if (!sample.is_in_frame && !event->in_kernel && is_due(&sample, owner))
+        act(&sample, sample.owner);
+    else if (!sample.is_in_frame && may_rest(&sample, sample.owner))
+        ub_processes_unhook(director->processes, owner->unit->probe);
     return sample.call.kind;
 }

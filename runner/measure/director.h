@@ -27,15 +27,11 @@ typedef struct {
     UbSampledTime *previous;  /* that had its last sample */
     bool was_waiting;         /* then, if it is a rank's */
     double excused_seconds;   /* since then, that it has waited only because of an experiment */
-    double inherited_seconds; /* of its sample's time, from threads whose counts were never read */
+    double uncounted_seconds; /* of its next sample's time, without iterations to go with it */
     int signals;              /* since then; the caller counts them */
 } UbDirectedThread;
 
 /* Returns what the time was spent on. A shared-access call outside loops counts as waiting. */
 UbCallKind ub_direct_sample(UbDirector *director, const UbEvent *event, UbDirectedThread *thread);
-
-/* An experiment stops one thread, and others may come to wait for it. Left alone, that would pass
- * for imbalance, or for time in the next loop. */
-void ub_direct_glance(UbDirector *director, const UbEvent *event, UbDirectedThread *thread);
 
 #endif

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/wait.h>
 
-#include "runner/measure/director.h"
+#include "runner/measure/attribution.h"
 #include "runner/measure/relay.h"
 #include "runner/trace/counters.h"
 #include "runner/trace/proc.h"
@@ -86,9 +86,11 @@ static Thread *thread_of(UbSession *session, pid_t tid) {
 static void inherit_time(UbSession *session, Thread *thread, UbEvent *sample) {
     bool inherits = !thread->was_sampled && sample->tid != sample->pid;
     thread->was_sampled = true;
-    thread->directed.inherited_seconds = inherits ? session->unsampled_seconds : 0;
-    session->unsampled_seconds -= thread->directed.inherited_seconds;
-    sample->cpu_seconds += thread->directed.inherited_seconds;
+    if (!inherits)
+        return;
+    thread->directed.uncounted_seconds += session->unsampled_seconds;
+    sample->cpu_seconds += session->unsampled_seconds;
+    session->unsampled_seconds = 0;
 }
 
 /* After a delay, a thread's first sample carries the time of the delay. */
@@ -126,7 +128,7 @@ static void take_event(UbSession *session, const UbEvent *event) {
     if (event->kind == UB_EVENT_SAMPLE) {
         take_time(session, event);
     } else if (event->kind == UB_EVENT_GLANCE) {
-        ub_direct_glance(&session->director, event, &thread_of(session, event->tid)->directed);
+        ub_attribute_glance(&session->director, event, &thread_of(session, event->tid)->directed);
     } else if (event->kind == UB_EVENT_THREAD_CREATED || event->kind == UB_EVENT_PROCESS_CREATED) {
         session->director.live_threads++;
         session->most_threads = MAX(session->most_threads, session->director.live_threads);
