@@ -1,5 +1,4 @@
-/* Real OpenMP, MPI and PGAS programs. Other tests share the cores, so nothing here needs two
- * threads to run at the same moment. */
+/* Real OpenMP, MPI and PGAS programs. Nothing here needs two threads to run at the same moment. */
 #include "runner/report/result_reader.h"
 #include "tests/support/measured.h"
 
@@ -37,7 +36,7 @@ static void test_stream(gconstpointer compiler) {
     if (!ub_test_needs_program(compiler))
         return;
     g_autoptr(UbTestFolder) folder = folder_with(compiler, "threads");
-    g_autoptr(UbResult) result = MEASURE(folder, "./a.out", "stream", "250");
+    g_autoptr(UbResult) result = MEASURE(folder, "./a.out", "stream", "400");
     const UbLoopResult *loop = hottest(result);
     g_assert_cmpstr(loop->reason, ==, NULL);
     g_assert_cmpint(loop->verdict, ==, UB_VERDICT_MEMORY);

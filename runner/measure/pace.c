@@ -8,8 +8,8 @@ static const double first_look = 0.002, smallest_share = 0.004;
 /* A loop with this share of the time gets its look whatever has been spent. */
 static const double hot_share = 0.05;
 
-static const double share_at_one_second = 0.03, largest_share = 0.25, least_share = 0.008;
-static const double inquiry_factor = 4;
+static const double share_at_one_second = 0.02, largest_share = 0.25, least_share = 0.008;
+static const double inquiry_factor = 6;
 static const double shortest_pause = 0.006, usual_cost = 0.002;
 
 /* Other threads wait for the one that stands, and then pay for a glance and for changing cores. */
@@ -30,7 +30,7 @@ bool ub_pace_deserves_survey(double seconds, double working_seconds) {
 bool ub_pace_allows_survey(double seconds, double working_seconds, double all_seconds,
                            double spent) {
     return seconds >= hot_share * working_seconds ||
-           spent <= 2 * share_after(all_seconds) * all_seconds;
+           spent <= 3 * share_after(all_seconds) * all_seconds;
 }
 
 /* One dear experiment has only met new code or a busy machine. */

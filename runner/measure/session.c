@@ -10,8 +10,9 @@
 
 /* Samples grow apart as the run goes on, to a share of its time and up to a limit. Their error
  * comes from changes between loops, so they stay closer where those are frequent. */
-static const double steady_share = 0.008, changing_share = 0.0015, frequent_changes = 0.15;
-static const double longest_period = 0.012;
+static const struct {
+    double changes, share, longest;
+} paces[] = {{0.15, 0.0015, 0.012}, {0.03, 0.008, 0.012}, {0, 0.024, 0.024}};
 
 /* Threads that share a loop soon have enough samples between them. Ranks each need their own. */
 static const double shortest_period_of_threads = 0.007;
@@ -163,8 +164,11 @@ static void save_progress(UbSession *session, double elapsed) {
 static void keep_up(UbSession *session, double elapsed) {
     UbDirector *director = &session->director;
     session->is_measuring = elapsed >= session->setup->delay;
-    double share = director->changes > frequent_changes ? changing_share : steady_share;
-    double period = CLAMP(share * director->seconds, UB_SHORTEST_SAMPLE_PERIOD, longest_period);
+    size_t pace = 0;
+    while (pace + 1 < G_N_ELEMENTS(paces) && director->changes <= paces[pace].changes)
+        pace++;
+    double period = CLAMP(paces[pace].share * director->seconds, UB_SHORTEST_SAMPLE_PERIOD,
+                          paces[pace].longest);
     if (ub_tracer_busy_threads(session->tracer) > 1 && !ub_workers_have_ranks(director->workers))
         period = fmax(period, shortest_period_of_threads);
     ub_tracer_set_sample_period(session->tracer, session->is_measuring ? period : 0);
