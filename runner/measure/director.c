@@ -2,7 +2,7 @@
 
 #include "runner/measure/attribution.h"
 
-enum { SAMPLES_BEFORE_REST = 150, EXPERIMENTS_BEFORE_INQUIRY = 3 };
+enum { SAMPLES_BEFORE_REST = 150, STEADY_SAMPLES_BEFORE_REST = 40, EXPERIMENTS_BEFORE_INQUIRY = 3 };
 
 /* Hooks in one function must not overlap, since a copy of a nest passes by those inside it. */
 static UbLoopRecord *unit_in_the_way(UbRecords *records, const UbLoopRecord *record,
@@ -230,11 +230,14 @@ static void act(const UbTakenSample *sample, int owner) {
         ub_tracer_glance(director->tracer);
 }
 
+/* A program that stays in one loop has few samples, and needs few. */
 static bool may_rest(const UbTakenSample *sample, int index) {
+    int enough = sample->director->changes < UB_FEW_CHANGES ? STEADY_SAMPLES_BEFORE_REST
+                                                            : SAMPLES_BEFORE_REST;
     const UbLoopRecord *record = sample->records[index];
     return record->unit && record->seconds > record->pace.rests_at &&
-           ub_unit_is_slowed(record->unit) &&
-           record->unit->counted_samples >= SAMPLES_BEFORE_REST && ub_is_counted(sample, index);
+           ub_unit_is_slowed(record->unit) && record->unit->counted_samples >= enough &&
+           ub_is_counted(sample, index);
 }
 
 UbCallKind ub_direct_sample(UbDirector *director, const UbEvent *event, UbDirectedThread *thread) {

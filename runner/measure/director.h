@@ -5,6 +5,9 @@
 #include "runner/measure/processes.h"
 #include "runner/measure/records.h"
 
+/* Below this value of `changes`, the program stays in one loop. */
+#define UB_FEW_CHANGES 0.03
+
 typedef struct {
     UbRecords *records;
     UbCodeMap *map;

@@ -12,7 +12,7 @@
  * comes from changes between loops, so they stay closer where those are frequent. */
 static const struct {
     double changes, share, longest;
-} paces[] = {{0.15, 0.0015, 0.012}, {0.03, 0.008, 0.012}, {0, 0.024, 0.024}};
+} paces[] = {{0.15, 0.0015, 0.012}, {UB_FEW_CHANGES, 0.008, 0.012}, {0, 0.024, 0.024}};
 
 /* Threads that share a loop soon have enough samples between them. Ranks each need their own. */
 static const double shortest_period_of_threads = 0.007;
