@@ -63,7 +63,7 @@ static void test_spinning(gconstpointer compiler) {
 }
 
 static UbSharingKind sharing_of_counts(UbTestFolder *folder, const char *kernel) {
-    g_autoptr(UbResult) result = MEASURE(folder, "--why", "./a.out", kernel, "150");
+    g_autoptr(UbResult) result = MEASURE(folder, "--why", "./a.out", kernel, "500");
     const GPtrArray *arrays = hottest(result)->diagnosis->arrays;
     if (arrays->len == 0)
         return UB_SHARING_NONE;

@@ -32,6 +32,9 @@ static void postpone(UbLoopRecord *record, const char *reason) {
     ub_pace_back_off(&record->pace, record->seconds);
 }
 
+/* A thread may just have been at a bad moment, as with a signal to take. */
+enum { PROMPT_HOOK_ATTEMPTS = 24 };
+
 static void hook(const UbTakenSample *sample, int index) {
     UbLoopRecord *record = sample->records[index];
     UbCodePlace here = ub_code_map_locate(sample->director->map, sample->event->pid,
@@ -45,6 +48,8 @@ static void hook(const UbTakenSample *sample, int index) {
     record->unit->last_failure = g_intern_string(error->message);
     if (error->code == UB_ERROR_REFUSED)
         ub_pace_back_off(&record->pace, record->seconds);
+    else if (record->unit->attempts < PROMPT_HOOK_ATTEMPTS)
+        record->pace.next_try = record->seconds;
 }
 
 static double seconds_since(int64_t start) {
@@ -230,11 +235,13 @@ static void act(const UbTakenSample *sample, int owner) {
         ub_tracer_glance(director->tracer);
 }
 
-/* A program that stays in one loop has few samples, and needs few. */
+/* A program that stays in one loop has few samples. Far above the thresholds it needs few, too. */
 static bool may_rest(const UbTakenSample *sample, int index) {
-    int enough = sample->director->changes < UB_FEW_CHANGES ? STEADY_SAMPLES_BEFORE_REST
-                                                            : SAMPLES_BEFORE_REST;
+    static const double clearly_memory = 2;
     const UbLoopRecord *record = sample->records[index];
+    bool is_clear = record->unit && sample->director->changes < UB_FEW_CHANGES &&
+                    ub_series_recent_headroom(&record->unit->series) > clearly_memory;
+    int enough = is_clear ? STEADY_SAMPLES_BEFORE_REST : SAMPLES_BEFORE_REST;
     return record->unit && record->seconds > record->pace.rests_at &&
            ub_unit_is_slowed(record->unit) && record->unit->counted_samples >= enough &&
            ub_is_counted(sample, index);
