@@ -38,15 +38,29 @@ static const Scene scenes[] = {
     {"not-pie", "plain.c", NULL, "accumulate", "-no-pie"},
 };
 
+/* Every run must be unharmed, but it proves that only if the loop was measured. Amid many signals,
+ * on a busy machine, a short run may end before that. */
+static void check_until_measured(UbTestFolder *folder, const char *const words[],
+                                 const UbTestRun *native, const char *function) {
+    enum { MOST_RUNS = 4 };
+    bool is_measured = false;
+    for (int run = 0; run < MOST_RUNS && !is_measured; run++) {
+        const UbTestRun *measured = ub_test_measure(folder, words);
+        g_test_message("%s", measured->err);
+        g_assert_cmpstr(measured->out, ==, native->out);
+        g_assert_cmpint(measured->status, ==, native->status);
+        json_auto_t *result = ub_test_load_result(folder);
+        is_measured =
+            json_is_number(json_object_get(ub_test_find_loop(result, function), "headroom"));
+    }
+    g_assert_cmpfloat(ub_test_headroom(folder, function), >, 0);
+}
+
 static void check_unnoticed(UbTestFolder *folder, const char *const command[],
                             const char *function) {
     const UbTestRun *native = ub_test_run(folder, command);
     g_assert_true(g_str_has_prefix(native->out, "right"));
-    const UbTestRun *measured = ub_test_measure(folder, command);
-    g_test_message("%s", measured->err);
-    g_assert_cmpstr(measured->out, ==, native->out);
-    g_assert_cmpint(measured->status, ==, native->status);
-    g_assert_cmpfloat(ub_test_headroom(folder, function), >, 0);
+    check_until_measured(folder, command, native, function);
 }
 
 static void test_scene(const void *data) {
@@ -72,10 +86,8 @@ static void test_forced_twin(const void *function) {
 static void test_detach_amid_signals(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     ub_test_build_program(folder, "disturbed.c", NULL);
-    const UbTestRun *run = UB_MEASURE(folder, "--duration", "0.6", "./program", "threads");
-    g_assert_cmpstr(run->out, ==, "right\n");
-    g_assert_cmpint(run->status, ==, 0);
-    g_assert_cmpfloat(ub_test_headroom(folder, "follow"), >, 0);
+    check_until_measured(folder, UB_WORDS("--duration", "0.6", "./program", "threads"),
+                         &(UbTestRun){.out = "right\n"}, "follow");
 }
 
 static void test_dlopen(void) {
