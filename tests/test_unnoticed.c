@@ -29,6 +29,7 @@ static const Scene scenes[] = {
     {"fork", "signals.c", "fork", "accumulate", NULL},
     {"stop-and-continue", "signals.c", "stop", "accumulate", NULL},
     {"floating-point-flags", "traps.c", "flags", "multiply", NULL},
+    {"vector-registers", "vectors.c", NULL, "sum_between_saves", NULL},
     {"twin-would-fault", "traps.c", "divide", "divide", NULL},
     {"twin-would-never-end", "traps.c", "count_down", "count_down", NULL},
     {"longjmp", "traps.c", "longjmp", "sum_checked", NULL},

@@ -18,7 +18,7 @@ typedef struct {
     _Alignas(UB_PAGE) uint8_t code[UB_PAGE];
     uint64_t cells[GUEST_CELLS_END / sizeof(uint64_t)];
     uint64_t first_state[UB_GUEST_STATE_WORDS];
-    _Alignas(64) uint8_t first_vectors[1 << 14];
+    _Alignas(64) uint8_t first_vectors[UB_VECTOR_AREA_SIZE];
     UbGuestTick ticks[UB_GUEST_TICKS];
     uint8_t stack[UB_PAGE], signal_stack[1 << 16];
     UbRange ranges[UB_GUEST_RANGES];

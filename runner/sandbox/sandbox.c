@@ -160,7 +160,7 @@ bool ub_sandbox_load(UbSandbox *sandbox, pid_t tid, const UbThreadState *state, 
     if (above && above->range.start < (uint64_t)(memory + 1))
         return ub_fail(error, UB_ERROR_REFUSED,
                        "its program uses the addresses of ubound's sandbox");
-    if (!ub_thread_read_vectors(tid, memory->first_vectors, sizeof memory->first_vectors))
+    if (!ub_thread_read_vectors(tid, memory->first_vectors))
         return ub_fail(error, UB_ERROR_REFUSED, "its vector registers cannot be read");
     ub_guest_clear_float_flags(memory->first_vectors);
     ub_guest_set_state(memory->first_state, state);

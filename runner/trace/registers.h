@@ -24,7 +24,12 @@ uint64_t ub_thread_register(const UbThreadState *state, UbRegister reg);
 void ub_thread_set_register(UbThreadState *state, UbRegister reg, uint64_t value);
 
 /* Vector and floating-point state, as the processor saves it. */
-bool ub_thread_read_vectors(pid_t tid, void *area, size_t size);
+enum { UB_VECTOR_AREA_SIZE = 1 << 14 };
+bool ub_thread_read_vectors(pid_t tid, uint8_t area[UB_VECTOR_AREA_SIZE]);
+
+/* Makes the kernel load that state, unchanged, when the thread goes on. Only for a thread that was
+ * stopped in its own code: after an exec the saved state lacks the protection keys. */
+void ub_thread_reload_vectors(pid_t tid);
 
 /* The address of the instruction that raised SIGTRAP or SIGILL. */
 uint64_t ub_thread_trap_address(const UbThreadState *state, int signal);

@@ -55,8 +55,18 @@ void ub_thread_set_register(UbThreadState *state, UbRegister reg, uint64_t value
     memcpy((char *)state + offset_of(reg), &value, sizeof value);
 }
 
-bool ub_thread_read_vectors(pid_t tid, void *area, size_t size) {
-    return ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &(struct iovec){area, size}) == 0;
+bool ub_thread_read_vectors(pid_t tid, uint8_t area[UB_VECTOR_AREA_SIZE]) {
+    struct iovec vectors = {area, UB_VECTOR_AREA_SIZE};
+    return ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &vectors) == 0;
+}
+
+/* Linux leaves the registers in a core that only idles meanwhile. On Zen 4, SSE code then runs up
+ * to 30% slower until they are next loaded, and that would pass for memory time. */
+void ub_thread_reload_vectors(pid_t tid) {
+    uint8_t area[UB_VECTOR_AREA_SIZE];
+    struct iovec vectors = {area, sizeof area};
+    if (ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &vectors) == 0)
+        ptrace(PTRACE_SETREGSET, tid, NT_X86_XSTATE, &vectors);
 }
 
 uint64_t ub_thread_trap_address(const UbThreadState *state, int signal) {

@@ -119,6 +119,8 @@ static void on_interrupt(UbThreads *threads, UbThread *thread, UbThreadState *st
     if (!thread->wants_sample && !thread->wants_glance)
         return;
     bool in_kernel = ub_thread_was_in_kernel(thread->tid, state);
+    if (!in_kernel)
+        ub_thread_reload_vectors(thread->tid);
     if (in_kernel && thread->wants_sample && has_too_much_kernel_time(thread))
         return;
     UbEvent *event =
