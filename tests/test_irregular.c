@@ -19,12 +19,17 @@ static const char *text_of(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key));
 }
 
-static void test_case(gconstpointer data) {
-    const Case *tested = data;
-    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+static UbTestFolder *build_kernels(void) {
+    UbTestFolder *folder = ub_test_folder_new();
     ub_test_run_ok(folder, UB_WORDS("gcc", "-O2", "-g", ub_test_fixture("../../bench/sized/main.c"),
                                     ub_test_fixture("../../bench/sized/regular.c"),
                                     ub_test_fixture("../../bench/sized/irregular.c"), "-lm"));
+    return folder;
+}
+
+static void test_case(gconstpointer data) {
+    const Case *tested = data;
+    g_autoptr(UbTestFolder) folder = build_kernels();
     g_assert_cmpint(
         UB_MEASURE(folder, "--why", "./a.out", tested->kernel, "large", tested->passes)->status, ==,
         0);
@@ -32,6 +37,7 @@ static void test_case(gconstpointer data) {
     json_auto_t *result = ub_test_load_result(folder);
     const json_t *loop = ub_test_find_loop(result, tested->kernel);
     g_assert_cmpstr(text_of(loop, "verdict"), ==, "memory");
+    g_assert_true(json_is_false(json_object_get(loop, "stays_in_l1")));
     if (tested->callee) {
         /* Whether the C library copies by a loop or by one instruction depends on the processor. */
         g_assert_true(!text_of(loop, "callee") ||
@@ -45,10 +51,18 @@ static void test_case(gconstpointer data) {
                         tested->array);
 }
 
-/* A sum in L1 waits for each addition, whatever the processor. */
+static void test_data_in_l1(void) {
+    g_autoptr(UbTestFolder) folder = build_kernels();
+    ub_assert_contains(UB_MEASURE(folder, "./a.out", "checked", "small", "600000")->err,
+                       "its data stays in L1");
+    json_auto_t *result = ub_test_load_result(folder);
+    g_assert_cmpstr(text_of(ub_test_find_loop(result, "checked"), "verdict"), ==, "cpu");
+}
+
+/* A sum in L1 waits for each addition. Unrolled, it does so even on a core that is shared. */
 static void test_reduction(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
-    UB_RUN_OK(folder, "gcc", "-O2", "-g", "-falign-loops=64",
+    UB_RUN_OK(folder, "gcc", "-O2", "-g", "-funroll-loops",
               ub_test_fixture("../../bench/advice/accumulators.c"),
               ub_test_fixture("../../bench/advice/harness.c"));
     UB_MEASURE(folder, "--why", "./a.out", "before");
@@ -60,6 +74,7 @@ static void test_reduction(void) {
 
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/irregular/data-in-l1", test_data_in_l1);
     g_test_add_func("/irregular/reduction", test_reduction);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *path = g_strconcat("/irregular/", cases[i].kernel, NULL);

@@ -1,70 +1,15 @@
 /* The sandbox runs a stopped thread's future, and the recorder tells what that was. */
 #include <sys/wait.h>
 
-#include "runner/inject/space.h"
-#include "runner/measure/course.h"
 #include "runner/measure/series.h"
-#include "tests/support/support.h"
+#include "tests/support/future.h"
 
-enum { LENGTH = 300, STRIDE = 24, MANY = 5000, MANY_PAGES = 200 };
-
-typedef struct {
-    UbTestFolder *folder;
-    UbTracer *tracer;
-    UbCodeMap *map;
-    UbSpace *space;
-    UbSandbox *sandbox;
-    UbRecorder *recorder;
-    const UbRecording *recording;
-} Future;
-
-static Future record_future(const char *mode) {
-    Future future = {.folder = ub_test_folder_new(), .map = ub_code_map_new()};
-    ub_test_run_ok(future.folder,
-                   UB_WORDS("gcc", "-O1", "-Wl,-z,now", ub_test_fixture("sandbox/future.c")));
-    UbTraceOptions options = {
-        {UB_WORDS(ub_test_path(future.folder, "a.out"), mode), .discards_output = true},
-        .dies_with_tracer = true};
-    future.tracer = ub_tracer_spawn(&options, NULL, NULL);
-    UbEvent event;
-    while ((event = ub_tracer_next(future.tracer, UB_NO_DEADLINE)).kind != UB_EVENT_SIGNAL)
-        g_assert_cmpint(event.kind, !=, UB_EVENT_END);
-    UbThreadState state;
-    g_assert_true(ub_thread_read(event.tid, &state));
-    future.space = ub_space_new(future.tracer, event.pid);
-    future.sandbox = ub_sandbox_new(ub_space_memory(future.space, event.tid), NULL);
-    future.recorder = ub_recorder_new(future.sandbox, future.map, event.pid);
-    future.recording = ub_recorder_start(future.recorder, event.tid, &state, NULL);
-    ub_recorder_extend(future.recorder, MANY, MANY_PAGES);
-    return future;
-}
-
-/* Returns the program's wait status. */
-static int finish(Future *future) {
-    UbEvent event;
-    while ((event = ub_tracer_next(future->tracer, UB_NO_DEADLINE)).kind != UB_EVENT_PROCESS_EXIT)
-        g_assert_cmpint(event.kind, !=, UB_EVENT_END);
-    ub_recorder_free(future->recorder);
-    ub_sandbox_free(future->sandbox);
-    ub_space_free(future->space);
-    ub_code_map_free(future->map);
-    ub_tracer_free(future->tracer);
-    ub_test_folder_free(future->folder);
-    return event.wait_status;
-}
-
-static UbLoopPlace first_loop(const UbRecording *recording) {
-    for (int i = 0;; i++) {
-        const UbPiece *piece = ub_step(recording, i)->piece;
-        g_assert_cmpint(i, <, (int)recording->steps->len - 1);
-        if (piece->loop)
-            return (UbLoopPlace){piece->function, piece->loop};
-    }
-}
+enum { LENGTH = 300, STRIDE = 24 };
 
 static void test_stores_stay_inside(void) {
-    Future future = record_future("stores");
-    g_autoptr(UbCourse) course = ub_course_new(future.recording, first_loop(future.recording));
+    UbTestFuture future = ub_test_record_future("future.c", "stores");
+    g_autoptr(UbCourse) course =
+        ub_course_new(future.recording, ub_test_first_loop(future.recording));
     g_assert_cmpint(course->arrivals->len, ==, LENGTH);
     g_autoptr(GArray) accesses = g_array_new(false, false, sizeof(UbAccess));
     uint64_t first = 0;
@@ -76,11 +21,11 @@ static void test_stores_stay_inside(void) {
         g_assert_true(store->logged->stores);
         g_assert_cmpuint(store->address, ==, first + (uint64_t)i * STRIDE);
     }
-    g_assert_cmpint(finish(&future), ==, 0);
+    g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
 }
 
 static void test_system_calls_are_barred(void) {
-    Future future = record_future("write");
+    UbTestFuture future = ub_test_record_future("future.c", "write");
     g_assert_cmpstr(future.recording->obstacle, ==, "makes system calls");
     /* The real code, which the recorder stopped short of. */
     g_autoptr(GError) error = NULL;
@@ -88,18 +33,18 @@ static void test_system_calls_are_barred(void) {
                    GUEST_STOPPED);
     g_assert_false(ub_sandbox_execute(future.sandbox, &error));
     g_assert_cmpstr(error->message, ==, "makes system calls");
-    g_assert_cmpint(finish(&future), ==, 0);
+    g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
 }
 
 static void test_fault_ends_recording(void) {
-    Future future = record_future("crash");
+    UbTestFuture future = ub_test_record_future("future.c", "crash");
     g_assert_cmpstr(future.recording->obstacle, ==, "touches memory that cannot be copied");
     g_assert_true(ub_sandbox_is_alive(future.sandbox));
-    g_assert_cmpint(WTERMSIG(finish(&future)), ==, SIGSEGV);
+    g_assert_cmpint(WTERMSIG(ub_test_finish_future(&future)), ==, SIGSEGV);
 }
 
 static void test_endless_run_is_killed(void) {
-    Future future = record_future("stores");
+    UbTestFuture future = ub_test_record_future("future.c", "stores");
     g_autoptr(GError) error = NULL;
     ub_sandbox_run(future.sandbox,
                    ub_guest_address(ub_sandbox_memory(future.sandbox), ub_guest_spin), 0,
@@ -107,7 +52,7 @@ static void test_endless_run_is_killed(void) {
     g_assert_false(ub_sandbox_execute(future.sandbox, &error));
     g_assert_cmpstr(error->message, ==, "its copy does not end");
     g_assert_false(ub_sandbox_is_alive(future.sandbox));
-    g_assert_cmpint(finish(&future), ==, 0);
+    g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
 }
 
 /* Two phases of equal time, with a headroom of 10 and of 1. The probe rests in the second. */

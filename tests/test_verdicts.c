@@ -42,6 +42,18 @@ static void test_unfaithful_twin(void) {
     g_assert_true(isnan(result->headroom));
 }
 
+static void test_data_in_l1(void) {
+    const double measured[] = {0.5, 1.1, 1.8}, reported[] = {1, 1.1, 1};
+    for (size_t i = 0; i < G_N_ELEMENTS(measured); i++) {
+        g_autoptr(UbResult) result = ub_test_result(1);
+        UbLoopResult *loop = ub_test_add_loop(result, "kernel", 1, measured[i]);
+        loop->stays_in_l1 = true;
+        ub_judge(result);
+        g_assert_cmpint(loop->verdict, ==, UB_VERDICT_CPU);
+        assert_near(loop->headroom.estimate, reported[i]);
+    }
+}
+
 static void test_too_few_samples(void) {
     g_autoptr(UbResult) result = ub_test_result(1);
     const UbLoopResult *cold = ub_test_add_loop(result, "cold", 0.004, 2);
@@ -216,6 +228,7 @@ int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/verdicts/thresholds", test_thresholds);
     g_test_add_func("/verdicts/unfaithful-twin", test_unfaithful_twin);
+    g_test_add_func("/verdicts/data-in-l1", test_data_in_l1);
     g_test_add_func("/verdicts/too-few-samples", test_too_few_samples);
     g_test_add_func("/verdicts/interval-from-scatter", test_interval_from_scatter);
     g_test_add_func("/verdicts/too-noisy", test_too_noisy);

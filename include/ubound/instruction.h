@@ -52,7 +52,8 @@ typedef enum {
     UB_TRAIT_MATH_CALL = 1 << 17,    /* which the analysis takes for arithmetic, not for a call */
     UB_TRAIT_TIME_VARIES = 1 << 18,  /* a maths call that branches on its arguments */
     UB_TRAIT_STORES_FLOAT = 1 << 19, /* by a move that compilers choose for floating-point data */
-    UB_TRAIT_COMPARES_AND_SWAPS = 1 << 20
+    UB_TRAIT_COMPARES_AND_SWAPS = 1 << 20,
+    UB_TRAIT_BYPASSES_CACHE = 1 << 21 /* a non-temporal access, or a flush */
 } UbTrait;
 
 /* Why no copy of a loop may hold the instruction. */

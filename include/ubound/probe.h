@@ -54,6 +54,11 @@ typedef struct {
     int first, last;
     UbCounting counting;
     bool copies_nest;
+    /* With a stop cell, a counted loop has a second way in, at its header. From there it runs
+     * `at_exits` / `limit_step` iterations at its own speed, none of which may be an instance's
+     * last. The step is 0 where there is no such way. */
+    int limited_entry;
+    int64_t limit_step;
 } UbProbe;
 
 /* An iteration of a string instruction is one element, and its countdown stops after one instance.

@@ -125,6 +125,7 @@ typedef struct {
     double other_headroom;        /* by the other method, where both were used */
     int vector_bytes;             /* of its widest operation on data; 0 if unknown */
     bool is_disturbed;            /* by so many signals that their cost may pass for misses */
+    bool stays_in_l1;             /* its data, as the recorded addresses show */
     bool is_waiting;              /* it spins until another thread acts */
     bool is_parallel_region;      /* the compiler has outlined it for OpenMP */
     int threads;                  /* that spent time in it; 0 if unknown */

@@ -53,10 +53,13 @@ static void copy_table(Cloner *cloner, int b, int first_op) {
 static void emit_branch(Cloner *cloner, int b) {
     const UbBlock *block = &cloner->function->blocks[b];
     int label = edge_label(cloner, b, block->taken);
-    ub_emit_branch(cloner->code, ub_last_instruction(cloner->function, b), label);
-    last_op(cloner)->is_changed =
-        !ub_loop_holds_block(cloner->function, cloner->clone->loop, block->taken) ||
-        label != label_of(cloner, block->taken, cloner->copy);
+    const UbInstruction *branch = ub_last_instruction(cloner->function, b);
+    bool leaves = !ub_loop_holds_block(cloner->function, cloner->clone->loop, block->taken);
+    if (branch == cloner->clone->limit_branch)
+        ub_emit_branch_on_equality(cloner->code, leaves, label);
+    else
+        ub_emit_branch(cloner->code, branch, label);
+    last_op(cloner)->is_changed = leaves || label != label_of(cloner, block->taken, cloner->copy);
 }
 
 static void emit_fall_through(Cloner *cloner, int position, int to) {

@@ -11,6 +11,7 @@ typedef struct {
     bool in_place;             /* the first copy stays in the function, and nothing follows it */
     UbIndices advancing_loops; /* numbers of those whose back edges lead to the next copy */
     UbIndices dropped_guards;
+    const UbInstruction *limit_branch; /* leaves on equality in the copy; may be NULL */
     void *context;
     /* For every instruction but direct jumps and branches. */
     bool (*emit_instruction)(void *context, int instruction, int copy, GError **error);

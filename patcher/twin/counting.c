@@ -2,9 +2,6 @@
 
 #include "patcher/flow/values.h"
 
-#define CELL(counting, field)                                                                      \
-    ub_place_of_thread((counting)->cells + (int)offsetof(UbCountCells, field))
-
 /* Sums of a 32-bit variable wrap, and must not do so twice between two samples. */
 enum { LARGEST_NARROW_STEP = 16, WORD = 8 };
 
@@ -38,10 +35,10 @@ static Survey survey_loop(const UbFunction *function, const UbLoop *loop) {
 
 /* With a single write, the register tells the iteration wherever the thread is stopped. */
 static bool try_induction(const UbFunction *function, const UbLoop *loop, const Survey *survey,
-                          int phi, UbCounting *counting) {
+                          int phi, UbRegisters registers, UbCounting *counting) {
     int location = ub_value(function->values, phi)->location;
     UbRegisters bit = location < UB_REGISTER_COUNT ? ub_register_bit((UbRegister)location) : 0;
-    if (!(bit & ub_target.general & ~survey->written_twice))
+    if (!(bit & registers & ub_target.general & ~survey->written_twice))
         return false;
     UbForm self = ub_form_of_atom(phi), step = ub_form_step(function->values, &self, loop);
     int writer = survey->writers[location];
@@ -57,21 +54,34 @@ static bool try_induction(const UbFunction *function, const UbLoop *loop, const 
     return true;
 }
 
-UbCounting ub_choose_counting(const UbFunction *function, const UbLoop *loop, int cells,
-                              bool may_use_induction) {
+bool ub_find_induction(const UbFunction *function, const UbLoop *loop, UbRegisters registers,
+                       UbCounting *counting) {
     ub_function_recall_values(function);
     Survey survey = survey_loop(function, loop);
-    UbCounting counting = {UB_COUNT_IN_MEMORY, cells, UB_NO_REGISTER, WORD, 1, UB_NONE};
     const UbIndices *phis = &function->values->phis[loop->header];
-    for (int i = 0; may_use_induction && !survey.exits_with_flags && i < phis->count; i++)
-        if (try_induction(function, loop, &survey, phis->items[i], &counting))
-            return counting;
-    UbRegisters spare =
-        ub_target.general & ~survey.used & ~ub_register_bit(ub_target.stack_pointer);
-    if (spare) {
-        counting.kind = UB_COUNT_IN_REGISTER;
-        counting.reg = ub_take_register(&spare);
-    }
+    for (int i = 0; !survey.exits_with_flags && i < phis->count; i++)
+        if (try_induction(function, loop, &survey, phis->items[i], registers, counting))
+            return true;
+    return false;
+}
+
+UbRegister ub_spare_register(const UbFunction *function, const UbLoop *loop) {
+    UbRegisters spare = ub_target.general & ~survey_loop(function, loop).used &
+                        ~ub_register_bit(ub_target.stack_pointer);
+    return spare ? ub_take_register(&spare) : UB_NO_REGISTER;
+}
+
+UbCounting ub_choose_counting(const UbFunction *function, const UbLoop *loop, int cells,
+                              bool may_use_induction) {
+    UbRegister spare = ub_spare_register(function, loop);
+    UbCounting counting = {spare == UB_NO_REGISTER ? UB_COUNT_IN_MEMORY : UB_COUNT_IN_REGISTER,
+                           cells,
+                           spare,
+                           WORD,
+                           1,
+                           UB_NONE};
+    if (may_use_induction)
+        ub_find_induction(function, loop, ub_target.general, &counting);
     return counting;
 }
 

@@ -6,6 +6,16 @@
 #include "patcher/twin/emit.h"
 #include "ubound/probe.h"
 
+#define CELL(counting, field)                                                                      \
+    ub_place_of_thread((counting)->cells + (int)offsetof(UbCountCells, field))
+
+/* Whether one of the registers is an induction variable that could count, which it then does. */
+bool ub_find_induction(const UbFunction *function, const UbLoop *loop, UbRegisters registers,
+                       UbCounting *counting);
+
+/* A general register that the loop does not use, or UB_NO_REGISTER. */
+UbRegister ub_spare_register(const UbFunction *function, const UbLoop *loop);
+
 /* These change the flags, which must be dead at the header. */
 void ub_emit_count_entry(UbCode *code, const UbCounting *counting);
 

@@ -47,6 +47,8 @@ void ub_emit_increment(UbCode *code, UbRegister reg);
 /* These change the flags. */
 void ub_emit_add(UbCode *code, UbPlace sum, UbRegister reg);
 void ub_emit_add_constant(UbCode *code, UbPlace sum, int32_t value);
+void ub_emit_subtract(UbCode *code, UbPlace difference, UbRegister reg);
+void ub_emit_compare(UbCode *code, UbRegister left, UbRegister right, int width);
 
 /* Takes 1 from the register, or from the place for UB_NO_REGISTER, and jumps if that was 0. */
 void ub_emit_count_down(UbCode *code, UbRegister reg, UbPlace place, int label);
@@ -89,6 +91,9 @@ void ub_emit_jump_through(UbCode *code, UbPlace pointer);
 
 /* Costs what a branch does, but after a comparison of slot values it is hardly ever taken. */
 void ub_emit_idle_branch(UbCode *code, int label);
+
+/* After a comparison, or a sum that is held against 0. */
+void ub_emit_branch_on_equality(UbCode *code, bool if_equal, int label);
 
 /* Jumps when the branch would. */
 void ub_emit_branch(UbCode *code, const UbInstruction *branch, int label);

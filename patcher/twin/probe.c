@@ -3,6 +3,7 @@
 #include "patcher/flow/flow.h"
 #include "patcher/twin/clone.h"
 #include "patcher/twin/counting.h"
+#include "patcher/twin/limited.h"
 
 static bool is_call(const UbInstruction *instruction) {
     return ub_has_trait(instruction, UB_TRAIT_CALLS | UB_TRAIT_MATH_CALL);
@@ -220,6 +221,8 @@ UbProbe *ub_probe_build(const UbFunction *function, const UbLoop *loop,
         ub_code_place_label(code, stop_label);
         ub_emit_count_exit(code, &probe->counting, loop->header);
         ub_emit_jump_through(code, ub_place_of_thread(options->stop_cell));
+        if (probe->copies_nest)
+            ub_add_limited_copy(probe, loop, options->stop_cell);
     }
     return ub_code_lay_out(code, error) ? g_steal_pointer(&probe) : NULL;
 }

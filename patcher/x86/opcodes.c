@@ -158,6 +158,8 @@ static void describe_access(UbX86Opcode *opcode, const UbMcInst *inst) {
         opcode->traits |= UB_TRAIT_STORES_FLOAT;
     if (strstr(opcode->stem, "CMPXCHG"))
         opcode->traits |= UB_TRAIT_COMPARES_AND_SWAPS;
+    if (MENTIONS(opcode->stem, "MOVNT", "MOVDIR", "CLFLUSH", "CLWB", "CLDEMOTE"))
+        opcode->traits |= UB_TRAIT_BYPASSES_CACHE;
     if (needs_alignment(opcode))
         opcode->traits |= UB_TRAIT_NEEDS_ALIGNMENT;
     bool reaches_beyond =

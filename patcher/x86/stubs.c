@@ -95,6 +95,14 @@ void ub_emit_add_constant(UbCode *code, UbPlace sum, int32_t value) {
     EMIT(code, value == (int8_t)value ? "ADD64mi8" : "ADD64mi32", MEM(sum), IMM(value));
 }
 
+void ub_emit_subtract(UbCode *code, UbPlace difference, UbRegister reg) {
+    EMIT(code, "SUB64mr", MEM(difference), REG(reg, WORD));
+}
+
+void ub_emit_compare(UbCode *code, UbRegister left, UbRegister right, int width) {
+    EMIT(code, width == WORD ? "CMP64rr" : "CMP32rr", REG(left, width), REG(right, width));
+}
+
 static void lower_stack(UbCode *code, int bytes) {
     if (bytes > 0)
         EMIT(code, "LEA64r", RSP, MEM(ub_place_in_frame(-bytes)));
@@ -204,7 +212,7 @@ void ub_emit_jump_through(UbCode *code, UbPlace pointer) {
     EMIT(code, "JMP64m", MEM(pointer));
 }
 
-enum { ON_OVERFLOW = 0, ON_BORROW = 2 };
+enum { ON_OVERFLOW = 0, ON_BORROW = 2, ON_EQUAL = 4, ON_UNEQUAL = 5 };
 
 static void add_branch(UbCode *code, int condition, int label) {
     UbMcInst branch = {(uint16_t)ub_x86_find_opcode("JCC_1"), .count = 2,
@@ -214,6 +222,10 @@ static void add_branch(UbCode *code, int condition, int label) {
 
 void ub_emit_idle_branch(UbCode *code, int label) {
     add_branch(code, ON_OVERFLOW, label);
+}
+
+void ub_emit_branch_on_equality(UbCode *code, bool if_equal, int label) {
+    add_branch(code, if_equal ? ON_EQUAL : ON_UNEQUAL, label);
 }
 
 void ub_emit_count_down(UbCode *code, UbRegister reg, UbPlace place, int label) {

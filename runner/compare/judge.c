@@ -71,7 +71,13 @@ static char *find_headroom(UbLoopResult *loop) {
         return g_strdup_printf("%s; it takes %.2fx the time of the loop", loop->refusal,
                                1 / ub_estimate_headroom(loop).estimate);
     loop->headroom = ub_estimate_headroom(loop);
-    return explain_useless_bound(loop);
+    reason = explain_useless_bound(loop);
+    if (!loop->stays_in_l1 || (!reason && loop->headroom.estimate < UB_CPU_LIMIT))
+        return reason;
+    /* Two copies of a tight loop can differ by half for other causes than misses. */
+    g_free(reason);
+    loop->headroom = (UbInterval){1, 1, 1};
+    return NULL;
 }
 
 static double with_access(const UbLoopResult *loop, double local_headroom) {
@@ -103,8 +109,9 @@ static void judge_loop(UbLoopResult *loop, double total_seconds) {
     loop->bound_seconds = loop->seconds / loop->headroom.estimate;
     loop->gain_seconds = is_judged ? fmax(loop->seconds - loop->bound_seconds, 0) : NAN;
     loop->verdict = is_judged ? ub_headroom_verdict(loop->headroom.estimate) : UB_VERDICT_UNKNOWN;
-    loop->borderline = is_judged && ub_headroom_verdict(loop->headroom.low) !=
-                                        ub_headroom_verdict(loop->headroom.high);
+    loop->borderline =
+        is_judged && !loop->stays_in_l1 &&
+        ub_headroom_verdict(loop->headroom.low) != ub_headroom_verdict(loop->headroom.high);
 }
 
 static int hottest_first(const void *one, const void *other) {

@@ -3,6 +3,7 @@
 #define UBOUND_BOUND_H
 
 #include "runner/measure/sharing.h"
+#include "runner/measure/windows.h"
 #include "ubound/nest.h"
 
 typedef struct {
@@ -48,9 +49,18 @@ void ub_scout_free(UbScout *scout);
 bool ub_time_scout(UbScout *scout, const UbLab *lab, const UbCourse *course, uint64_t bias,
                    UbTiming *timing, GError **error);
 
-/* Adds to the sandbox's script what makes the real code stop after a number of iterations. */
-bool ub_scout_prepare(const UbScout *scout, const UbLab *lab, const UbCourse *course, uint64_t bias,
+/* Whether it times the loop with no instruction added. */
+bool ub_scout_is_exact(const UbScout *scout, const UbCourse *course);
+
+UbWindowPlan *ub_scout_plan(const UbScout *scout, const UbLab *lab, const UbCourse *course,
+                            GError **error);
+
+/* These add to the sandbox's script: what makes the real code stop after a number of iterations,
+ * and then a window of the plan. */
+bool ub_scout_prepare(UbScout *scout, const UbLab *lab, const UbCourse *course, uint64_t bias,
                       GError **error);
+const UbGuestCommand *ub_scout_run(const UbScout *scout, const UbLab *lab, const UbCourse *course,
+                                   const UbWindow *window);
 
 /* What timing a window costs; NAN before the first timing. */
 double ub_scout_overhead_cycles(const UbScout *scout);

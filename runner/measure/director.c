@@ -99,6 +99,8 @@ static void experiment(const UbTakenSample *sample, int index, const UbLab *lab)
     int64_t start = g_get_monotonic_time();
     UbTiming timing = {0};
     UbOutcome outcome = ub_unit_experiment(unit, lab, sample->loops[index].bias, &timing);
+    if (unit->residence)
+        ub_residence_observe(unit->residence, lab, record->seconds, sample->director->seconds);
     if (outcome == UB_OUTCOME_TIMED) {
         keep_own_part(sample, record, lab, &timing);
         add_timing(sample, record, timing);
@@ -237,14 +239,14 @@ static void act(const UbTakenSample *sample, int owner) {
 
 /* A program that stays in one loop has few samples. Far above the thresholds it needs few, too. */
 static bool may_rest(const UbTakenSample *sample, int index) {
-    static const double clearly_memory = 2;
     const UbLoopRecord *record = sample->records[index];
-    bool is_clear = record->unit && sample->director->changes < UB_FEW_CHANGES &&
-                    ub_series_recent_headroom(&record->unit->series) > clearly_memory;
-    int enough = is_clear ? STEADY_SAMPLES_BEFORE_REST : SAMPLES_BEFORE_REST;
-    return record->unit && record->seconds > record->pace.rests_at &&
-           ub_unit_is_slowed(record->unit) && record->unit->counted_samples >= enough &&
-           ub_is_counted(sample, index);
+    const UbUnit *unit = record->unit;
+    if (!unit || record->seconds <= record->pace.rests_at || !ub_unit_is_slowed(unit) ||
+        !ub_is_counted(sample, index))
+        return false;
+    bool is_clear = sample->director->changes < UB_FEW_CHANGES &&
+                    ub_series_recent_headroom(&unit->series) > UB_CLEARLY_MEMORY;
+    return unit->counted_samples >= (is_clear ? STEADY_SAMPLES_BEFORE_REST : SAMPLES_BEFORE_REST);
 }
 
 UbCallKind ub_direct_sample(UbDirector *director, const UbEvent *event, UbDirectedThread *thread) {

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "runner/measure/windows.h"
-
 enum { LEARNT_INSTRUCTIONS = 2500, LESSONS = 24, TIMED_LESSONS = 4 };
 
 typedef struct {
@@ -51,17 +49,16 @@ static void place_far_lines(const Pass *pass, const UbMachine *machine) {
 static GPtrArray *script_windows(const Pass *pass, int most_instructions, int *instructions) {
     const UbSubject *subject = pass->subject;
     UbSandbox *sandbox = subject->lab->sandbox;
-    uint64_t header =
-        ub_step(subject->lab->recording, ub_arrival(subject->course, 0)->step)->piece->range.start;
     GPtrArray *timed = g_ptr_array_new();
-    ub_sandbox_run(sandbox, header, 0, GUEST_STOPPED);
+    ub_scout_run(subject->scout, subject->lab, subject->course,
+                 &(UbWindow){.kind = UB_WINDOW_UNTIMED});
     *instructions = 0;
     for (guint w = 0; w < pass->plan->windows->len && *instructions < most_instructions; w++) {
         const UbWindow *window = &g_array_index(pass->plan->windows, UbWindow, w);
         g_autoptr(GArray) near = select_lines(pass, window->first_line, window->line_count, false);
         ub_sandbox_touch(sandbox, (uint64_t *)near->data, (int)near->len);
         const UbGuestCommand *step =
-            ub_sandbox_run(sandbox, header, (uint64_t)window->iterations, GUEST_STOPPED);
+            ub_scout_run(subject->scout, subject->lab, subject->course, window);
         if (window->kind == UB_WINDOW_LONG) {
             g_ptr_array_add(timed, (void *)step);
             *instructions += window->instructions;
@@ -93,7 +90,7 @@ static double time_pass(const Pass *pass, const UbMachine *machine, int most_ins
 }
 
 static UbWindowPlan *plan_of(const UbSubject *subject) {
-    return ub_plan_windows(subject->course, ub_sandbox_memory(subject->lab->sandbox), NULL);
+    return ub_scout_plan(subject->scout, subject->lab, subject->course, NULL);
 }
 
 void ub_time_replays(const UbSubject *subject, const UbArrays *arrays, const UbMachine *machine,

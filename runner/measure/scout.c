@@ -6,7 +6,6 @@
 #include <gsl/gsl_statistics_double.h>
 
 #include "runner/measure/bound.h"
-#include "runner/measure/windows.h"
 
 enum { WANTED_WINDOWS = 64, MOST_PASSES = 9 };
 
@@ -18,9 +17,13 @@ static const double interrupted = 4;
 
 static const double rare_path = 0.01;
 
+/* From here on, the mispredicted end of an instance is too small a part to need timing. */
+enum { LONG_INSTANCE = 400 /* iterations */ };
+
 struct UbScout {
     UbProbe *stopper;
-    double overhead_sum; /* cycles that timing a window costs, from every experiment so far */
+    uint64_t limited_entry; /* where it was placed last */
+    double overhead_sum;    /* cycles that timing a window costs, from every experiment so far */
     int overhead_count;
 };
 
@@ -36,7 +39,17 @@ void ub_scout_free(UbScout *scout) {
     g_free(scout);
 }
 
-static bool install_stopper(const UbScout *scout, const UbLab *lab, uint64_t header, uint64_t bias,
+bool ub_scout_is_exact(const UbScout *scout, const UbCourse *course) {
+    return scout->stopper->limit_step != 0 && course->iterations >= LONG_INSTANCE * course->entries;
+}
+
+UbWindowPlan *ub_scout_plan(const UbScout *scout, const UbLab *lab, const UbCourse *course,
+                            GError **error) {
+    return ub_plan_windows(course, ub_sandbox_memory(lab->sandbox),
+                           ub_scout_is_exact(scout, course), error);
+}
+
+static bool install_stopper(UbScout *scout, const UbLab *lab, uint64_t header, uint64_t bias,
                             GError **error) {
     const UbCode *code = scout->stopper->code;
     UbPlacedCode placed;
@@ -47,6 +60,8 @@ static bool install_stopper(const UbScout *scout, const UbLab *lab, uint64_t hea
     ub_encode_hook(header,
                    placed.address + (uint64_t)ub_code_label(code, scout->stopper->entry)->offset,
                    jump);
+    scout->limited_entry =
+        placed.address + (uint64_t)ub_code_label(code, scout->stopper->limited_entry)->offset;
     ub_sandbox_install(lab->sandbox, &placed);
     ub_sandbox_write(lab->sandbox, header, jump, ub_hook_size);
     g_bytes_unref(placed.bytes);
@@ -65,11 +80,24 @@ static void fetch_code(const UbLab *lab) {
     }
 }
 
-bool ub_scout_prepare(const UbScout *scout, const UbLab *lab, const UbCourse *course, uint64_t bias,
+static uint64_t header_of(const UbCourse *course) {
+    return ub_step(course->recording, ub_arrival(course, 0)->step)->piece->range.start;
+}
+
+bool ub_scout_prepare(UbScout *scout, const UbLab *lab, const UbCourse *course, uint64_t bias,
                       GError **error) {
-    uint64_t header = ub_step(lab->recording, ub_arrival(course, 0)->step)->piece->range.start;
     fetch_code(lab);
-    return install_stopper(scout, lab, header, bias, error);
+    return install_stopper(scout, lab, header_of(course), bias, error);
+}
+
+const UbGuestCommand *ub_scout_run(const UbScout *scout, const UbLab *lab, const UbCourse *course,
+                                   const UbWindow *window) {
+    if (window->kind == UB_WINDOW_UNTIMED || !ub_scout_is_exact(scout, course))
+        return ub_sandbox_run(lab->sandbox, header_of(course), (uint64_t)window->iterations,
+                              GUEST_STOPPED);
+    return ub_sandbox_run(lab->sandbox, scout->limited_entry,
+                          (uint64_t)(window->iterations * scout->stopper->limit_step),
+                          GUEST_STOPPED);
 }
 
 double ub_scout_overhead_cycles(const UbScout *scout) {
@@ -88,9 +116,8 @@ typedef struct {
     const UbGuestCommand *step;
 } Trial;
 
-static void script_pass(const UbLab *lab, const UbCourse *course, const UbWindowPlan *plan,
-                        guint warm_up, GArray *trials) {
-    const UbStep *first = ub_step(lab->recording, ub_arrival(course, 0)->step);
+static void script_pass(const UbScout *scout, const UbLab *lab, const UbCourse *course,
+                        const UbWindowPlan *plan, guint warm_up, GArray *trials) {
     ub_recorder_seek(lab->recorder, ub_arrival(course, 0)->step);
     for (guint w = 0; w < plan->windows->len; w++) {
         const UbWindow *window = &g_array_index(plan->windows, UbWindow, w);
@@ -100,22 +127,23 @@ static void script_pass(const UbLab *lab, const UbCourse *course, const UbWindow
             ub_sandbox_touch(lab->sandbox,
                              &g_array_index(plan->lines, uint64_t, window->first_line),
                              window->line_count);
-        Trial trial = {window, ub_sandbox_run(lab->sandbox, first->piece->range.start,
-                                              (uint64_t)window->iterations, GUEST_STOPPED)};
+        Trial trial = {window, ub_scout_run(scout, lab, course, window)};
         g_array_append_vals(trials, &trial, window->kind != UB_WINDOW_UNTIMED && w >= warm_up);
     }
 }
 
-static GArray *script_passes(const UbLab *lab, const UbCourse *course, const UbWindowPlan *plan) {
+static GArray *script_passes(const UbScout *scout, const UbLab *lab, const UbCourse *course,
+                             const UbWindowPlan *plan) {
     GArray *trials = g_array_new(false, false, sizeof(Trial));
     guint count = plan->windows->len;
     /* Running one path again teaches the predictor nothing that the program's does not know. */
     bool repeats = ub_has_one_path(course) && count < WANTED_WINDOWS;
-    script_pass(lab, course, plan, repeats ? count : (count / WARM_UP_FRACTION + 1) & ~1U, trials);
+    script_pass(scout, lab, course, plan, repeats ? count : (count / WARM_UP_FRACTION + 1) & ~1U,
+                trials);
     for (int pass = 1; repeats && pass < MOST_PASSES && trials->len < WANTED_WINDOWS &&
                        ub_sandbox_has_room(lab->sandbox, GUEST_POOL_PAGES, 0);
          pass++)
-        script_pass(lab, course, plan, 0, trials);
+        script_pass(scout, lab, course, plan, 0, trials);
     return trials;
 }
 
@@ -170,10 +198,10 @@ static void learn_overhead(UbScout *scout, Sum longs, Sum shorts) {
 
 bool ub_time_scout(UbScout *scout, const UbLab *lab, const UbCourse *course, uint64_t bias,
                    UbTiming *timing, GError **error) {
-    g_autoptr(UbWindowPlan) plan = ub_plan_windows(course, ub_sandbox_memory(lab->sandbox), error);
+    g_autoptr(UbWindowPlan) plan = ub_scout_plan(scout, lab, course, error);
     if (!plan || !ub_scout_prepare(scout, lab, course, bias, error))
         return false;
-    g_autoptr(GArray) trials = script_passes(lab, course, plan);
+    g_autoptr(GArray) trials = script_passes(scout, lab, course, plan);
     if (!ub_sandbox_execute(lab->sandbox, error))
         return false;
     Sum longs = sum_trials(course, trials, UB_WINDOW_LONG);

@@ -93,8 +93,7 @@ typedef enum { UNFIT, FIT_WITH_PARTIAL_BOUND, FIT } Fitness;
 
 static Fitness fitness_for_scout(const UbLab *lab, const UbCourse *course) {
     UbScout *scout = ub_scout_new(course->place, false, NULL);
-    g_autoptr(UbWindowPlan) plan =
-        scout ? ub_plan_windows(course, ub_sandbox_memory(lab->sandbox), NULL) : NULL;
+    g_autoptr(UbWindowPlan) plan = scout ? ub_scout_plan(scout, lab, course, NULL) : NULL;
     ub_scout_free(scout);
     if (!plan)
         return UNFIT;

@@ -12,7 +12,6 @@ enum { NEAR_STEPS = 1500, NEAR_PAGES = 32, FAR_STEPS = 8000, FAR_PAGES = 256 };
 enum { LONG_ITERATION = 200 };
 
 enum { FEWEST_ENTRIES = 20, ATTEMPTS_PER_CENSUS = 8 };
-static const double clearly_memory = 2, suspect_headroom = 0.85;
 static const double tolerable_signal_share = 0.1;
 static const double fewest_successes = 0.3, smallest_measured_share = 0.25;
 
@@ -25,22 +24,26 @@ UbUnit *ub_unit_new(const UbCourse *course, int number, const UbSessionSetup *se
     UbMethodChoice choice = setup->method;
     UbLoopPlace place = course->place;
     UbUnit *unit = g_new(UbUnit, 1);
-    *unit = (UbUnit){place, .choice = choice, .twin = ub_twin_timer_new(place),
-                     .census = ub_census_new(), .series = ub_series_new()};
+    *unit = (UbUnit){place, .twin = ub_twin_timer_new(place), .census = ub_census_new(),
+                     .series = ub_series_new()};
     ub_census_add(unit->census, course);
     unit->inquiry = setup->machine ? ub_inquiry_new(setup->machine) : NULL;
     const UbNest *nest = ub_twin_timer_nest(unit->twin);
+    unit->arbiter = ub_arbiter_new(choice, nest);
+    unit->residence = choice == UB_CHOOSE_BEST ? ub_residence_new() : NULL;
     if (!unit->inquiry && ub_nest_cannot_miss(nest) && !(has_threads && ub_nest_may_share(nest)))
         return unit;
     unit->has_short_iterations = course->inside < LONG_ITERATION * course->iterations;
-    /* A scout has to count in the body, so the original carries a count there too. */
+    g_autoptr(GError) no_scout = NULL;
+    unit->scout = ub_scout_new(place, unit->has_short_iterations, &no_scout);
+    unit->why_no_scout = no_scout ? g_strdup(no_scout->message) : NULL;
+    unit->arbiter.has_exact_scout = unit->scout && ub_scout_is_exact(unit->scout, course);
+    /* Where the bound has to count in the body, the original carries a count there too. */
     UbProbeOptions options = {number * (int)sizeof(UbCountCells),
                               .prefers_copy = unit->has_short_iterations,
-                              .may_use_induction = choice != UB_CHOOSE_SCOUT &&
-                                                   ub_twin_is_faithful(unit->twin, course, NULL)};
-    g_autoptr(GError) no_scout = NULL;
-    unit->scout = ub_scout_new(place, options.prefers_copy, &no_scout);
-    unit->why_no_scout = no_scout ? g_strdup(no_scout->message) : NULL;
+                              .may_use_induction = unit->arbiter.has_exact_scout ||
+                                                   (choice != UB_CHOOSE_SCOUT &&
+                                                    ub_twin_is_faithful(unit->twin, course, NULL))};
     unit->probe = ub_probe_build(place.function, place.loop, &options, error);
     if (unit->probe)
         return unit;
@@ -69,6 +72,7 @@ void ub_unit_free(UbUnit *unit) {
     g_free(unit->why_no_scout);
     ub_inquiry_free(unit->inquiry);
     ub_census_free(unit->census);
+    ub_residence_free(unit->residence);
     ub_series_clear(&unit->series);
     g_free(unit);
 }
@@ -106,43 +110,17 @@ static bool try_scout(UbUnit *unit, const UbLab *lab, const UbCourse *course, ui
     return ub_time_scout(unit->scout, lab, course, bias, timing, error);
 }
 
-/* A twin's indirect loads need not wait for their indices, which flatters it; a scout's countdown
- * slows it. Where so small an error could change the verdict, the bound lies between the two. */
-static bool is_close_call(const UbUnit *unit) {
-    const UbNest *nest = ub_twin_timer_nest(unit->twin);
-    bool has_indirect = false;
-    for (int r = 0; r < nest->reference_count; r++)
-        has_indirect |= nest->references[r].stride_kind == UB_STRIDE_INDIRECT;
-    double headroom = ub_series_recent_headroom(&unit->series);
-    return unit->choice == UB_CHOOSE_BEST && has_indirect && headroom < clearly_memory;
-}
-
-/* A twin does no more work than its loop, so one that is slower has met a quirk of the processor.
- */
-static bool has_slow_twin(const UbUnit *unit) {
-    return unit->choice == UB_CHOOSE_BEST &&
-           ub_series_recent_headroom(&unit->series) < suspect_headroom;
-}
-
 static bool time_bound(UbUnit *unit, const UbLab *lab, const UbCourse *course, uint64_t bias,
-                       bool is_far, UbTiming *timing, GError **error) {
-    bool may_scout = is_far && unit->choice != UB_CHOOSE_TWIN;
+                       bool is_far, bool wants_scout, UbTiming *timing, GError **error) {
+    bool may_scout = is_far && unit->arbiter.choice != UB_CHOOSE_TWIN;
     UbTiming by_scout = {0};
-    bool has_twin = unit->choice != UB_CHOOSE_SCOUT &&
+    bool has_twin = unit->arbiter.choice != UB_CHOOSE_SCOUT &&
                     try_twin(unit, lab, course, bias, timing, may_scout ? NULL : error);
-    bool has_scout =
-        may_scout &&
-        (!has_twin || unit->choice == UB_CHOOSE_BOTH || is_close_call(unit) || unit->doubts_twin) &&
-        ub_sandbox_is_alive(lab->sandbox) &&
-        try_scout(unit, lab, course, bias, &by_scout, has_twin ? NULL : error);
-    if (has_twin && has_scout && unit->choice == UB_CHOOSE_BOTH) {
-        unit->log_disagreement += log(timing->seconds / by_scout.seconds);
-        unit->both_timings++;
-    } else if (has_twin && has_scout) {
-        unit->doubts_twin &= by_scout.seconds < timing->seconds;
-        timing->seconds = unit->doubts_twin     ? by_scout.seconds
-                          : is_close_call(unit) ? sqrt(timing->seconds * by_scout.seconds)
-                                                : timing->seconds;
+    bool has_scout = may_scout && (!has_twin || wants_scout) && ub_sandbox_is_alive(lab->sandbox) &&
+                     try_scout(unit, lab, course, bias, &by_scout, has_twin ? NULL : error);
+    if (has_twin && has_scout) {
+        unit->arbiter.has_exact_scout = ub_scout_is_exact(unit->scout, course);
+        has_twin = ub_arbiter_weigh(&unit->arbiter, timing, by_scout) == UB_METHOD_TWIN;
     } else if (has_scout) {
         *timing = by_scout;
     }
@@ -152,17 +130,13 @@ static bool time_bound(UbUnit *unit, const UbLab *lab, const UbCourse *course, u
     return has_twin || has_scout;
 }
 
-/* A twin needs only a short recording. */
-static bool needs_far_recording(const UbUnit *unit) {
-    return unit->attempts == 1 || unit->choice == UB_CHOOSE_SCOUT ||
-           unit->choice == UB_CHOOSE_BOTH || unit->twin_has_failed || unit->doubts_twin ||
-           is_close_call(unit);
-}
-
 static UbOutcome time_loop(UbUnit *unit, const UbLab *lab, uint64_t bias, UbTiming *timing,
                            GError **error) {
-    unit->doubts_twin |= has_slow_twin(unit);
-    bool is_far = needs_far_recording(unit) || lab->recording->steps->len > 0;
+    bool wants_scout =
+        ub_arbiter_wants_scout(&unit->arbiter, ub_series_recent_headroom(&unit->series));
+    /* A twin needs only a short recording. */
+    bool is_far = wants_scout || unit->attempts == 1 || unit->twin_has_failed ||
+                  lab->recording->steps->len > 0;
     ub_recorder_extend(lab->recorder, is_far ? FAR_STEPS : NEAR_STEPS,
                        is_far ? FAR_PAGES : NEAR_PAGES);
     g_autoptr(UbCourse) course = ub_course_new(lab->recording, unit->place);
@@ -175,8 +149,9 @@ static UbOutcome time_loop(UbUnit *unit, const UbLab *lab, uint64_t bias, UbTimi
         ub_census_add(unit->census, course);
     if (unit->inquiry)
         ub_inquiry_observe(unit->inquiry, lab, course);
-    return time_bound(unit, lab, course, bias, is_far, timing, error) ? UB_OUTCOME_TIMED
-                                                                      : UB_OUTCOME_FAILED;
+    return time_bound(unit, lab, course, bias, is_far, wants_scout, timing, error)
+               ? UB_OUTCOME_TIMED
+               : UB_OUTCOME_FAILED;
 }
 
 UbOutcome ub_unit_experiment(UbUnit *unit, const UbLab *lab, uint64_t bias, UbTiming *timing) {
@@ -234,6 +209,7 @@ void ub_unit_describe(const UbUnit *unit, double seconds, int runs, UbLoopResult
         return;
     result->method = unit->twin_timings >= unit->scout_timings ? UB_METHOD_TWIN : UB_METHOD_SCOUT;
     result->is_disturbed = unit->signal_seconds > tolerable_signal_share * seconds;
+    result->stays_in_l1 = unit->residence && ub_stays_in_l1(unit->residence);
     result->partial = 2 * unit->partial_timings > unit->twin_timings + unit->scout_timings;
     result->variant = result->method == UB_METHOD_TWIN ? g_strdup(ub_variants[0].name) : NULL;
     if (unit->string_stopper)
@@ -244,7 +220,7 @@ void ub_unit_describe(const UbUnit *unit, double seconds, int runs, UbLoopResult
     if (unit->inquiry)
         result->diagnosis = ub_inquiry_diagnosis(unit->inquiry, unit->census, result,
                                                  iterations * seconds / measured / runs);
-    if (unit->both_timings > 0 && result->method == UB_METHOD_TWIN)
+    if (result->method == UB_METHOD_TWIN)
         result->other_headroom = measured / ub_loop_total(result, UB_TIME_BOUND).seconds *
-                                 exp(unit->log_disagreement / unit->both_timings);
+                                 ub_arbiter_disagreement(&unit->arbiter);
 }

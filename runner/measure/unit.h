@@ -2,32 +2,31 @@
 #ifndef UBOUND_UNIT_H
 #define UBOUND_UNIT_H
 
+#include "runner/measure/arbiter.h"
 #include "runner/measure/census.h"
 #include "runner/measure/inquiry.h"
+#include "runner/measure/residence.h"
 #include "runner/measure/series.h"
-#include "runner/measure/session.h"
 
 typedef struct {
     UbLoopPlace place;
     UbProbe *probe; /* NULL for a loop that cannot miss, which needs no measuring */
     bool has_short_iterations;
-    UbMethodChoice choice;
+    UbArbiter arbiter;
     UbTwinTimer *twin;
     UbScout *scout;
     char *why_no_scout;
     UbProbe *string_stopper; /* for a string instruction, which has neither twin nor scout */
     UbCensus *census;
-    UbInquiry *inquiry; /* with --why; else NULL */
+    UbResidence *residence; /* NULL where the user has chosen the method */
+    UbInquiry *inquiry;     /* with --why; else NULL */
     UbSeries series;
     double iterations, entries; /* all that the probe has counted */
     int counted_samples;
     int attempts, twin_timings, scout_timings, partial_timings;
     double signal_seconds; /* that its thread has lost to signals, roughly */
     double last_bound;
-    bool doubts_twin;        /* for as long as the scout is faster */
-    bool twin_has_failed;    /* in the last experiment */
-    double log_disagreement; /* sums over the experiments that used both methods */
-    int both_timings;
+    bool twin_has_failed;     /* in the last experiment, or was overruled */
     const char *last_failure; /* interned */
 } UbUnit;
 

@@ -1,11 +1,8 @@
 #include "runner/measure/windows.h"
 
-#include <unistd.h>
+#include "runner/measure/first_level.h"
 
-enum { LINE = 64, MAX_SETS = 256, TABLE_SIZE = 4096 };
-
-/* The smallest first-level TLB of current processors has 64 entries, and the guest needs a few. */
-enum { WINDOW_PAGES = 56 };
+enum { TABLE_SIZE = 4096 };
 
 enum { SHORT_FRACTION = 8, FEWEST_LONG_WINDOWS = 8, LONG_ENOUGH = 1500 /* instructions */ };
 
@@ -40,46 +37,40 @@ typedef struct {
     const UbCourse *course;
     UbWindowPlan *plan;
     GArray *accesses;
-    int sets, ways;
+    bool skips_exits;
+    UbFirstLevel cache;
     Set copied_pages, lines, pages;
     int line_count, page_count;
-    int overfull_instructions;
-    int in_set[MAX_SETS];
+    int overfull_instructions, untimed_instructions;
+    int in_set[UB_MAX_SETS];
     bool is_first, is_overfull; /* the iteration being added, and the window with it */
 } Planner;
 
-static void learn_cache(Planner *planner) {
-    long ways = sysconf(_SC_LEVEL1_DCACHE_ASSOC), size = sysconf(_SC_LEVEL1_DCACHE_SIZE);
-    /* A virtual machine may hide them; 32 KiB in 8 ways is the least that is common. */
-    bool are_known = ways > 1 && size >= ways * LINE;
-    planner->ways = are_known ? (int)MIN(ways, 12) : 8;
-    planner->sets = are_known ? (int)MIN(size / ways / LINE, MAX_SETS) : 64;
-}
-
 /* False if it does not fit. The list of lines and the guest's own data need room too. */
 static bool add_line(Planner *planner, uint64_t line) {
-    uint64_t page = line * LINE / UB_PAGE;
+    uint64_t page = line * UB_LINE / UB_PAGE;
     if (find_or_add(&planner->lines, line, false) ||
         !find_or_add(&planner->copied_pages, page, false))
         return true;
     find_or_add(&planner->lines, line, true);
     planner->page_count += !find_or_add(&planner->pages, page, true);
-    uint64_t address = line * LINE;
+    uint64_t address = line * UB_LINE;
     g_array_append_val(planner->plan->lines, address);
-    planner->is_overfull |= ++planner->in_set[line % (uint64_t)planner->sets] >= planner->ways ||
-                            planner->line_count >= planner->sets * planner->ways * 2 / 3 ||
-                            planner->page_count > WINDOW_PAGES;
+    planner->is_overfull |=
+        ++planner->in_set[line % (uint64_t)planner->cache.sets] >= planner->cache.ways ||
+        planner->line_count >= planner->cache.sets * planner->cache.ways * 2 / 3 ||
+        planner->page_count > UB_TLB_PAGES;
     return ++planner->line_count < MOST_LINES && (planner->is_first || !planner->is_overfull);
 }
 
 static bool add_step(Planner *planner, const UbStep *step) {
     ub_list_accesses(planner->course->recording, step, planner->accesses);
-    bool fits = add_line(planner, (step->stack_pointer - 1) / LINE);
+    bool fits = add_line(planner, (step->stack_pointer - 1) / UB_LINE);
     for (guint i = 0; fits && i < planner->accesses->len; i++) {
         const UbAccess *access = &g_array_index(planner->accesses, UbAccess, i);
         /* A scan of a string is given no real limit. */
-        uint64_t end = access->address + MIN(access->size, (uint64_t)WINDOW_PAGES * UB_PAGE);
-        for (uint64_t line = access->address / LINE; fits && line * LINE < end; line++)
+        uint64_t end = access->address + MIN(access->size, (uint64_t)UB_TLB_PAGES * UB_PAGE);
+        for (uint64_t line = access->address / UB_LINE; fits && line * UB_LINE < end; line++)
             fits = add_line(planner, line);
     }
     return fits;
@@ -100,6 +91,10 @@ static bool times_gaps(const UbCourse *course) {
     return course->outside <= negligible_outside * (course->inside + course->outside);
 }
 
+static bool ends_window(const Planner *planner, int iteration) {
+    return planner->skips_exits && ub_arrival(planner->course, iteration)->outside > 0;
+}
+
 static UbWindow fill_window(Planner *planner, UbWindowKind kind, int first, int most_iterations) {
     const UbCourse *course = planner->course;
     int most_instructions = MAX(course->inside / FEWEST_LONG_WINDOWS, LONG_ENOUGH);
@@ -114,7 +109,7 @@ static UbWindow fill_window(Planner *planner, UbWindowKind kind, int first, int 
          i++) {
         const UbArrival *arrival = ub_arrival(course, i);
         planner->is_first = i == first && kind == UB_WINDOW_LONG;
-        if ((arrival->outside > 0 && !times_gaps(course)) || !add_iteration(planner, i))
+        if (ends_window(planner, i) || !add_iteration(planner, i))
             break;
         window.iterations++;
         window.instructions += arrival->inside + arrival->outside;
@@ -127,29 +122,33 @@ static UbWindow fill_window(Planner *planner, UbWindowKind kind, int first, int 
     return window;
 }
 
-/* Returns the instructions inside the loop that go untimed. */
-static int cut_windows(Planner *planner) {
-    const UbCourse *course = planner->course;
-    int untimed = 0;
-    for (int next = 0; next < course->iterations;) {
+static int add_window(Planner *planner, UbWindow window) {
+    g_array_append_val(planner->plan->windows, window);
+    if (window.kind == UB_WINDOW_UNTIMED)
+        planner->untimed_instructions += ub_arrival(planner->course, window.first)->inside;
+    return window.first + window.iterations;
+}
+
+/* A short window follows each long one. It is empty where the long one has few iterations. */
+static void cut_windows(Planner *planner) {
+    int end = planner->course->iterations;
+    for (int next = 0; next < end;) {
         UbWindow window = fill_window(planner, UB_WINDOW_LONG, next, G_MAXINT);
-        if (window.iterations == 0) {
-            window = (UbWindow){UB_WINDOW_UNTIMED, next, .iterations = 1};
-            untimed += ub_arrival(course, next)->inside;
-        }
-        g_array_append_val(planner->plan->windows, window);
-        next += window.iterations;
-        if (window.kind == UB_WINDOW_UNTIMED)
+        if (window.iterations > 0)
+            next = add_window(planner, window);
+        if (window.iterations == 0 || (next < end && ends_window(planner, next)))
+            next = add_window(planner, (UbWindow){UB_WINDOW_UNTIMED, next, .iterations = 1});
+        if (window.iterations == 0)
             continue;
         int wanted = window.iterations < 3 ? 0 : MAX(window.iterations / SHORT_FRACTION, 1);
         window = fill_window(planner, UB_WINDOW_SHORT, next, wanted);
-        g_array_append_vals(planner->plan->windows, &window, window.iterations == wanted);
-        next += window.iterations == wanted ? wanted : 0;
+        if (window.iterations == wanted)
+            next = add_window(planner, window);
     }
-    return untimed;
 }
 
-UbWindowPlan *ub_plan_windows(const UbCourse *course, const UbGuestMemory *memory, GError **error) {
+UbWindowPlan *ub_plan_windows(const UbCourse *course, const UbGuestMemory *memory, bool skips_exits,
+                              GError **error) {
     if (!times_gaps(course) && ub_instance_length(course) < SHORTEST_LONE_INSTANCE) {
         ub_fail(error, UB_ERROR_REFUSED,
                 "runs too briefly, between other work, for a scout to time it");
@@ -162,15 +161,16 @@ UbWindowPlan *ub_plan_windows(const UbCourse *course, const UbGuestMemory *memor
     g_autoptr(GArray) accesses = g_array_new(false, false, sizeof(UbAccess));
     g_autofree Planner *planner = g_new0(Planner, 1);
     planner->course = course;
+    planner->skips_exits = skips_exits || !times_gaps(course);
     planner->plan = plan;
     planner->accesses = accesses;
     planner->copied_pages.round = 1;
-    learn_cache(planner);
+    planner->cache = ub_first_level();
     for (int i = 0; i < ub_guest_page_count(memory); i++)
         find_or_add(&planner->copied_pages, memory->pages[i] / UB_PAGE, true);
-    int untimed = cut_windows(planner);
+    cut_windows(planner);
     plan->is_partial = planner->overfull_instructions > most_overfull * course->inside;
-    if (untimed <= most_untimed * course->inside)
+    if (planner->untimed_instructions <= most_untimed * course->inside)
         return g_steal_pointer(&plan);
     ub_fail(error, UB_ERROR_REFUSED,
             "touches more in one iteration than the L1 cache or the TLB holds");

@@ -24,8 +24,10 @@ typedef struct {
     bool is_partial;                   /* most of its windows do not fit */
 } UbWindowPlan;
 
-/* Fails with UB_ERROR_REFUSED where windows could not stand for the loop. */
-UbWindowPlan *ub_plan_windows(const UbCourse *course, const UbGuestMemory *memory, GError **error);
+/* Fails with UB_ERROR_REFUSED where windows could not stand for the loop. With `skips_exits`, the
+ * last iteration of each instance goes untimed. */
+UbWindowPlan *ub_plan_windows(const UbCourse *course, const UbGuestMemory *memory, bool skips_exits,
+                              GError **error);
 void ub_window_plan_free(UbWindowPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbWindowPlan, ub_window_plan_free)
 

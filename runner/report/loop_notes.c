@@ -104,6 +104,8 @@ static void describe_verdict(GString *notes, const UbLoopResult *loop) {
         add_note(notes, "borderline: the interval crosses a threshold");
     if (loop->partial && loop->verdict == UB_VERDICT_MEMORY)
         add_note(notes, "partial bound: the headroom is at least this");
+    if (loop->stays_in_l1 && !loop->reason)
+        add_note(notes, "its data stays in L1, so it does not miss");
     if (loop->method == UB_METHOD_STATIC && !loop->reason)
         add_note(notes, "touches no array, so it cannot miss");
 }

@@ -58,6 +58,7 @@ const UbField ub_loop_fields[] = {
     UB_NAME_FIELD("method", ub_method_names, UbLoopResult, method),
     UB_FIELD("variant", TEXT, UbLoopResult, variant),
     UB_FIELD("partial", FLAG, UbLoopResult, partial),
+    UB_FIELD("stays_in_l1", FLAG, UbLoopResult, stays_in_l1),
     UB_FIELD("reason", TEXT, UbLoopResult, reason),
     UB_FIELD("samples", COUNT, UbLoopResult, samples),
     UB_FIELD("measured_with", TEXT, UbLoopResult, measured_with),

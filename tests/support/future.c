@@ -1,0 +1,46 @@
+#include "tests/support/future.h"
+
+enum { MANY = 5000, MANY_PAGES = 200 };
+
+UbTestFuture ub_test_record_future(const char *fixture, const char *mode) {
+    g_autofree char *name = g_build_filename("sandbox", fixture, NULL);
+    UbTestFuture future = {.folder = ub_test_folder_new(), .map = ub_code_map_new()};
+    ub_test_run_ok(future.folder, UB_WORDS("gcc", "-O1", "-Wl,-z,now", ub_test_fixture(name)));
+    UbTraceOptions options = {
+        {UB_WORDS(ub_test_path(future.folder, "a.out"), mode), .discards_output = true},
+        .dies_with_tracer = true};
+    future.tracer = ub_tracer_spawn(&options, NULL, NULL);
+    UbEvent event;
+    while ((event = ub_tracer_next(future.tracer, UB_NO_DEADLINE)).kind != UB_EVENT_SIGNAL)
+        g_assert_cmpint(event.kind, !=, UB_EVENT_END);
+    UbThreadState state;
+    g_assert_true(ub_thread_read(event.tid, &state));
+    future.space = ub_space_new(future.tracer, event.pid);
+    future.sandbox = ub_sandbox_new(ub_space_memory(future.space, event.tid), NULL);
+    future.recorder = ub_recorder_new(future.sandbox, future.map, event.pid);
+    future.recording = ub_recorder_start(future.recorder, event.tid, &state, NULL);
+    ub_recorder_extend(future.recorder, MANY, MANY_PAGES);
+    return future;
+}
+
+int ub_test_finish_future(UbTestFuture *future) {
+    UbEvent event;
+    while ((event = ub_tracer_next(future->tracer, UB_NO_DEADLINE)).kind != UB_EVENT_PROCESS_EXIT)
+        g_assert_cmpint(event.kind, !=, UB_EVENT_END);
+    ub_recorder_free(future->recorder);
+    ub_sandbox_free(future->sandbox);
+    ub_space_free(future->space);
+    ub_code_map_free(future->map);
+    ub_tracer_free(future->tracer);
+    ub_test_folder_free(future->folder);
+    return event.wait_status;
+}
+
+UbLoopPlace ub_test_first_loop(const UbRecording *recording) {
+    for (int i = 0;; i++) {
+        const UbPiece *piece = ub_step(recording, i)->piece;
+        g_assert_cmpint(i, <, (int)recording->steps->len - 1);
+        if (piece->loop)
+            return (UbLoopPlace){piece->function, piece->loop};
+    }
+}

@@ -1,0 +1,132 @@
+/* What keeps the bound of a tight loop right: an exact scout, its arbiter, and residence in L1. */
+#include "runner/measure/arbiter.h"
+#include "runner/measure/residence.h"
+#include "tests/support/future.h"
+
+enum { GENERAL_REGISTERS = 16, EXPERIMENTS = 40 };
+
+static UbLab lab_of(const UbTestFuture *future) {
+    return (UbLab){future->sandbox, future->recorder, .recording = future->recording};
+}
+
+/* Nearly all steps are the shape's, but the loop in main is entered first. */
+static UbCourse *course_of_shape(const UbRecording *recording) {
+    const UbPiece *piece = ub_step(recording, (int)recording->steps->len / 2)->piece;
+    return ub_course_new(recording, (UbLoopPlace){piece->function, piece->loop});
+}
+
+static void run_twice(const UbLab *lab, const UbCourse *course, UbScout *scout, UbWindowKind kind,
+                      uint64_t registers[GENERAL_REGISTERS]) {
+    int start = ub_arrival(course, 0)->step;
+    g_assert_true(
+        ub_scout_prepare(scout, lab, course, ub_step(lab->recording, start)->piece->bias, NULL));
+    ub_recorder_seek(lab->recorder, start);
+    ub_scout_run(scout, lab, course, &(UbWindow){kind, .iterations = 1});
+    ub_scout_run(scout, lab, course, &(UbWindow){kind, .iterations = 123});
+    g_assert_true(ub_sandbox_execute(lab->sandbox, NULL));
+    memcpy(registers, ub_guest_cell(ub_sandbox_memory(lab->sandbox), GUEST_REGISTERS),
+           GENERAL_REGISTERS * sizeof *registers);
+}
+
+/* Timed windows stop by the limit, and untimed ones by a countdown. */
+static void test_exact(const void *shape) {
+    UbTestFuture future = ub_test_record_future("counted.c", shape);
+    UbLab lab = lab_of(&future);
+    g_autoptr(UbCourse) course = course_of_shape(future.recording);
+    UbScout *scout = ub_scout_new(course->place, true, NULL);
+    g_assert_true(ub_scout_is_exact(scout, course));
+    uint64_t by_limit[GENERAL_REGISTERS], by_countdown[GENERAL_REGISTERS];
+    run_twice(&lab, course, scout, UB_WINDOW_LONG, by_limit);
+    run_twice(&lab, course, scout, UB_WINDOW_UNTIMED, by_countdown);
+    g_assert_cmpmem(by_limit, sizeof by_limit, by_countdown, sizeof by_countdown);
+
+    g_autoptr(UbWindowPlan) plan = ub_scout_plan(scout, &lab, course, NULL);
+    int short_windows = 0;
+    for (guint w = 0; w < plan->windows->len; w++) {
+        const UbWindow *window = &g_array_index(plan->windows, UbWindow, w);
+        short_windows += window->kind == UB_WINDOW_SHORT;
+        for (int i = 1; window->kind != UB_WINDOW_UNTIMED && i <= window->iterations; i++)
+            g_assert_false(ub_arrival(course, window->first + i)->is_entry);
+    }
+    g_assert_cmpint(short_windows, >, 0);
+    ub_scout_free(scout);
+    g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
+}
+
+static void test_inexact(const void *shape) {
+    UbTestFuture future = ub_test_record_future("counted.c", shape);
+    g_autoptr(UbCourse) course = course_of_shape(future.recording);
+    UbScout *scout = ub_scout_new(course->place, true, NULL);
+    g_assert_false(ub_scout_is_exact(scout, course));
+    ub_scout_free(scout);
+    g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
+}
+
+typedef struct {
+    int pairs, overruled;
+} Rulings;
+
+static Rulings arbitrate(double headroom, double twin_over_scout) {
+    UbArbiter arbiter = ub_arbiter_new(UB_CHOOSE_BEST, &(UbNest){0});
+    arbiter.has_exact_scout = true;
+    Rulings rulings = {0};
+    for (int i = 0; i < EXPERIMENTS; i++) {
+        if (!ub_arbiter_wants_scout(&arbiter, headroom))
+            continue;
+        UbTiming timing = {.seconds = twin_over_scout};
+        bool is_overruled =
+            ub_arbiter_weigh(&arbiter, &timing, (UbTiming){.seconds = 1}) == UB_METHOD_SCOUT;
+        g_assert_cmpfloat(timing.seconds, ==, is_overruled ? 1 : twin_over_scout);
+        rulings = (Rulings){rulings.pairs + 1, rulings.overruled + is_overruled};
+    }
+    return rulings;
+}
+
+static void test_arbiter(void) {
+    g_assert_cmpint(arbitrate(1.4, 0.7).overruled, ==, EXPERIMENTS);
+    g_assert_cmpint(arbitrate(0.7, 1.4).overruled, ==, EXPERIMENTS);
+    g_assert_cmpint(arbitrate(1.4, 1.03).overruled, ==, 0);
+    g_assert_cmpint(arbitrate(1.4, 1.03).pairs, <, EXPERIMENTS / 3);
+    g_assert_cmpint(arbitrate(10, 0.7).pairs, ==, 0);
+}
+
+static bool stays_in_l1(const char *shape, int recordings, double share_of_time, bool has_threads) {
+    UbTestFuture future = ub_test_record_future("counted.c", shape);
+    UbLab lab = lab_of(&future);
+    lab.footprints = has_threads ? ub_footprints_new() : NULL;
+    UbResidence *residence = ub_residence_new();
+    for (int i = 0; i < recordings; i++)
+        ub_residence_observe(residence, &lab, i * share_of_time, i);
+    bool stays = ub_stays_in_l1(residence);
+    ub_residence_free(residence);
+    g_clear_pointer(&lab.footprints, ub_footprints_free);
+    g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
+    return stays;
+}
+
+static void test_residence(void) {
+    g_assert_true(stays_in_l1("upwards", 10, 1, false));
+    g_assert_false(stays_in_l1("upwards", 2, 1, false));
+    g_assert_false(stays_in_l1("upwards", 10, 0.5, false));
+    g_assert_false(stays_in_l1("upwards", 10, 1, true));
+    g_assert_false(stays_in_l1("shared", 10, 1, false));
+    g_assert_false(stays_in_l1("non-temporal", 10, 1, false));
+    g_assert_false(stays_in_l1("one-set", 10, 1, false));
+}
+
+static void add_shapes(const char *group, const char *const shapes[], GTestDataFunc test) {
+    for (; *shapes; shapes++) {
+        g_autofree char *path = g_strconcat(group, *shapes, NULL);
+        g_test_add_data_func(path, *shapes, test);
+    }
+}
+
+int main(int argc, char **argv) {
+    g_test_init(&argc, &argv, NULL);
+    add_shapes("/bounds/exact/", UB_WORDS("upwards", "narrow", "downwards", "to-zero", "rotated"),
+               test_exact);
+    add_shapes("/bounds/inexact/", UB_WORDS("counter-as-index", "sentinel"), test_inexact);
+    g_test_add_func("/bounds/arbiter", test_arbiter);
+    g_test_add_func("/bounds/residence", test_residence);
+    return g_test_run();
+}
