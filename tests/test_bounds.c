@@ -15,14 +15,15 @@ static UbCourse *course_of_shape(const UbRecording *recording) {
     return ub_course_new(recording, (UbLoopPlace){piece->function, piece->loop});
 }
 
-static void run_twice(const UbLab *lab, const UbCourse *course, UbScout *scout, UbWindowKind kind,
-                      uint64_t registers[GENERAL_REGISTERS]) {
+static void run_windows(const UbLab *lab, const UbCourse *course, UbScout *scout, UbWindowKind kind,
+                        uint64_t registers[GENERAL_REGISTERS]) {
     int start = ub_arrival(course, 0)->step;
     g_assert_true(
         ub_scout_prepare(scout, lab, course, ub_step(lab->recording, start)->piece->bias, NULL));
     ub_recorder_seek(lab->recorder, start);
-    ub_scout_run(scout, lab, course, &(UbWindow){kind, .iterations = 1});
-    ub_scout_run(scout, lab, course, &(UbWindow){kind, .iterations = 123});
+    const int lengths[] = {1, 0, 123};
+    for (size_t i = 0; i < G_N_ELEMENTS(lengths); i++)
+        ub_scout_run(scout, lab, course, &(UbWindow){kind, .iterations = lengths[i]});
     g_assert_true(ub_sandbox_execute(lab->sandbox, NULL));
     memcpy(registers, ub_guest_cell(ub_sandbox_memory(lab->sandbox), GUEST_REGISTERS),
            GENERAL_REGISTERS * sizeof *registers);
@@ -36,8 +37,8 @@ static void test_exact(const void *shape) {
     UbScout *scout = ub_scout_new(course->place, true, NULL);
     g_assert_true(ub_scout_is_exact(scout, course));
     uint64_t by_limit[GENERAL_REGISTERS], by_countdown[GENERAL_REGISTERS];
-    run_twice(&lab, course, scout, UB_WINDOW_LONG, by_limit);
-    run_twice(&lab, course, scout, UB_WINDOW_UNTIMED, by_countdown);
+    run_windows(&lab, course, scout, UB_WINDOW_LONG, by_limit);
+    run_windows(&lab, course, scout, UB_WINDOW_UNTIMED, by_countdown);
     g_assert_cmpmem(by_limit, sizeof by_limit, by_countdown, sizeof by_countdown);
 
     g_autoptr(UbWindowPlan) plan = ub_scout_plan(scout, &lab, course, NULL);

@@ -55,7 +55,7 @@ typedef struct {
     UbCounting counting;
     bool copies_nest;
     /* With a stop cell, a counted loop has a second way in, at its header. From there it runs
-     * `at_exits` / `limit_step` iterations at its own speed, none of which may be an instance's
+     * `at_exits` / `limit_step` iterations at its own speed: at least one, and not an instance's
      * last. The step is 0 where there is no such way. */
     int limited_entry;
     int64_t limit_step;

@@ -92,7 +92,8 @@ bool ub_scout_prepare(UbScout *scout, const UbLab *lab, const UbCourse *course, 
 
 const UbGuestCommand *ub_scout_run(const UbScout *scout, const UbLab *lab, const UbCourse *course,
                                    const UbWindow *window) {
-    if (window->kind == UB_WINDOW_UNTIMED || !ub_scout_is_exact(scout, course))
+    if (window->kind == UB_WINDOW_UNTIMED || window->iterations == 0 ||
+        !ub_scout_is_exact(scout, course))
         return ub_sandbox_run(lab->sandbox, header_of(course), (uint64_t)window->iterations,
                               GUEST_STOPPED);
     return ub_sandbox_run(lab->sandbox, scout->limited_entry,
