@@ -84,10 +84,10 @@ static Rulings arbitrate(double headroom, double twin_over_scout) {
 }
 
 static void test_arbiter(void) {
-    g_assert_cmpint(arbitrate(1.4, 0.7).overruled, ==, EXPERIMENTS);
-    g_assert_cmpint(arbitrate(0.7, 1.4).overruled, ==, EXPERIMENTS);
+    g_assert_cmpint(arbitrate(1.4, 0.7).overruled, >=, EXPERIMENTS - 2);
+    g_assert_cmpint(arbitrate(0.7, 1.4).overruled, >=, EXPERIMENTS - 2);
     g_assert_cmpint(arbitrate(1.4, 1.03).overruled, ==, 0);
-    g_assert_cmpint(arbitrate(1.4, 1.03).pairs, <, EXPERIMENTS / 3);
+    g_assert_cmpint(arbitrate(1.4, 1.03).pairs, <, EXPERIMENTS / 8);
     g_assert_cmpint(arbitrate(10, 0.7).pairs, ==, 0);
 }
 

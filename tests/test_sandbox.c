@@ -1,4 +1,5 @@
 /* The sandbox runs a stopped thread's future, and the recorder tells what that was. */
+#include <math.h>
 #include <sys/wait.h>
 
 #include "runner/measure/series.h"
@@ -74,6 +75,24 @@ static void test_series_weighs_phases(void) {
     ub_series_clear(&series);
 }
 
+static double bound_error(int timings, double step) {
+    UbSeries series = ub_series_new();
+    for (int i = 0; i <= timings; i++) {
+        series.open = (UbStretch){{1, 0, 1}, .iterations = 100};
+        ub_series_add_timing(&series, (UbTiming){.seconds = exp(i % 2 * step), .intervals = 1});
+    }
+    double error = ub_series_bound_error(&series);
+    ub_series_clear(&series);
+    return error;
+}
+
+static void test_series_error(void) {
+    g_assert_true(isnan(bound_error(0, 0.4)));
+    g_assert_cmpfloat(bound_error(8, 0), ==, 0);
+    g_assert_cmpfloat_with_epsilon(bound_error(8, 0.4), 0.1, 1e-9);
+    g_assert_cmpfloat_with_epsilon(bound_error(32, 0.4), 0.05, 1e-9);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/sandbox/stores-stay-inside", test_stores_stay_inside);
@@ -81,5 +100,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/sandbox/fault-ends-recording", test_fault_ends_recording);
     g_test_add_func("/sandbox/endless-run-is-killed", test_endless_run_is_killed);
     g_test_add_func("/series/weighs-phases", test_series_weighs_phases);
+    g_test_add_func("/series/error", test_series_error);
     return g_test_run();
 }

@@ -8,8 +8,9 @@ static const double suspect_headroom = 0.85;
 /* On a logarithmic scale: a difference that is of no account, and the noise in one pair. */
 static const double tolerance = 0.08, noise = 0.2;
 
-/* A scout needs a longer recording, so a twin that agrees with it is soon checked only rarely. */
-enum { FIRST_PAIRS = 6, EXPERIMENTS_PER_PAIR = 8 };
+/* A pair costs as much as four twins. So one comes in this many experiments, or in that many once
+ * the two agree. */
+enum { FIRST_PAIRS = 2, SPACING_IN_DOUBT = 3, SPACING_IN_AGREEMENT = 16 };
 
 UbArbiter ub_arbiter_new(UbMethodChoice choice, const UbNest *nest) {
     UbArbiter arbiter = {.choice = choice};
@@ -22,15 +23,23 @@ static double mean_disagreement(const UbArbiter *arbiter) {
     return fabs(arbiter->log_disagreement) / arbiter->pairs;
 }
 
+static bool overrules_twin(const UbArbiter *arbiter) {
+    return mean_disagreement(arbiter) > tolerance + noise / sqrt(arbiter->pairs);
+}
+
+static bool is_pair_due(const UbArbiter *arbiter) {
+    bool agree = arbiter->pairs >= FIRST_PAIRS && mean_disagreement(arbiter) <= tolerance;
+    return overrules_twin(arbiter) ||
+           arbiter->experiments % (agree ? SPACING_IN_AGREEMENT : SPACING_IN_DOUBT) == 0;
+}
+
 bool ub_arbiter_wants_scout(UbArbiter *arbiter, double headroom) {
     if (arbiter->choice != UB_CHOOSE_BEST)
         return arbiter->choice != UB_CHOOSE_TWIN;
     arbiter->experiments++;
     arbiter->is_close_call = headroom < UB_CLEARLY_MEMORY;
     if (arbiter->has_exact_scout)
-        return arbiter->is_close_call &&
-               (arbiter->pairs < FIRST_PAIRS || mean_disagreement(arbiter) > tolerance ||
-                arbiter->experiments % EXPERIMENTS_PER_PAIR == 0);
+        return arbiter->is_close_call && is_pair_due(arbiter);
     arbiter->doubts_twin |= headroom < suspect_headroom;
     return arbiter->doubts_twin || (arbiter->is_close_call && arbiter->has_indirect_loads);
 }
@@ -51,8 +60,7 @@ UbMethod ub_arbiter_weigh(UbArbiter *arbiter, UbTiming *timing, UbTiming by_scou
     }
     arbiter->log_disagreement += log(timing->seconds / by_scout.seconds);
     arbiter->pairs++;
-    if (arbiter->choice == UB_CHOOSE_BOTH || by_scout.is_partial ||
-        mean_disagreement(arbiter) <= tolerance + noise / sqrt(arbiter->pairs))
+    if (arbiter->choice == UB_CHOOSE_BOTH || by_scout.is_partial || !overrules_twin(arbiter))
         return UB_METHOD_TWIN;
     *timing = by_scout;
     return UB_METHOD_SCOUT;

@@ -112,7 +112,7 @@ static void experiment(const UbTakenSample *sample, int index, const UbLab *lab)
     bool is_worth_a_retry = outcome != UB_OUTCOME_TIMED &&
                             2 * (unit->twin_timings + unit->scout_timings) + 2 >= unit->attempts;
     ub_pace_experiment(&record->pace, record->seconds, is_worth_a_retry ? 0 : seconds_since(start),
-                       sample->period, sample->busy_threads);
+                       sample->period, sample->busy_threads, ub_unit_is_in_doubt(unit));
     if (outcome == UB_OUTCOME_TIMED && inquires) {
         ub_unit_inquire(unit, lab, sample->loops[index].bias);
         ub_pace_inquiry(&record->pace, record->seconds, cost_since(sample, start));

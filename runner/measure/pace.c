@@ -9,7 +9,7 @@ static const double first_look = 0.002, smallest_share = 0.004;
 static const double hot_share = 0.05;
 
 static const double share_at_one_second = 0.02, largest_share = 0.25, least_share = 0.008;
-static const double inquiry_factor = 6;
+static const double doubt_factor = 3, inquiry_factor = 6;
 static const double shortest_pause = 0.006, usual_cost = 0.002;
 
 /* Other threads wait for the one that stands, and then pay for a glance and for changing cores. */
@@ -34,12 +34,12 @@ bool ub_pace_allows_survey(double seconds, double working_seconds, double all_se
 }
 
 /* One dear experiment has only met new code or a busy machine. */
-void ub_pace_experiment(UbPace *pace, double seconds, double cost, double period,
-                        int busy_threads) {
+void ub_pace_experiment(UbPace *pace, double seconds, double cost, double period, int busy_threads,
+                        bool is_in_doubt) {
     double steady_cost = fmin(cost, pace->last_cost > 0 ? pace->last_cost : usual_cost);
     double threads = busy_threads > 1 ? disturbance * busy_threads : 1;
-    double pause =
-        cost > 0 ? threads * fmax(steady_cost / share_after(seconds), shortest_pause) : 0;
+    double share = fmin((is_in_doubt ? doubt_factor : 1) * share_after(seconds), largest_share);
+    double pause = cost > 0 ? threads * fmax(steady_cost / share, shortest_pause) : 0;
     pace->next_try = seconds + pause;
     pace->rests_at =
         seconds + fmax(counting_share * pause, FEWEST_COUNTED_SAMPLES * period * busy_threads);

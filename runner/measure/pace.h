@@ -20,8 +20,9 @@ bool ub_pace_allows_survey(double seconds, double working_seconds, double all_se
                            double spent);
 
 /* After an experiment; a cost of 0 asks for another at once. `period` is that of one thread's
- * samples. */
-void ub_pace_experiment(UbPace *pace, double seconds, double cost, double period, int busy_threads);
+ * samples. A loop whose verdict is in doubt gets a larger share. */
+void ub_pace_experiment(UbPace *pace, double seconds, double cost, double period, int busy_threads,
+                        bool is_in_doubt);
 
 void ub_pace_inquiry(UbPace *pace, double seconds, double cost);
 

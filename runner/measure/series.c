@@ -67,6 +67,18 @@ double ub_series_recent_headroom(const UbSeries *series) {
     return bound > 0 ? original / bound : NAN;
 }
 
+double ub_series_bound_error(const UbSeries *series) {
+    double steps = 0, seconds = 0, squares = 0;
+    for (guint i = 1; i < series->closed->len; i++) {
+        const UbStretch *block = stretch(series, i);
+        double own = block->original.seconds + block->uncounted_seconds;
+        steps += pow(log(block->bound.seconds / block[-1].bound.seconds), 2);
+        seconds += own;
+        squares += own * own;
+    }
+    return sqrt(steps / (2 * (series->closed->len - 1.0)) * squares) / seconds;
+}
+
 /* A block lies between its own timing and the one before. */
 static double smoothed_bound(const UbSeries *series, guint index) {
     guint first = MAX(index, NEIGHBOURS) - NEIGHBOURS,

@@ -26,6 +26,9 @@ void ub_series_add_timing(UbSeries *series, UbTiming timing);
 /* Over the last few blocks; NAN at first. */
 double ub_series_recent_headroom(const UbSeries *series);
 
+/* The relative standard error of the total bound, from the steps between timings; or NAN. */
+double ub_series_bound_error(const UbSeries *series);
+
 /* Appends UbTimeBlock, and returns the iterations in them. */
 double ub_series_list_blocks(const UbSeries *series, GArray *blocks);
 

@@ -82,6 +82,12 @@ bool ub_unit_is_slowed(const UbUnit *unit) {
            unit->probe->counting.kind != UB_COUNT_BY_INDUCTION;
 }
 
+bool ub_unit_is_in_doubt(const UbUnit *unit) {
+    static const double tolerable_error = 0.06;
+    return ub_series_recent_headroom(&unit->series) < UB_CLEARLY_MEMORY &&
+           ub_series_bound_error(&unit->series) > tolerable_error;
+}
+
 static double trip_count(const UbUnit *unit) {
     return unit->entries > 0 ? unit->iterations / unit->entries : NAN;
 }

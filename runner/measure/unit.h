@@ -39,6 +39,9 @@ void ub_unit_free(UbUnit *unit);
 /* Whether its probe adds a noticeable part to each iteration. */
 bool ub_unit_is_slowed(const UbUnit *unit);
 
+/* Whether more timings could change its verdict. */
+bool ub_unit_is_in_doubt(const UbUnit *unit);
+
 typedef enum {
     UB_OUTCOME_TIMED,
     UB_OUTCOME_FAILED,
