@@ -79,7 +79,7 @@ static double bound_error(int timings, double step) {
     UbSeries series = ub_series_new();
     for (int i = 0; i <= timings; i++) {
         series.open = (UbStretch){{1, 0, 1}, .iterations = 100};
-        ub_series_add_timing(&series, (UbTiming){.seconds = exp(i % 2 * step), .intervals = 1});
+        ub_series_add_timing(&series, (UbTiming){.seconds = 1 - i % 2 * step, .intervals = 1});
     }
     double error = ub_series_bound_error(&series);
     ub_series_clear(&series);
@@ -93,6 +93,22 @@ static void test_series_error(void) {
     g_assert_cmpfloat_with_epsilon(bound_error(32, 0.4), 0.05, 1e-9);
 }
 
+static void test_series_survives_interruption(void) {
+    enum { TIMINGS = 25 };
+    UbSeries series = ub_series_new();
+    for (int i = 0; i < TIMINGS; i++) {
+        series.open = (UbStretch){{1, 0, 1}, .iterations = 1};
+        ub_series_add_timing(&series, (UbTiming){i == TIMINGS / 2 ? 10 : 1, .intervals = 1});
+    }
+    g_autoptr(UbResult) result = ub_result_new();
+    UbLoopResult *loop = ub_result_add_loop(result);
+    ub_series_list_blocks(&series, loop->blocks);
+    UbSampledTime bound = ub_loop_total(loop, UB_TIME_BOUND);
+    g_assert_cmpfloat_with_epsilon(bound.seconds / TIMINGS, 1, 0.05);
+    g_assert_cmpfloat(sqrt(bound.variance) / bound.seconds, <, 0.05);
+    ub_series_clear(&series);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/sandbox/stores-stay-inside", test_stores_stay_inside);
@@ -101,5 +117,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/sandbox/endless-run-is-killed", test_endless_run_is_killed);
     g_test_add_func("/series/weighs-phases", test_series_weighs_phases);
     g_test_add_func("/series/error", test_series_error);
+    g_test_add_func("/series/survives-interruption", test_series_survives_interruption);
     return g_test_run();
 }

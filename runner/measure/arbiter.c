@@ -5,8 +5,9 @@
 /* A twin does no more work than its loop, so a slower one has met a quirk of the processor. */
 static const double suspect_headroom = 0.85;
 
-/* On a logarithmic scale: a difference that is of no account, and the noise in one pair. */
-static const double tolerance = 0.08, noise = 0.2;
+/* On a logarithmic scale: a difference that is of no account, the noise in one pair, and the
+ * difference beyond which one of the two was probably interrupted. */
+static const double tolerance = 0.08, noise = 0.2, largest_quirk = 0.6;
 
 /* A pair costs as much as four twins. So one comes in this many experiments, or in that many once
  * the two agree. */
@@ -58,7 +59,10 @@ UbMethod ub_arbiter_weigh(UbArbiter *arbiter, UbTiming *timing, UbTiming by_scou
         timing->seconds = compromise(arbiter, timing->seconds, by_scout.seconds);
         return UB_METHOD_TWIN;
     }
-    arbiter->log_disagreement += log(timing->seconds / by_scout.seconds);
+    double disagreement = log(timing->seconds / by_scout.seconds);
+    arbiter->log_disagreement += arbiter->choice == UB_CHOOSE_BOTH
+                                     ? disagreement
+                                     : CLAMP(disagreement, -largest_quirk, largest_quirk);
     arbiter->pairs++;
     if (arbiter->choice == UB_CHOOSE_BOTH || by_scout.is_partial || !overrules_twin(arbiter))
         return UB_METHOD_TWIN;

@@ -67,12 +67,17 @@ double ub_series_recent_headroom(const UbSeries *series) {
     return bound > 0 ? original / bound : NAN;
 }
 
+/* Below 1 however slow a timing is. One that was interrupted weighs no more in a harmonic mean. */
+static double relative_difference(double one, double other) {
+    return fabs(one - other) / fmax(one, other);
+}
+
 double ub_series_bound_error(const UbSeries *series) {
     double steps = 0, seconds = 0, squares = 0;
     for (guint i = 1; i < series->closed->len; i++) {
         const UbStretch *block = stretch(series, i);
         double own = block->original.seconds + block->uncounted_seconds;
-        steps += pow(log(block->bound.seconds / block[-1].bound.seconds), 2);
+        steps += pow(relative_difference(block->bound.seconds, block[-1].bound.seconds), 2);
         seconds += own;
         squares += own * own;
     }
@@ -107,7 +112,9 @@ double ub_series_list_blocks(const UbSeries *series, GArray *blocks) {
         UbTimeBlock block = {
             .times = {[UB_TIME_ORIGINAL] = work.original,
                       [UB_TIME_BOUND] = {work.iterations * bound,
-                                         pow(work.iterations * (work.bound.seconds - bound), 2),
+                                         pow(work.iterations * bound *
+                                                 relative_difference(work.bound.seconds, bound),
+                                             2),
                                          work.bound.intervals}}};
         g_array_append_vals(blocks, &block, work.iterations > 0);
         iterations += work.iterations;

@@ -15,6 +15,10 @@ static const double smallest_share = 0.01;
 enum { NUMBERS_COLUMNS = 53, VERDICT_COLUMNS = 9, GAP = 2 };
 enum { LOOP_COLUMNS = UB_TERMINAL_COLUMNS - NUMBERS_COLUMNS - VERDICT_COLUMNS };
 
+char *ub_format_share(double share) {
+    return isfinite(share) ? g_strdup_printf("%.0f%%", share * PERCENT) : g_strdup("?");
+}
+
 char *ub_format_seconds(double seconds) {
     if (isnan(seconds))
         return g_strdup("?");

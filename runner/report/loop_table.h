@@ -7,6 +7,9 @@
 /* Ends with an empty line. Appends nothing for a result without loops. */
 void ub_append_loop_table(GString *out, const UbResult *result, bool colour);
 
+/* Such as "12%", and "?" for NAN. The caller frees it. */
+char *ub_format_share(double share);
+
 /* Such as "0.75 s" or "12 ms", and "?" for NAN. The caller frees it. */
 char *ub_format_seconds(double seconds);
 

@@ -67,16 +67,12 @@ char *ub_describe_job(const UbResult *result) {
     return text->len > 0 ? g_strdup(text->str + 1) : NULL;
 }
 
-static char *format_share(double share) {
-    return isfinite(share) ? g_strdup_printf("%.0f%%", share * PERCENT) : g_strdup("?");
-}
-
 static void append_rank(GString *out, const UbRankResult *rank) {
     g_autofree char *number = g_strdup_printf("%d", rank->rank);
     g_autofree char *seconds = ub_format_seconds(rank->seconds);
-    g_autofree char *computing = format_share(rank->computing_share);
-    g_autofree char *stalls = format_share(rank->stall_share);
-    g_autofree char *waiting = format_share(rank->waiting_share);
+    g_autofree char *computing = ub_format_share(rank->computing_share);
+    g_autofree char *stalls = ub_format_share(rank->stall_share);
+    g_autofree char *waiting = ub_format_share(rank->waiting_share);
     g_autofree char *whole = rank->waits->len > 0 && rank->waiting_share >= smallest_share
                                  ? ub_describe_wait(rank->waits->pdata[0])
                                  : g_strdup("-");
@@ -117,7 +113,8 @@ static void append_waits(GString *out, const UbResult *result) {
             break;
         if (shown == 0)
             g_string_append_printf(out, WAIT_FORMAT, "WAITING", "SHARE", "CALL");
-        g_autofree char *seconds = ub_format_seconds(wait->seconds), *percent = format_share(share);
+        g_autofree char *seconds = ub_format_seconds(wait->seconds),
+                        *percent = ub_format_share(share);
         g_autofree char *whole = ub_describe_wait(wait);
         g_autofree char *place = ub_fit_text(whole, UB_TERMINAL_COLUMNS - WAIT_COLUMNS);
         g_string_append_printf(out, WAIT_FORMAT, seconds, percent, place);

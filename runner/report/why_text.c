@@ -119,10 +119,6 @@ char *ub_format_bytes(double bytes) {
     return g_strdup_printf("%.*f %s", unit > 0 && fabs(bytes) < 100, bytes, units[unit]);
 }
 
-static char *format_share(double share) {
-    return isfinite(share) ? g_strdup_printf("%.0f%%", share * PERCENT) : g_strdup("?");
-}
-
 static char *format_cause(const UbArrayResult *array) {
     if (array->cause == UB_CAUSE_SHARING)
         return g_strconcat(array->sharing == UB_SHARING_FALSE ? "false" : "true", " sharing",
@@ -137,11 +133,11 @@ static char *format_cause(const UbArrayResult *array) {
 static void append_array(GString *out, const UbLoopResult *loop, const UbArrayResult *array) {
     g_autofree char *name = ub_fit_text(ub_array_label(array), NAME_COLUMNS);
     g_autofree char *time = ub_format_seconds(array->stall_share * loop->gain_seconds);
-    g_autofree char *share = format_share(array->stall_share);
+    g_autofree char *share = ub_format_share(array->stall_share);
     g_autofree char *stride = isfinite(array->stride) ? ub_format_bytes(array->stride)
                                                       : g_strdup(ub_pattern_names[array->pattern]);
     g_autofree char *footprint = ub_format_bytes(array->footprint);
-    g_autofree char *use = format_share(array->line_use);
+    g_autofree char *use = ub_format_share(array->line_use);
     g_autofree char *cause = format_cause(array);
     g_string_append_printf(out, "  %s" ROW_FORMAT, name, NAME_COLUMNS - ub_text_width(name), "",
                            time, share, stride, footprint, use, cause);

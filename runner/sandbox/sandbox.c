@@ -1,12 +1,12 @@
 #include "runner/sandbox/sandbox.h"
 
 #include <gsl/gsl_statistics_double.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "runner/machine/affinity.h"
 #include "runner/trace/proc.h"
 #include "ubound/target.h"
 
@@ -144,11 +144,8 @@ static void list_ranges(UbSandbox *sandbox) {
 }
 
 static void move_to_core(UbSandbox *sandbox, int core) {
-    cpu_set_t cores;
-    CPU_ZERO(&cores);
-    CPU_SET(core, &cores);
     if (core != sandbox->core)
-        sched_setaffinity(sandbox->guest.pid, sizeof cores, &cores);
+        ub_pin_to_core(sandbox->guest.pid, core);
     sandbox->core = core;
 }
 

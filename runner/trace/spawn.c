@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/seccomp.h>
-#include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "runner/machine/affinity.h"
 #include "runner/trace/proc.h"
 
 enum { YAMA_ADMIN_ONLY = 2, YAMA_NEVER = 3 };
@@ -38,13 +38,6 @@ static bool redirect(int target, const char *path, int flags) {
     return opened == target || (opened >= 0 && dup2(opened, target) >= 0 && close(opened) == 0);
 }
 
-static bool pin(int core) {
-    cpu_set_t cores;
-    CPU_ZERO(&cores);
-    CPU_SET(core, &cores);
-    return sched_setaffinity(0, sizeof cores, &cores) == 0;
-}
-
 /* Returns only after a failure, with the step that failed. */
 static Step become_program(const UbProgram *program) {
     if (program->input && !redirect(STDIN_FILENO, program->input, O_RDONLY))
@@ -52,7 +45,7 @@ static Step become_program(const UbProgram *program) {
     if (program->discards_output && !(redirect(STDOUT_FILENO, "/dev/null", O_WRONLY) &&
                                       redirect(STDERR_FILENO, "/dev/null", O_WRONLY)))
         return STEP_OUTPUT;
-    if (program->is_pinned && !pin(program->core))
+    if (program->is_pinned && !ub_pin_to_core(0, program->core))
         return STEP_PIN;
     /* execvp would hand a file that is no program to a shell. */
     if (strchr(program->argv[0], '/'))
