@@ -68,6 +68,7 @@ static void judge_member(const UbTakenSample *sample, UbLoopRecord *owner, const
     bool is_long = outcome == UB_OUTCOME_TOO_LONG ||
                    ub_suits_twin_alone(course, sample->director->setup->method);
     ub_judge_member(owner, member, is_long);
+    owner->unit->series.has_changed |= ub_stands_alone(owner, member);
 }
 
 /* The time of a loop that stands alone, or of a run time, is not the owner's. So its bound is not

@@ -31,6 +31,7 @@ static void merge(UbStretch *sum, const UbStretch *more, int weight) {
     add_work(sum, more);
     sum->bound.seconds = (weight + 1) / (weight / sum->bound.seconds + 1 / more->bound.seconds);
     sum->bound.intervals += more->bound.intervals;
+    sum->follows_change |= more->follows_change;
 }
 
 static void halve(UbSeries *series) {
@@ -46,6 +47,8 @@ void ub_series_add_timing(UbSeries *series, UbTiming timing) {
     /* Time without iterations was spent where the probe does not count. */
     UbStretch ended = series->open.iterations > 0 ? series->open : (UbStretch){0};
     ended.bound = timing;
+    ended.follows_change = series->has_changed;
+    series->has_changed = false;
     series->open = (UbStretch){0};
     if (series->in_last_block % series->per_block != 0) {
         merge(stretch(series, series->closed->len - 1), &ended, series->in_last_block++);
@@ -86,8 +89,12 @@ double ub_series_bound_error(const UbSeries *series) {
 
 /* A block lies between its own timing and the one before. */
 static double smoothed_bound(const UbSeries *series, guint index) {
-    guint first = MAX(index, NEIGHBOURS) - NEIGHBOURS,
-          end = MIN(index + NEIGHBOURS, series->closed->len);
+    guint first = index, end = index + 1;
+    while (first > 0 && first + NEIGHBOURS > index && !stretch(series, first)->follows_change)
+        first--;
+    while (end < MIN(index + NEIGHBOURS, series->closed->len) &&
+           !stretch(series, end)->follows_change)
+        end++;
     double rates = 0;
     for (guint i = first; i < end; i++)
         rates += 1 / stretch(series, i)->bound.seconds;

@@ -10,12 +10,14 @@ typedef struct {
     double iterations;
     double uncounted_seconds; /* while the probe was out; the counted time stands for it too */
     UbTiming bound;
+    bool follows_change; /* so the timings before it say nothing about it */
 } UbStretch;
 
 typedef struct {
     UbStretch open; /* since the last timing */
     GArray *closed;
     int per_block, in_last_block; /* timings; more than one in a long run, to bound the memory */
+    bool has_changed;             /* since the last timing, in what an iteration includes */
 } UbSeries;
 
 UbSeries ub_series_new(void);

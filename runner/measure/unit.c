@@ -15,6 +15,10 @@ enum { FEWEST_ENTRIES = 20, ATTEMPTS_PER_CENSUS = 8 };
 static const double tolerable_signal_share = 0.1;
 static const double fewest_successes = 0.3, smallest_measured_share = 0.25;
 
+/* Long iterations are never timed, so the rest make the bound too low by as much as their share. */
+static const double most_overlong = 0.4;
+static const char too_long[] = "has iterations that are too long to record";
+
 void ub_lab_record_far(const UbLab *lab) {
     ub_recorder_extend(lab->recorder, FAR_STEPS, FAR_PAGES);
 }
@@ -146,9 +150,11 @@ static UbOutcome time_loop(UbUnit *unit, const UbLab *lab, uint64_t bias, UbTimi
     ub_recorder_extend(lab->recorder, is_far ? FAR_STEPS : NEAR_STEPS,
                        is_far ? FAR_PAGES : NEAR_PAGES);
     g_autoptr(UbCourse) course = ub_course_new(lab->recording, unit->place);
-    if (is_far && course->arrivals->len == 0 && !lab->recording->obstacle &&
-        ub_course_stays_inside(course)) {
-        ub_fail(error, UB_ERROR_REFUSED, "has iterations that are too long to record");
+    bool is_overlong = is_far && course->iterations == 0 && !lab->recording->obstacle &&
+                       ub_course_stays_inside(course);
+    unit->overlong_attempts += is_overlong;
+    if (is_overlong && course->arrivals->len == 0) {
+        ub_fail(error, UB_ERROR_REFUSED, "%s", too_long);
         return UB_OUTCOME_TOO_LONG;
     }
     if (is_far || unit->attempts % ATTEMPTS_PER_CENSUS == 0)
@@ -194,6 +200,8 @@ static void describe_string(const UbUnit *unit, double iteration_seconds, UbLoop
 }
 
 static char *explain_poor_coverage(const UbUnit *unit, double measured, double seconds) {
+    if (unit->overlong_attempts > most_overlong * unit->attempts)
+        return g_strdup(too_long);
     bool often_failed =
         unit->twin_timings + unit->scout_timings < fewest_successes * unit->attempts;
     if (unit->last_failure && (often_failed || measured < smallest_measured_share * seconds))

@@ -24,6 +24,7 @@ typedef struct {
     double iterations, entries; /* all that the probe has counted */
     int counted_samples;
     int attempts, twin_timings, scout_timings, partial_timings;
+    int overlong_attempts; /* whose recording held no whole iteration */
     double signal_seconds; /* that its thread has lost to signals, roughly */
     double last_bound;
     bool twin_has_failed;     /* in the last experiment, or was overruled */
