@@ -99,6 +99,17 @@ static void test_repeated_rank(void) {
     g_assert_cmpfloat(result->programs[UB_ORIGINAL].cpu_seconds, ==, 4);
 }
 
+static void test_data_in_l1_in_some_runs(void) {
+    for (int resident_runs = 1; resident_runs <= 2; resident_runs++) {
+        UbResult *runs[] = {rank_result(0, "f", 3, 1), rank_result(0, "f", 1, 1)};
+        for (int i = 0; i < resident_runs; i++)
+            ((UbLoopResult *)runs[i]->loops->pdata[0])->stays_in_l1 = true;
+        g_autoptr(UbResult) result = job_of(runs[0], runs[1]);
+        g_assert_cmpint(((const UbLoopResult *)result->loops->pdata[0])->stays_in_l1, ==,
+                        resident_runs == 2);
+    }
+}
+
 static void test_unequal_repeats(void) {
     g_autoptr(UbMerger) merger = ub_merger_new();
     for (int file = 0; file < 3; file++)
@@ -153,5 +164,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/ranks/rank-without-verdict", test_rank_without_verdict);
     g_test_add_func("/ranks/many-ranks", test_many_ranks);
     g_test_add_func("/ranks/access-split", test_access_split);
+    g_test_add_func("/ranks/data-in-l1-in-some-runs", test_data_in_l1_in_some_runs);
     return g_test_run();
 }

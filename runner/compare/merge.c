@@ -21,7 +21,7 @@ typedef struct {
     UbInterval bound; /* of the judged seconds; `low` goes with the low headroom */
     double samples, threads, access_seconds, stall_seconds;
     double all_elapsed, most_elapsed, least_seconds;
-    bool partial;
+    bool partial, may_miss;
     char *reason; /* of a part without a verdict */
 } LoopSum;
 
@@ -101,6 +101,7 @@ static void add_loop(UbMerger *merger, const UbResult *part, UbLoopResult *loop,
     loop->seconds *= weight;
     sum->seconds += loop->seconds;
     sum->samples += loop->samples;
+    sum->may_miss |= !loop->stays_in_l1;
     sum->threads += weight * loop->threads;
     sum->access_seconds += weight * loop->access_seconds;
     sum->stall_seconds +=
@@ -180,6 +181,7 @@ static UbLoopResult *finish_loop(LoopSum *sum, bool has_ranks) {
     loop->seconds = sum->seconds;
     loop->samples = add_counts(sum->samples, 0);
     loop->threads = add_counts(fmax(round(sum->threads), sum->threads > 0), 0);
+    loop->stays_in_l1 = !sum->may_miss;
     loop->access_seconds = sum->access_seconds;
     loop->stall_seconds = sum->access_seconds > 0 ? sum->stall_seconds : NAN;
     loop->elapsed_seconds = has_ranks ? sum->most_elapsed : sum->all_elapsed;
