@@ -74,7 +74,8 @@ static void save(UbTestFolder *folder, const char *name, double seconds, double 
     result->has_ended = true;
     result->wait_status = W_EXITCODE(status, 0);
     ub_judge(result);
-    g_assert_true(ub_write_result(result, ub_test_path(folder, name), NULL));
+    json_auto_t *json = ub_result_to_json(result);
+    g_assert_true(ub_write_json(ub_test_path(folder, name), json, NULL));
 }
 
 #define DIFF(folder, ...) ub_test_run(folder, UB_WORDS(ub_test_ubound(), "diff", __VA_ARGS__))

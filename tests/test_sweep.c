@@ -150,12 +150,10 @@ static void test_private_tree(void) {
     ub_test_write(folder, "src/k.c", "int main(void) { return N - N; }\n");
     ub_test_write(folder, "result", "mine");
     ub_test_write(folder, "logs/last", "mine");
-    UB_RUN_OK(folder, "truncate", "-s", "100M", "large");
     ub_test_write(folder, "s.ini",
                   "[benchmark k]\nn = 1; 2\nbuild = make -C src k CFLAGS=-DN={n}\n"
                   "run = sh -c 'src/k && echo >result && echo >logs/last'\n");
     const UbTestRun *run = UB_RUN_OK(folder, SWEEP("s.ini", "--strict"));
-    ub_assert_contains(run->err, "too large to copy");
     ub_assert_contains(run->out, "same binary");
     g_assert_false(ub_test_exists(folder, "src/k"));
     g_assert_cmpstr(ub_test_read(folder, "result"), ==, "mine");
@@ -172,6 +170,63 @@ static void test_private_tree(void) {
     ub_assert_contains(UB_RUN_OK(folder, SWEEP("s.ini"))->err,
                        "2 runs to redo: a command or a source");
     ub_assert_contains(UB_RUN_OK(folder, "ls", "out/runs")->out, ".outdated");
+}
+
+static void test_originals_stay(void) {
+    static const char *const suites[] = {"", "directory = .\nbuild = true\n"};
+    for (size_t i = 0; i < G_N_ELEMENTS(suites); i++) {
+        g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+        UB_RUN_OK(folder, "sh", "-ec",
+                  "mkdir -p top/s/many top/far/in; cd top/s\n"
+                  "for f in plain many/0 ../file ../far/in/file ../far/beside ../named; do\n"
+                  "  echo mine >$f; done\n"
+                  "(cd many; touch $(seq 400)); echo mine >large; head -c 70M /dev/zero >>large\n"
+                  "echo mine >holes; truncate -s 9M holes; echo end >>holes\n"
+                  "ln ../file hard; ln -s ../file out; ln -s out chain; ln -s $PWD/plain absolute\n"
+                  "ln -s ../far/in folder; ln -s ../new dangling; ln -s loop loop; ln -s .. up\n"
+                  "ln -s /dev/null null");
+        ub_test_write(
+            folder, "top/s/run.sh",
+            "set -e; test -c null; test $(tail -c 4 holes) = end\n"
+            "files='large holes many/0 hard chain absolute folder/file folder/../beside'\n"
+            "for f in $files $1; do test $(head -c 4 $f) = mine; done\n"
+            "for f in $files $1 dangling; do echo lost >$f; done\n"
+            "test $(cat plain) = lost; test $(cat out) = lost\n"
+            "for f in .. ../.. ../../.. ../../../..; do echo lost >$f/top/file || :; done");
+        g_autofree char *suite =
+            g_strconcat("[benchmark x]\nrun = sh run.sh ../named\n", suites[i], NULL);
+        ub_test_write(folder, "top/s/s.ini", suite);
+        const char *const *survey = UB_WORDS("find", "top", "-printf", "%p %s %T@\n");
+        const char *before = ub_test_run_ok(folder, survey)->out;
+        ub_assert_lacks(UB_RUN_OK(folder, SWEEP("top/s/s.ini", "--strict"))->err, "warning");
+        g_assert_cmpstr(ub_test_run_ok(folder, survey)->out, ==, before);
+    }
+}
+
+static void test_large_folder(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    UB_RUN_OK(folder, "sh", "-c", "mkdir many && cd many && touch $(seq 10001)");
+    ub_test_write(folder, "run.sh", "echo lost >many/1");
+    ub_test_write(folder, "s.ini", "[benchmark x]\nrun = sh run.sh\n");
+    const UbTestRun *run = UB_RUN_OK(folder, SWEEP("s.ini"));
+    ub_assert_contains(run->err, "do not see files such as many");
+    ub_assert_contains(ub_test_read(folder, "out/results.csv"), "\nx,failed,");
+    ub_test_write(folder, "s.ini", "[benchmark x]\nrun = sh run.sh\ninputs = many\n");
+    ub_assert_lacks(UB_RUN_OK(folder, SWEEP("s.ini", "--strict"))->err, "do not see");
+    g_assert_cmpstr(ub_test_read(folder, "many/1"), ==, "");
+}
+
+static void test_table_cannot_be_written(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    ub_test_write(folder, "s.ini", "[benchmark first]\nrun = true\n");
+    UB_RUN_OK(folder, SWEEP("s.ini"));
+    UB_RUN_OK(folder, "ln", "-sf", "/dev/full", "out/results.csv");
+    ub_test_write(folder, "s.ini", "[benchmark second]\nrun = true\n");
+    const UbTestRun *run = ub_test_run(folder, UB_WORDS(SWEEP("s.ini")));
+    g_assert_cmpint(run->status, ==, 1);
+    ub_assert_contains(run->err, "cannot write out/results.csv");
+    ub_assert_contains(run->out, "1 ok");
+    ub_assert_contains(ub_test_read(folder, "out/index.html"), "second");
 }
 
 static void test_what_is_redone(void) {
@@ -248,6 +303,9 @@ int main(int argc, char **argv) {
     g_test_add_func("/sweep/foreign-folder", test_foreign_folder);
     g_test_add_func("/sweep/first-format", test_first_format);
     g_test_add_func("/sweep/private-tree", test_private_tree);
+    g_test_add_func("/sweep/originals-stay", test_originals_stay);
+    g_test_add_func("/sweep/large-folder", test_large_folder);
+    g_test_add_func("/sweep/table-cannot-be-written", test_table_cannot_be_written);
     g_test_add_func("/sweep/what-is-redone", test_what_is_redone);
     g_test_add_func("/sweep/output", test_output);
     g_test_add_func("/sweep/advice-names-the-key", test_advice_names_the_key);

@@ -29,7 +29,7 @@ static void clear_options(Options *options) {
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, clear_options)
 
-static bool check_options(const Options *options, GError **error) {
+static bool check_options(Options *options, GError **error) {
     const UbOperands *operands = &options->operands;
     if (operands->before_separator > UB_SIDE_COUNT)
         return ub_fail(error, UB_ERROR_INPUT,
@@ -39,11 +39,11 @@ static bool check_options(const Options *options, GError **error) {
     if (options->input && !g_file_test(options->input, G_FILE_TEST_IS_REGULAR))
         return ub_fail(error, UB_ERROR_INPUT, "--input needs a regular file, and %s is none",
                        options->input);
-    const char *inputs[] = {operands->items[UB_ORIGINAL], operands->items[UB_PATCHED],
-                            options->input, NULL};
+    const UbInputs inputs = {(const char *const[]){options->input, NULL},
+                             (const char *const *)operands->items};
     return ub_check_seconds("--timeout", options->timeout, error) &&
            ub_check_seconds("--budget", options->budget, error) &&
-           ub_check_result_files(&options->files, inputs, error);
+           ub_check_result_files(&options->files, &inputs, error);
 }
 
 static bool parse_options(int argc, char **argv, Options *options, GError **error) {
@@ -115,10 +115,11 @@ static void warn_of_limits(UbResult *result, double budget) {
 }
 
 static bool report(const UbResult *result, const UbResultFiles *files, GError **error) {
+    bool is_written = ub_write_result_files(files, result, error);
     FILE *stream = ub_stream_beside(files);
     g_autofree char *text = ub_result_to_text(result, ub_wants_colour(stream));
     fputs(text, stream);
-    return ub_write_result_files(files, result, error);
+    return is_written;
 }
 
 bool ub_command_compare(int argc, char **argv, G_GNUC_UNUSED int *status, GError **error) {

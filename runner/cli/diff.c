@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "runner/cli/cli.h"
+#include "runner/cli/result_files.h"
 #include "runner/report/difference.h"
 #include "runner/report/result_reader.h"
 
@@ -40,19 +41,22 @@ static bool check_growth(const UbDifference *difference, double limit, GError **
                    change->growth * PERCENT, limit * PERCENT);
 }
 
-static bool report(const UbDifference *difference, const char *json_path, GError **error) {
+static bool report(const UbDifference *difference, const UbResultFiles *files, GError **error) {
+    json_auto_t *json = files->json ? ub_difference_to_json(difference) : NULL;
+    bool is_written = ub_write_json_file(files, json, error);
     g_autofree char *text = ub_difference_to_text(difference);
-    fputs(text, ub_report_stream(json_path));
-    json_auto_t *json = json_path ? ub_difference_to_json(difference) : NULL;
-    return !json || ub_write_json(json_path, json, error);
+    fputs(text, ub_stream_beside(files));
+    return is_written;
 }
 
 bool ub_command_diff(int argc, char **argv, G_GNUC_UNUSED int *status, GError **error) {
-    g_autofree char *json = NULL, *limit_text = NULL;
+    g_auto(UbResultFiles) files = {0};
+    g_autofree char *limit_text = NULL;
     const GOptionEntry entries[] = {
         {"fail-over", 0, 0, G_OPTION_ARG_FILENAME, &limit_text,
          "Exit with 1 if the program or a hot loop got this much slower", "PERCENT"},
-        {"json", 0, 0, G_OPTION_ARG_FILENAME, &json, "Also write the difference to FILE", "FILE"},
+        {"json", 0, 0, G_OPTION_ARG_FILENAME, &files.json, "Also write the difference to FILE",
+         "FILE"},
         G_OPTION_ENTRY_NULL,
     };
     const UbUsage usage = {
@@ -68,14 +72,15 @@ bool ub_command_diff(int argc, char **argv, G_GNUC_UNUSED int *status, GError **
     double limit;
     if (!ub_parse_options(&usage, argc, argv, &paths, error) ||
         !parse_limit(limit_text, &limit, error) ||
-        !ub_check_output(json, (const char *const *)paths.items, error))
+        !ub_check_result_files(&files, &(UbInputs){.paths = (const char *const *)paths.items},
+                               error))
         return false;
     g_autoptr(UbResult) before = ub_read_result(paths.items[UB_BEFORE], error);
     g_autoptr(UbResult) after = before ? ub_read_result(paths.items[UB_AFTER], error) : NULL;
     if (!after)
         return false;
     g_autoptr(UbDifference) difference = ub_difference_new(before, after);
-    return report(difference, json, error) &&
+    return report(difference, &files, error) &&
            (!limit_text ||
             (check_runs(paths.items, difference, error) && check_growth(difference, limit, error)));
 }

@@ -1,17 +1,18 @@
 /* ubound fit: a complexity formula for each hot loop of a sweep. */
 #include "runner/cli/cli.h"
+#include "runner/cli/result_files.h"
 #include "runner/fit/show.h"
 #include "runner/sweep/load.h"
 
 typedef struct {
-    char *formula, *json, *extra_p;
+    UbResultFiles files;
+    char *formula;
     char **points, **benchmarks, **functions;
 } Options;
 
 static void clear_options(Options *options) {
     g_free(options->formula);
-    g_free(options->json);
-    g_free(options->extra_p);
+    ub_result_files_clear(&options->files);
     g_strfreev(options->points);
     g_strfreev(options->benchmarks);
     g_strfreev(options->functions);
@@ -29,9 +30,9 @@ static bool parse(int argc, char **argv, Options *options, UbOperands *operands,
          "Only benchmarks that match; may be repeated", "PATTERN"},
         {"function", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->functions,
          "Only loops in functions that match; may be repeated", "PATTERN"},
-        {"json", 0, 0, G_OPTION_ARG_FILENAME, &options->json, "Also write the fits to FILE",
+        {"json", 0, 0, G_OPTION_ARG_FILENAME, &options->files.json, "Also write the fits to FILE",
          "FILE"},
-        {"extra-p", 0, 0, G_OPTION_ARG_FILENAME, &options->extra_p,
+        {"extra-p", 0, 0, G_OPTION_ARG_FILENAME, &options->files.text,
          "Also write the measurements as Extra-P's JSON Lines", "FILE"},
         G_OPTION_ENTRY_NULL,
     };
@@ -49,28 +50,27 @@ static bool parse(int argc, char **argv, Options *options, UbOperands *operands,
     return ub_parse_options(&usage, argc, argv, operands, error);
 }
 
-static bool check_outputs(const Options *options, const char *folder, const UbSweep *sweep,
+static bool check_outputs(Options *options, const char *folder, const UbSweep *sweep,
                           GError **error) {
-    if (options->json && g_strcmp0(options->json, options->extra_p) == 0)
-        return ub_fail(error, UB_ERROR_INPUT, "--json and --extra-p both name %s", options->json);
-    g_autoptr(GPtrArray) inputs = g_ptr_array_new_null_terminated(1, g_free, true);
-    g_ptr_array_add(inputs, g_build_filename(folder, UB_SWEEP_MANIFEST, NULL));
-    g_ptr_array_add(inputs, g_build_filename(folder, "results.csv", NULL));
-    g_ptr_array_add(inputs, g_build_filename(folder, "index.html", NULL));
-    for (guint i = 0; i < sweep->runs->len; i++)
-        g_ptr_array_add(
-            inputs, g_build_filename(folder, ((UbSweepRun *)sweep->runs->pdata[i])->file, NULL));
-    return ub_check_output(options->json, (const char *const *)inputs->pdata, error) &&
-           ub_check_output(options->extra_p, (const char *const *)inputs->pdata, error);
+    g_auto(GStrv) results = ub_sweep_files(folder, sweep);
+    g_autofree char *table = g_build_filename(folder, "results.csv", NULL);
+    g_autofree char *page = g_build_filename(folder, "index.html", NULL);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_addv(builder, (const char **)results);
+    g_strv_builder_add_many(builder, table, page, NULL);
+    g_auto(GStrv) paths = g_strv_builder_end(builder);
+    return ub_check_result_files(&options->files, &(UbInputs){.paths = (const char *const *)paths},
+                                 error);
 }
 
-static bool report(const UbFit *fit, const Options *options, GError **error) {
+static bool report(const UbFit *fit, const UbResultFiles *files, GError **error) {
+    json_auto_t *json = files->json ? ub_fit_to_json(fit) : NULL;
+    g_autofree char *lines = files->text ? ub_fit_to_extra_p(fit) : NULL;
+    const UbResultContents contents = {json, .text = lines, .text_size = lines ? strlen(lines) : 0};
+    bool is_written = ub_write_contents(files, &contents, error);
     g_autofree char *text = ub_fit_to_text(fit);
-    fputs(text, ub_report_stream(g_strcmp0(options->extra_p, "-") ? options->json : "-"));
-    json_auto_t *json = options->json ? ub_fit_to_json(fit) : NULL;
-    g_autofree char *lines = options->extra_p ? ub_fit_to_extra_p(fit) : NULL;
-    return (!json || ub_write_json(options->json, json, error)) &&
-           (!lines || ub_write_output(options->extra_p, lines, strlen(lines), error));
+    fputs(text, ub_stream_beside(files));
+    return is_written;
 }
 
 bool ub_command_fit(int argc, char **argv, G_GNUC_UNUSED int *status, GError **error) {
@@ -85,5 +85,5 @@ bool ub_command_fit(int argc, char **argv, G_GNUC_UNUSED int *status, GError **e
                                   (const char *const *)options.benchmarks,
                                   (const char *const *)options.functions};
     g_autoptr(UbFit) fit = ub_fit_sweep(sweep, &request, error);
-    return fit && report(fit, &options, error);
+    return fit && report(fit, &options.files, error);
 }

@@ -2,11 +2,13 @@
 #include <math.h>
 
 #include "runner/cli/cli.h"
+#include "runner/cli/result_files.h"
 #include "runner/machine/machine.h"
 #include "runner/report/listing.h"
 
 typedef struct {
-    char *json, *function;
+    UbResultFiles files;
+    char *function;
 } Options;
 
 static bool show(UbImage *image, const UbSource *source, const Options *options, GError **error) {
@@ -17,17 +19,15 @@ static bool show(UbImage *image, const UbSource *source, const Options *options,
     if (options->function && listing->function_count == 0)
         return ub_fail(error, UB_ERROR_INPUT, "%s has no function named '%s'", listing->path,
                        options->function);
-    if (options->json) {
-        json_auto_t *json = ub_listing_json(listing);
-        if (!ub_write_json(options->json, json, error))
-            return false;
-    }
-    ub_listing_print(listing, ub_report_stream(options->json));
-    return true;
+    json_auto_t *json = options->files.json ? ub_listing_json(listing) : NULL;
+    bool is_written = ub_write_json_file(&options->files, json, error);
+    ub_listing_print(listing, ub_stream_beside(&options->files));
+    return is_written;
 }
 
-static bool list_file(const char *path, const Options *options, GError **error) {
-    if (!ub_check_output(options->json, (const char *const[]){path, NULL}, error))
+static bool list_file(const char *path, Options *options, GError **error) {
+    const UbInputs inputs = {.paths = (const char *const[]){path, NULL}};
+    if (!ub_check_result_files(&options->files, &inputs, error))
         return false;
     if (ub_source_is_text(path)) {
         g_autoptr(UbSource) source = ub_source_open(path, error);
@@ -40,7 +40,7 @@ static bool list_file(const char *path, const Options *options, GError **error) 
 bool ub_command_loops(int argc, char **argv, G_GNUC_UNUSED int *status, GError **error) {
     Options options = {0};
     const GOptionEntry entries[] = {
-        {"json", 0, 0, G_OPTION_ARG_FILENAME, &options.json,
+        {"json", 0, 0, G_OPTION_ARG_FILENAME, &options.files.json,
          "Also write the listing as JSON; - is standard output", "FILE"},
         {"function", 0, 0, G_OPTION_ARG_FILENAME, &options.function,
          "List only the loops of this function", "NAME"},
@@ -60,7 +60,7 @@ bool ub_command_loops(int argc, char **argv, G_GNUC_UNUSED int *status, GError *
     UbOperands operands;
     bool listed = ub_parse_options(&usage, argc, argv, &operands, error) &&
                   list_file(operands.items[0], &options, error);
-    g_free(options.json);
+    ub_result_files_clear(&options.files);
     g_free(options.function);
     return listed;
 }

@@ -1,12 +1,13 @@
 /* ubound machine: shows what the machine can do, and what works on it. */
 #include "runner/machine/machine.h"
 #include "runner/cli/cli.h"
+#include "runner/cli/result_files.h"
 #include "runner/machine/facilities.h"
 #include "runner/machine/processor.h"
 #include "runner/report/machine.h"
 
-static bool show_machine(const char *json_path, bool refreshes, GError **error) {
-    if (!ub_check_output(json_path, (const char *const[]){NULL}, error))
+static bool show_machine(UbResultFiles *files, bool refreshes, GError **error) {
+    if (!ub_check_result_files(files, &(UbInputs){0}, error))
         return false;
     UbMachineReport report = {0};
     report.was_cached = !refreshes && ub_machine_cached(&report.machine);
@@ -16,20 +17,17 @@ static bool show_machine(const char *json_path, bool refreshes, GError **error) 
     g_autoptr(GArray) facilities = ub_check_facilities();
     report.processor = processor;
     report.facilities = facilities;
-    if (json_path) {
-        json_auto_t *json = ub_machine_report_json(&report);
-        if (!ub_write_json(json_path, json, error))
-            return false;
-    }
-    ub_machine_report_print(&report, ub_report_stream(json_path));
-    return true;
+    json_auto_t *json = files->json ? ub_machine_report_json(&report) : NULL;
+    bool is_written = ub_write_json_file(files, json, error);
+    ub_machine_report_print(&report, ub_stream_beside(files));
+    return is_written;
 }
 
 bool ub_command_machine(int argc, char **argv, G_GNUC_UNUSED int *status, GError **error) {
-    g_autofree char *json = NULL;
+    g_auto(UbResultFiles) files = {0};
     gboolean refreshes = false;
     const GOptionEntry entries[] = {
-        {"json", 0, 0, G_OPTION_ARG_FILENAME, &json,
+        {"json", 0, 0, G_OPTION_ARG_FILENAME, &files.json,
          "Also write the report as JSON; - is standard output", "FILE"},
         {"refresh", 0, 0, G_OPTION_ARG_NONE, &refreshes,
          "Measure again, and replace the cached figures", NULL},
@@ -46,5 +44,5 @@ bool ub_command_machine(int argc, char **argv, G_GNUC_UNUSED int *status, GError
     };
     UbOperands operands;
     return ub_parse_options(&usage, argc, argv, &operands, error) &&
-           show_machine(json, refreshes, error);
+           show_machine(&files, refreshes, error);
 }

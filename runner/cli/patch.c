@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "runner/cli/cli.h"
+#include "runner/cli/result_files.h"
 #include "runner/report/summary.h"
 
 static char *describe_variants(void) {
@@ -16,25 +17,33 @@ static char *default_output(const char *input) {
     return g_strdup_printf("%.*s.patched.s", (int)stem, input);
 }
 
-static bool patch_file(const char *input, const char *output, const UbPatchOptions *options,
+static bool patch_file(const char *input, UbResultFiles *files, const UbPatchOptions *options,
                        GError **error) {
+    /* Ahead of the assembler, so that a file that it includes is seen to be opened. */
+    if (!ub_check_result_files(files, &(UbInputs){.paths = (const char *const[]){input, NULL}},
+                               error))
+        return false;
     g_autoptr(UbSource) source = ub_source_open(input, error);
-    if (!source || !ub_check_output(output, (const char *const[]){input, NULL}, error))
+    if (!source)
         return false;
     g_autoptr(UbPatch) patch = ub_patch(source, options, error);
-    if (!patch || !ub_write_output(output, patch->text->str, patch->text->len, error))
+    if (!patch)
         return false;
-    g_autoptr(GString) summary = ub_patch_summary(patch, options, input, output);
-    fputs(summary->str, ub_report_stream(output));
+    const UbResultContents contents = {.text = patch->text->str, .text_size = patch->text->len};
+    if (!ub_write_contents(files, &contents, error))
+        return false;
+    g_autoptr(GString) summary = ub_patch_summary(patch, options, input, files->text);
+    fputs(summary->str, ub_stream_beside(files));
     return true;
 }
 
 bool ub_command_patch(int argc, char **argv, G_GNUC_UNUSED int *status, GError **error) {
-    g_autofree char *output = NULL, *variant = NULL;
+    g_auto(UbResultFiles) files = {0};
+    g_autofree char *variant = NULL;
     g_auto(GStrv) functions = NULL, loops = NULL;
     gboolean replaces = false;
     const GOptionEntry entries[] = {
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &files.text,
          "Write to OUT, or - for standard output (default: FILE.patched.s)", "OUT"},
         {"replace", 0, 0, G_OPTION_ARG_NONE, &replaces,
          "Put each twin in its loop's place; the program's results become wrong", NULL},
@@ -56,7 +65,7 @@ bool ub_command_patch(int argc, char **argv, G_GNUC_UNUSED int *status, GError *
         return false;
     UbPatchOptions options = {
         variant ? ub_variant_named(variant, error) : ub_variants, replaces, {functions, loops}};
-    if (!output)
-        output = default_output(operands.items[0]);
-    return options.variant && patch_file(operands.items[0], output, &options, error);
+    if (!files.text)
+        files.text = default_output(operands.items[0]);
+    return options.variant && patch_file(operands.items[0], &files, &options, error);
 }

@@ -2,9 +2,6 @@
 #include "runner/cli/cli.h"
 #include "runner/cli/result_files.h"
 #include "runner/compare/merge.h"
-#include "runner/fit/charts.h"
-#include "runner/report/csv.h"
-#include "runner/report/html.h"
 #include "runner/report/result_reader.h"
 #include "runner/report/result_text.h"
 #include "runner/report/sweep_text.h"
@@ -27,29 +24,35 @@ static UbResult *read_merged(const UbOperands *paths, GError **error) {
     return ub_merger_finish(merger);
 }
 
-static bool report_results(const UbOperands *paths, const UbResultFiles *files, GError **error) {
+static bool report_results(const UbOperands *paths, UbResultFiles *files, GError **error) {
+    if (!ub_check_result_files(files, &(UbInputs){.paths = (const char *const *)paths->items},
+                               error))
+        return false;
     g_autoptr(UbResult) result = read_merged(paths, error);
     if (!result)
         return false;
+    bool is_written = ub_write_result_files(files, result, error);
     FILE *stream = ub_stream_beside(files);
     g_autofree char *text = ub_result_to_text(result, ub_wants_colour(stream));
     fputs(text, stream);
-    return ub_write_result_files(files, result, error);
+    return is_written;
 }
 
-static bool report_sweep(const char *folder, const UbResultFiles *files, GError **error) {
+static bool report_sweep(const char *folder, UbResultFiles *files, GError **error) {
     if (files->json)
         return ub_fail(error, UB_ERROR_INPUT,
                        "--json is for results; a sweep has a file for each run in %s/runs", folder);
     g_autoptr(UbSweep) sweep = ub_sweep_load(folder, error);
     if (!sweep)
         return false;
+    g_auto(GStrv) inputs = ub_sweep_files(folder, sweep);
+    if (!ub_check_result_files(files, &(UbInputs){.paths = (const char *const *)inputs}, error))
+        return false;
+    bool is_written = ub_write_sweep_files(files, sweep, error);
     FILE *stream = ub_stream_beside(files);
     g_autofree char *text = ub_sweep_to_text(sweep, ub_wants_colour(stream));
     fputs(text, stream);
-    g_autoptr(GPtrArray) charts = files->html ? ub_size_charts(sweep) : NULL;
-    return (!files->csv || ub_write_text(files->csv, ub_sweep_to_csv(sweep), error)) &&
-           (!files->html || ub_write_text(files->html, ub_sweep_to_html(sweep, charts), error));
+    return is_written;
 }
 
 bool ub_command_report(int argc, char **argv, G_GNUC_UNUSED int *status, GError **error) {
@@ -73,8 +76,7 @@ bool ub_command_report(int argc, char **argv, G_GNUC_UNUSED int *status, GError 
         .takes_more = true,
     };
     UbOperands paths;
-    if (!ub_parse_options(&usage, argc, argv, &paths, error) ||
-        !ub_check_result_files(&files, (const char *const *)paths.items, error))
+    if (!ub_parse_options(&usage, argc, argv, &paths, error))
         return false;
     return paths.count == 1 && g_file_test(paths.items[0], G_FILE_TEST_IS_DIR)
                ? report_sweep(paths.items[0], &files, error)

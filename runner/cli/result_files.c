@@ -1,46 +1,117 @@
 #include "runner/cli/result_files.h"
 
+#include <signal.h>
+
+#include "runner/fit/charts.h"
 #include "runner/report/csv.h"
 #include "runner/report/html.h"
 #include "runner/report/result_json.h"
+
+typedef struct {
+    const char *items[UB_RESULT_FILE_COUNT];
+} Paths;
+
+static Paths paths_of(const UbResultFiles *files) {
+    return (Paths){{files->json, files->csv, files->html, files->text}};
+}
 
 void ub_result_files_clear(UbResultFiles *files) {
     g_free(files->json);
     g_free(files->csv);
     g_free(files->html);
+    g_free(files->text);
+    for (int i = 0; i < UB_RESULT_FILE_COUNT; i++)
+        ub_file_watch_free(files->watches[i]);
 }
 
-static bool are_same(const char *one, const char *other) {
-    g_autofree char *a = one ? g_canonicalize_filename(one, NULL) : NULL;
-    g_autofree char *b = other ? g_canonicalize_filename(other, NULL) : NULL;
-    return a && b && g_str_equal(a, b) && !g_str_equal(a, "/dev/null");
-}
-
-bool ub_check_result_files(const UbResultFiles *files, const char *const inputs[], GError **error) {
-    const char *const paths[] = {files->json, files->csv, files->html};
-    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
-        if (are_same(paths[i], paths[(i + 1) % G_N_ELEMENTS(paths)]))
-            return ub_fail(error, UB_ERROR_INPUT, "two outputs would both go to %s", paths[i]);
-        if (!ub_check_output(paths[i], inputs, error))
-            return false;
+/* Takes the failure. Returns false, as ub_fail does. */
+static bool add_failure(GError **error, GError *failure) {
+    if (error && *error) {
+        g_prefix_error(&failure, "%s; ", (*error)->message);
+        g_clear_error(error);
     }
-    return true;
+    g_propagate_error(error, failure);
+    return false;
+}
+
+static bool check_file(UbResultFiles *files, int index, const UbInputs *inputs, GError **error) {
+    const Paths paths = paths_of(files);
+    const char *path = paths.items[index];
+    for (int i = 0; i < index; i++)
+        if (paths.items[i] && ub_are_same_output(paths.items[i], path))
+            return ub_fail(error, UB_ERROR_INPUT, "two outputs would both go to %s", path);
+    if (!ub_check_not_input(path, inputs, error) || !ub_check_writable(path, error))
+        return false;
+    if (ub_is_appended_to(path))
+        return true;
+    files->watches[index] = ub_file_watch_new(path, error);
+    return files->watches[index] != NULL;
+}
+
+bool ub_check_result_files(UbResultFiles *files, const UbInputs *inputs, GError **error) {
+    const Paths paths = paths_of(files);
+    bool is_good = true;
+    for (int i = 0; i < UB_RESULT_FILE_COUNT; i++) {
+        GError *failure = NULL;
+        if (paths.items[i] && !check_file(files, i, inputs, &failure))
+            is_good = add_failure(error, failure);
+    }
+    return is_good;
 }
 
 FILE *ub_stream_beside(const UbResultFiles *files) {
-    bool is_free = ub_report_stream(files->json) == stdout &&
-                   ub_report_stream(files->csv) == stdout &&
-                   ub_report_stream(files->html) == stdout;
-    return is_free ? stdout : stderr;
+    const Paths paths = paths_of(files);
+    for (int i = 0; i < UB_RESULT_FILE_COUNT; i++)
+        if (ub_report_stream(paths.items[i]) != stdout)
+            return stderr;
+    return stdout;
 }
 
-bool ub_write_text(const char *path, char *text, GError **error) {
-    g_autofree char *owned = text;
-    return ub_write_output(path, owned, strlen(owned), error);
+/* Such a signal would end the process before the next file. */
+static void survive_failed_writes(const char *const texts[]) {
+    int count = 0;
+    for (int i = 0; i < UB_RESULT_FILE_COUNT; i++)
+        count += texts[i] != NULL;
+    if (count > 1) {
+        signal(SIGPIPE, SIG_IGN);
+        signal(SIGXFSZ, SIG_IGN);
+    }
+}
+
+bool ub_write_contents(const UbResultFiles *files, const UbResultContents *contents,
+                       GError **error) {
+    g_autofree char *json = files->json && contents->json ? ub_json_to_text(contents->json) : NULL;
+    bool is_good = json || !files->json ||
+                   ub_fail(error, UB_ERROR_FAILED, "cannot encode %s as JSON", files->json);
+    const Paths paths = paths_of(files);
+    const char *const texts[] = {json, contents->csv, contents->html, contents->text};
+    survive_failed_writes(texts);
+    for (int i = 0; i < UB_RESULT_FILE_COUNT; i++) {
+        if (!paths.items[i] || !texts[i])
+            continue;
+        size_t size = texts[i] == contents->text ? contents->text_size : strlen(texts[i]);
+        GError *failure = NULL;
+        if ((files->watches[i] && !ub_check_unused(files->watches[i], &failure)) ||
+            !ub_write_output(paths.items[i], texts[i], size, &failure))
+            is_good = add_failure(error, failure);
+    }
+    return is_good;
+}
+
+bool ub_write_json_file(const UbResultFiles *files, const json_t *json, GError **error) {
+    return ub_write_contents(files, &(UbResultContents){.json = json}, error);
 }
 
 bool ub_write_result_files(const UbResultFiles *files, const UbResult *result, GError **error) {
-    return ub_write_result(result, files->json, error) &&
-           (!files->csv || ub_write_text(files->csv, ub_result_to_csv(result), error)) &&
-           (!files->html || ub_write_text(files->html, ub_result_to_html(result), error));
+    json_auto_t *json = files->json ? ub_result_to_json(result) : NULL;
+    g_autofree char *csv = files->csv ? ub_result_to_csv(result) : NULL;
+    g_autofree char *html = files->html ? ub_result_to_html(result) : NULL;
+    return ub_write_contents(files, &(UbResultContents){json, csv, .html = html}, error);
+}
+
+bool ub_write_sweep_files(const UbResultFiles *files, const UbSweep *sweep, GError **error) {
+    g_autofree char *csv = files->csv ? ub_sweep_to_csv(sweep) : NULL;
+    g_autoptr(GPtrArray) charts = files->html ? ub_size_charts(sweep) : NULL;
+    g_autofree char *html = files->html ? ub_sweep_to_html(sweep, charts) : NULL;
+    return ub_write_contents(files, &(UbResultContents){.csv = csv, .html = html}, error);
 }

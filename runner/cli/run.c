@@ -18,11 +18,14 @@ typedef struct {
     int wait_status;
 } Outcome;
 
-/* An argument that names a file may be the program's input. */
-static bool check_outputs(const UbRunOptions *options, GError **error) {
-    return ub_check_result_files(&options->files, (const char *const *)options->words, error) &&
-           (!options->sources ||
-            ub_check_result_files(&options->files, (const char *const *)options->sources, error));
+static bool check_outputs(UbRunOptions *options, GError **error) {
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_addv(builder, (const char **)options->words);
+    if (options->cflags)
+        g_strv_builder_add(builder, options->cflags);
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    const UbInputs inputs = {(const char *const *)options->sources, (const char *const *)words};
+    return ub_check_result_files(&options->files, &inputs, error);
 }
 
 static bool run_repeatedly(UbSession *session, int repeat, UbRunEnding *ending, GError **error) {

@@ -85,7 +85,8 @@ void ub_save_run_so_far(UbResult *result, const void *context) {
     ub_result_warn(result,
                    "a result was saved while its program ran, and covers only a part of it");
     /* A failure will recur at the end, and be reported then. */
-    ub_write_result(result, options->files.json, NULL);
+    json_auto_t *json = ub_result_to_json(result);
+    ub_write_json_file(&options->files, json, NULL);
 }
 
 static void print_report(const UbResult *result, const UbRunOptions *options) {

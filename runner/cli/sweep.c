@@ -4,8 +4,7 @@
 #include <signal.h>
 
 #include "runner/cli/cli.h"
-#include "runner/fit/charts.h"
-#include "runner/report/html.h"
+#include "runner/cli/result_files.h"
 #include "runner/report/sweep_text.h"
 #include "runner/report/terminal.h"
 #include "runner/sweep/launcher.h"
@@ -103,15 +102,15 @@ static UbSuite *read_suite(const char *path, GError **error) {
 }
 
 static bool report(const UbSweep *sweep, const char *folder, GError **error) {
-    g_autofree char *path = g_build_filename(folder, "index.html", NULL);
-    g_autoptr(GPtrArray) charts = ub_size_charts(sweep);
-    g_autofree char *page = ub_sweep_to_html(sweep, charts);
-    if (!ub_write_output(path, page, strlen(page), error))
-        return false;
+    g_auto(UbResultFiles) files = {.csv = g_build_filename(folder, "results.csv", NULL),
+                                   .html = g_build_filename(folder, "index.html", NULL)};
+    bool is_written = ub_write_sweep_files(&files, sweep, error);
     g_autofree char *text = ub_sweep_to_text(sweep, ub_wants_colour(stdout));
+    fputs(text, stdout);
     g_autofree char *place = ub_printable(folder);
-    printf("%sresults.csv, index.html and the logs are in %s\n", text, place);
-    return true;
+    if (is_written)
+        printf("results.csv, index.html and the logs are in %s\n", place);
+    return is_written;
 }
 
 static bool check_all_ok(const UbSweep *sweep, GError **error) {

@@ -38,15 +38,16 @@ static int predict_failure(const char *path) {
     return is_replaced_by_rename(path) && access(folder, W_OK | X_OK) != 0 ? errno : 0;
 }
 
-bool ub_check_output(const char *path, const char *const inputs[], GError **error) {
-    if (!path || g_str_equal(path, "-"))
-        return true;
-    struct stat output, input;
-    bool holds_data = stat(path, &output) == 0 && S_ISREG(output.st_mode);
-    for (int i = 0; holds_data && inputs[i]; i++)
-        if (stat(inputs[i], &input) == 0 && is_same_file(&output, &input))
-            return ub_fail(error, UB_ERROR_INPUT, "the output %s would overwrite the input %s",
-                           path, inputs[i]);
+static bool names_descriptor(const char *path) {
+    return g_str_has_prefix(path, "/dev/fd/") || g_str_has_prefix(path, "/proc/self/fd/");
+}
+
+bool ub_is_appended_to(const char *path) {
+    static const char *const streams[] = {"-", "/dev/stdout", "/dev/stderr", NULL};
+    return g_strv_contains(streams, path) || names_descriptor(path);
+}
+
+bool ub_check_writable(const char *path, GError **error) {
     int cause = standard_stream(path) ? 0 : predict_failure(path);
     return cause == 0 ||
            ub_fail(error, UB_ERROR_INPUT, "cannot write %s: %s", path, g_strerror(cause));
@@ -57,7 +58,7 @@ static bool write_stream(FILE *stream, const char *bytes, size_t size) {
 }
 
 static bool write_through(const char *path, const char *bytes, size_t size) {
-    FILE *stream = fopen(path, "we");
+    FILE *stream = fopen(path, names_descriptor(path) ? "ae" : "we");
     if (!stream)
         return false;
     bool written = write_stream(stream, bytes, size);
@@ -66,11 +67,14 @@ static bool write_through(const char *path, const char *bytes, size_t size) {
 
 bool ub_write_output(const char *path, const char *bytes, size_t size, GError **error) {
     FILE *stream = standard_stream(path);
-    if (!stream && is_replaced_by_rename(path))
-        return g_file_set_contents_full(path, bytes, (gssize)size,
-                                        G_FILE_SET_CONTENTS_CONSISTENT |
-                                            G_FILE_SET_CONTENTS_ONLY_EXISTING,
-                                        NEW_FILE_MODE, error);
+    if (!stream && is_replaced_by_rename(path)) {
+        const GFileSetContentsFlags flags =
+            G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING;
+        if (g_file_set_contents_full(path, bytes, (gssize)size, flags, NEW_FILE_MODE, error))
+            return true;
+        g_prefix_error(error, "cannot write %s: ", path);
+        return false;
+    }
     return (stream ? write_stream(stream, bytes, size) : write_through(path, bytes, size)) ||
            ub_fail(error, UB_ERROR_FAILED, "cannot write %s: %s", path, g_strerror(errno));
 }
@@ -80,13 +84,19 @@ static int append_text(const char *bytes, size_t size, void *text) {
     return 0;
 }
 
-bool ub_write_json(const char *path, const json_t *value, GError **error) {
+char *ub_json_to_text(const json_t *value) {
     g_autoptr(GString) text = g_string_new(NULL);
     size_t flags = JSON_INDENT(2) | JSON_REAL_PRECISION(JSON_DIGITS);
     if (json_dump_callback(value, append_text, text, flags) != 0)
-        return ub_fail(error, UB_ERROR_FAILED, "cannot encode %s as JSON", path);
+        return NULL;
     g_string_append_c(text, '\n');
-    return ub_write_output(path, text->str, text->len, error);
+    return g_string_free(g_steal_pointer(&text), false);
+}
+
+bool ub_write_json(const char *path, const json_t *value, GError **error) {
+    g_autofree char *text = ub_json_to_text(value);
+    return text ? ub_write_output(path, text, strlen(text), error)
+                : ub_fail(error, UB_ERROR_FAILED, "cannot encode %s as JSON", path);
 }
 
 FILE *ub_report_stream(const char *output_path) {

@@ -7,14 +7,19 @@
 
 #include "ubound/error.h"
 
-/* For use before work starts: fails with UB_ERROR_INPUT if the path is one of the inputs, under any
- * name, or cannot be written. `inputs` ends with NULL. A NULL path is no output, and passes. */
-bool ub_check_output(const char *path, const char *const inputs[], GError **error);
+/* For use before work starts. Fails with UB_ERROR_INPUT. */
+bool ub_check_writable(const char *path, GError **error);
+
+/* Whether it names an open descriptor, as -, /dev/stdout and /dev/fd/N do. */
+bool ub_is_appended_to(const char *path);
 
 /* A regular file is replaced in one step. A link, a device or a pipe is written through, and "-"
  * is standard output. */
 bool ub_write_output(const char *path, const char *bytes, size_t size, GError **error);
 bool ub_write_json(const char *path, const json_t *value, GError **error);
+
+/* As ub_write_json writes it; NULL if it cannot be encoded. The caller frees it. */
+char *ub_json_to_text(const json_t *value);
 
 /* Where text for people goes: standard output, unless the output, which may be NULL, goes there. */
 FILE *ub_report_stream(const char *output_path);

@@ -98,10 +98,3 @@ json_t *ub_result_to_json(const UbResult *result) {
                         result->machine ? ub_figures_to_json(result->machine) : json_null());
     return root;
 }
-
-bool ub_write_result(const UbResult *result, const char *path, GError **error) {
-    if (!path)
-        return true;
-    json_auto_t *json = ub_result_to_json(result);
-    return ub_write_json(path, json, error);
-}

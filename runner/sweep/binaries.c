@@ -25,7 +25,7 @@ static bool add_file(const char *path, GChecksum *digest) {
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return false;
-    Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
+    Elf *elf = elf_begin(file, ELF_C_READ, NULL);
     GElf_Ehdr header;
     bool is_linked = gelf_getehdr(elf, &header) && header.e_type != ET_REL;
     if (is_linked)

@@ -54,14 +54,15 @@ static bool make_build(const UbSweepState *state, const void *task, GError **err
     ub_remove_tree(folder);
     g_autoptr(UbJob) job = job_of(state, build, folder);
     g_autoptr(GError) problem = NULL;
-    g_autofree char *layout = ub_hash_layout(state->plan->suite, build), *linked = NULL;
-    json_auto_t *facts = ub_make_tree(folder, state->plan->suite, build, &linked, &problem)
+    g_autoptr(UbLayout) layout = ub_lay_out(state->plan->suite, build);
+    g_autofree char *hash = ub_hash_layout(state->plan->suite, layout);
+    json_auto_t *facts = ub_make_tree(folder, state->plan->suite, build, layout, &problem)
                              ? ub_job_run(job)
                              : json_pack("{so}", "problem", ub_json_text(problem->message));
     if (!json_object_get(facts, "problem"))
         check_products(build->recipe, job->folder, facts);
-    ub_set_text(facts, "layout", layout);
-    ub_set_text(facts, "linked", linked);
+    ub_set_text(facts, "layout", hash);
+    ub_set_text(facts, "left_out", layout->excess ? NULL : layout->left_out);
     return ub_write_json(job->ending, facts, error);
 }
 
@@ -93,23 +94,23 @@ bool ub_is_built(const UbSweepState *state, const UbPlannedBuild *build) {
     if (!stamp || json_object_get(stamp, "problem") ||
         !ub_has_marks(marks, json_object_get(stamp, "inputs")))
         return false;
-    g_autofree char *layout = ub_hash_layout(state->plan->suite, build);
-    return g_strcmp0(layout, json_string_value(json_object_get(stamp, "layout"))) == 0;
+    g_autoptr(UbLayout) layout = ub_lay_out(state->plan->suite, build);
+    g_autofree char *hash = ub_hash_layout(state->plan->suite, layout);
+    return g_strcmp0(hash, json_string_value(json_object_get(stamp, "layout"))) == 0;
 }
 
-void ub_warn_of_links(const UbSweepState *state) {
+void ub_warn_of_left_out(const UbSweepState *state) {
     for (guint i = 0; i < state->plan->builds->len; i++) {
         json_auto_t *stamp = ub_read_build_stamp(state, state->plan->builds->pdata[i]);
-        const char *linked = json_string_value(json_object_get(stamp, "linked"));
-        if (!linked)
+        const char *path = json_string_value(json_object_get(stamp, "left_out"));
+        if (!path)
             continue;
-        const char *below = ub_path_below(state->plan->suite->folder, linked);
-        g_ptr_array_add(
-            state->plan->warnings,
-            g_strdup_printf("the suite's folder is too large to copy for each build, so "
-                            "parts such as %s are linked, and writing to them changes "
-                            "the originals; 'directory' or 'inputs' gets them copied",
-                            below ? below : linked));
+        const char *below = ub_path_below(state->plan->suite->folder, path);
+        g_ptr_array_add(state->plan->warnings,
+                        g_strdup_printf("builds and runs do not see files such as %s, which are "
+                                        "unreadable or too large to copy unasked; list those that "
+                                        "they need in 'inputs'",
+                                        below ? below : path));
         return;
     }
 }

@@ -96,7 +96,7 @@ static const KnownFile *know_file(UbHasher *hasher, const char *path) {
 typedef struct {
     UbHasher *hasher;
     const UbSuite *suite;
-    const char *origin; /* of which the build's folder is a copy or a mirror */
+    const char *origin; /* of which the build's folder is a copy */
     GChecksum *digest;
     GPtrArray *include_folders;
     GHashTable *seen;
@@ -145,10 +145,6 @@ static void add_source(const Scan *scan, const char *name, const char *folder) {
     }
 }
 
-static const char *origin_of(const UbSuite *suite, const UbBenchmark *benchmark) {
-    return benchmark->directory ? benchmark->directory : suite->folder;
-}
-
 static void add_paths(GPtrArray *paths, char *const words[], const char *origin) {
     for (; *words; words++) {
         g_autofree char *word = ub_place_word(*words, origin);
@@ -192,9 +188,9 @@ static void add_make_folder(const Scan *scan, const UbPlannedBuild *build, const
         ub_digest_text(scan->digest, hash_folder(scan, folder));
         return;
     }
-    g_autoptr(GPtrArray) entries = ub_lay_out(scan->suite, build);
-    for (guint i = 0; i < entries->len; i++) {
-        const char *path = ((const UbLayoutEntry *)entries->pdata[i])->path;
+    g_autoptr(UbLayout) layout = ub_lay_out(scan->suite, build);
+    for (guint i = 0; i < layout->entries->len; i++) {
+        const char *path = ((const UbLayoutEntry *)layout->entries->pdata[i])->path;
         if (g_regex_match(scan->hasher->source_name, path, 0, NULL))
             add_source(scan, path, scan->origin);
     }
@@ -223,7 +219,7 @@ static char *fingerprint_of_build(UbHasher *hasher, const UbSuite *suite,
     g_autoptr(GChecksum) digest = ub_digest_new();
     g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    const Scan scan = {hasher, suite, origin_of(suite, build->benchmark), digest, folders, seen};
+    const Scan scan = {hasher, suite, ub_origin_of(suite, build->benchmark), digest, folders, seen};
     ub_digest_text(digest, build->id);
     ub_digest_word(digest, suite, scan.origin);
     if (build->benchmark->directory)
@@ -331,7 +327,8 @@ json_t *ub_build_marks(UbHasher *hasher, const UbSuite *suite, const UbPlannedBu
         if (ub_folder_of_make(words))
             mark_tools_of_make(hasher, suite, variables, marks);
     }
-    g_autoptr(GPtrArray) paths = paths_of_build(build->recipe, origin_of(suite, build->benchmark));
+    g_autoptr(GPtrArray) paths =
+        paths_of_build(build->recipe, ub_origin_of(suite, build->benchmark));
     mark_files(hasher, suite, paths, marks);
     return marks;
 }
@@ -339,7 +336,7 @@ json_t *ub_build_marks(UbHasher *hasher, const UbSuite *suite, const UbPlannedBu
 json_t *ub_run_marks(UbHasher *hasher, const UbSuite *suite, const UbPlannedRun *run) {
     json_t *marks = ub_build_marks(hasher, suite, run->build);
     mark_tool(hasher, suite, run->recipe->command[0], run->recipe->environment, marks);
-    const char *origin = origin_of(suite, run->build->benchmark);
+    const char *origin = ub_origin_of(suite, run->build->benchmark);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     add_paths(paths, run->recipe->command, origin);
     add_paths(paths, run->recipe->environment, origin);

@@ -118,3 +118,12 @@ UbSweep *ub_sweep_load(const char *folder, GError **error) {
     load_runs(sweep, folder, json_object_get(manifest, "runs"));
     return g_steal_pointer(&sweep);
 }
+
+GStrv ub_sweep_files(const char *folder, const UbSweep *sweep) {
+    GStrv paths = g_new0(char *, sweep->runs->len + 2);
+    paths[0] = g_build_filename(folder, UB_SWEEP_MANIFEST, NULL);
+    for (guint i = 0; i < sweep->runs->len; i++)
+        paths[i + 1] =
+            g_build_filename(folder, ((const UbSweepRun *)sweep->runs->pdata[i])->file, NULL);
+    return paths;
+}

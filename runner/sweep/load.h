@@ -12,4 +12,7 @@ enum { UB_SWEEP_FORMAT = 1 };
  * with UB_ERROR_INPUT if the folder is no sweep. The caller owns the result. */
 UbSweep *ub_sweep_load(const char *folder, GError **error);
 
+/* The paths of the manifest and of each run's result file. The caller frees the list. */
+GStrv ub_sweep_files(const char *folder, const UbSweep *sweep);
+
 #endif

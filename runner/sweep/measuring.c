@@ -112,7 +112,9 @@ static bool record(const UbSweepState *state, const UbPlannedRun *run, const Out
         return false;
     if (row->status == UB_STATUS_OK)
         remove_files(state, run, (const char *const[]){OUTDATED, NULL});
-    return ub_append_file(table, rows->str, rows->len, error);
+    /* The table is written anew at the end, and a failure that lasts is reported then. */
+    ub_append_file(table, rows->str, rows->len, NULL);
+    return true;
 }
 
 bool ub_record_failed_build(const UbSweepState *state, const UbPlannedRun *run, const json_t *stamp,

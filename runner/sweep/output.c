@@ -1,14 +1,24 @@
 #include "runner/sweep/output.h"
 
+#include <stdio.h>
+#include <sys/stat.h>
+
 #include "runner/sweep/recipe.h"
 
 enum { MOST_SEARCHED_BYTES = 256 << 20, LAST_LINES_BYTES = 8192 };
 
 GString *ub_read_end(const char *path, size_t most) {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
-    size_t size = file ? g_mapped_file_get_length(file) : 0, kept = MIN(size, most);
-    return kept > 0 ? g_string_new_len(g_mapped_file_get_contents(file) + size - kept, (gssize)kept)
-                    : g_string_new(NULL);
+    GString *text = g_string_new(NULL);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return text;
+    struct stat status;
+    off_t size = fstat(fileno(file), &status) == 0 ? status.st_size : 0;
+    g_string_set_size(text, MIN((size_t)size, most));
+    bool is_placed = fseeko(file, size - (off_t)text->len, SEEK_SET) == 0;
+    g_string_truncate(text, is_placed ? fread(text->str, 1, text->len, file) : 0);
+    fclose(file);
+    return text;
 }
 
 static void squeeze_blanks(GString *text) {

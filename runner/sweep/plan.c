@@ -292,6 +292,9 @@ static bool add_runs(const Planner *planner, GError **error) {
             if (!add_run(planner, benchmarks->pdata[i], point, error))
                 return false;
     }
+    const GPtrArray *builds = planner->plan->builds;
+    for (guint i = 0; i < builds->len; i++)
+        ((UbPlannedBuild *)builds->pdata[i])->builds_in_sweep = builds->len;
     return true;
 }
 

@@ -12,8 +12,9 @@ typedef struct {
     const UbRecipe *recipe; /* of its first run */
     char *point;            /* the axes that it depends on, such as "opt=-O2 n=500" */
     int levels_up;          /* how far its commands reach with ../ */
-    char *fingerprint;      /* from ub_take_fingerprints */
-    GPtrArray *runs;        /* borrowed UbPlannedRun */
+    guint builds_in_sweep;
+    char *fingerprint; /* from ub_take_fingerprints */
+    GPtrArray *runs;   /* borrowed UbPlannedRun */
 } UbPlannedBuild;
 
 typedef struct {

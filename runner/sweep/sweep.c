@@ -52,15 +52,6 @@ static void print_warnings(const GPtrArray *warnings, guint first) {
     fputs(text->str, stderr);
 }
 
-static UbSweep *rewrite_table(const char *folder, GError **error) {
-    g_autoptr(UbSweep) sweep = ub_sweep_load(folder, error);
-    if (!sweep)
-        return NULL;
-    g_autofree char *path = g_build_filename(folder, "results.csv", NULL);
-    g_autofree char *table = ub_sweep_to_csv(sweep);
-    return ub_write_output(path, table, strlen(table), error) ? g_steal_pointer(&sweep) : NULL;
-}
-
 /* No file may pass for the result of commands or sources that have changed. */
 static bool drop_outdated(const UbSweepState *state, const GPtrArray *runs, GError **error) {
     for (guint i = 0; i < runs->len; i++)
@@ -69,8 +60,14 @@ static bool drop_outdated(const UbSweepState *state, const GPtrArray *runs, GErr
         return false;
     g_autofree char *page = g_build_filename(state->folder, "index.html", NULL);
     remove(page);
-    g_autoptr(UbSweep) kept = rewrite_table(state->folder, error);
-    return kept != NULL;
+    g_autoptr(UbSweep) kept = ub_sweep_load(state->folder, error);
+    if (!kept)
+        return false;
+    g_autofree char *path = g_build_filename(state->folder, "results.csv", NULL);
+    g_autofree char *table = ub_sweep_to_csv(kept);
+    /* The table is written anew at the end, and a failure that lasts is reported then. */
+    ub_write_output(path, table, strlen(table), NULL);
+    return true;
 }
 
 static bool build(UbSweepState *state, const GPtrArray *runs, int at_once, GError **error) {
@@ -78,7 +75,7 @@ static bool build(UbSweepState *state, const GPtrArray *runs, int at_once, GErro
     if (!ub_run_tasks(state, &ub_building, builds, at_once, error))
         return false;
     guint known = state->plan->warnings->len;
-    ub_warn_of_links(state);
+    ub_warn_of_left_out(state);
     ub_warn_of_same_binaries(state);
     if (runs->len > 0)
         print_warnings(state->plan->warnings, known);
@@ -127,7 +124,7 @@ UbSweep *ub_sweep_run(UbPlan *plan, const UbSweepOptions *options, int *stop_sig
         !measure(&state, runs, options->jobs, error))
         return NULL;
     *stop_signal = state.stop_signal;
-    return rewrite_table(folder, error);
+    return ub_sweep_load(folder, error);
 }
 
 bool ub_sweep_rehearse(UbPlan *plan, const UbSweepOptions *options, FILE *stream, GError **error) {

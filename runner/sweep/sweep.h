@@ -14,7 +14,8 @@ typedef struct {
     bool retries;
 } UbSweepOptions;
 
-/* Returns all that the folder then holds. Where a signal cut the sweep short, sets *stop_signal,
+/* Returns all that the folder then holds, for the caller to write the final results.csv and
+ * index.html. Where a signal cut the sweep short, sets *stop_signal,
  * and leaves it blocked. */
 UbSweep *ub_sweep_run(UbPlan *plan, const UbSweepOptions *options, int *stop_signal,
                       GError **error);
