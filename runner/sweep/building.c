@@ -59,6 +59,8 @@ static bool make_build(const UbSweepState *state, const void *task, GError **err
     json_auto_t *facts = ub_make_tree(folder, state->plan->suite, build, layout, &problem)
                              ? ub_job_run(job)
                              : json_pack("{so}", "problem", ub_json_text(problem->message));
+    if (problem && !ub_append_file(job->log, problem->message, strlen(problem->message), error))
+        return false;
     if (!json_object_get(facts, "problem"))
         check_products(build->recipe, job->folder, facts);
     ub_set_text(facts, "layout", hash);
