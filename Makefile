@@ -7,7 +7,7 @@
 # make install    honours PREFIX and DESTDIR, as does make uninstall
 # make deb        writes build/ubound_VERSION_ARCHITECTURE.deb
 # make dist       writes build/ubound-VERSION.tar.gz
-# make lint       runs clang-format, clang-tidy and shellcheck
+# make lint       runs clang-format, clang-tidy, shellcheck, flake8 and mypy
 
 VERSION = 0.1.0
 BUILD ?= build
@@ -57,7 +57,7 @@ objects = $(1:%=$(BUILD)/%.o)
 .PHONY: all test test-programs run-tests campaign demo install uninstall deb dist clean
 .PHONY: test-slurm
 .PHONY: fuzz fuzzers $(FUZZ_GOALS)
-.PHONY: lint check-format check-tidy check-scripts
+.PHONY: lint check-format check-tidy check-scripts check-python-style check-python-types
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/ubound
@@ -107,8 +107,9 @@ test-slurm:
 	@$(MAKE) --no-print-directory --silent $(ALL_CORES) all
 	@tests/slurm/run $(BUILD)/ubound
 
+# The first 18 seeds are one of each kind, and each makes four runs.
 campaign: $(BUILD)/ubound
-	@bench/campaign $< 0 28
+	@bench/campaign --jobs 2 $< 0 72
 
 FUZZ_FLAGS = -w -O1 -g1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 
@@ -160,7 +161,7 @@ CODE := $(sort $(shell find patcher runner include tests bench -name '*.[ch]' -o
 TIDY_GOALS = $(addprefix tidy/,$(filter-out %.h,$(CODE)))
 .PHONY: $(TIDY_GOALS)
 
-lint: check-format check-tidy check-scripts
+lint: check-format check-tidy check-scripts check-python-style check-python-types
 
 check-format:
 	@clang-format --dry-run --Werror $(CODE)
@@ -176,3 +177,12 @@ tidy/tests/%.cpp: UB_CXXFLAGS += -fexceptions
 
 check-scripts:
 	@grep -rlZ '^#!/usr/bin/env bash' .ci runner tests bench | xargs -0 shellcheck
+
+# Add each new Python file. The other benchmark scripts are not checked.
+PYTHON = bench/campaign $(wildcard bench/campaign_parts/*.py bench/programs/*.py)
+
+check-python-style:
+	@flake8 --max-line-length 100 $(PYTHON)
+
+check-python-types:
+	@mypy --strict --scripts-are-modules --cache-dir $(BUILD)/mypy $(filter-out tests/%,$(PYTHON))
