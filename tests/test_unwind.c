@@ -7,6 +7,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "runner/trace/image_store.h"
 #include "runner/trace/unwind.h"
 #include "tests/support/support.h"
 
@@ -21,17 +22,25 @@ static UbThreadState state_of(const ucontext_t *context) {
                            .rbp = (uint64_t)registers[REG_RBP]};
 }
 
+static int list_calls(const UbThreadState *state, uint64_t *calls, int capacity) {
+    g_autoptr(GPtrArray) images = ub_image_store_new();
+    g_autoptr(UbModules) modules = ub_modules_new(images);
+    ub_modules_begin(modules, getpid());
+    UbUnwinder *unwinder = ub_unwinder_new();
+    int count = ub_unwinder_list_calls(unwinder, modules, getpid(), state, calls, capacity);
+    ub_unwinder_free(unwinder);
+    return count;
+}
+
 static NOT_INLINED void check_own_stack(void) {
     void *expected[CAPACITY];
     int frames = backtrace(expected, CAPACITY);
     ucontext_t context;
     getcontext(&context);
     UbThreadState state = state_of(&context);
-    UbUnwinder *unwinder = ub_unwinder_new(getpid());
     uint64_t calls[CAPACITY];
-    g_assert_cmpint(ub_unwinder_list_calls_from(unwinder, getpid(), &state, calls, 2), ==, 2);
-    int count = ub_unwinder_list_calls_from(unwinder, getpid(), &state, calls, CAPACITY);
-    ub_unwinder_free(unwinder);
+    g_assert_cmpint(list_calls(&state, calls, 2), ==, 2);
+    int count = list_calls(&state, calls, CAPACITY);
 
     /* A sanitizer's backtrace adds a frame of its own, so the lists are matched from their ends. */
     int first = frames - STARTUP_FRAMES - count;
@@ -94,14 +103,11 @@ static void test_vdso(void) {
 }
 
 static void test_nonsense(void) {
-    UbUnwinder *unwinder = ub_unwinder_new(getpid());
     const UbThreadState states[] = {
         {.rip = 0}, {.rip = 1, .rsp = 1}, {.rip = (uint64_t)test_nonsense, .rsp = PAGE_SIZE}};
     uint64_t calls[CAPACITY];
     for (size_t i = 0; i < G_N_ELEMENTS(states); i++)
-        g_assert_cmpint(
-            ub_unwinder_list_calls_from(unwinder, getpid(), &states[i], calls, CAPACITY), ==, 0);
-    ub_unwinder_free(unwinder);
+        g_assert_cmpint(list_calls(&states[i], calls, CAPACITY), ==, 0);
 }
 
 int main(int argc, char **argv) {

@@ -3,11 +3,16 @@
  * Addresses are those of the file, before any load bias. A relocatable object is made to look
  * linked: its sections get addresses far apart and below 2 GiB, each undefined, common or
  * thread-local symbol and each GOT entry gets an address of its own, and relocations are applied.
- * Every pointer that an image returns is borrowed and lives as long as the image. */
+ * Every pointer that an image returns is borrowed and lives as long as the image.
+ *
+ * An image shows one version of its file, whatever happens to that later. A large file is read as
+ * it is needed, and what was not read before it changed is missing. So even a lookup in a const
+ * image may add to it: only one thread at a time may use an image. */
 #ifndef UBOUND_IMAGE_H
 #define UBOUND_IMAGE_H
 
 #include <stdint.h>
+#include <sys/stat.h>
 
 #include "ubound/error.h"
 
@@ -20,7 +25,9 @@ typedef struct {
 typedef struct {
     const char *name;
     UbRange range;
-    const uint8_t *bytes; /* NULL where the file holds none, as for .bss */
+    /* NULL where the file holds none, as for .bss. In a linked file, only those that
+     * ub_image_bytes has given are sure to be there. */
+    const uint8_t *bytes;
     bool executable;
     bool constant; /* never written once the program runs: code, .rodata, .data.rel.ro, .got */
 } UbSection;
@@ -57,10 +64,34 @@ typedef struct {
 
 /* Fails with UB_ERROR_INPUT, naming the path and the cause. */
 UbImage *ub_image_open(const char *path, GError **error);
+/* The same, but the image and its messages go by `name`. */
+UbImage *ub_image_open_as(const char *path, const char *name, GError **error);
 void ub_image_free(UbImage *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbImage, ub_image_free)
 
 const char *ub_image_path(const UbImage *image);
+
+/* Whether the file with that status is known to have the image's content, without reading it. */
+bool ub_image_is_of_file(const UbImage *image, const struct stat *status);
+
+/* Whether a newly opened image has the same content. If so, it can only be freed: `image` has
+ * taken over its file, and is no longer outdated. */
+bool ub_image_merge(UbImage *image, UbImage *opened);
+
+/* Whether something was missing because the file had changed. */
+bool ub_image_is_outdated(const UbImage *image);
+
+/* NULL unless they lie in one section and can be read. */
+const uint8_t *ub_image_bytes(const UbImage *image, uint64_t address, uint64_t size);
+
+/* Whether all of its code can be read, as its analysis requires. */
+bool ub_image_has_code(const UbImage *image, const UbRoutine *routine);
+
+/* Where the build id is loaded; empty if there is none. */
+UbRange ub_image_build_id(const UbImage *image);
+
+/* UbSection, by address: those that are loaded. */
+const GArray *ub_image_sections(const UbImage *image);
 
 /* The loaded section that holds the address, or NULL. */
 const UbSection *ub_image_section_at(const UbImage *image, uint64_t address);
@@ -74,14 +105,21 @@ uint64_t ub_image_listed_address(const UbImage *image, uint64_t address);
 /* The address at which the byte at a file offset is loaded; for reading /proc/PID/maps. */
 bool ub_image_address_of_offset(const UbImage *image, uint64_t offset, uint64_t *address);
 
-/* UbRoutine, by address. Aliases of one address are one routine. PLT stubs are not routines. */
+/* The same for the start of a mapping of code, which may begin ahead of its segment. */
+bool ub_image_address_of_code(const UbImage *image, uint64_t offset, uint64_t size,
+                              uint64_t *address);
+
+/* UbRoutine, by address. Aliases of one address are one routine. PLT stubs are not routines.
+ * Slow for a large file. A routine that was looked up before the first call is here as a copy. */
 const GArray *ub_image_routines(const UbImage *image);
 
 /* The routine whose body or cold part holds the address, or NULL. */
 const UbRoutine *ub_image_routine_at(const UbImage *image, uint64_t address);
 
-/* UbSymbol, by address: every defined symbol, local labels included. */
+/* UbSymbol, by address: every defined symbol, local labels included. Slow for a large file. */
 const GArray *ub_image_symbols(const UbImage *image);
+
+bool ub_image_defines(const UbImage *image, const char *name);
 
 /* The data object whose extent holds the address, or NULL. */
 const UbSymbol *ub_image_object_at(const UbImage *image, uint64_t address);

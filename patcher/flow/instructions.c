@@ -3,13 +3,13 @@
 
 void ub_decode_range(UbImage *image, UbRange range, GArray *instructions) {
     const UbSection *section = ub_image_section_at(image, range.start);
-    if (!section || !section->bytes)
+    uint64_t end = section ? MIN(range.end, section->range.end) : 0;
+    const uint8_t *bytes = ub_image_bytes(image, range.start, end - range.start);
+    if (!bytes)
         return;
-    uint64_t end = MIN(range.end, section->range.end);
     for (uint64_t address = range.start; address < end;) {
         UbInstruction instruction;
-        ub_target_decode(section->bytes + (address - section->range.start), end - address, address,
-                         &instruction);
+        ub_target_decode(bytes + (address - range.start), end - address, address, &instruction);
         g_array_append_val(instructions, instruction);
         address += instruction.size;
     }

@@ -4,6 +4,7 @@
  * ".omp_outlined.", so there the parent is the nearby routine that takes its address. */
 #include <string.h>
 
+#include "patcher/object/sorted.h"
 #include "ubound/function.h"
 #include "ubound/target.h"
 
@@ -27,11 +28,11 @@ static bool refers_to(const UbInstruction *instruction, uint64_t address) {
 
 /* 0 if there is none. */
 static uint64_t find_reference(const UbImage *image, const UbRoutine *in, uint64_t address) {
-    const UbSection *section = ub_image_section_at(image, in->body.start);
-    uint64_t end = section && section->bytes ? MIN(in->body.end, section->range.end) : 0;
+    const uint8_t *bytes = ub_image_bytes(image, in->body.start, in->body.end - in->body.start);
+    uint64_t end = bytes ? in->body.end : 0;
     UbInstruction instruction;
     for (uint64_t at = in->body.start; at < end; at += instruction.size) {
-        ub_target_decode(section->bytes + (at - section->range.start), end - at, at, &instruction);
+        ub_target_decode(bytes + (at - in->body.start), end - at, at, &instruction);
         if (refers_to(&instruction, address))
             return at;
     }
@@ -41,7 +42,7 @@ static uint64_t find_reference(const UbImage *image, const UbRoutine *in, uint64
 /* A parent mostly comes just before its regions. */
 static uint64_t find_user(const UbImage *image, const UbRoutine *routine) {
     const GArray *routines = ub_image_routines(image);
-    long own = routine - &g_array_index(routines, UbRoutine, 0);
+    long own = (long)ub_count_up_to(routines, offsetof(UbRoutine, body), routine->body.start) - 1;
     uint64_t user = 0;
     for (long step = 2; !user && step < 2L * FARTHEST_NEIGHBOUR; step++) {
         long other = own + (step % 2 ? step / 2 : -step / 2);

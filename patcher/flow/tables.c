@@ -108,8 +108,12 @@ static void read_entries(const UbFunction *function, UbJumpTable *table, uint64_
     if (!section || !section->bytes || !section->constant)
         return;
     most = MIN(most, (section->range.end - table->address) / (uint64_t)table->entry_size);
-    const uint8_t *entry = section->bytes + (table->address - section->range.start);
-    for (uint64_t i = 0; i < most; i++, entry += table->entry_size) {
+    for (uint64_t i = 0, size = (uint64_t)table->entry_size; i < most; i++) {
+        const uint8_t *entry = ub_image_bytes(function->image, table->address + i * size, size);
+        if (!entry) {
+            table->targets.count = 0; /* a part would pass for the whole */
+            return;
+        }
         uint64_t address = 0;
         memcpy(&address, entry, (size_t)table->entry_size);
         if (table->base)

@@ -1,13 +1,14 @@
 /* Opens an ELF file with libbfd and libelf, or says why it is not one that we can read. */
 #include <elfutils/libdwelf.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "patcher/object/input.h"
 #include "patcher/object/object.h"
 
 enum { SIZE_LIMIT_MIB = 16384 };
+
+/* A larger file without a build id is known only by the parts that get used. */
+enum { LARGEST_HASHED = 48 << 20 };
 
 static const struct {
     int machine;
@@ -21,6 +22,14 @@ static const struct {
     {EM_CUDA, "NVIDIA GPUs"}, {EM_AMDGPU, "AMD GPUs"},
     {EM_BPF, "BPF"},          {EM_LOONGARCH, "LoongArch"},
 };
+
+static char *contents(const UbElfFile *file) {
+    return (char *)ub_file_copy_bytes(file->copy);
+}
+
+static uint64_t length(const UbElfFile *file) {
+    return (uint64_t)ub_file_copy_status(file->copy)->st_size;
+}
 
 bool ub_fail_corrupt(GError **error, const char *name, const char *detail) {
     return ub_fail(error, UB_ERROR_INPUT, "%s is a truncated or corrupt ELF file: %s", name,
@@ -39,8 +48,8 @@ static bool refuse_machine(int machine, const char *name, GError **error) {
 
 /* libbfd would call all of these "file format not recognized". */
 static bool check_header(const UbElfFile *file, const char *name, GError **error) {
-    const char *bytes = g_mapped_file_get_contents(file->mapping);
-    size_t size = g_mapped_file_get_length(file->mapping);
+    const char *bytes = contents(file);
+    size_t size = length(file);
     const char *complaint = ub_input_foreign_format(bytes, size);
     if (complaint)
         return ub_fail(error, UB_ERROR_INPUT, "%s %s", name, complaint);
@@ -65,7 +74,7 @@ static bool check_header(const UbElfFile *file, const char *name, GError **error
 }
 
 static bool check_sections(const UbElfFile *file, const char *name, GError **error) {
-    uint64_t size = g_mapped_file_get_length(file->mapping);
+    uint64_t size = length(file);
     for (const asection *section = file->bfd->sections; section; section = section->next) {
         uint64_t offset = (uint64_t)section->filepos;
         if ((section->flags & SEC_HAS_CONTENTS) && (offset > size || section->size > size - offset))
@@ -77,26 +86,58 @@ static bool check_sections(const UbElfFile *file, const char *name, GError **err
 static void ignore_message(const char *format G_GNUC_UNUSED, va_list arguments G_GNUC_UNUSED) {
 }
 
-/* Takes over the descriptor. */
-static bool open_with_libraries(UbElfFile *file, int descriptor, const char *name, GError **error) {
+static void *open_stream(G_GNUC_UNUSED bfd *unused, void *file) {
+    return file;
+}
+
+static file_ptr read_stream(G_GNUC_UNUSED bfd *unused, void *stream, void *to, file_ptr wanted,
+                            file_ptr offset) {
+    const UbElfFile *file = stream;
+    if ((uint64_t)offset >= length(file))
+        return 0;
+    uint64_t size = MIN((uint64_t)wanted, length(file) - (uint64_t)offset);
+    if (!ub_file_copy_read(file->copy, (uint64_t)offset, size))
+        return -1;
+    memcpy(to, contents(file) + offset, size);
+    return (file_ptr)size;
+}
+
+static int stat_stream(G_GNUC_UNUSED bfd *unused, void *file, struct stat *status) {
+    *status = *ub_file_copy_status(((UbElfFile *)file)->copy);
+    return 0;
+}
+
+/* What libelf looks at unasked. libbfd has read the headers and the names of sections. */
+static bool read_basics(const UbElfFile *file) {
+    if (!(file->bfd->flags & (EXEC_P | DYNAMIC)))
+        return ub_elf_file_read_all(file);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE)
+            ub_elf_file_read_section(file, section);
+    }
+    const void *id;
+    if (ub_file_copy_is_outdated(file->copy))
+        return false;
+    return dwelf_elf_gnu_build_id(file->elf, &id) > 0 || length(file) > LARGEST_HASHED ||
+           ub_file_copy_hash_all(file->copy);
+}
+
+static bool open_with_libraries(UbElfFile *file, const char *name, GError **error) {
     bfd_init();
     bfd_set_error_handler(ignore_message);
-    file->bfd = bfd_fdopenr(name, file->machine->bfd_target, descriptor);
+    file->bfd = bfd_openr_iovec(name, file->machine->bfd_target, open_stream, file, read_stream,
+                                NULL, stat_stream);
     if (!file->bfd || !bfd_check_format(file->bfd, bfd_object) ||
         bfd_get_flavour(file->bfd) != bfd_target_elf_flavour)
         return ub_fail_corrupt(error, name, "its headers make no sense");
     elf_version(EV_CURRENT);
-    file->elf = elf_memory(g_mapped_file_get_contents(file->mapping),
-                           g_mapped_file_get_length(file->mapping));
+    file->elf = elf_memory(contents(file), length(file));
     if (!file->elf)
         return ub_fail_corrupt(error, name, elf_errmsg(-1));
-    return check_sections(file, name, error);
-}
-
-static bool map_file(UbElfFile *file, int descriptor, const char *name, GError **error) {
-    g_autoptr(GError) cause = NULL;
-    file->mapping = g_mapped_file_new_from_fd(descriptor, true, &cause);
-    return file->mapping || ub_fail(error, UB_ERROR_INPUT, "%s: %s", name, cause->message);
+    return check_sections(file, name, error) &&
+           (read_basics(file) ||
+            ub_fail(error, UB_ERROR_INPUT, "%s changed while it was being read", name));
 }
 
 UbElfFile *ub_elf_file_open(const char *path, const char *name, GError **error) {
@@ -105,25 +146,36 @@ UbElfFile *ub_elf_file_open(const char *path, const char *name, GError **error) 
         return NULL;
     UbElfFile *file = g_new0(UbElfFile, 1);
     file->machine = &ub_x86_elf_machine;
-    if (!map_file(file, descriptor, name, error) || !check_header(file, name, error))
-        close(descriptor);
-    else if (open_with_libraries(file, descriptor, name, error))
+    file->copy = ub_file_copy_new(descriptor, name, error);
+    if (file->copy && check_header(file, name, error) && open_with_libraries(file, name, error))
         return file;
     ub_elf_file_free(file);
     return NULL;
 }
 
+static UbElfFile *open_with_id(const char *path, const uint8_t *id, size_t size) {
+    UbElfFile *file = ub_elf_file_open(path, path, NULL);
+    const void *found;
+    if (file && dwelf_elf_gnu_build_id(file->elf, &found) == (ssize_t)size &&
+        memcmp(found, id, size) == 0)
+        return file;
+    ub_elf_file_free(file);
+    return NULL;
+}
+
+UbElfFile *ub_elf_file_open_by_id(const uint8_t *id, size_t size, const char *path) {
+    g_autoptr(GString) installed = g_string_new("/usr/lib/debug/.build-id/");
+    for (size_t i = 0; i < size; i++)
+        g_string_append_printf(installed, i == 0 ? "%02x/" : "%02x", id[i]);
+    g_string_append(installed, ".debug");
+    UbElfFile *file = open_with_id(installed->str, id, size);
+    return file || !path ? file : open_with_id(path, id, size);
+}
+
 UbElfFile *ub_elf_file_open_debug(const UbElfFile *file) {
-    const void *bytes = NULL;
-    ssize_t size = dwelf_elf_gnu_build_id(file->elf, &bytes);
-    if (size < 2)
-        return NULL;
-    const uint8_t *id = bytes;
-    g_autoptr(GString) path = g_string_new("/usr/lib/debug/.build-id/");
-    for (ssize_t i = 0; i < size; i++)
-        g_string_append_printf(path, i == 0 ? "%02x/" : "%02x", id[i]);
-    g_string_append(path, ".debug");
-    return ub_elf_file_open(path->str, path->str, NULL);
+    const void *id = NULL;
+    ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
+    return size < 2 ? NULL : ub_elf_file_open_by_id(id, (size_t)size, NULL);
 }
 
 void ub_elf_file_free(UbElfFile *file) {
@@ -131,40 +183,50 @@ void ub_elf_file_free(UbElfFile *file) {
         return;
     elf_end(file->elf);
     g_clear_pointer(&file->bfd, bfd_close);
-    g_clear_pointer(&file->mapping, g_mapped_file_unref);
+    ub_file_copy_free(file->copy);
     g_free(file);
 }
 
 uint8_t *ub_elf_file_bytes(const UbElfFile *file, const asection *section) {
     if (!(section->flags & SEC_HAS_CONTENTS))
         return NULL;
-    return (uint8_t *)g_mapped_file_get_contents(file->mapping) + section->filepos;
+    return (uint8_t *)contents(file) + section->filepos;
+}
+
+const char *ub_elf_file_section_name(const UbElfFile *file, Elf_Scn *section) {
+    size_t names;
+    GElf_Shdr header;
+    return elf_getshdrstrndx(file->elf, &names) == 0 && gelf_getshdr(section, &header)
+               ? elf_strptr(file->elf, names, header.sh_name)
+               : NULL;
 }
 
 Elf_Scn *ub_elf_file_section(const UbElfFile *file, const char *name) {
-    size_t names;
-    if (elf_getshdrstrndx(file->elf, &names) != 0)
-        return NULL;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         GElf_Shdr header;
         if (gelf_getshdr(section, &header) && !(header.sh_flags & SHF_GROUP) &&
-            g_strcmp0(elf_strptr(file->elf, names, header.sh_name), name) == 0)
+            g_strcmp0(ub_elf_file_section_name(file, section), name) == 0)
             return section;
     }
     return NULL;
 }
 
-void ub_elf_file_drop_pages(const UbElfFile *file) {
-    uint64_t page = (uint64_t)getpagesize(), size = g_mapped_file_get_length(file->mapping);
-    Elf64_Ehdr header;
-    char *bytes = g_mapped_file_get_contents(file->mapping);
-    memcpy(&header, bytes, sizeof header);
-    /* libelf writes to the section headers when it decompresses a section. */
-    uint64_t after_headers = header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr) + page - 1;
-    after_headers -= after_headers % page;
-    madvise(bytes, header.e_shoff - header.e_shoff % page, MADV_DONTNEED);
-    if (header.e_shnum > 0 && after_headers < size)
-        madvise(bytes + after_headers, size - after_headers, MADV_DONTNEED);
+bool ub_elf_file_read(const UbElfFile *file, const void *bytes, uint64_t size) {
+    uint64_t offset = (uintptr_t)bytes - (uintptr_t)contents(file);
+    return offset >= length(file) || ub_file_copy_read(file->copy, offset, size);
+}
+
+bool ub_elf_file_read_section(const UbElfFile *file, Elf_Scn *section) {
+    GElf_Shdr header;
+    /* One that libelf has inflated has kept its offset, but not its size. */
+    return gelf_getshdr(section, &header) &&
+           (header.sh_type == SHT_NOBITS || header.sh_offset >= length(file) ||
+            ub_file_copy_read(file->copy, header.sh_offset,
+                              MIN(header.sh_size, length(file) - header.sh_offset)));
+}
+
+bool ub_elf_file_read_all(const UbElfFile *file) {
+    return ub_file_copy_read(file->copy, 0, length(file));
 }
 
 uint64_t ub_elf_file_inflated_bytes(const UbElfFile *file) {

@@ -1,4 +1,5 @@
 /* Builds an image, step by step, and answers questions about its sections. */
+#include <elfutils/libdwelf.h>
 #include <string.h>
 
 #include "patcher/object/marks.h"
@@ -51,13 +52,6 @@ static bool check_not_only_lto(const UbImage *image, GError **error) {
                                image->path);
 }
 
-void ub_image_drop_pages(const UbImage *image) {
-    if (!image->relocatable)
-        ub_elf_file_drop_pages(image->file);
-    if (image->debug_file)
-        ub_elf_file_drop_pages(image->debug_file);
-}
-
 static bool build(UbImage *image, GArray *marks, GError **error) {
     image->relocatable = !(image->file->bfd->flags & (EXEC_P | DYNAMIC));
     if (!check_not_only_lto(image, error) || !ub_read_symbol_table(image, error))
@@ -67,11 +61,12 @@ static bool build(UbImage *image, GArray *marks, GError **error) {
     list_sections(image);
     if (!check_no_overlap(image, error))
         return false;
+    if (!image->relocatable)
+        return true;
     g_autoptr(GArray) definitions = ub_define_symbols(image, marks);
-    if (image->relocatable && !ub_relocate_loaded_sections(image, definitions, error))
+    if (!ub_relocate_loaded_sections(image, definitions, error))
         return false;
     ub_find_routines(image, definitions);
-    ub_image_drop_pages(image);
     return true;
 }
 
@@ -80,10 +75,8 @@ UbImage *ub_image_open_marked(const char *path, const char *name, GArray *marks,
     image->path = g_strdup(name);
     image->strings = g_string_chunk_new(4096);
     image->sections = g_array_new(false, false, sizeof(UbSection));
-    image->symbols = g_array_new(false, false, sizeof(UbSymbol));
-    image->objects = g_array_new(false, false, sizeof(UbSymbol));
-    image->routines = g_array_new(false, false, sizeof(UbRoutine));
-    image->parts = g_array_new(false, false, sizeof(UbRoutinePart));
+    image->found_routines = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    image->found_parts = g_array_new(false, false, sizeof(UbRoutinePart));
     image->relocations = g_array_new(false, false, sizeof(UbPlacedRelocation));
     image->externals = g_array_new(false, false, sizeof(UbSymbol));
     image->file = ub_elf_file_open(path, name, error);
@@ -94,18 +87,28 @@ UbImage *ub_image_open(const char *path, GError **error) {
     return ub_image_open_marked(path, path, NULL, error);
 }
 
+UbImage *ub_image_open_as(const char *path, const char *name, GError **error) {
+    return ub_image_open_marked(path, name, NULL, error);
+}
+
 void ub_image_free(UbImage *image) {
     if (!image)
         return;
     ub_debug_info_free(image->debug_info);
     g_free(image->got);
+    g_clear_pointer(&image->got_entries, g_array_unref);
     g_clear_pointer(&image->got_names, g_array_unref);
     g_array_unref(image->externals);
     g_array_unref(image->relocations);
-    g_array_unref(image->parts);
-    g_array_unref(image->routines);
-    g_array_unref(image->objects);
-    g_array_unref(image->symbols);
+    g_array_unref(image->found_parts);
+    g_ptr_array_unref(image->found_routines);
+    g_clear_pointer(&image->parts, g_array_unref);
+    g_clear_pointer(&image->routines, g_array_unref);
+    g_clear_pointer(&image->objects, g_array_unref);
+    g_clear_pointer(&image->symbols, g_array_unref);
+    g_clear_pointer(&image->unwind_index.entries, g_array_unref);
+    g_clear_pointer(&image->symbol_table.unit_starts, g_array_unref);
+    ub_symbol_index_free(image->symbol_index);
     g_array_unref(image->sections);
     g_free(image->table);
     g_string_chunk_free(image->strings);
@@ -117,6 +120,50 @@ void ub_image_free(UbImage *image) {
 
 const char *ub_image_path(const UbImage *image) {
     return image->path;
+}
+
+bool ub_image_is_of_file(const UbImage *image, const struct stat *status) {
+    return ub_file_copy_is_of(image->file->copy, status);
+}
+
+bool ub_image_merge(UbImage *image, UbImage *opened) {
+    /* A build id has been read, and speaks for the rest. */
+    return ub_file_copy_merge(image->file->copy, opened->file->copy,
+                              ub_image_build_id(image).end == 0);
+}
+
+bool ub_image_is_outdated(const UbImage *image) {
+    return ub_file_copy_is_outdated(image->file->copy);
+}
+
+const uint8_t *ub_image_bytes(const UbImage *image, uint64_t address, uint64_t size) {
+    const UbSection *section = ub_image_section_at(image, address);
+    if (!section || !section->bytes || size > section->range.end - address)
+        return NULL;
+    const uint8_t *bytes = section->bytes + (address - section->range.start);
+    return ub_elf_file_read(image->file, bytes, size) ? bytes : NULL;
+}
+
+bool ub_image_has_code(const UbImage *image, const UbRoutine *routine) {
+    UbRange body = routine->body, cold = routine->cold;
+    return ub_image_bytes(image, body.start, body.end - body.start) &&
+           (!cold.end || ub_image_bytes(image, cold.start, cold.end - cold.start));
+}
+
+UbRange ub_image_build_id(const UbImage *image) {
+    const void *id;
+    ssize_t size = dwelf_elf_gnu_build_id(image->file->elf, &id);
+    uint64_t address;
+    if (size > 0 &&
+        ub_image_address_of_offset(
+            image, (uintptr_t)id - (uintptr_t)ub_file_copy_bytes(image->file->copy), &address) &&
+        ub_image_bytes(image, address, (uint64_t)size))
+        return (UbRange){address, address + (uint64_t)size};
+    return (UbRange){0};
+}
+
+const GArray *ub_image_sections(const UbImage *image) {
+    return image->sections;
 }
 
 const UbSection *ub_image_section_at(const UbImage *image, uint64_t address) {
@@ -137,6 +184,19 @@ bool ub_image_address_of_offset(const UbImage *image, uint64_t offset, uint64_t 
     for (int i = 0; gelf_getphdr(image->file->elf, i, &segment); i++) {
         if (segment.p_type == PT_LOAD && offset >= segment.p_offset &&
             offset - segment.p_offset < segment.p_filesz) {
+            *address = segment.p_vaddr + (offset - segment.p_offset);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool ub_image_address_of_code(const UbImage *image, uint64_t offset, uint64_t size,
+                              uint64_t *address) {
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(image->file->elf, i, &segment); i++) {
+        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
+            offset < segment.p_offset + segment.p_filesz && segment.p_offset < offset + size) {
             *address = segment.p_vaddr + (offset - segment.p_offset);
             return true;
         }

@@ -3,15 +3,14 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "patcher/object/debug_sections.h"
 #include "patcher/object/lines.h"
-#include "patcher/object/object.h"
 
 enum { DEEPEST_SCOPE = 1000, NO_SCOPE = -1 };
 
-/* These bound the memory. libdw inflates compressed sections whole, and keeps some 80 bytes for
- * each row of every line table that it has read until it is closed. */
-enum { MOST_INFLATED_BYTES = 96 << 20, MOST_ROWS = 500000 };
-enum { UNITS_INDEXED_PER_DROP = 256, UNITS_READ_PER_DROP = 8 };
+/* libdw keeps some 80 bytes for each row of every line table that it has read until it is closed.
+ */
+enum { MOST_ROWS = 500000 };
 
 /* One address range of a function, inlined or not. */
 typedef struct {
@@ -22,9 +21,9 @@ typedef struct {
 
 typedef struct {
     Dwarf_Die die;
-    const char *name, *directory;
-    GArray *scopes; /* NULL until first used */
-    bool has_lines; /* they have been read */
+    const char *name, *directory; /* read with its lines */
+    GArray *scopes;               /* NULL until first used */
+    bool has_lines;               /* they have been read */
 } Unit;
 
 typedef struct {
@@ -33,14 +32,13 @@ typedef struct {
 } UnitRange;
 
 struct UbDebugInfo {
-    Dwarf *dwarf; /* NULL if there is none */
+    UbDebugSections sections;
     GArray *units, *unit_ranges;
-    size_t rows, units_read;
+    size_t rows;
 };
 
-static const char *string_attribute(Dwarf_Die *die, unsigned name) {
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+static const char *string_attribute(const UbImage *image, Dwarf_Die *die, unsigned name) {
+    return ub_debug_string(&image->debug_info->sections, die, name);
 }
 
 /* Moves to the DIE's next range, passing over those of code that the linker discarded. */
@@ -57,33 +55,17 @@ static bool next_range(const UbImage *image, Dwarf_Die *die, ptrdiff_t *position
 static void index_units(const UbImage *image, UbDebugInfo *info) {
     Dwarf_CU *cursor = NULL;
     Dwarf_Die die;
-    while (dwarf_get_units(info->dwarf, cursor, &cursor, NULL, NULL, &die, NULL) == 0) {
+    while (dwarf_get_units(info->sections.dwarf, cursor, &cursor, NULL, NULL, &die, NULL) == 0) {
         if (!die.addr)
             continue; /* of a version that libdw does not know */
         UnitRange found = {.unit = info->units->len};
         Dwarf_Addr base = 0;
         for (ptrdiff_t position = 0; next_range(image, &die, &position, &base, &found.range);)
             g_array_append_val(info->unit_ranges, found);
-        Unit unit = {.die = die,
-                     .name = string_attribute(&die, DW_AT_name),
-                     .directory = string_attribute(&die, DW_AT_comp_dir)};
+        Unit unit = {.die = die};
         g_array_append_val(info->units, unit);
-        if (info->units->len % UNITS_INDEXED_PER_DROP == 0)
-            ub_image_drop_pages(image);
     }
     ub_sort_by_address(info->unit_ranges, UB_BY_FIRST_FIELD);
-}
-
-static Dwarf *open_dwarf(UbImage *image) {
-    if (image->relocatable)
-        ub_relocate_debug_sections(image);
-    bool is_inside = image->relocatable || ub_elf_file_section(image->file, ".debug_info");
-    if (!is_inside && !image->debug_file)
-        image->debug_file = ub_elf_file_open_debug(image->file);
-    const UbElfFile *file = is_inside ? image->file : image->debug_file;
-    if (!file || ub_elf_file_inflated_bytes(file) > MOST_INFLATED_BYTES)
-        return NULL;
-    return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 
 static Unit *find_unit(UbImage *image, uint64_t address) {
@@ -92,8 +74,8 @@ static Unit *find_unit(UbImage *image, uint64_t address) {
         info = image->debug_info = g_new0(UbDebugInfo, 1);
         info->units = g_array_new(false, false, sizeof(Unit));
         info->unit_ranges = g_array_new(false, false, sizeof(UnitRange));
-        info->dwarf = open_dwarf(image);
-        if (info->dwarf)
+        info->sections = ub_debug_sections_open(image);
+        if (info->sections.dwarf)
             index_units(image, info);
     }
     const UnitRange *found = ub_find_range(info->unit_ranges, UB_BY_FIRST_FIELD, address);
@@ -102,17 +84,19 @@ static Unit *find_unit(UbImage *image, uint64_t address) {
 
 static Unit *unit_at(UbImage *image, uint64_t address) {
     Unit *unit = find_unit(image, address);
-    if (!unit || unit->has_lines || image->relocatable)
+    if (!unit || unit->has_lines)
         return unit;
-    if (image->debug_info->rows > MOST_ROWS) {
+    if (image->debug_info->rows > MOST_ROWS && !image->relocatable) {
         g_clear_pointer(&image->debug_info, ub_debug_info_free);
         unit = find_unit(image, address);
     }
-    if (++image->debug_info->units_read % UNITS_READ_PER_DROP == 0)
-        ub_image_drop_pages(image);
+    if (!unit || !ub_debug_read_lines(&image->debug_info->sections, &unit->die))
+        return NULL;
+    unit->name = string_attribute(image, &unit->die, DW_AT_name);
+    unit->directory = string_attribute(image, &unit->die, DW_AT_comp_dir);
     Dwarf_Lines *lines;
     size_t rows;
-    if (unit && dwarf_getsrclines(&unit->die, &lines, &rows) == 0) {
+    if (dwarf_getsrclines(&unit->die, &lines, &rows) == 0) {
         unit->has_lines = true;
         image->debug_info->rows += rows;
     }
@@ -126,7 +110,7 @@ void ub_debug_info_free(UbDebugInfo *info) {
         g_clear_pointer(&g_array_index(info->units, Unit, i).scopes, g_array_unref);
     g_array_unref(info->units);
     g_array_unref(info->unit_ranges);
-    dwarf_end(info->dwarf);
+    ub_debug_sections_close(&info->sections);
     g_free(info);
 }
 
@@ -181,11 +165,10 @@ static int innermost_scope(const GArray *scopes, int last, uint64_t address) {
 }
 
 static GArray *index_scopes(const UbImage *image, Unit *unit) {
-    /* With -gsplit-dwarf the functions are in a unit of their own. */
-    Dwarf_Die split = {0};
-    dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
     GArray *scopes = g_array_new(false, false, sizeof(Scope));
-    collect_scopes(image, split.addr ? &split : &unit->die, 0, scopes);
+    Dwarf_Die root;
+    if (ub_debug_read_entries(&image->debug_info->sections, &unit->die, &root))
+        collect_scopes(image, &root, 0, scopes);
     ub_sort_by_address(scopes,
                        UB_BY_FIRST_FIELD); /* stable, so outer scopes stay ahead of inner ones */
     for (int i = 0; i < (int)scopes->len; i++) {
@@ -204,7 +187,9 @@ static int scope_at(const UbImage *image, Unit *unit, uint64_t address) {
 
 bool ub_debug_function_at(UbImage *image, uint64_t address, Dwarf_Die *function) {
     Unit *unit = find_unit(image, address);
-    for (int index = unit ? scope_at(image, unit, address) : NO_SCOPE; index != NO_SCOPE;) {
+    if (!unit || !ub_debug_read_variables(&image->debug_info->sections))
+        return false;
+    for (int index = scope_at(image, unit, address); index != NO_SCOPE;) {
         const Scope *scope = &g_array_index(unit->scopes, Scope, index);
         *function = scope->die;
         if (dwarf_tag(function) == DW_TAG_subprogram)
@@ -239,11 +224,12 @@ static bool is_standard_library(const char *file) {
 }
 
 /* An iterator's test, inlined from the standard library, says nothing about the user's loop. */
-static UbSourcePlace outside_library(const Unit *unit, int index, UbSourcePlace innermost) {
+static UbSourcePlace outside_library(const UbImage *image, const Unit *unit, int index,
+                                     UbSourcePlace innermost) {
     UbSourcePlace place = innermost;
     while (index != NO_SCOPE && place.file) {
         Scope *scope = &g_array_index(unit->scopes, Scope, index);
-        place.function = string_attribute(&scope->die, DW_AT_name);
+        place.function = string_attribute(image, &scope->die, DW_AT_name);
         if (!is_standard_library(place.file))
             return place;
         place = call_site(unit, &scope->die);
@@ -260,6 +246,6 @@ UbSourcePlace ub_image_place(UbImage *image, uint64_t address) {
     int scope = scope_at(image, unit, address);
     if (scope != NO_SCOPE)
         place.function =
-            string_attribute(&g_array_index(unit->scopes, Scope, scope).die, DW_AT_name);
-    return lasting(image, outside_library(unit, scope, place));
+            string_attribute(image, &g_array_index(unit->scopes, Scope, scope).die, DW_AT_name);
+    return lasting(image, outside_library(image, unit, scope, place));
 }

@@ -2,7 +2,8 @@
  *
  * libbfd reads sections, and an object file's symbols and relocations. libelf, which libdw needs
  * anyway, reads in place what may be huge, and supplies what bfd.h keeps private: symbol sizes,
- * segments and the relocations of a static executable. */
+ * segments and the relocations of a static executable. Both see only our copy of the file. libelf
+ * does not know which parts of that have been read, so its callers see to it. */
 #ifndef PATCHER_OBJECT_OBJECT_H
 #define PATCHER_OBJECT_OBJECT_H
 
@@ -10,17 +11,18 @@
 #include <bfd.h>
 #include <gelf.h>
 
+#include "patcher/object/file_copy.h"
 #include "patcher/object/machine.h"
 #include "patcher/object/sorted.h"
 
 typedef struct {
-    GMappedFile *mapping; /* private, so that relocating it leaves the file alone */
+    UbFileCopy *copy;
     const UbElfMachine *machine;
     bfd *bfd;
     Elf *elf;
 } UbElfFile;
 
-/* A defined symbol, with what is needed only while the image is built. */
+/* A defined symbol, with what is needed only to find routines. */
 typedef struct {
     UbSymbol symbol;
     flagword flags; /* BSF_* */
@@ -34,14 +36,45 @@ typedef struct {
 
 typedef struct {
     UbRange range;
-    unsigned routine;
+    UbRoutine *routine;
 } UbRoutinePart;
 
 typedef struct {
     UbRange range;
     bool starts_inside_frame;
+    uint64_t address; /* of its FDE */
 } UbUnwindEntry;
 
+/* A CIE or an FDE, with its length field. */
+typedef struct {
+    uint64_t address, size;
+    const uint8_t *bytes;
+} UbUnwindRecord;
+
+/* The table of .eh_frame_hdr, or where there is none, every entry by address. */
+typedef struct {
+    const uint8_t *table;
+    uint64_t base;
+    unsigned count;
+    GArray *entries; /* UbUnwindEntry */
+} UbUnwindIndex;
+
+typedef struct {
+    const UbElfFile *file;
+    const Elf64_Sym *entries;
+    uint32_t count;
+    const char *names; /* ends with a null character */
+    size_t names_size;
+    GArray *unit_starts; /* uint64_t: the numbers of the symbols that name source files */
+} UbSymbolTable;
+
+typedef struct {
+    uint64_t address;
+    const Elf64_Rela *relocation;
+    size_t table; /* the section with its symbol */
+} UbGotEntry;
+
+typedef struct UbSymbolIndex UbSymbolIndex;
 typedef struct UbDebugInfo UbDebugInfo;
 
 struct UbImage {
@@ -53,15 +86,22 @@ struct UbImage {
     asymbol **table; /* libbfd's symbols, of a relocatable file only */
     long table_size;
 
-    /* Each is sorted by address. */
-    GArray *sections;    /* UbSection */
+    UbSymbolTable symbol_table;
+    UbSymbolIndex *symbol_index; /* NULL until first used */
+    UbUnwindIndex unwind_index;  /* empty until first used */
+    GPtrArray *found_routines;   /* arrays of the UbRoutine that were looked up one by one */
+
+    /* Each is sorted by address. In a linked file, the first four are NULL until first used. */
     GArray *symbols;     /* UbSymbol */
     GArray *objects;     /* UbSymbol */
     GArray *routines;    /* UbRoutine */
-    GArray *parts;       /* UbRoutinePart */
+    GArray *parts;       /* UbRoutinePart, of `routines` */
+    GArray *found_parts; /* UbRoutinePart, of `found_routines` */
+    GArray *sections;    /* UbSection */
     GArray *relocations; /* UbPlacedRelocation */
     GArray *externals;   /* UbSymbol: an object's undefined symbols */
-    GArray *got_names;   /* UbSymbol: GOT entries; in a linked file, NULL until first used */
+    GArray *got_names;   /* UbSymbol: an object's GOT entries */
+    GArray *got_entries; /* UbGotEntry: a linked file's; NULL until first used */
 
     uint64_t got_address; /* of an object's made-up GOT, which has an entry for every symbol */
     uint64_t *got;
@@ -71,17 +111,19 @@ struct UbImage {
 /* elf_file.c */
 UbElfFile *ub_elf_file_open(const char *path, const char *name, GError **error);
 UbElfFile *ub_elf_file_open_debug(const UbElfFile *file);
+/* Looks among the system's debug files, and then at `path`, which may be NULL. */
+UbElfFile *ub_elf_file_open_by_id(const uint8_t *id, size_t size, const char *path);
 void ub_elf_file_free(UbElfFile *file);
 uint8_t *ub_elf_file_bytes(const UbElfFile *file, const asection *section);
 Elf_Scn *ub_elf_file_section(const UbElfFile *file, const char *name);
-/* Gives back the memory of the pages read so far. Not for a file that was relocated. */
-void ub_elf_file_drop_pages(const UbElfFile *file);
+const char *ub_elf_file_section_name(const UbElfFile *file, Elf_Scn *section);
+/* These make bytes present, as ub_file_copy_read does. Bytes outside the copy need no reading. */
+bool ub_elf_file_read(const UbElfFile *file, const void *bytes, uint64_t size);
+bool ub_elf_file_read_section(const UbElfFile *file, Elf_Scn *section);
+bool ub_elf_file_read_all(const UbElfFile *file);
 /* What its compressed sections would take. */
 uint64_t ub_elf_file_inflated_bytes(const UbElfFile *file);
 bool ub_fail_corrupt(GError **error, const char *name, const char *detail);
-
-/* image.c: as ub_elf_file_drop_pages, for those of its files that allow it. */
-void ub_image_drop_pages(const UbImage *image);
 
 /* layout.c */
 void ub_lay_out_object(UbImage *image);
@@ -91,17 +133,42 @@ uint64_t ub_symbol_address(const asymbol *symbol);
 bool ub_read_symbol_table(UbImage *image, GError **error);
 /* UbDefinition, by address. The caller frees it. `marks` may be NULL. */
 GArray *ub_define_symbols(UbImage *image, GArray *marks);
+/* Appends the symbol with that number, if it is defined at an address. */
+void ub_add_definition(UbImage *image, uint32_t number, GArray *marks, GArray *definitions);
+/* UbSymbol, by address. */
+const GArray *ub_data_objects(const UbImage *image);
 const char *ub_unversioned_name(UbImage *image, const char *name);
+
+/* symbol_index.c */
+UbSymbolIndex *ub_symbol_index_new(const UbSymbolTable *table);
+void ub_symbol_index_free(UbSymbolIndex *index);
+uint64_t ub_largest_code_symbol(const UbImage *image);
+/* UbDefinition, by address. The range is not empty. The caller frees the array. */
+GArray *ub_code_symbols_in(UbImage *image, UbRange range);
+/* Appends the hot and cold parts that go by the name of this one, if any is cold. */
+void ub_add_split_namesakes(UbImage *image, const char *name, GArray *definitions);
 
 /* relocate.c */
 bool ub_relocate_loaded_sections(UbImage *image, const GArray *definitions, GError **error);
 void ub_relocate_debug_sections(UbImage *image);
 
-/* unwind.c: UbUnwindEntry. The caller frees it. */
+/* unwind.c. Both arrays are of UbUnwindEntry, and the caller frees them. */
 GArray *ub_read_unwind_entries(const UbImage *image);
+GArray *ub_unwind_entries_in(UbImage *image, UbRange range);
+/* These are about the last entry that starts at or below the address. The start is 0 if none does.
+ */
+uint64_t ub_unwind_start_up_to(UbImage *image, uint64_t address);
+bool ub_unwind_records_up_to(UbImage *image, uint64_t address, UbUnwindRecord *cie,
+                             UbUnwindRecord *fde);
 
 /* routines.c */
 void ub_find_routines(UbImage *image, const GArray *definitions);
+/* UbRoutine, by address, with cold parts still on their own. The caller frees it. */
+GArray *ub_divide_code(UbImage *image, const GArray *definitions, const GArray *unwind_entries);
+/* Returns the UbRoutinePart of the routines that remain. The caller frees it. */
+GArray *ub_join_cold_parts(GArray *routines, const GArray *definitions);
+/* That of NAME, for NAME.cold and NAME.cold.N; otherwise the whole. */
+size_t ub_hot_name_length(const char *name, size_t length);
 
 /* linkage.c */
 bool ub_section_holds_stubs(const UbSection *section);

@@ -28,7 +28,8 @@ static Strength strength_of(const UbDefinition *definition) {
     return g_str_has_prefix(definition->symbol.name, ".L") ? CLAIM_NONE : CLAIM_LABEL;
 }
 
-static GArray *collect_claims(const UbImage *image, const GArray *definitions) {
+static GArray *collect_claims(const UbImage *image, const GArray *definitions,
+                              const GArray *entries) {
     GArray *claims = g_array_new(false, false, sizeof(Claim));
     for (unsigned i = 0; i < definitions->len; i++) {
         const UbDefinition *definition = &g_array_index(definitions, UbDefinition, i);
@@ -37,7 +38,6 @@ static GArray *collect_claims(const UbImage *image, const GArray *definitions) {
         if (claim.strength != CLAIM_NONE && !(definition->flags & BSF_OBJECT))
             g_array_append_val(claims, claim);
     }
-    g_autoptr(GArray) entries = ub_read_unwind_entries(image);
     for (unsigned i = 0; i < entries->len; i++) {
         const UbUnwindEntry *entry = &g_array_index(entries, UbUnwindEntry, i);
         Claim claim = {entry->range.start, entry->range.end - entry->range.start, CLAIM_ENTRY, NULL,
@@ -102,8 +102,9 @@ static UbRoutine routine_for(UbImage *image, const Claim *claim, const UbSection
     return routine;
 }
 
-static void sweep(UbImage *image, const GArray *claims) {
-    GArray *routines = image->routines;
+GArray *ub_divide_code(UbImage *image, const GArray *definitions, const GArray *unwind_entries) {
+    g_autoptr(GArray) claims = collect_claims(image, definitions, unwind_entries);
+    GArray *routines = g_array_new(false, false, sizeof(UbRoutine));
     Strength needed_inside = CLAIM_NONE;
     for (unsigned next = 0; next < claims->len;) {
         Claim claim = merge_claims(claims, &next);
@@ -124,28 +125,33 @@ static void sweep(UbImage *image, const GArray *claims) {
         else
             needed_inside = claim.definition ? CLAIM_ENTRY : CLAIM_LABEL;
     }
+    return routines;
 }
 
-static void index_parts(UbImage *image) {
-    g_array_set_size(image->parts, 0);
-    for (unsigned i = 0; i < image->routines->len; i++) {
-        const UbRoutine *routine = &g_array_index(image->routines, UbRoutine, i);
-        UbRoutinePart parts[] = {{routine->body, i}, {routine->cold, i}};
-        g_array_append_vals(image->parts, parts, routine->cold.end > 0 ? 2 : 1);
+static GArray *list_parts(const GArray *routines) {
+    GArray *all = g_array_sized_new(false, false, sizeof(UbRoutinePart), routines->len);
+    for (unsigned i = 0; i < routines->len; i++) {
+        UbRoutine *routine = &g_array_index(routines, UbRoutine, i);
+        UbRoutinePart parts[] = {{routine->body, routine}, {routine->cold, routine}};
+        g_array_append_vals(all, parts, routine->cold.end > 0 ? 2 : 1);
     }
-    ub_sort_by_address(image->parts, UB_BY_FIRST_FIELD);
+    ub_sort_by_address(all, UB_BY_FIRST_FIELD);
+    return all;
 }
 
-/* NAME, for NAME.cold and NAME.cold.N; otherwise NULL. The caller frees it. */
+size_t ub_hot_name_length(const char *name, size_t length) {
+    size_t end = length, suffix = strlen(".cold");
+    while (end > 0 && g_ascii_isdigit(name[end - 1]))
+        end--;
+    end = end < length && end > 0 && name[end - 1] == '.' ? end - 1 : length;
+    return end >= suffix && memcmp(name + end - suffix, ".cold", suffix) == 0 ? end - suffix
+                                                                              : length;
+}
+
+/* NULL unless it names a cold part. The caller frees it. */
 static char *name_of_hot_part(const char *name) {
-    const char *first_dot = strchr(name, '.');
-    const char *suffix = first_dot ? g_strrstr(first_dot, ".cold") : NULL;
-    if (!suffix)
-        return NULL;
-    const char *rest = suffix + strlen(".cold");
-    if (rest[0] == '.' && g_ascii_isdigit(rest[1]))
-        rest += 1 + strspn(rest + 1, "0123456789");
-    return *rest ? NULL : g_strndup(name, (size_t)(suffix - name));
+    size_t length = ub_hot_name_length(name, strlen(name));
+    return name[length] ? g_strndup(name, length) : NULL;
 }
 
 static unsigned hash_scoped_name(const void *key) {
@@ -159,21 +165,20 @@ static gboolean same_scoped_name(const void *left, const void *right) {
     return a->unit == b->unit && strcmp(a->symbol.name, b->symbol.name) == 0;
 }
 
-static UbRoutine *routine_of(const UbImage *image, const UbDefinition *definition) {
-    const UbRoutinePart *part =
-        definition ? ub_find_address(image->parts, UB_BY_FIRST_FIELD, definition->symbol.address)
-                   : NULL;
-    return part ? &g_array_index(image->routines, UbRoutine, part->routine) : NULL;
+static UbRoutine *routine_of(const GArray *routines, const UbDefinition *definition) {
+    return definition ? (UbRoutine *)ub_find_address(routines, offsetof(UbRoutine, body),
+                                                     definition->symbol.address)
+                      : NULL;
 }
 
 /* The set of their hot parts' names. */
-static GHashTable *list_cold_parts(const UbImage *image, const GArray *definitions,
+static GHashTable *list_cold_parts(const GArray *routines, const GArray *definitions,
                                    GPtrArray *cold_parts) {
     GHashTable *hot_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (unsigned i = 0; i < definitions->len; i++) {
         UbDefinition *definition = &g_array_index(definitions, UbDefinition, i);
         g_autofree char *hot_name = name_of_hot_part(definition->symbol.name);
-        if (hot_name && routine_of(image, definition)) {
+        if (hot_name && routine_of(routines, definition)) {
             g_ptr_array_add(cold_parts, definition);
             g_hash_table_add(hot_names, g_steal_pointer(&hot_name));
         }
@@ -183,15 +188,15 @@ static GHashTable *list_cold_parts(const UbImage *image, const GArray *definitio
 
 /* A cold part belongs to the function of that name in its own source file, or else to a global
  * one. The linker lists those, and the hidden ones that it made local, after every file. */
-static void join_cold_parts(UbImage *image, const GArray *definitions) {
+static void join_by_name(GArray *routines, const GArray *definitions) {
     g_autoptr(GHashTable) by_unit = g_hash_table_new(hash_scoped_name, same_scoped_name);
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) cold_parts = g_ptr_array_new();
-    g_autoptr(GHashTable) hot_names = list_cold_parts(image, definitions, cold_parts);
+    g_autoptr(GHashTable) hot_names = list_cold_parts(routines, definitions, cold_parts);
     for (unsigned i = 0; cold_parts->len > 0 && i < definitions->len; i++) {
         UbDefinition *definition = &g_array_index(definitions, UbDefinition, i);
         if (!g_hash_table_contains(hot_names, definition->symbol.name) ||
-            !routine_of(image, definition))
+            !routine_of(routines, definition))
             continue;
         g_hash_table_add(by_unit, definition);
         const UbDefinition *rival = g_hash_table_lookup(by_name, definition->symbol.name);
@@ -203,8 +208,8 @@ static void join_cold_parts(UbImage *image, const GArray *definitions) {
         g_autofree char *name = name_of_hot_part(part->symbol.name);
         UbDefinition key = {.symbol.name = name, .unit = part->unit};
         const UbDefinition *owner = g_hash_table_lookup(by_unit, &key);
-        UbRoutine *hot = routine_of(image, owner ? owner : g_hash_table_lookup(by_name, name));
-        UbRoutine *cold = routine_of(image, part);
+        UbRoutine *hot = routine_of(routines, owner ? owner : g_hash_table_lookup(by_name, name));
+        UbRoutine *cold = routine_of(routines, part);
         if (hot && hot != cold && hot->name && cold->name && !hot->cold.end && !cold->cold.end) {
             hot->cold = cold->body;
             cold->name = NULL;
@@ -220,22 +225,22 @@ static void drop_joined_parts(GArray *routines) {
     g_array_set_size(routines, kept);
 }
 
+GArray *ub_join_cold_parts(GArray *routines, const GArray *definitions) {
+    join_by_name(routines, definitions);
+    drop_joined_parts(routines);
+    return list_parts(routines);
+}
+
 void ub_find_routines(UbImage *image, const GArray *definitions) {
-    GArray *claims = collect_claims(image, definitions);
-    sweep(image, claims);
-    g_array_unref(claims);
-    index_parts(image);
-    join_cold_parts(image, definitions);
-    drop_joined_parts(image->routines);
-    if (image->routines->len < image->parts->len)
-        index_parts(image);
+    g_autoptr(GArray) entries = ub_read_unwind_entries(image);
+    image->routines = ub_divide_code(image, definitions, entries);
+    image->parts = ub_join_cold_parts(image->routines, definitions);
 }
 
 const GArray *ub_image_routines(const UbImage *image) {
+    if (!image->routines) {
+        g_autoptr(GArray) definitions = ub_define_symbols((UbImage *)image, NULL);
+        ub_find_routines((UbImage *)image, definitions);
+    }
     return image->routines;
-}
-
-const UbRoutine *ub_image_routine_at(const UbImage *image, uint64_t address) {
-    const UbRoutinePart *part = ub_find_range(image->parts, UB_BY_FIRST_FIELD, address);
-    return part ? &g_array_index(image->routines, UbRoutine, part->routine) : NULL;
 }

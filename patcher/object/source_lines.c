@@ -1,15 +1,17 @@
 /* The text of the program's source, where it still lies where it was compiled. */
 #include <string.h>
-#include <sys/stat.h>
 
+#include "patcher/object/input.h"
 #include "patcher/object/lines.h"
+#include "patcher/object/object.h"
 
-enum { LONGEST_LINE = 1000 };
+enum { LONGEST_LINE = 1000, SIZE_LIMIT_MIB = 256 };
 
-static bool is_current(const char *source, const char *binary) {
-    struct stat of_source, of_binary;
-    return stat(source, &of_source) == 0 && S_ISREG(of_source.st_mode) &&
-           (stat(binary, &of_binary) != 0 || of_source.st_mtime <= of_binary.st_mtime);
+static bool is_older(const UbFileCopy *source, const UbFileCopy *binary) {
+    struct timespec written = ub_file_copy_status(source)->st_mtim;
+    struct timespec built = ub_file_copy_status(binary)->st_mtim;
+    return written.tv_sec != built.tv_sec ? written.tv_sec < built.tv_sec
+                                          : built.tv_nsec == 0 || written.tv_nsec <= built.tv_nsec;
 }
 
 GStrv ub_image_source_lines(UbImage *image, uint64_t address, const char *file, int first,
@@ -19,12 +21,12 @@ GStrv ub_image_source_lines(UbImage *image, uint64_t address, const char *file, 
     g_autofree char *path = directory && !g_path_is_absolute(file)
                                 ? g_build_filename(directory, file, NULL)
                                 : g_strdup(file);
-    g_autoptr(GMappedFile) mapped =
-        is_current(path, ub_image_path(image)) ? g_mapped_file_new(path, false, NULL) : NULL;
-    const char *start = mapped ? g_mapped_file_get_contents(mapped) : NULL;
-    if (!start)
+    int descriptor = ub_input_open(path, path, SIZE_LIMIT_MIB, NULL);
+    g_autoptr(UbFileCopy) copy = descriptor < 0 ? NULL : ub_file_copy_new(descriptor, path, NULL);
+    uint64_t size = copy ? (uint64_t)ub_file_copy_status(copy)->st_size : 0;
+    if (!copy || !is_older(copy, image->file->copy) || !ub_file_copy_read(copy, 0, size))
         return NULL;
-    const char *end = start + g_mapped_file_get_length(mapped);
+    const char *start = (const char *)ub_file_copy_bytes(copy), *end = start + size;
     g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
     int number = 1;
     for (; start < end && number <= last; number++) {

@@ -20,10 +20,40 @@ static Elf_Scn *section_of_type(const UbElfFile *file, Elf64_Word type) {
     return NULL;
 }
 
+static const Elf_Data *read_data(const UbElfFile *file, Elf_Scn *section) {
+    const Elf_Data *data =
+        ub_elf_file_read_section(file, section) ? elf_getdata(section, NULL) : NULL;
+    return data && data->d_buf ? data : NULL;
+}
+
+static UbSymbolTable read_table(const UbElfFile *file) {
+    UbSymbolTable table = {file, .unit_starts = g_array_new(false, false, sizeof(uint64_t))};
+    Elf_Scn *section = section_of_type(file, SHT_SYMTAB);
+    if (!section)
+        section = section_of_type(file, SHT_DYNSYM);
+    GElf_Shdr header;
+    if (!gelf_getshdr(section, &header))
+        return table;
+    const Elf_Data *entries = read_data(file, section);
+    const Elf_Data *names = read_data(file, elf_getscn(file->elf, header.sh_link));
+    const char *last = names ? memrchr(names->d_buf, 0, names->d_size) : NULL;
+    if (!entries || entries->d_type != ELF_T_SYM || !last)
+        return table;
+    table.entries = entries->d_buf;
+    table.count = (uint32_t)(entries->d_size / sizeof *table.entries);
+    table.names = names->d_buf;
+    table.names_size = (size_t)(last + 1 - table.names);
+    for (uint64_t i = 1; i < table.count; i++)
+        if (ELF64_ST_TYPE(table.entries[i].st_info) == STT_FILE)
+            g_array_append_val(table.unit_starts, i);
+    return table;
+}
+
 bool ub_read_symbol_table(UbImage *image, GError **error) {
     bool is_stripped = !section_of_type(image->file, SHT_SYMTAB);
     if (!image->relocatable && is_stripped)
         image->debug_file = ub_elf_file_open_debug(image->file);
+    image->symbol_table = read_table(symbol_file(image));
     /* libbfd's table copies every name, and only relocation needs it. */
     if (!image->relocatable || is_stripped)
         return true;
@@ -77,64 +107,90 @@ static flagword flags_of(const GElf_Sym *entry) {
     return by_type[GELF_ST_TYPE(entry->st_info)] | by_binding[GELF_ST_BIND(entry->st_info)];
 }
 
-static void list_symbols(UbImage *image, const GArray *definitions) {
-    uint64_t objects_end = 0;
-    for (unsigned i = 0; i < definitions->len; i++) {
-        const UbDefinition *definition = &g_array_index(definitions, UbDefinition, i);
-        UbSymbol symbol = definition->symbol;
-        g_array_append_val(image->symbols, symbol);
-        const UbSection *section = ub_image_section_at(image, symbol.address);
-        bool is_data = (definition->flags & BSF_OBJECT) || (section && !section->executable);
-        /* An object inside another would hide the rest of that one from a binary search. */
-        if (is_data && symbol.size > 0 && symbol.address + symbol.size > objects_end) {
-            g_array_append_val(image->objects, symbol);
-            objects_end = symbol.address + symbol.size;
-        }
-    }
-}
-
-static void read_definitions(UbImage *image, GArray *marks, GArray *definitions) {
-    const UbElfFile *file = symbol_file(image);
-    Elf_Scn *table = section_of_type(file, SHT_SYMTAB);
-    if (!table)
-        table = section_of_type(file, SHT_DYNSYM);
-    GElf_Shdr header;
-    if (!gelf_getshdr(table, &header))
-        return;
-    Elf_Data *entries = elf_getdata(table, NULL);
-    GElf_Sym entry;
-    unsigned unit = 0;
+void ub_add_definition(UbImage *image, uint32_t number, GArray *marks, GArray *definitions) {
+    const UbSymbolTable *table = &image->symbol_table;
+    const Elf64_Sym *entry = &table->entries[number];
+    flagword flags = flags_of(entry);
+    uint64_t address = entry->st_value;
     /* libbfd's table has the same order, but lacks the null entry. */
-    for (int i = 1; gelf_getsym(entries, i, &entry); i++) {
-        flagword flags = flags_of(&entry);
-        unit += (flags & BSF_FILE) != 0;
-        const char *name = elf_strptr(file->elf, header.sh_link, entry.st_name);
-        uint64_t address = entry.st_value;
-        bool has_address =
-            image->relocatable
-                ? i <= image->table_size && place_in_object(image->table[i - 1], marks, &address)
-                : is_loaded_once_linked(file->elf, &entry);
-        if (!has_address || (flags & (BSF_SECTION_SYM | BSF_FILE)) || !name || !*name)
-            continue;
-        UbDefinition definition = {
-            {ub_unversioned_name(image, name), address, entry.st_size}, flags, unit};
-        g_array_append_val(definitions, definition);
-    }
+    bool has_address = image->relocatable
+                           ? number <= image->table_size &&
+                                 place_in_object(image->table[number - 1], marks, &address)
+                           : is_loaded_once_linked(table->file->elf, entry);
+    if (!has_address || (flags & (BSF_SECTION_SYM | BSF_FILE)) ||
+        entry->st_name >= table->names_size || !table->names[entry->st_name])
+        return;
+    UbDefinition definition = {
+        {ub_unversioned_name(image, table->names + entry->st_name), address, entry->st_size},
+        flags,
+        ub_count_up_to(table->unit_starts, UB_BY_FIRST_FIELD, number)};
+    g_array_append_val(definitions, definition);
 }
 
 GArray *ub_define_symbols(UbImage *image, GArray *marks) {
     GArray *definitions = g_array_new(false, false, sizeof(UbDefinition));
-    read_definitions(image, marks, definitions);
+    for (uint32_t i = 1; i < image->symbol_table.count; i++)
+        ub_add_definition(image, i, marks, definitions);
     ub_sort_by_address(definitions, UB_BY_SYMBOL);
-    list_symbols(image, definitions);
+    if (!image->symbols) {
+        image->symbols = g_array_sized_new(false, false, sizeof(UbSymbol), definitions->len);
+        for (unsigned i = 0; i < definitions->len; i++)
+            g_array_append_val(image->symbols, g_array_index(definitions, UbDefinition, i).symbol);
+    }
     return definitions;
 }
 
 const GArray *ub_image_symbols(const UbImage *image) {
+    if (!image->symbols)
+        g_array_unref(ub_define_symbols((UbImage *)image, NULL));
     return image->symbols;
 }
 
+bool ub_image_defines(const UbImage *image, const char *name) {
+    const UbSymbolTable *table = &image->symbol_table;
+    size_t length = strlen(name);
+    for (uint32_t i = 1; i < table->count; i++) {
+        const Elf64_Sym *entry = &table->entries[i];
+        if (entry->st_shndx == SHN_UNDEF || entry->st_name >= table->names_size)
+            continue;
+        const char *other = table->names + entry->st_name;
+        if (strncmp(other, name, length) == 0 && (!other[length] || other[length] == '@'))
+            return true;
+    }
+    return false;
+}
+
+static GArray *list_objects(UbImage *image) {
+    g_autoptr(GArray) definitions = g_array_new(false, false, sizeof(UbDefinition));
+    for (uint32_t i = 1; i < image->symbol_table.count; i++) {
+        const Elf64_Sym *entry = &image->symbol_table.entries[i];
+        if (entry->st_size > 0 && ELF64_ST_TYPE(entry->st_info) != STT_FUNC)
+            ub_add_definition(image, i, NULL, definitions);
+    }
+    ub_sort_by_address(definitions, UB_BY_SYMBOL);
+    GArray *objects = g_array_new(false, false, sizeof(UbSymbol));
+    uint64_t objects_end = 0;
+    for (unsigned i = 0; i < definitions->len; i++) {
+        const UbDefinition *definition = &g_array_index(definitions, UbDefinition, i);
+        UbSymbol symbol = definition->symbol;
+        const UbSection *section = ub_image_section_at(image, symbol.address);
+        bool is_data = (definition->flags & BSF_OBJECT) || (section && !section->executable);
+        /* An object inside another would hide the rest of that one from a binary search. */
+        if (is_data && symbol.address + symbol.size > objects_end) {
+            g_array_append_val(objects, symbol);
+            objects_end = symbol.address + symbol.size;
+        }
+    }
+    return objects;
+}
+
+const GArray *ub_data_objects(const UbImage *image) {
+    if (!image->objects)
+        ((UbImage *)image)->objects = list_objects((UbImage *)image);
+    return image->objects;
+}
+
 const UbSymbol *ub_image_object_at(const UbImage *image, uint64_t address) {
-    const UbSymbol *object = ub_last_up_to(image->objects, UB_BY_SYMBOL, address);
+    const UbSymbol *object = ub_last_up_to(ub_data_objects(image), UB_BY_SYMBOL, address);
     return object && address - object->address < object->size ? object : NULL;
 }

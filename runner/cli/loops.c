@@ -16,6 +16,8 @@ static bool show(UbImage *image, const UbSource *source, const Options *options,
     double machine_balance = ub_machine_cached(&machine) ? machine.balance : NAN;
     g_autoptr(UbListing) listing =
         ub_listing_new(image, source, options->function, machine_balance);
+    if (ub_image_is_outdated(image))
+        return ub_fail(error, UB_ERROR_INPUT, "%s changed while it was being read", listing->path);
     if (options->function && listing->function_count == 0)
         return ub_fail(error, UB_ERROR_INPUT, "%s has no function named '%s'", listing->path,
                        options->function);

@@ -160,6 +160,8 @@ static int list_nest(const Lister *lister, const UbFunction *function, const UbL
 }
 
 static void list_routine(const Lister *lister, const UbRoutine *routine) {
+    if (!ub_image_has_code(lister->image, routine))
+        return;
     g_autoptr(UbFunction) function = ub_function_analyze(lister->image, routine);
     lister->listing->function_count++;
     for (int next = 0; next < function->loop_count;)

@@ -5,10 +5,18 @@
 
 enum { LONGEST_PIECE = 48, WORDS_BEFORE_ADDRESSES = 2, LARGEST_TRANSLATION = 1 << 14 };
 
+enum { LONGEST_PIECE_BYTES = LONGEST_PIECE * 16 };
+
 /* Each return to ubound for a new piece is slow, so its neighbours in a loop come with it. */
 enum { PIECES_AHEAD = 8 };
 
 static const UbTranslationCells cells = {GUEST_SCRATCH, GUEST_LOG, GUEST_DISPATCHER};
+
+/* One address of each loaded image that pieces were taken from. */
+typedef struct {
+    uint64_t address;
+    UbCodePlace place;
+} Origin;
 
 struct UbRecorder {
     UbSandbox *sandbox;
@@ -18,7 +26,7 @@ struct UbRecorder {
     GPtrArray *pieces;
     GHashTable *translated; /* their addresses */
     size_t translation_bytes;
-    guint code_layout; /* a hash of the mappings that the pieces come from */
+    GArray *origins;
     UbRecording recording;
     size_t read_words;
 };
@@ -36,6 +44,7 @@ UbRecorder *ub_recorder_new(UbSandbox *sandbox, UbCodeMap *map, pid_t pid) {
                              map,
                              pid,
                              .pieces = g_ptr_array_new_with_free_func(free_piece),
+                             .origins = g_array_new(false, false, sizeof(Origin)),
                              .translated = g_hash_table_new(NULL, NULL),
                              .recording.steps = g_array_new(false, false, sizeof(UbStep))};
     return recorder;
@@ -46,6 +55,7 @@ void ub_recorder_free(UbRecorder *recorder) {
         return;
     g_ptr_array_unref(recorder->pieces);
     g_hash_table_unref(recorder->translated);
+    g_array_unref(recorder->origins);
     g_array_unref(recorder->recording.steps);
     g_free(recorder);
 }
@@ -56,22 +66,35 @@ static bool has_room(const UbRecorder *recorder, guint share) {
                sizeof recorder->memory->translations * share / 4;
 }
 
+static void note_origin(UbRecorder *recorder, Origin origin) {
+    for (guint i = 0; i < recorder->origins->len; i++) {
+        const Origin *known = &g_array_index(recorder->origins, Origin, i);
+        if (known->place.image == origin.place.image &&
+            known->address - known->place.address == origin.address - origin.place.address)
+            return;
+    }
+    g_array_append_val(recorder->origins, origin);
+}
+
+static bool are_origins_mapped(const UbRecorder *recorder) {
+    for (guint i = 0; i < recorder->origins->len; i++) {
+        const Origin *origin = &g_array_index(recorder->origins, Origin, i);
+        UbCodePlace now =
+            ub_code_map_locate(recorder->map, recorder->pid, recorder->tid, origin->address);
+        if (now.image != origin->place.image || now.address != origin->place.address)
+            return false;
+    }
+    return true;
+}
+
 static void drop_stale_pieces(UbRecorder *recorder) {
-    const GArray *mappings = ub_sandbox_mappings(recorder->sandbox);
-    guint layout = 0;
-    for (guint i = 0; i < mappings->len; i++) {
-        const UbMapping *mapping = &g_array_index(mappings, UbMapping, i);
-        if (mapping->is_executable && *mapping->name)
-            layout =
-                layout * 31 + g_direct_hash(mapping->name) + g_int64_hash(&mapping->range.start);
-    }
-    if (recorder->pieces->len > 0 && (layout != recorder->code_layout || !has_room(recorder, 3))) {
-        g_ptr_array_set_size(recorder->pieces, 0);
-        g_hash_table_remove_all(recorder->translated);
-        memset(recorder->memory->table, 0, sizeof recorder->memory->table);
-        recorder->translation_bytes = 0;
-    }
-    recorder->code_layout = layout;
+    if (has_room(recorder, 3) && are_origins_mapped(recorder))
+        return;
+    g_ptr_array_set_size(recorder->pieces, 0);
+    g_array_set_size(recorder->origins, 0);
+    g_hash_table_remove_all(recorder->translated);
+    memset(recorder->memory->table, 0, sizeof recorder->memory->table);
+    recorder->translation_bytes = 0;
 }
 
 const UbRecording *ub_recorder_start(UbRecorder *recorder, pid_t tid, const UbThreadState *state,
@@ -81,8 +104,8 @@ const UbRecording *ub_recorder_start(UbRecorder *recorder, pid_t tid, const UbTh
     recorder->recording =
         (UbRecording){g_array_set_size(recorder->recording.steps, 0),
                       .thread_base = ub_thread_register(state, ub_target.thread_base)};
-    drop_stale_pieces(recorder);
     recorder->tid = tid;
+    drop_stale_pieces(recorder);
     recorder->read_words = 0;
     *ub_guest_cell(recorder->memory, GUEST_LOG) = (uint64_t)recorder->memory->log;
     return &recorder->recording;
@@ -100,11 +123,15 @@ static const char *decode_piece(UbCodePlace place, UbPiece *piece, UbInstruction
     const UbSection *section = place.image ? ub_image_section_at(place.image, place.address) : NULL;
     if (!section || !section->bytes)
         return "runs code that comes from no file";
+    uint64_t size = MIN(section->range.end - place.address, LONGEST_PIECE_BYTES);
+    const uint8_t *bytes = ub_image_bytes(place.image, place.address, size);
+    if (!bytes)
+        return "runs code whose file has changed";
     piece->loop = loop_at(piece->function, place.address, &piece->starts_iteration);
     for (uint64_t at = place.address; piece->instruction_count < LONGEST_PIECE;) {
         UbInstruction *next = &instructions[piece->instruction_count];
-        ub_target_decode(section->bytes + (at - section->range.start), section->range.end - at,
-                         piece->range.end, next);
+        ub_target_decode(bytes + (at - place.address), place.address + size - at, piece->range.end,
+                         next);
         if (ub_untranslatable(next))
             return piece->instruction_count > 0 ? NULL : ub_untranslatable(next);
         piece->instruction_count++;
@@ -146,6 +173,7 @@ static const char *translate(UbRecorder *recorder, uint64_t address, GArray *nei
     const char *obstacle = decode_piece(place, &piece, instructions);
     if (obstacle)
         return obstacle;
+    note_origin(recorder, (Origin){address, place});
     UbTranslation translation = ub_translate(instructions, piece.instruction_count, &cells);
     piece.accesses = translation.accesses;
     piece.instructions =

@@ -1,43 +1,27 @@
 #include "runner/trace/code_map.h"
 
-#include "runner/trace/mappings.h"
+#include "runner/trace/image_store.h"
 #include "runner/trace/unwind.h"
 #include "ubound/translate.h"
-
-/* One library can take another's place at the same address, which no event announces. */
-enum { MAPPINGS_LIFETIME = G_USEC_PER_SEC / 10 };
 
 /* Keeps ubound's memory bounded. Beyond it, further functions count as having no loops. */
 enum { MAX_ANALYSED_INSTRUCTIONS = 400000, MAX_FUNCTION_BYTES = 300000 };
 
-typedef struct {
-    GArray *mappings; /* the executable ones */
-    int64_t read_at;
-    UbUnwinder *unwinder; /* for these mappings; NULL until it is needed */
-} Process;
-
 struct UbCodeMap {
-    GHashTable *processes;     /* by pid */
-    GHashTable *image_by_path; /* NULL for a file that cannot be read */
+    GHashTable *processes; /* UbModules, by pid */
     GPtrArray *images;
+    UbUnwinder *unwinder;
     GHashTable *functions;    /* by routine */
     GHashTable *string_loops; /* by instruction */
     GHashTable *kinds;        /* UbCodeKind, by routine */
     int analysed_instructions;
 };
 
-static void free_process(void *record) {
-    Process *process = record;
-    g_array_unref(process->mappings);
-    ub_unwinder_free(process->unwinder);
-    g_free(process);
-}
-
 UbCodeMap *ub_code_map_new(void) {
     UbCodeMap *map = g_new0(UbCodeMap, 1);
-    map->processes = g_hash_table_new_full(NULL, NULL, NULL, free_process);
-    map->image_by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    map->images = g_ptr_array_new_with_free_func((GDestroyNotify)ub_image_free);
+    map->processes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)ub_modules_free);
+    map->images = ub_image_store_new();
+    map->unwinder = ub_unwinder_new();
     map->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)ub_function_free);
     map->string_loops = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     map->kinds = g_hash_table_new(NULL, NULL);
@@ -51,7 +35,7 @@ void ub_code_map_free(UbCodeMap *map) {
     g_hash_table_unref(map->kinds);
     g_hash_table_unref(map->string_loops);
     g_hash_table_unref(map->functions);
-    g_hash_table_unref(map->image_by_path);
+    ub_unwinder_free(map->unwinder);
     g_ptr_array_unref(map->images);
     g_free(map);
 }
@@ -61,79 +45,33 @@ void ub_code_map_follow(UbCodeMap *map, const UbEvent *event) {
         g_hash_table_remove(map->processes, GINT_TO_POINTER(event->pid));
 }
 
-static GArray *read_code_mappings(pid_t tid) {
-    g_autoptr(GArray) all = ub_read_mappings(tid);
-    GArray *code = g_array_new(false, false, sizeof(UbMapping));
-    for (guint i = 0; i < all->len; i++)
-        if (g_array_index(all, UbMapping, i).is_executable)
-            g_array_append_val(code, g_array_index(all, UbMapping, i));
-    return code;
-}
-
-static bool are_same_mappings(const GArray *one, const GArray *other) {
-    bool are_same = one->len == other->len;
-    for (guint i = 0; are_same && i < one->len; i++) {
-        const UbMapping *a = &g_array_index(one, UbMapping, i),
-                        *b = &g_array_index(other, UbMapping, i);
-        are_same = a->range.start == b->range.start && a->range.end == b->range.end &&
-                   a->offset == b->offset && a->name == b->name;
-    }
-    return are_same;
-}
-
-static const Process *read_process(UbCodeMap *map, pid_t pid, pid_t tid) {
-    Process *process = g_new(Process, 1);
-    *process = (Process){.mappings = read_code_mappings(tid), .read_at = g_get_monotonic_time()};
-    Process *earlier = g_hash_table_lookup(map->processes, GINT_TO_POINTER(pid));
-    if (earlier && are_same_mappings(earlier->mappings, process->mappings))
-        process->unwinder = g_steal_pointer(&earlier->unwinder);
-    g_hash_table_insert(map->processes, GINT_TO_POINTER(pid), process);
-    return process;
-}
-
 UbImage *ub_code_map_open(UbCodeMap *map, const char *path, GError **error) {
-    /* The kernel names a mapped file by its real path. */
-    g_autofree char *real_path = realpath(path, NULL);
-    UbImage *image = real_path ? g_hash_table_lookup(map->image_by_path, real_path) : NULL;
-    if (image)
-        return image;
-    image = ub_image_open(path, error);
-    if (image) {
-        g_ptr_array_add(map->images, image);
-        g_hash_table_insert(map->image_by_path, g_strdup(real_path ? real_path : path), image);
-    }
-    return image;
+    UbImage *image = ub_image_open(path, error);
+    return image ? ub_image_store_add(map->images, image) : NULL;
 }
 
-static UbImage *image_of(UbCodeMap *map, const UbMapping *mapping) {
-    void *image = NULL;
-    if (g_path_is_absolute(mapping->name) &&
-        !g_hash_table_lookup_extended(map->image_by_path, mapping->name, NULL, &image)) {
-        image = ub_code_map_open(map, mapping->name, NULL);
-        g_hash_table_insert(map->image_by_path, g_strdup(mapping->name), image);
+static UbModules *begin_lookups(UbCodeMap *map, pid_t pid, pid_t tid) {
+    UbModules *modules = g_hash_table_lookup(map->processes, GINT_TO_POINTER(pid));
+    if (!modules) {
+        modules = ub_modules_new(map->images);
+        g_hash_table_insert(map->processes, GINT_TO_POINTER(pid), modules);
     }
-    return image;
+    ub_modules_begin(modules, tid);
+    return modules;
+}
+
+static UbCodePlace place_of(UbModules *modules, uint64_t pc) {
+    const UbModule *module = ub_module_at(modules, pc);
+    return module && module->image ? (UbCodePlace){module->image, pc - module->bias}
+                                   : (UbCodePlace){0};
 }
 
 UbCodePlace ub_code_map_locate(UbCodeMap *map, pid_t pid, pid_t tid, uint64_t pc) {
-    const Process *process = g_hash_table_lookup(map->processes, GINT_TO_POINTER(pid));
-    bool is_fresh = process && g_get_monotonic_time() - process->read_at < MAPPINGS_LIFETIME;
-    const UbMapping *mapping = is_fresh ? ub_mapping_at(process->mappings, pc) : NULL;
-    if (!mapping)
-        mapping = ub_mapping_at(read_process(map, pid, tid)->mappings, pc);
-
-    UbCodePlace place = {.image = mapping ? image_of(map, mapping) : NULL};
-    if (place.image &&
-        ub_image_address_of_offset(place.image, pc - mapping->range.start + mapping->offset,
-                                   &place.address))
-        return place;
-    return (UbCodePlace){0};
+    return place_of(begin_lookups(map, pid, tid), pc);
 }
 
 void ub_code_map_open_all(UbCodeMap *map, pid_t pid, pid_t tid) {
-    const GArray *mappings = read_process(map, pid, tid)->mappings;
-    for (guint i = 0; i < mappings->len; i++)
-        image_of(map, &g_array_index(mappings, UbMapping, i));
+    ub_modules_open_all(begin_lookups(map, pid, tid));
 }
 
 const GPtrArray *ub_code_map_images(const UbCodeMap *map) {
@@ -146,7 +84,8 @@ const UbFunction *ub_code_map_function(UbCodeMap *map, UbCodePlace place) {
         return NULL;
     UbFunction *function = g_hash_table_lookup(map->functions, routine);
     if (!function && map->analysed_instructions < MAX_ANALYSED_INSTRUCTIONS &&
-        routine->body.end - routine->body.start <= MAX_FUNCTION_BYTES) {
+        routine->body.end - routine->body.start <= MAX_FUNCTION_BYTES &&
+        ub_image_has_code(place.image, routine)) {
         function = ub_function_analyze(place.image, routine);
         ub_function_forget_values(function);
         map->analysed_instructions += function->instruction_count;
@@ -169,19 +108,12 @@ static const UbLoop *innermost_loop(UbCodeMap *map, const UbFunction *function, 
     return g_hash_table_lookup(map->string_loops, instruction);
 }
 
-static bool defines(const UbImage *image, const char *name) {
-    const GArray *symbols = ub_image_symbols(image);
-    for (guint i = 0; i < symbols->len; i++)
-        if (g_str_equal(g_array_index(symbols, UbSymbol, i).name, name))
-            return true;
-    return false;
-}
-
 static UbCodeKind kind_of_routine(const UbImage *image, const UbRoutine *routine) {
     UbCodeKind of_file = ub_kind_of_file(ub_image_path(image));
     const char *witness = NULL;
     UbCodeKind by_name = routine ? ub_kind_of_function(routine->name, &witness) : UB_CODE_PROGRAM;
-    return by_name == UB_CODE_PROGRAM || (witness && !defines(image, witness)) ? of_file : by_name;
+    return by_name == UB_CODE_PROGRAM || (witness && !ub_image_defines(image, witness)) ? of_file
+                                                                                        : by_name;
 }
 
 UbCodeKind ub_code_map_kind(UbCodeMap *map, UbCodePlace place) {
@@ -214,14 +146,11 @@ static const char *copying_callee(UbCodeMap *map, UbCodePlace place) {
 void ub_code_map_read_stack(UbCodeMap *map, pid_t pid, pid_t tid, const UbThreadState *state,
                             UbStack *stack) {
     stack->pcs[0] = ub_thread_pc(state);
-    stack->places[0] = ub_code_map_locate(map, pid, tid, stack->pcs[0]);
-    Process *process = g_hash_table_lookup(map->processes, GINT_TO_POINTER(pid));
-    if (!process->unwinder)
-        process->unwinder = ub_unwinder_new(tid);
-    stack->count = 1 + ub_unwinder_list_calls_from(process->unwinder, tid, state, stack->pcs + 1,
-                                                   UB_MAX_FRAMES - 1);
-    for (int frame = 1; frame < stack->count; frame++)
-        stack->places[frame] = ub_code_map_locate(map, pid, tid, stack->pcs[frame]);
+    UbModules *modules = begin_lookups(map, pid, tid);
+    stack->count = 1 + ub_unwinder_list_calls(map->unwinder, modules, tid, state, stack->pcs + 1,
+                                              UB_MAX_FRAMES - 1);
+    for (int frame = 0; frame < stack->count; frame++)
+        stack->places[frame] = place_of(modules, stack->pcs[frame]);
 }
 
 int ub_code_map_list_loops(UbCodeMap *map, const UbStack *stack, int first, int end,

@@ -1,5 +1,7 @@
 /* From a program counter in a traced process to a place in a file. Images and analyses are made on
- * first use and live as long as the map, which may serve many processes and runs. */
+ * first use and live as long as the map, which may serve many processes and runs.
+ * An image stands for a content: a rebuilt file gets a new one, and a copy shares its original's.
+ */
 #ifndef UBOUND_CODE_MAP_H
 #define UBOUND_CODE_MAP_H
 
@@ -39,7 +41,8 @@ UbImage *ub_code_map_open(UbCodeMap *map, const char *path, GError **error);
 /* UbImage, in the order in which they were opened. */
 const GPtrArray *ub_code_map_images(const UbCodeMap *map);
 
-/* The analysis of the routine that holds the place, or NULL if there is none. */
+/* The analysis of the routine that holds the place, or NULL if there is none or it cannot be read.
+ */
 const UbFunction *ub_code_map_function(UbCodeMap *map, UbCodePlace place);
 
 /* The innermost loop that a stopped thread is in, or that it was called from. */

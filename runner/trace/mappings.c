@@ -2,8 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 
-enum { HEXADECIMAL = 16, FIELDS_AFTER_OFFSET = 2 };
+enum { HEXADECIMAL = 16, DECIMAL = 10 };
 
 /* START-END PERMISSIONS OFFSET DEVICE INODE NAME */
 static UbMapping parse_line(char *line) {
@@ -14,8 +15,9 @@ static UbMapping parse_line(char *line) {
     mapping.is_executable = line[3] == 'x';
     mapping.is_shared = line[4] == 's';
     mapping.offset = strtoull(line + strlen(" rwxp"), &line, HEXADECIMAL);
-    for (int i = 0; i < FIELDS_AFTER_OFFSET; i++)
-        line = strchrnul(line + 1, ' ');
+    unsigned device_major = (unsigned)strtoul(line, &line, HEXADECIMAL);
+    mapping.device = makedev(device_major, (unsigned)strtoul(line + 1, &line, HEXADECIMAL));
+    mapping.inode = strtoull(line, &line, DECIMAL);
     mapping.name = g_intern_string(g_strchug(line));
     return mapping;
 }
@@ -48,4 +50,9 @@ const UbMapping *ub_mapping_from(const GArray *mappings, uint64_t address) {
 const UbMapping *ub_mapping_at(const GArray *mappings, uint64_t address) {
     const UbMapping *mapping = ub_mapping_from(mappings, address);
     return mapping && mapping->range.start <= address ? mapping : NULL;
+}
+
+char *ub_name_before_removal(const char *name) {
+    static const char mark[] = " (deleted)";
+    return g_strndup(name, strlen(name) - (g_str_has_suffix(name, mark) ? strlen(mark) : 0));
 }

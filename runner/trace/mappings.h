@@ -13,6 +13,8 @@ typedef struct {
     uint64_t offset;
     const char *name; /* interned; a path, one such as "[stack]", or "" */
     bool is_readable, is_writable, is_executable, is_shared;
+    dev_t device;
+    ino_t inode;
 } UbMapping;
 
 /* UbMapping, by address; empty if the thread has gone. The caller owns it. */
@@ -23,5 +25,9 @@ const UbMapping *ub_mapping_from(const GArray *mappings, uint64_t address);
 
 /* NULL where nothing is mapped. */
 const UbMapping *ub_mapping_at(const GArray *mappings, uint64_t address);
+
+/* A mapping's name without the mark that the kernel adds to a removed file's. The caller frees it.
+ */
+char *ub_name_before_removal(const char *name);
 
 #endif

@@ -2,13 +2,12 @@
  * once for each program counter's rule, and the stack is read a page or two at a time. */
 #include "runner/trace/unwind.h"
 
-#include <elfutils/libdwfl.h>
-#include <fcntl.h>
 #include <glib.h>
 #include <sys/auxv.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "patcher/object/unwind_table.h"
 #include "runner/trace/unwind_rule.h"
 
 /* A thread's outermost frames are the C library's, such as _start and __libc_start_main. Their
@@ -19,12 +18,14 @@ enum { CACHE_BITS = 11, ADDRESS_BITS = 64 };
 static const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
 
 typedef struct {
-    uint64_t pc;
+    const void *code; /* an image, or the vDSO */
+    uint64_t address;
     UbUnwindRule rule;
 } CachedRule;
 
 struct UbUnwinder {
-    Dwfl *modules;
+    Elf *vdso;
+    Dwarf_CFI *vdso_table;
     CachedRule cache[1 << CACHE_BITS]; /* a rule takes the place of another with its hash */
 };
 
@@ -40,54 +41,47 @@ static Elf *open_own_vdso(void) {
     Elf64_Ehdr *header = GSIZE_TO_POINTER(getauxval(AT_SYSINFO_EHDR));
     if (!header)
         return NULL;
+    elf_version(EV_CURRENT);
     return elf_memory((char *)header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr));
 }
 
-static Elf *map_file(const char *path) {
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return NULL;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return NULL;
-    Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
-    elf_cntl(elf, ELF_C_FDDONE);
-    close(descriptor);
-    return elf;
-}
-
-/* libdw's own would keep a descriptor open for each file, which a later run would inherit. */
-static int find_elf(G_GNUC_UNUSED Dwfl_Module *module, G_GNUC_UNUSED void **data, const char *name,
-                    G_GNUC_UNUSED Dwarf_Addr base, G_GNUC_UNUSED char **path, Elf **elf) {
-    *elf = g_str_has_prefix(name, "[vdso") ? open_own_vdso() : map_file(name);
-    return -1;
-}
-
-UbUnwinder *ub_unwinder_new(pid_t tid) {
-    /* With no search for debug files, libdw has no way to the network. */
-    static const Dwfl_Callbacks callbacks = {.find_elf = find_elf};
+UbUnwinder *ub_unwinder_new(void) {
     UbUnwinder *unwinder = g_new0(UbUnwinder, 1);
-    unwinder->modules = dwfl_begin(&callbacks);
-    /* If this fails, no address has a rule. */
-    dwfl_linux_proc_report(unwinder->modules, tid);
-    dwfl_report_end(unwinder->modules, NULL, NULL);
+    unwinder->vdso = open_own_vdso();
+    unwinder->vdso_table = unwinder->vdso ? dwarf_getcfi_elf(unwinder->vdso) : NULL;
     return unwinder;
 }
 
 void ub_unwinder_free(UbUnwinder *unwinder) {
     if (!unwinder)
         return;
-    dwfl_end(unwinder->modules);
+    dwarf_cfi_end(unwinder->vdso_table);
+    elf_end(unwinder->vdso);
     g_free(unwinder);
 }
 
-static const UbUnwindRule *rule_at(UbUnwinder *unwinder, uint64_t pc) {
-    CachedRule *cached = &unwinder->cache[pc * golden_ratio >> (ADDRESS_BITS - CACHE_BITS)];
-    if (cached->pc != pc) {
-        Dwarf_Addr bias = 0;
-        Dwarf_CFI *table = dwfl_module_eh_cfi(dwfl_addrmodule(unwinder->modules, pc), &bias);
-        *cached = (CachedRule){pc, ub_unwind_rule_at(table, pc - bias)};
-    }
-    return &cached->rule;
+static UbUnwindRule rule_in_image(UbImage *image, uint64_t address) {
+    UbUnwindTable table = ub_image_unwind_table(image, address);
+    UbUnwindRule rule = ub_unwind_rule_at(table.cfi, address);
+    ub_unwind_table_clear(&table);
+    return rule;
+}
+
+static UbUnwindRule rule_at(UbUnwinder *unwinder, const UbModule *module, uint64_t pc) {
+    if (!module || !(module->image || g_str_equal(module->mapping.name, "[vdso]")))
+        return ub_unwind_rule_at(NULL, pc);
+    UbImage *image = module->image;
+    const void *code = image ? (void *)image : unwinder;
+    uint64_t address = pc - (image ? module->bias : module->mapping.range.start);
+    CachedRule *cached =
+        &unwinder->cache[(address + (uintptr_t)code) * golden_ratio >> (ADDRESS_BITS - CACHE_BITS)];
+    if (cached->code == code && cached->address == address)
+        return cached->rule;
+    UbUnwindRule rule =
+        image ? rule_in_image(image, address) : ub_unwind_rule_at(unwinder->vdso_table, address);
+    if (!image || !ub_image_is_outdated(image))
+        *cached = (CachedRule){code, address, rule};
+    return rule;
 }
 
 static bool holds_word(const StackWindow *window, uint64_t address) {
@@ -133,28 +127,21 @@ static bool step_to_caller(UbFrame *frame, const UbUnwindRule *rule, StackWindow
     return frame->pc != 0;
 }
 
-int ub_unwinder_list_calls_from(UbUnwinder *unwinder, pid_t tid, const UbThreadState *state,
-                                uint64_t *calls, int capacity) {
+int ub_unwinder_list_calls(UbUnwinder *unwinder, UbModules *modules, pid_t tid,
+                           const UbThreadState *state, uint64_t *calls, int capacity) {
     StackWindow window;
     window.tid = tid;
     window.start = window.size = 0;
     UbFrame frame = ub_innermost_frame(state);
     for (int count = 0;; count++) {
-        const UbUnwindRule *rule = rule_at(unwinder, frame.pc);
-        if (rule->is_outermost)
+        UbUnwindRule rule = rule_at(unwinder, ub_module_at(modules, frame.pc), frame.pc);
+        if (rule.is_outermost)
             return CLAMP(count - STARTUP_FRAMES, 0, capacity);
-        if (count == capacity + STARTUP_FRAMES || !step_to_caller(&frame, rule, &window))
+        if (count == capacity + STARTUP_FRAMES || !step_to_caller(&frame, &rule, &window))
             return MIN(count, capacity);
         /* A return address may lie just past the loop that made the call. */
-        frame.pc -= !rule->is_signal_frame;
+        frame.pc -= !rule.is_signal_frame;
         if (count < capacity)
             calls[count] = frame.pc;
     }
-}
-
-int ub_unwinder_list_calls(UbUnwinder *unwinder, pid_t tid, uint64_t *calls, int capacity) {
-    UbThreadState state;
-    return ub_thread_read(tid, &state)
-               ? ub_unwinder_list_calls_from(unwinder, tid, &state, calls, capacity)
-               : 0;
 }

@@ -1,21 +1,19 @@
-/* The call stack of a stopped thread, from the unwind tables of the files that it has mapped. */
+/* The call stack of a stopped thread, from the unwind tables of the images that it has mapped. */
 #ifndef UBOUND_UNWIND_H
 #define UBOUND_UNWIND_H
 
+#include "runner/trace/modules.h"
 #include "runner/trace/registers.h"
 
 typedef struct UbUnwinder UbUnwinder;
 
-/* Serves all threads of that thread's process, for as long as the same code is mapped. */
-UbUnwinder *ub_unwinder_new(pid_t tid);
+/* Serves all processes, for as long as their images live. */
+UbUnwinder *ub_unwinder_new(void);
 void ub_unwinder_free(UbUnwinder *unwinder);
 
 /* Stores an address inside each call in progress, innermost first, and returns how many. The list
  * lacks the calls that started the thread, and ends early where a frame cannot be unwound. */
-int ub_unwinder_list_calls(UbUnwinder *unwinder, pid_t tid, uint64_t *calls, int capacity);
-
-/* The same, from the program counter, stack pointer and frame pointer of that state. */
-int ub_unwinder_list_calls_from(UbUnwinder *unwinder, pid_t tid, const UbThreadState *state,
-                                uint64_t *calls, int capacity);
+int ub_unwinder_list_calls(UbUnwinder *unwinder, UbModules *modules, pid_t tid,
+                           const UbThreadState *state, uint64_t *calls, int capacity);
 
 #endif
