@@ -105,13 +105,13 @@ def server(case: Case) -> Program:
 
 def load_libraries(case: Case, mode: str) -> Program:
     program = case.build_once("reload", "-O2", PROGRAMS / "reload.c", "-ldl")
+    level = f"-O{case.choices.randint(2, 3)}"
     libraries = []
-    for shape in case.choices.sample(range(3), 3):
-        flags = (f"-O{case.choices.randint(1, 3)}", f"-DSHAPE={shape}")
+    for shape, factor in ((1, 1001), (1, 1003), (case.choices.choice((0, 2)), 1001)):
+        flags = (level, f"-DSHAPE={shape}", f"-DFACTOR={factor}")
         name = f"plugin{''.join(flags)}.so"
         libraries.append(case.build_once(name, *flags, "-shared", "-fPIC", PROGRAMS / "plugin.c"))
-    # The first stays long enough to be hooked; then they change often, to meet any later hook.
-    return Program([program, mode, "60", *libraries[:1] * 8, *libraries * 6])
+    return Program([program, mode, "300", *libraries, *libraries[:2]])
 
 
 def reload(case: Case) -> Program:

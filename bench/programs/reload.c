@@ -7,8 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { COUNT = 1 << 18 };
+enum { COUNT = 1 << 18, LIBRARY_BYTES = 5 * 4096 };
 #define CURRENT "./current.so"
 
 static void copy(const char *from, const char *to) {
@@ -48,6 +49,10 @@ int main(int argc, char **argv) {
             sum += work(values, COUNT);
         printf("%" PRIu64 "\n", sum);
         dlclose(library);
+        /* Takes the space that it left, so that some libraries load elsewhere and some do not. */
+        if (i % 3 != 0 &&
+            mmap(NULL, LIBRARY_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+            err(1, "mmap");
     }
     return 0;
 }
