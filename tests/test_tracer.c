@@ -311,7 +311,7 @@ static void test_caught_signal(Fixture *fixture, G_GNUC_UNUSED const void *unuse
 static void test_detach(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
     pid_t root = start(fixture, "threads", NULL);
     pid_t worker = await_sample_in(fixture, "spin").tid;
-    ub_tracer_detach(fixture->tracer);
+    ub_tracer_detach(fixture->tracer, true);
     g_assert_cmpint(ub_proc_status_field(root, "TracerPid"), ==, 0);
     g_assert_cmpint(ub_proc_status_field(worker, "TracerPid"), ==, 0);
     g_assert_cmpint(ub_proc_state(worker), ==, UB_STATE_RUNNING);
@@ -324,7 +324,7 @@ static void test_detach(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
 static void test_detach_keeps_signal(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
     start(fixture, "signal", NULL);
     await(fixture, UB_EVENT_SIGNAL);
-    ub_tracer_detach(fixture->tracer);
+    ub_tracer_detach(fixture->tracer, true);
     g_assert_cmpint(await_exit_status(fixture), ==, 0);
 }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "runner/cli/cli.h"
+#include "runner/cli/descriptors.h"
 #include "runner/cli/run_build.h"
 #include "runner/cli/run_report.h"
 #include "runner/machine/machine.h"
@@ -26,6 +27,12 @@ static bool check_outputs(UbRunOptions *options, GError **error) {
     g_auto(GStrv) words = g_strv_builder_end(builder);
     const UbInputs inputs = {(const char *const *)options->sources, (const char *const *)words};
     return ub_check_result_files(&options->files, &inputs, error);
+}
+
+static void note_start(int run, const void *context) {
+    const UbRunOptions *options = context;
+    if (run == options->repeat)
+        ub_give_up_descriptors(&options->files);
 }
 
 static bool run_repeatedly(UbSession *session, int repeat, UbRunEnding *ending, GError **error) {
@@ -53,6 +60,7 @@ static bool measure(const char *const *command, const UbRunOptions *options, Out
         .duration = options->duration,
         .method = options->method,
         .machine = options->why ? &machine : NULL,
+        .note_start = note_start,
         .show_progress = ub_show_run_progress,
         .save_progress = options->json_glob ? ub_save_run_so_far : NULL,
         .context = options,

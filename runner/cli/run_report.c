@@ -58,7 +58,8 @@ static void warn_of_limits(UbResult *result, const UbRunOptions *options,
     if (result->runs < options->repeat)
         ub_result_warn(result, "run %d of %d failed, which ended the repeats", result->runs,
                        options->repeat);
-    warn_if_short(result, options);
+    if (!ending->has_stepped_aside)
+        warn_if_short(result, options);
 }
 
 /* The program's temporary path would mean nothing to the user. */

@@ -1,12 +1,11 @@
 /* Puts hooks in and takes them out, with all threads stopped. */
 #include "runner/inject/hooks.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include "runner/inject/placement.h"
+#include "runner/trace/memory.h"
 #include "runner/trace/proc.h"
 #include "ubound/target.h"
 
@@ -16,30 +15,22 @@ bool ub_hook_is_in_place(const UbHook *hook, int memory) {
            memcmp(bytes, hook->jump, ub_hook_size) == 0;
 }
 
-static void remove_jump(const UbHook *hook, int memory) {
-    if (ub_hook_is_in_place(hook, memory))
-        ub_write_memory(memory, hook->address, hook->original, ub_hook_size);
+static void remove_jump(const UbHook *hook, pid_t tid) {
+    ub_replace_bytes(tid, hook->address, hook->jump, hook->original, ub_hook_size);
 }
 
 static bool not_now(GError **error) {
     return ub_fail(error, UB_ERROR_FAILED, "could not be stopped at a safe moment");
 }
 
-/* The system call is made from the hook's own place, whose page is about to be changed anyway. */
-static bool map_pages(UbSpace *space, pid_t tid, const UbHook *hook, UbRange pages, int protection,
-                      uint64_t *address, GError **error) {
+static bool map_pages(UbSpace *space, pid_t tid, UbRange pages, int protection, uint64_t *address,
+                      GError **error) {
     int flags =
         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (pages.start ? MAP_FIXED_NOREPLACE : 0);
     UbSystemCall call = {SYS_mmap,
                          {pages.start, pages.end - pages.start, (uint64_t)protection,
                           (uint64_t)flags, UINT64_MAX, 0}};
-    if (!ub_write_memory(space->memory, hook->address, ub_system_call_code,
-                         sizeof ub_system_call_code))
-        return ub_fail(error, UB_ERROR_REFUSED,
-                       "has code that the system does not let ubound change");
-    bool was_called = ub_tracer_call(space->tracer, tid, hook->address, &call, address);
-    ub_write_memory(space->memory, hook->address, hook->original, sizeof ub_system_call_code);
-    if (!was_called)
+    if (!ub_tracer_call(space->tracer, tid, &call, (int64_t *)address))
         return not_now(error);
     return *address % UB_PAGE == 0 ||
            ub_fail(error, UB_ERROR_REFUSED, "its process cannot map ubound's counters: %s",
@@ -99,19 +90,17 @@ static bool install_probe(UbSpace *space, pid_t tid, UbHook *hook, GError **erro
         needs.starts |= 1U << (instructions[i].address - instructions[probe->first].address);
     g_autoptr(GArray) mappings = ub_read_mappings(tid);
     UbPlacedCode placed;
-    if (!check_code(space, hook, mappings, error) ||
-        !ub_place_code(probe->code, &needs, mappings, &placed, error))
+    if (!ub_place_code(probe->code, &needs, mappings, &placed, error))
         return false;
     g_autoptr(GBytes) bytes = placed.bytes;
     uint64_t mapped = 0;
-    if (!map_pages(space, tid, hook, placed.pages, PROT_READ | PROT_EXEC, &mapped, error))
+    if (!map_pages(space, tid, placed.pages, PROT_READ | PROT_EXEC, &mapped, error))
         return false;
     hook->code = placed.address;
     ub_encode_hook(hook->address,
                    hook->code + (uint64_t)ub_code_label(probe->code, probe->entry)->offset,
                    hook->jump);
-    return ub_write_memory(space->memory, hook->code, g_bytes_get_data(bytes, NULL),
-                           g_bytes_get_size(bytes)) ||
+    return ub_poke(tid, hook->code, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) ||
            not_now(error);
 }
 
@@ -119,7 +108,7 @@ static bool provide_counters(UbSpace *space, pid_t tid, const UbHook *hook, cons
                              GError **error) {
     UbRange anywhere = {0, (uint64_t)UB_MAX_THREADS * UB_THREAD_BLOCK};
     uint64_t address = space->counters;
-    if (!address && !map_pages(space, tid, hook, anywhere, PROT_READ | PROT_WRITE, &address, error))
+    if (!address && !map_pages(space, tid, anywhere, PROT_READ | PROT_WRITE, &address, error))
         return false;
     space->counters = address;
     space->probe_count =
@@ -132,11 +121,14 @@ static bool provide_counters(UbSpace *space, pid_t tid, const UbHook *hook, cons
 
 static bool hook_stopped(UbSpace *space, pid_t tid, UbHook *hook, const GArray *stopped,
                          GError **error) {
-    if (!check_threads(space, stopped, error) || !check_traps(space, hook, stopped, error) ||
+    g_autoptr(GArray) mappings = ub_read_mappings(tid);
+    if (!check_code(space, hook, mappings, error) || !check_threads(space, stopped, error) ||
+        !check_traps(space, hook, stopped, error) ||
         (!hook->is_reusable && !install_probe(space, tid, hook, error)) ||
         !provide_counters(space, tid, hook, stopped, error))
         return false;
-    hook->is_active = ub_write_memory(space->memory, hook->address, hook->jump, ub_hook_size);
+    hook->is_active =
+        ub_replace_bytes(tid, hook->address, hook->original, hook->jump, ub_hook_size);
     if (!hook->is_reusable)
         g_ptr_array_add(space->hooks, g_memdup2(hook, sizeof *hook));
     for (guint i = 0; hook->is_active && i < stopped->len; i++) {
@@ -151,15 +143,6 @@ static bool hook_stopped(UbSpace *space, pid_t tid, UbHook *hook, const GArray *
     return true;
 }
 
-/* A filter of the program's own might answer ubound's system call by killing it. */
-static bool has_own_filter(pid_t tid) {
-    static const char *const fields[] = {"Seccomp", "Seccomp_filters"};
-    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
-        if (ub_proc_status_field(tid, fields[i]) != ub_proc_status_field(getpid(), fields[i]))
-            return true;
-    return false;
-}
-
 static UbHook *find_hook(const UbSpace *space, const UbProbe *probe, uint64_t bias) {
     for (guint i = space->hooks->len; i-- > 0;) {
         UbHook *hook = space->hooks->pdata[i];
@@ -167,25 +150,6 @@ static UbHook *find_hook(const UbSpace *space, const UbProbe *probe, uint64_t bi
             return hook;
     }
     return NULL;
-}
-
-static GArray *stop_threads(UbSpace *space) {
-    uint64_t restarted = ub_tracer_restarted_calls(space->tracer);
-    GArray *stopped = ub_tracer_stop_process(space->tracer, space->pid);
-    space->minds_stops |= ub_tracer_restarted_calls(space->tracer) != restarted;
-    return stopped;
-}
-
-/* A new hook may overlap one whose removal was put off. */
-static bool clear_function(UbSpace *space, const UbFunction *function) {
-    for (guint i = 0; i < space->hooks->len; i++) {
-        const UbHook *hook = space->hooks->pdata[i];
-        if (hook->is_unwanted && hook->probe->code->function == function)
-            ub_remove_hooks(space, hook->probe);
-        if (hook->is_unwanted && hook->is_active && hook->probe->code->function == function)
-            return false;
-    }
-    return true;
 }
 
 bool ub_space_hook(UbSpace *space, pid_t tid, const UbProbe *probe, uint64_t bias, GError **error) {
@@ -199,10 +163,9 @@ bool ub_space_hook(UbSpace *space, pid_t tid, const UbProbe *probe, uint64_t bia
     if (earlier && memcmp(earlier->original, hook.original, ub_hook_size) != 0)
         earlier->is_reusable = false;
     bool reuses = earlier && earlier->is_reusable;
-    if (!reuses && has_own_filter(tid))
+    if (!reuses && ub_proc_has_own_filter(tid))
         return ub_fail(error, UB_ERROR_REFUSED, "its program filters its own system calls");
-    g_autoptr(GArray) stopped =
-        reuses || clear_function(space, probe->code->function) ? stop_threads(space) : NULL;
+    g_autoptr(GArray) stopped = ub_tracer_stop_process(space->tracer, space->pid);
     if (!stopped)
         return not_now(error);
     bool is_hooked = hook_stopped(space, tid, reuses ? earlier : &hook, stopped, error);
@@ -236,17 +199,18 @@ static bool has_active_hook(const UbSpace *space, const UbProbe *probe) {
     return false;
 }
 
-void ub_remove_hooks(UbSpace *space, const UbProbe *probe) {
+void ub_space_unhook(UbSpace *space, const UbProbe *probe) {
     bool has_work = probe ? has_active_hook(space, probe) : space->counters && !space->is_closed;
-    g_autoptr(GArray) stopped = has_work ? stop_threads(space) : NULL;
+    g_autoptr(GArray) stopped = has_work ? ub_tracer_stop_process(space->tracer, space->pid) : NULL;
     if (!stopped)
         return;
     for (guint i = 0; i < space->hooks->len; i++) {
         UbHook *hook = space->hooks->pdata[i];
         if (hook->is_active && (!probe || hook->probe == probe)) {
             hook->is_reusable = ub_hook_is_in_place(hook, space->memory);
-            remove_jump(hook, space->memory);
-            hook->is_active = hook->is_unwanted = false;
+            if (stopped->len > 0)
+                remove_jump(hook, g_array_index(stopped, pid_t, 0));
+            hook->is_active = false;
         }
     }
     space->is_closed = !probe;
@@ -264,27 +228,13 @@ void ub_remove_hooks(UbSpace *space, const UbProbe *probe) {
     ub_tracer_resume_process(space->tracer, space->pid);
 }
 
-void ub_space_unhook(UbSpace *space, const UbProbe *probe) {
-    if (!probe || !space->minds_stops) {
-        ub_remove_hooks(space, probe);
-        return;
-    }
-    for (guint i = 0; i < space->hooks->len; i++) {
-        UbHook *hook = space->hooks->pdata[i];
-        hook->is_unwanted |= hook->is_active && hook->probe == probe;
-    }
-}
-
 void ub_space_clean_child(const UbSpace *space, pid_t child) {
     if (!space->counters)
         return;
-    g_autofree char *path = g_strdup_printf("/proc/%d/mem", child);
-    int memory = open(path, O_RDWR | O_CLOEXEC);
     /* With hooks that cannot be removed, it has to keep its copy of the counters. */
-    if (memory < 0)
+    if (!ub_proc_is_readable(child))
         return;
     for (guint i = 0; i < space->hooks->len; i++)
-        remove_jump(space->hooks->pdata[i], memory);
-    close(memory);
+        remove_jump(space->hooks->pdata[i], child);
     take_counters(space, child);
 }

@@ -18,7 +18,6 @@ typedef struct {
     uint64_t address, code; /* of the jump, and of the probe's code */
     uint8_t original[UB_LONGEST_HOOK], jump[UB_LONGEST_HOOK];
     bool is_active;
-    bool is_unwanted; /* its removal was put off */
     bool is_reusable; /* it was taken out whole, so its code is still there */
     int traps;        /* beyond those that signals explain */
 } UbHook;
@@ -37,18 +36,14 @@ struct UbSpace {
     GHashTable *threads; /* UbSpaceThread, by tid */
     uint64_t counters;   /* 0 until the first hook */
     bool is_block_taken[UB_MAX_THREADS];
-    int probe_count;  /* above the highest number in use */
-    bool minds_stops; /* one has made a system call start its timeout afresh */
-    bool is_closed;   /* nothing may be hooked any more */
+    int probe_count; /* above the highest number in use */
+    bool is_closed;  /* nothing may be hooked any more */
 };
 
 bool ub_read_memory(int memory, uint64_t address, void *bytes, size_t size);
 bool ub_write_memory(int memory, uint64_t address, const void *bytes, size_t size);
 
 bool ub_hook_is_in_place(const UbHook *hook, int memory);
-
-/* Like ub_space_unhook, but never puts it off. */
-void ub_remove_hooks(UbSpace *space, const UbProbe *probe);
 
 /* The hook whose probe holds the address, and the op there; or NULL. */
 UbHook *ub_hook_running(const UbSpace *space, uint64_t pc, const UbOp **op);

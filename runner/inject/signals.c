@@ -59,7 +59,7 @@ static void leave_probe(UbSpace *space, pid_t tid, UbHook *hook) {
     ub_move_out_of_probe(space, tid);
     if (!ub_prepare_for_trap(space, tid, hook)) {
         hook->traps = UB_MAX_TRAPS + 1;
-        ub_remove_hooks(space, hook->probe);
+        ub_space_unhook(space, hook->probe);
     }
 }
 
@@ -76,7 +76,7 @@ static bool take_trap(UbSpace *space, const UbEvent *event, UbThreadState *state
         ub_thread_set_pc(state, address);
         ub_thread_write(event->tid, state);
         if (hook->is_active && ++hook->traps > UB_MAX_TRAPS)
-            ub_remove_hooks(space, hook->probe);
+            ub_space_unhook(space, hook->probe);
         if (hook->is_active)
             ub_move_into_probe(space, event->tid, hook, instruction);
         return true;

@@ -32,9 +32,7 @@ bool ub_space_hook(UbSpace *space, pid_t tid, const UbProbe *probe, uint64_t bia
 /* False also where the library that was hooked is gone. */
 bool ub_space_is_hooked(UbSpace *space, const UbProbe *probe, uint64_t bias);
 
-/* For NULL, undoes everything but the mappings. Each stop renews the timeout of a call such as
- * epoll_wait, which might so never end. Where that has happened, a single probe stays in until
- * another of its function needs the place. */
+/* For NULL, undoes everything but the mappings. */
 void ub_space_unhook(UbSpace *space, const UbProbe *probe);
 
 /* Removes the hooks that a forked child, which has not run yet, got from this space. */

@@ -43,6 +43,10 @@ static void record(Recording *recording, const UbEvent *event) {
 }
 
 static bool check_ending(const char *name, const UbEvent *ending, double timeout, GError **error) {
+    if (ending->kind == UB_EVENT_ASIDE || ending->kind == UB_EVENT_PTRACE)
+        return ub_fail(
+            error, UB_ERROR_INPUT, "%s cannot be timed: it %s", name,
+            ub_explain_aside(ending->kind == UB_EVENT_ASIDE ? ending->aside : UB_ASIDE_TRACES));
     if (ending->kind == UB_EVENT_DEADLINE)
         return ub_fail(error, UB_ERROR_FAILED, "%s timed out after %g s", name, timeout);
     int status = ending->wait_status;
@@ -54,15 +58,16 @@ static bool check_ending(const char *name, const UbEvent *ending, double timeout
                    WEXITSTATUS(status));
 }
 
-/* Returns the exit of the program, or the deadline. */
+/* Returns the event that ends it. */
 static UbEvent record_to_end(Recording *recording, UbTracer *tracer, double timeout) {
     int64_t deadline =
         timeout > 0 ? g_get_monotonic_time() + (int64_t)(timeout * G_USEC_PER_SEC) : UB_NO_DEADLINE;
     for (;;) {
         UbEvent event = ub_tracer_next(tracer, deadline);
         record(recording, &event);
-        if (event.kind == UB_EVENT_DEADLINE ||
-            (event.kind == UB_EVENT_PROCESS_EXIT && event.pid == ub_tracer_root(tracer)))
+        if (event.kind == UB_EVENT_DEADLINE || event.kind == UB_EVENT_PTRACE ||
+            ((event.kind == UB_EVENT_PROCESS_EXIT || event.kind == UB_EVENT_ASIDE) &&
+             event.pid == ub_tracer_root(tracer)))
             return event;
     }
 }

@@ -36,12 +36,15 @@ struct UbSession {
     double cpu_seconds, kernel_seconds, waiting_seconds, wall_seconds, page_faults, data_bytes;
     double counts[UB_COUNTER_COUNT];
     char *no_counters_reason;
+    GPtrArray *warnings;
 
     /* Of the last run. */
     UbTracer *tracer;
     sigset_t caught_signals;
     GHashTable *threads;
-    UbRelay relay;
+    UbRelay *relay;
+    UbRunEnding ending;
+    bool must_let_go;
     double unsampled_seconds; /* of threads that have ended, after their last samples */
     bool is_measuring, has_exited, was_seen_to_end;
     int wait_status;
@@ -56,6 +59,7 @@ UbSession *ub_session_new(const UbSessionSetup *setup) {
                                      .workers = ub_workers_new(), .footprints = ub_footprints_new(),
                                      .setup = setup};
     session->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    session->warnings = g_ptr_array_new_with_free_func(g_free);
     ub_relayed_signals(&session->caught_signals);
     return session;
 }
@@ -63,6 +67,8 @@ UbSession *ub_session_new(const UbSessionSetup *setup) {
 void ub_session_free(UbSession *session) {
     if (!session)
         return;
+    g_clear_pointer(&session->relay, ub_relay_free);
+    g_ptr_array_unref(session->warnings);
     ub_tracer_free(session->tracer);
     ub_records_free(session->director.records);
     ub_workers_free(session->director.workers);
@@ -122,8 +128,33 @@ static void take_time(UbSession *session, const UbEvent *whole) {
         session->kernel_seconds += event->cpu_seconds;
 }
 
+static void step_aside(UbSession *session, const UbEvent *event) {
+    g_autofree char *name = ub_proc_name(event->pid);
+    bool traces = event->kind == UB_EVENT_PTRACE;
+    char *warning = traces
+                        ? g_strdup_printf("ubound stepped aside when %s began to trace a process; "
+                                          "this covers the run up to then",
+                                          name)
+                        : g_strdup_printf("ubound stepped aside from %s, which %s", name,
+                                          ub_explain_aside(event->aside));
+    g_ptr_array_add(session->warnings, warning);
+    session->ending.has_stepped_aside = true;
+    session->must_let_go |= traces;
+}
+
+static void relay_event(UbSession *session, const UbEvent *event) {
+    int signal = ub_relay_follow(session->relay, event);
+    if (signal && !session->ending.signal)
+        session->ending.signal = signal;
+    session->must_let_go |= signal != 0;
+    if (event->kind == UB_EVENT_PROCESS_EXIT && event->pid == ub_tracer_root(session->tracer)) {
+        session->has_exited = session->must_let_go = true;
+        session->wait_status = event->wait_status;
+    }
+}
+
 static void take_event(UbSession *session, const UbEvent *event) {
-    bool is_root = event->pid == ub_tracer_root(session->tracer);
+    relay_event(session, event);
     ub_code_map_follow(session->director.map, event);
     ub_processes_follow(session->director.processes, event);
     if (event->kind == UB_EVENT_SAMPLE) {
@@ -141,15 +172,8 @@ static void take_event(UbSession *session, const UbEvent *event) {
         g_hash_table_remove(session->threads, GINT_TO_POINTER(event->tid));
     } else if (event->kind == UB_EVENT_SIGNAL) {
         thread_of(session, event->tid)->directed.signals++;
-        if (is_root)
-            ub_relay_note_received(&session->relay, &event->signal);
-    } else if (event->kind == UB_EVENT_CAUGHT_SIGNAL) {
-        /* What the program sends to its parent must not come back to it. */
-        if (!g_hash_table_contains(session->threads, GINT_TO_POINTER(event->signal.si_pid)))
-            ub_relay_postpone(&session->relay, &event->signal);
-    } else if (event->kind == UB_EVENT_PROCESS_EXIT && is_root) {
-        session->has_exited = true;
-        session->wait_status = event->wait_status;
+    } else if (event->kind == UB_EVENT_ASIDE || event->kind == UB_EVENT_PTRACE) {
+        step_aside(session, event);
     }
     ub_workers_follow(session->director.workers, event);
 }
@@ -182,43 +206,47 @@ static int64_t microseconds(double seconds) {
     return (int64_t)ceil(seconds * G_USEC_PER_SEC);
 }
 
-/* Returns the signal that ubound caught, or one with the number 0. */
-static siginfo_t measure(UbSession *session) {
+static UbEvent next_event(UbSession *session, int64_t deadline) {
+    int64_t next_relay = ub_relay_flush(session->relay);
+    return ub_tracer_next(session->tracer, MIN(deadline, next_relay));
+}
+
+static void measure(UbSession *session) {
     const UbSessionSetup *setup = session->setup;
     int64_t start = g_get_monotonic_time(), begin = start + microseconds(setup->delay);
     int64_t end = setup->duration > 0 ? begin + microseconds(setup->duration) : UB_NO_DEADLINE;
     thread_of(session, ub_tracer_root(session->tracer))->has_started = setup->delay == 0;
-    for (int64_t now = start; now < end && !session->has_exited; now = g_get_monotonic_time()) {
+    for (int64_t now = start; now < end && !session->must_let_go; now = g_get_monotonic_time()) {
         keep_up(session, (double)(now - start) / G_USEC_PER_SEC);
         int64_t deadline = MIN(now + UPKEEP_PERIOD, session->is_measuring ? end : begin);
         for (UbEvent event = {.kind = UB_EVENT_SAMPLE};
-             event.kind != UB_EVENT_DEADLINE && !session->has_exited;) {
-            int64_t next_relay = ub_relay_flush(&session->relay, ub_tracer_root(session->tracer));
-            event = ub_tracer_next(session->tracer, MIN(deadline, next_relay));
-            if (event.kind == UB_EVENT_CAUGHT_SIGNAL && ub_ends_measurement(event.signal.si_signo))
-                return event.signal;
+             event.kind != UB_EVENT_DEADLINE && !session->must_let_go;) {
+            event = next_event(session, deadline);
             take_event(session, &event);
+            if (event.kind == UB_EVENT_PTRACE) {
+                ub_processes_unhook(session->director.processes, NULL);
+                ub_tracer_detach(session->tracer, false);
+            }
         }
     }
-    return (siginfo_t){0};
 }
 
-/* Traps from the hooks that were just removed must not reach the program. */
+/* Traps from the hooks that were just removed must not reach the program. One Ctrl-C may have ended
+ * it before ubound saw its own signal. */
 static void let_go(UbSession *session) {
     session->is_measuring = false;
     ub_tracer_set_sample_period(session->tracer, 0);
     ub_processes_unhook(session->director.processes, NULL);
     int64_t deadline = g_get_monotonic_time() + LAST_EVENTS;
-    for (UbEvent event = {0}; event.kind != UB_EVENT_DEADLINE && event.kind != UB_EVENT_END;) {
+    for (UbEvent event = {0}; event.kind != UB_EVENT_DEADLINE && event.kind != UB_EVENT_END &&
+                              event.kind != UB_EVENT_PTRACE;) {
         event = ub_tracer_next(session->tracer, deadline);
         take_event(session, &event);
     }
-    ub_tracer_detach(session->tracer);
-}
-
-static void pass_on(UbSession *session, const siginfo_t *signal) {
-    if (!session->has_exited)
-        ub_relay_pass_on(&session->relay, signal, ub_tracer_root(session->tracer));
+    ub_tracer_detach(session->tracer, !session->has_exited);
+    for (UbEvent late = {.kind = UB_EVENT_CAUGHT_SIGNAL};
+         sigtimedwait(&session->caught_signals, &late.signal, &(struct timespec){0}) > 0;)
+        relay_event(session, &late);
 }
 
 static void add_counts(UbSession *session, UbCounters *counters) {
@@ -230,6 +258,7 @@ static void add_counts(UbSession *session, UbCounters *counters) {
 
 static bool start_run(UbSession *session, UbRunEnding *ending, GError **error) {
     *ending = (UbRunEnding){0};
+    g_clear_pointer(&session->relay, ub_relay_free);
     g_clear_pointer(&session->tracer, ub_tracer_free);
     UbTraceOptions options = {session->setup->program, true, &session->caught_signals};
     if (!ub_papi_start(error) ||
@@ -237,11 +266,15 @@ static bool start_run(UbSession *session, UbRunEnding *ending, GError **error) {
         return false;
     g_hash_table_remove_all(session->threads);
     session->runs++;
+    if (session->setup->note_start)
+        session->setup->note_start(session->runs, session->setup->context);
     session->director.live_threads = 1;
     session->most_threads = MAX(session->most_threads, 1);
     session->has_exited = session->was_seen_to_end = false;
     session->next_saving = first_saving;
-    session->relay = (UbRelay){0};
+    session->must_let_go = false;
+    session->ending = (UbRunEnding){0};
+    session->relay = ub_relay_new(session->tracer);
     session->unsampled_seconds = 0;
     session->director.tracer = session->tracer;
     ub_workers_restart(session->director.workers);
@@ -259,31 +292,21 @@ bool ub_session_run(UbSession *session, UbRunEnding *ending, GError **error) {
         session->no_counters_reason = g_strdup(no_counters->message);
 
     double start = ub_papi_seconds();
-    siginfo_t signal = measure(session);
+    measure(session);
     session->wall_seconds += ub_papi_seconds() - start;
     session->was_seen_to_end = session->has_exited;
     add_counts(session, counters);
     let_go(session);
     g_clear_pointer(&session->director.processes, ub_processes_free);
-    /* One Ctrl-C may have ended the program before ubound saw its own signal. */
-    for (siginfo_t late; sigtimedwait(&session->caught_signals, &late, &(struct timespec){0}) > 0;)
-        if (signal.si_signo == 0 && ub_ends_measurement(late.si_signo))
-            signal = late;
-        else
-            pass_on(session, &late);
-    ending->signal = signal.si_signo;
-    if (ending->signal)
-        pass_on(session, &signal);
+    *ending = session->ending;
     return true;
 }
 
 int ub_session_await_exit(UbSession *session) {
     while (!session->has_exited) {
-        UbEvent event = ub_tracer_next(session->tracer, UB_NO_DEADLINE);
-        if (event.kind == UB_EVENT_CAUGHT_SIGNAL)
-            pass_on(session, &event.signal);
-        session->has_exited = event.kind == UB_EVENT_PROCESS_EXIT || event.kind == UB_EVENT_END;
-        session->wait_status = event.wait_status;
+        UbEvent event = next_event(session, UB_NO_DEADLINE);
+        relay_event(session, &event);
+        session->has_exited |= event.kind == UB_EVENT_END;
     }
     return session->wait_status;
 }
@@ -309,6 +332,8 @@ UbResult *ub_session_result(UbSession *session) {
     result->data_bytes = session->data_bytes;
     result->host = g_strdup(g_get_host_name());
     result->no_counters_reason = g_strdup(session->no_counters_reason);
+    for (guint i = 0; i < session->warnings->len; i++)
+        ub_result_warn(result, "%s", (const char *)session->warnings->pdata[i]);
     ub_list_workers(session->director.workers, runs, result);
     ub_list_records(session->director.records, runs, result);
     ub_sort_ranks(result);

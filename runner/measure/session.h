@@ -14,6 +14,8 @@ typedef struct {
     double delay, duration; /* seconds from the start of each run; a duration of 0 has no end */
     UbMethodChoice method;
     const UbMachine *machine; /* asks for each loop's diagnosis; or NULL */
+    /* Called when the program has been started for that run, from 1; may be NULL. */
+    void (*note_start)(int run, const void *context);
     /* Called a few times a second; may be NULL. */
     void (*show_progress)(double elapsed_seconds, int measured_loops);
     /* Called at growing intervals with the result so far, not yet judged; may be NULL. */
@@ -33,6 +35,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbSession, ub_session_free)
 typedef struct {
     int signal;     /* SIGINT, SIGTERM or SIGHUP, if ubound got one; else 0 */
     int exec_errno; /* why the program could not be executed; else 0 */
+    bool has_stepped_aside;
 } UbRunEnding;
 
 /* Runs the program once more, and adds what it sees to the earlier runs'. Returns when the program

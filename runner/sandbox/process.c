@@ -68,11 +68,15 @@ static bool take_signals(UbGuestMemory *memory) {
            sigprocmask(SIG_SETMASK, &blocked, NULL) == 0;
 }
 
-/* The guest gets the program's memory for reading only, and no other file. */
+/* Under Yama only an ancestor of the program may open its memory, which the guest is not. */
+static int open_for_reading(int program_memory) {
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", program_memory);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+/* The guest gets no other file. */
 static bool keep_own_files(int channel, int program_memory) {
-    char path[sizeof "/proc/self/fd/2147483647"];
-    g_snprintf(path, sizeof path, "/proc/self/fd/%d", program_memory);
-    int readable = fcntl(open(path, O_RDONLY), F_DUPFD, OWN_FILES);
+    int readable = fcntl(program_memory, F_DUPFD, OWN_FILES);
     channel = fcntl(channel, F_DUPFD, OWN_FILES);
     if (dup2(channel, CHANNEL_FILE) < 0 || dup2(readable, MEMORY_FILE) < 0)
         return false;
@@ -102,10 +106,12 @@ bool ub_guest_process_start(UbGuestProcess *guest, int program_memory, GError **
         return fail_to_start(errno, error);
     fill_memory(guest->memory);
     guest->channel = ends[0];
-    guest->pid = fork();
+    int readable = open_for_reading(program_memory);
+    guest->pid = readable < 0 ? -1 : fork();
     if (guest->pid == 0)
-        become_guest(guest->memory, ends[1], program_memory);
+        become_guest(guest->memory, ends[1], readable);
     int cause = errno;
+    close(readable);
     close(ends[1]);
     if (guest->pid < 0)
         return fail_to_start(cause, error);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <glib.h>
+#include <signal.h>
 #include <unistd.h>
 
 enum { PATH_SIZE = 64, START_SIZE = 1024, DECIMAL = 10 };
@@ -88,6 +89,60 @@ long ub_proc_status_field(pid_t tid, const char *name) {
 uint64_t ub_proc_signal_set(pid_t tid, const char *name) {
     enum { HEXADECIMAL = 16 };
     return read_status(tid, name, HEXADECIMAL);
+}
+
+static uint64_t signal_bit(int number) {
+    return UINT64_C(1) << (number - 1);
+}
+
+bool ub_proc_ignores_signal(pid_t tid, int number) {
+    if (number == SIGCHLD || number == SIGCONT || number == SIGURG || number == SIGWINCH)
+        return !(ub_proc_signal_set(tid, "SigCgt") & signal_bit(number));
+    return ub_proc_signal_set(tid, "SigIgn") & signal_bit(number);
+}
+
+bool ub_proc_has_own_filter(pid_t tid) {
+    static const char *const fields[] = {"Seccomp", "Seccomp_filters"};
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+        if (ub_proc_status_field(tid, fields[i]) != ub_proc_status_field(getpid(), fields[i]))
+            return true;
+    return false;
+}
+
+bool ub_proc_is_readable(pid_t tid) {
+    char path[PATH_SIZE];
+    g_snprintf(path, sizeof path, "/proc/%d/mem", tid);
+    return geteuid() == 0 || access(path, R_OK) == 0;
+}
+
+long ub_proc_sleeping_call(pid_t tid) {
+    char text[START_SIZE];
+    read_thread_file(tid, "syscall", text);
+    return g_ascii_isdigit(text[0]) ? strtol(text, NULL, DECIMAL) : -1;
+}
+
+int ub_proc_descriptor_flags(pid_t tid, int number) {
+    enum { OCTAL = 8 };
+    char name[PATH_SIZE], text[START_SIZE];
+    g_snprintf(name, sizeof name, "fdinfo/%d", number);
+    read_thread_file(tid, name, text);
+    const char *line = strstr(text, "flags:");
+    return line ? (int)strtol(line + strlen("flags:"), NULL, OCTAL) : 0;
+}
+
+uint64_t ub_proc_auxiliary_value(pid_t tid, uint64_t type) {
+    uint64_t pairs[START_SIZE / sizeof(uint64_t)] = {0};
+    read_thread_file(tid, "auxv", (char *)pairs);
+    for (size_t i = 0; i + 1 < G_N_ELEMENTS(pairs) && pairs[i]; i += 2)
+        if (pairs[i] == type)
+            return pairs[i + 1];
+    return 0;
+}
+
+char *ub_proc_name(pid_t tid) {
+    char text[START_SIZE];
+    read_thread_file(tid, "comm", text);
+    return g_strdup(g_strchomp(text));
 }
 
 char **ub_proc_environment(pid_t pid) {

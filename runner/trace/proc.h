@@ -2,11 +2,17 @@
 #ifndef UBOUND_PROC_H
 #define UBOUND_PROC_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 /* Running includes waiting for a processor. */
-enum { UB_STATE_RUNNING = 'R', UB_STATE_IN_TRACER_STOP = 't' };
+enum {
+    UB_STATE_RUNNING = 'R',
+    UB_STATE_ASLEEP = 'S',
+    UB_STATE_SUSPENDED = 'T',
+    UB_STATE_IN_TRACER_STOP = 't'
+};
 
 /* The letter that ps shows. */
 char ub_proc_state(pid_t tid);
@@ -34,6 +40,27 @@ long ub_proc_status_field(pid_t tid, const char *name);
 
 /* A set of signals from that file, such as "SigIgn". Bit 0 is signal 1. */
 uint64_t ub_proc_signal_set(pid_t tid, const char *name);
+
+/* Whether it would be discarded, were its process not traced. */
+bool ub_proc_ignores_signal(pid_t tid, int number);
+
+/* A seccomp filter of the program's own might answer a call of ubound's by killing it. */
+bool ub_proc_has_own_filter(pid_t tid);
+
+/* False where the program has made itself undumpable, and ubound is not root's. */
+bool ub_proc_is_readable(pid_t tid);
+
+/* The system call in which it sleeps, or -1. */
+long ub_proc_sleeping_call(pid_t tid);
+
+/* The O_* flags of one of its descriptors. */
+int ub_proc_descriptor_flags(pid_t tid, int number);
+
+/* As getauxval would give it there. */
+uint64_t ub_proc_auxiliary_value(pid_t tid, uint64_t type);
+
+/* As ps shows it. The caller frees it. */
+char *ub_proc_name(pid_t tid);
 
 /* As it was at the last exec. The caller frees it. */
 char **ub_proc_environment(pid_t pid);

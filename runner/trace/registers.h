@@ -18,6 +18,7 @@ bool ub_thread_write(pid_t tid, const UbThreadState *state);
 
 uint64_t ub_thread_pc(const UbThreadState *state);
 void ub_thread_set_pc(UbThreadState *state, uint64_t pc);
+uint64_t ub_thread_stack(const UbThreadState *state);
 
 /* A general register, or one that stands for a base address of the thread. */
 uint64_t ub_thread_register(const UbThreadState *state, UbRegister reg);
@@ -41,21 +42,22 @@ typedef struct {
     uint64_t arguments[UB_SYSTEM_CALL_ARGUMENTS];
 } UbSystemCall;
 
-extern const uint8_t ub_system_call_code[2];
-
-/* For a thread that is to run that code at the address. */
+/* For a thread that is to run a system call's instruction at the address. */
 void ub_thread_prepare_call(UbThreadState *state, uint64_t address, const UbSystemCall *call);
-uint64_t ub_thread_call_result(const UbThreadState *state);
+int64_t ub_thread_call_result(const UbThreadState *state);
+void ub_thread_set_call_result(UbThreadState *state, int64_t result);
 
 /* The number of the system call that the thread is in or returns from, or a negative one. */
 long ub_thread_system_call(const UbThreadState *state);
-uint64_t ub_thread_first_argument(const UbThreadState *state);
+UbSystemCall ub_thread_call(const UbThreadState *state);
+
+/* Makes it look as if the thread had returned from that call already. */
+void ub_thread_forget_call(UbThreadState *state);
+
+/* False for a call by the 32-bit interface, which has other numbers. */
+bool ub_thread_used_native_call(pid_t tid, const UbThreadState *state);
 
 /* Whether it stopped on its way out of a system call or a page fault. */
 bool ub_thread_was_in_kernel(pid_t tid, const UbThreadState *state);
-
-/* Makes a system call that failed with EINTR start again, unless a signal handler runs first.
- * False if there was none. */
-bool ub_thread_restart_interrupted_call(pid_t tid, UbThreadState *state);
 
 #endif

@@ -1,23 +1,15 @@
 #include "runner/trace/registers.h"
 
 #include <elf.h>
-#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 
+#include "runner/trace/memory.h"
 #include "ubound/target.h"
 
-enum {
-    RESUME_FLAG = 1 << 16,
-    RESTART_WITHOUT_HANDLER = 514, /* the kernel's ERESTARTNOHAND */
-    REPNE = 0xf2,
-    REP = 0xf3,
-    REX = 0x40,
-    REX_MASK = 0xf0
-};
+enum { RESUME_FLAG = 1 << 16, REPNE = 0xf2, REP = 0xf3, REX = 0x40, REX_MASK = 0xf0 };
 
 bool ub_thread_read(pid_t tid, UbThreadState *state) {
     return ptrace(PTRACE_GETREGS, tid, NULL, state) == 0;
@@ -33,6 +25,10 @@ uint64_t ub_thread_pc(const UbThreadState *state) {
 
 void ub_thread_set_pc(UbThreadState *state, uint64_t pc) {
     state->rip = pc;
+}
+
+uint64_t ub_thread_stack(const UbThreadState *state) {
+    return state->rsp;
 }
 
 static size_t offset_of(UbRegister reg) {
@@ -73,8 +69,6 @@ uint64_t ub_thread_trap_address(const UbThreadState *state, int signal) {
     return state->rip - (signal == SIGTRAP);
 }
 
-const uint8_t ub_system_call_code[2] = {0x0f, 0x05};
-
 void ub_thread_prepare_call(UbThreadState *state, uint64_t address, const UbSystemCall *call) {
     unsigned long long *arguments[] = {&state->rdi, &state->rsi, &state->rdx,
                                        &state->r10, &state->r8,  &state->r9};
@@ -82,18 +76,35 @@ void ub_thread_prepare_call(UbThreadState *state, uint64_t address, const UbSyst
         *arguments[i] = call->arguments[i];
     state->rax = (uint64_t)call->number;
     state->rip = address;
+    ub_thread_forget_call(state);
 }
 
-uint64_t ub_thread_call_result(const UbThreadState *state) {
-    return state->rax;
+int64_t ub_thread_call_result(const UbThreadState *state) {
+    return (int64_t)state->rax;
+}
+
+void ub_thread_set_call_result(UbThreadState *state, int64_t result) {
+    state->rax = (uint64_t)result;
 }
 
 long ub_thread_system_call(const UbThreadState *state) {
     return (long)state->orig_rax;
 }
 
-uint64_t ub_thread_first_argument(const UbThreadState *state) {
-    return state->rdi;
+UbSystemCall ub_thread_call(const UbThreadState *state) {
+    return (UbSystemCall){(long)state->orig_rax,
+                          {state->rdi, state->rsi, state->rdx, state->r10, state->r8, state->r9}};
+}
+
+void ub_thread_forget_call(UbThreadState *state) {
+    state->orig_rax = UINT64_MAX;
+}
+
+bool ub_thread_used_native_call(pid_t tid, const UbThreadState *state) {
+    enum { SYSCALL = 0x050f, INT_0X80 = 0x80cd };
+    uint16_t instruction = SYSCALL;
+    ub_peek(tid, state->rip - sizeof instruction, &instruction, sizeof instruction);
+    return instruction != INT_0X80;
 }
 
 static bool is_repeated_string(pid_t tid, uint64_t pc) {
@@ -120,13 +131,4 @@ bool ub_thread_was_in_kernel(pid_t tid, const UbThreadState *state) {
      * a string instruction; a fault in one comes where it starts to write a new page. */
     return (state->eflags & RESUME_FLAG) &&
            (state->rdi % PAGE_SIZE == 0 || !is_repeated_string(tid, state->rip));
-}
-
-bool ub_thread_restart_interrupted_call(pid_t tid, UbThreadState *state) {
-    long call = ub_thread_system_call(state);
-    /* An interrupted close has released its descriptor all the same. */
-    if (call < 0 || call == SYS_close || (long)state->rax != -EINTR)
-        return false;
-    state->rax = (uint64_t)-RESTART_WITHOUT_HANDLER;
-    return ub_thread_write(tid, state);
 }

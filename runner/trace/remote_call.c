@@ -4,44 +4,43 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "runner/trace/threads.h"
+#include "runner/trace/memory.h"
+#include "runner/trace/stub.h"
 
-enum { EVENT_SHIFT = 16, STOPS_OF_A_CALL = 2 };
+enum { CALL_STOP = SIGTRAP | 0x80, INTERRUPT_STOP = SIGTRAP | PTRACE_EVENT_STOP << 8 };
 
-/* Returns 0, or else the wait status that came instead. */
-static int run_call(pid_t tid) {
-    for (int stops = 0; stops < STOPS_OF_A_CALL;) {
-        int status = 0;
-        ptrace(PTRACE_SYSCALL, tid, NULL, NULL);
-        waitpid(tid, &status, __WALL);
-        int event = status >> EVENT_SHIFT;
-        bool is_trap = WIFSTOPPED(status) && WSTOPSIG(status) == SIGTRAP;
-        if (!is_trap || (event != 0 && event != PTRACE_EVENT_STOP))
-            return status;
-        stops += event == 0;
-    }
-    return 0;
+bool ub_is_call_stop(int wait_status) {
+    return WIFSTOPPED(wait_status) && WSTOPSIG(wait_status) == CALL_STOP;
 }
 
-bool ub_threads_call(UbThreads *threads, pid_t tid, uint64_t address, const UbSystemCall *call,
-                     uint64_t *result) {
-    const UbThread *thread = ub_threads_find(threads, tid);
-    UbThreadState before, during;
-    uint64_t mask, everything = UINT64_MAX;
-    if (!thread || thread->signal || thread->is_group_stopped || thread->is_exiting ||
-        !ub_thread_read(tid, &before) || ub_thread_system_call(&before) >= 0 ||
-        ptrace(PTRACE_GETSIGMASK, tid, sizeof mask, &mask) != 0)
-        return false;
-    during = before;
-    ub_thread_prepare_call(&during, address, call);
-    ptrace(PTRACE_SETSIGMASK, tid, sizeof everything, &everything);
-    ub_thread_write(tid, &during);
-    int other_status = run_call(tid);
-    bool is_done = other_status == 0 && ub_thread_read(tid, &during);
-    *result = ub_thread_call_result(&during);
-    ub_thread_write(tid, &before);
-    ptrace(PTRACE_SETSIGMASK, tid, sizeof mask, &mask);
-    if (other_status != 0)
-        ub_threads_absorb(threads, tid, other_status);
-    return is_done;
+/* Any other status is left for the tracer's own wait. An interrupt may have been pending. */
+static bool run_to(pid_t tid, int wanted) {
+    for (;;) {
+        siginfo_t stop = {0};
+        ptrace(wanted == CALL_STOP ? PTRACE_SYSCALL : PTRACE_CONT, tid, NULL, NULL);
+        waitid(P_PID, (id_t)tid, &stop, WEXITED | WSTOPPED | WNOWAIT | __WALL);
+        if (stop.si_code != CLD_TRAPPED ||
+            (stop.si_status != wanted && stop.si_status != INTERRUPT_STOP))
+            return false;
+        waitid(P_PID, (id_t)tid, &stop, WSTOPPED | WNOHANG | __WALL);
+        if (stop.si_status == wanted)
+            return true;
+    }
+}
+
+UbCallOutcome ub_call_in_thread(pid_t tid, const UbThreadState *state, UbStubCall *call,
+                                int64_t *result) {
+    if (!ub_stub_enter(tid, state, call))
+        return UB_CALL_IMPOSSIBLE;
+    UbThreadState after;
+    bool has_entered = run_to(tid, CALL_STOP);
+    bool is_made = has_entered && run_to(tid, CALL_STOP) && ub_thread_read(tid, &after) &&
+                   ub_peek(tid, ub_stub_scratch(state), call->scratch, sizeof call->scratch);
+    ub_thread_write(tid, state);
+    if (!is_made)
+        return UB_CALL_OVERTAKEN;
+    *result = ub_thread_call_result(&after);
+    /* Only on the way that signals take does the kernel restart the thread's own call. */
+    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    return run_to(tid, INTERRUPT_STOP) ? UB_CALL_MADE : UB_CALL_OVERTAKEN;
 }

@@ -19,6 +19,8 @@ enum { IDLE_TICKS_UNTIL_DORMANT = 16, DORMANT_POLLS_PER_TICK = 4, FEW_IDLE_THREA
 /* Keeps the samples out of step with any period of the program. */
 static const double jitter = 0.25;
 
+static const double polling_period = 0.01;
+
 /* One stopped thread soon holds up all that wait for it, and the tracer may have to take another's
  * processor. So samples of several threads are further apart, and their rate grows only with this
  * power of the number of pairs. */
@@ -65,7 +67,6 @@ UbSampler *ub_sampler_new(void) {
     UbSampler *sampler = g_new0(UbSampler, 1);
     sampler->candidates = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     sampler->random = g_rand_new();
-    sampler->due = G_MAXINT64;
     return sampler;
 }
 
@@ -93,8 +94,8 @@ double ub_sampler_thread_period(const UbSampler *sampler) {
 /* The wait is random, between two multiples of the period. */
 static void schedule(UbSampler *sampler, double shortest, double longest) {
     double wait = tick_period(sampler) * g_rand_double_range(sampler->random, shortest, longest);
-    sampler->due = sampler->period > 0 ? g_get_monotonic_time() + (int64_t)(wait * G_USEC_PER_SEC)
-                                       : G_MAXINT64;
+    sampler->due = g_get_monotonic_time() +
+                   (int64_t)((sampler->period > 0 ? wait : polling_period) * G_USEC_PER_SEC);
 }
 
 void ub_sampler_set_period(UbSampler *sampler, double seconds) {
@@ -129,17 +130,11 @@ int64_t ub_sampler_due(const UbSampler *sampler) {
     return sampler->due;
 }
 
-/* A thread that gets many signals is often found at the stop that has just woken the tracer. */
-static bool is_busy(pid_t tid) {
-    char state = ub_proc_state(tid);
-    return state == UB_STATE_RUNNING || state == UB_STATE_IN_TRACER_STOP;
-}
-
 /* Returns the queue's first thread if it runs, or else 0. */
-static pid_t take_turn(UbSampler *sampler, GQueue *queue) {
+static pid_t take_turn(UbSampler *sampler, GQueue *queue, UbThreadPoll *poll, void *context) {
     Candidate *candidate = g_queue_pop_head_link(queue)->data;
     sampler->busy -= candidate->was_busy;
-    candidate->was_busy = is_busy(candidate->tid);
+    candidate->was_busy = poll(candidate->tid, context);
     sampler->busy += candidate->was_busy;
     /* Among many idle threads, giving each the benefit of the doubt would cost too much. */
     bool is_crowded = (int)sampler->active.length > sampler->busy + FEW_IDLE_THREADS;
@@ -150,13 +145,14 @@ static pid_t take_turn(UbSampler *sampler, GQueue *queue) {
     return candidate->was_busy ? candidate->tid : 0;
 }
 
-void ub_sampler_tick(UbSampler *sampler, UbThreadVisitor *sample, void *context) {
+void ub_sampler_tick(UbSampler *sampler, UbThreadPoll *poll, UbThreadVisitor *sample,
+                     void *context) {
     for (guint left = MIN(sampler->dormant.length, DORMANT_POLLS_PER_TICK); left > 0; left--)
-        take_turn(sampler, &sampler->dormant);
+        take_turn(sampler, &sampler->dormant, poll, context);
     pid_t tid = 0;
     for (guint left = sampler->active.length; left > 0 && !tid; left--)
-        tid = take_turn(sampler, &sampler->active);
-    if (tid)
+        tid = take_turn(sampler, &sampler->active, poll, context);
+    if (tid && sampler->period > 0)
         sample(tid, context);
     sampler->has_to_move = true;
     schedule(sampler, 1 - jitter, 1 + jitter);
@@ -178,10 +174,11 @@ void ub_sampler_move_to_next(UbSampler *sampler) {
         sampler->own_affinity = before;
 }
 
-void ub_sampler_visit_busy(const UbSampler *sampler, UbThreadVisitor *visit, void *context) {
+void ub_sampler_visit_busy(const UbSampler *sampler, UbThreadPoll *poll, UbThreadVisitor *visit,
+                           void *context) {
     for (const GList *link = sampler->active.head; link; link = link->next) {
         const Candidate *candidate = link->data;
-        if (candidate->was_busy && is_busy(candidate->tid))
+        if (candidate->was_busy && poll(candidate->tid, context))
             visit(candidate->tid, context);
     }
 }

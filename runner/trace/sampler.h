@@ -3,12 +3,13 @@
 #define UBOUND_SAMPLER_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 typedef struct UbSampler UbSampler;
 
-/* A new sampler takes no samples until it has a period. */
+/* Without a period, as at first, it only polls its threads now and then. */
 UbSampler *ub_sampler_new(void);
 void ub_sampler_free(UbSampler *sampler);
 
@@ -17,7 +18,7 @@ void ub_sampler_share_cores(UbSampler *sampler);
 void ub_sampler_add(UbSampler *sampler, pid_t tid);
 void ub_sampler_remove(UbSampler *sampler, pid_t tid);
 
-/* When the next samples are due; G_MAXINT64 for never. */
+/* When the next tick is due. */
 int64_t ub_sampler_due(const UbSampler *sampler);
 
 /* See ub_tracer_busy_threads. */
@@ -26,13 +27,18 @@ double ub_sampler_thread_period(const UbSampler *sampler);
 
 typedef void UbThreadVisitor(pid_t tid, void *context);
 
+/* Whether the thread runs. */
+typedef bool UbThreadPoll(pid_t tid, void *context);
+
 /* Calls back for the next thread that is found running, if any, and sets the next time. */
-void ub_sampler_tick(UbSampler *sampler, UbThreadVisitor *sample, void *context);
+void ub_sampler_tick(UbSampler *sampler, UbThreadPoll *poll, UbThreadVisitor *sample,
+                     void *context);
 
 /* Once for each tick, before the caller sleeps; see ub_tracer_share_cores. */
 void ub_sampler_move_to_next(UbSampler *sampler);
 
 /* Calls back for each that ran at its last turn, and still does. */
-void ub_sampler_visit_busy(const UbSampler *sampler, UbThreadVisitor *visit, void *context);
+void ub_sampler_visit_busy(const UbSampler *sampler, UbThreadPoll *poll, UbThreadVisitor *visit,
+                           void *context);
 
 #endif

@@ -7,7 +7,10 @@
 
 #include "runner/trace/registers.h"
 
-enum { PTRACE_EVENT_SHIFT = 16 };
+enum { PTRACE_EVENT_SHIFT = 16, INTERRUPT_STATUS = PTRACE_EVENT_STOP << 16 | W_STOPCODE(SIGTRAP) };
+
+/* A child that is to be traced by the program asks for that in one of its first system calls. */
+enum { WATCHED_CALLS = 24 };
 
 static const double seconds_per_nanosecond = 1e-9;
 
@@ -37,6 +40,7 @@ void ub_threads_init(UbThreads *threads, pid_t root) {
         .held = g_hash_table_new(NULL, NULL),
         .sampler = ub_sampler_new(),
         .root = root,
+        .finishes_calls = true,
     };
     add_thread(threads, root, root);
 }
@@ -81,7 +85,7 @@ static pid_t event_message(pid_t tid) {
 
 /* A new thread starts with the registers that its creator made the call with. */
 static bool was_created_sharing_memory(pid_t tid, const UbThreadState *state) {
-    uint64_t argument = ub_thread_first_argument(state);
+    uint64_t argument = ub_thread_call(state).arguments[0];
     switch (ub_thread_system_call(state)) {
     case SYS_vfork:
         return true;
@@ -101,6 +105,7 @@ static void on_first_stop(UbThreads *threads, UbThread *thread, const UbThreadSt
     }
     UbEvent *event = queue_event(threads, thread, UB_EVENT_PROCESS_CREATED);
     event->parent = (pid_t)ub_proc_status_field(thread->tid, "PPid");
+    thread->calls.calls_to_watch = WATCHED_CALLS;
     event->shares_memory = was_created_sharing_memory(thread->tid, state);
 }
 
@@ -113,9 +118,7 @@ static bool has_too_much_kernel_time(const UbThread *thread) {
 }
 
 /* Serves a signal too, which would otherwise use up the interrupt that asked for a sample. */
-static void on_interrupt(UbThreads *threads, UbThread *thread, UbThreadState *state) {
-    /* Only under a tracer does an interrupt, or an ignored signal, make a system call fail. */
-    threads->restarted_calls += ub_thread_restart_interrupted_call(thread->tid, state);
+static void on_interrupt(UbThreads *threads, UbThread *thread, const UbThreadState *state) {
     if (!thread->wants_sample && !thread->wants_glance)
         return;
     bool in_kernel = ub_thread_was_in_kernel(thread->tid, state);
@@ -144,7 +147,7 @@ static bool has_trap_pending(pid_t tid) {
     return false;
 }
 
-static void on_signal(UbThreads *threads, UbThread *thread, UbThreadState *state) {
+static void on_signal(UbThreads *threads, UbThread *thread, const UbThreadState *state) {
     siginfo_t signal = {0};
     ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &signal);
     /* After a trap, the program counter may lie in the middle of an instruction. */
@@ -167,6 +170,11 @@ static void report_missed_exit(UbThreads *threads, UbThread *thread) {
         queue_event(threads, thread, UB_EVENT_THREAD_EXIT);
 }
 
+void ub_threads_leave(UbThreads *threads, UbThread *thread, UbAside aside) {
+    thread->is_leaving = true;
+    queue_event(threads, thread, UB_EVENT_ASIDE)->aside = aside;
+}
+
 static void on_exec(UbThreads *threads, UbThread *leader) {
     pid_t former_tid = event_message(leader->tid);
     const UbThread *caller = ub_threads_find(threads, former_tid);
@@ -178,6 +186,11 @@ static void on_exec(UbThreads *threads, UbThread *leader) {
         remove_thread(threads, former_tid);
     }
     queue_event(threads, leader, UB_EVENT_EXEC)->former_tid = former_tid;
+    UbAside aside = ub_find_aside(leader->pid);
+    if (aside == UB_ASIDE_PRIVILEGED)
+        ub_repeat_exec(leader->pid);
+    if (aside != UB_ASIDE_NONE)
+        ub_threads_leave(threads, leader, aside);
 }
 
 /* Waits for the new thread, so that none is ever traced without being known. */
@@ -225,7 +238,7 @@ static void on_stop(UbThreads *threads, UbThread *thread, int status, bool is_ne
         break;
     }
     /* Any stop uses up an interrupt. */
-    thread->wants_sample = thread->wants_glance = false;
+    thread->is_interrupted = thread->wants_sample = thread->wants_glance = false;
 }
 
 static void on_death(UbThreads *threads, pid_t tid, int status) {
@@ -258,24 +271,65 @@ void ub_threads_absorb(UbThreads *threads, pid_t tid, int wait_status) {
     }
     UbThread *thread =
         known ? known : add_thread(threads, (pid_t)ub_proc_status_field(tid, "Tgid"), tid);
-    on_stop(threads, thread, wait_status, !known);
+    UbStopChange change =
+        ub_calls_take_stop(&thread->calls, tid, wait_status, thread->is_interrupted);
+    if (change == UB_STOP_GONE)
+        return;
+    if (change == UB_STOP_TRACES) {
+        thread->is_stopped = true;
+        queue_event(threads, thread, UB_EVENT_PTRACE);
+    } else {
+        on_stop(threads, thread, change == UB_STOP_LOST_SIGNAL ? INTERRUPT_STATUS : wait_status,
+                !known);
+    }
     ub_threads_settle(threads, thread);
+}
+
+bool ub_thread_interrupt(UbThread *thread) {
+    return thread->is_interrupted = ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL) == 0;
+}
+
+static void let_go(UbThreads *threads, UbThread *thread) {
+    if (ptrace(PTRACE_DETACH, thread->tid, NULL, (long)thread->signal) != 0)
+        return;
+    threads->root_is_let_go |= thread->tid == threads->root;
+    report_missed_exit(threads, thread);
+    remove_thread(threads, thread->tid);
 }
 
 /* These requests fail only for a killed thread, whose wait status is still to come. */
 void ub_threads_settle(UbThreads *threads, UbThread *thread) {
-    if (!thread->is_stopped)
+    bool is_kept =
+        thread->event_serial || g_hash_table_contains(threads->held, GINT_TO_POINTER(thread->pid));
+    if (!thread->is_stopped ||
+        (threads->is_detaching ? thread->tid == threads->last_to_go : is_kept))
         return;
-    if (threads->is_detaching) {
-        thread->is_stopped = false;
-        if (ptrace(PTRACE_DETACH, thread->tid, NULL, (long)thread->signal) == 0)
-            remove_thread(threads, thread->tid);
-    } else if (!thread->event_serial &&
-               !g_hash_table_contains(threads->held, GINT_TO_POINTER(thread->pid))) {
-        thread->is_stopped = false;
-        ptrace(thread->is_group_stopped ? PTRACE_LISTEN : PTRACE_CONT, thread->tid, NULL,
-               (long)thread->signal);
+    thread->is_stopped = false;
+    int request =
+        thread->is_group_stopped ? PTRACE_LISTEN : ub_calls_resume(&thread->calls, thread->tid);
+    bool leaves = threads->is_detaching || thread->is_leaving;
+    if (leaves && !(thread->calls.is_in_stub && threads->finishes_calls)) {
+        let_go(threads, thread);
+        return;
     }
+    if (leaves) {
+        ptrace(PTRACE_SETOPTIONS, thread->tid, NULL, (long)PTRACE_O_TRACESYSGOOD);
+        thread->calls.stops_when_done = true;
+    }
+    ptrace(request, thread->tid, NULL, (long)thread->signal);
+}
+
+bool ub_threads_call(UbThreads *threads, pid_t tid, const UbSystemCall *call, int64_t *result) {
+    UbThread *thread = ub_threads_find(threads, tid);
+    UbThreadState state;
+    if (!thread || !thread->is_stopped || thread->signal || thread->is_group_stopped ||
+        thread->is_exiting || !ub_thread_read(tid, &state) || ub_thread_system_call(&state) >= 0)
+        return false;
+    UbCallOutcome outcome = ub_call_in_thread(tid, &state, &(UbStubCall){.call = *call}, result);
+    int status;
+    if (outcome == UB_CALL_OVERTAKEN && waitpid(tid, &status, __WALL) == tid)
+        ub_threads_absorb(threads, tid, status);
+    return outcome == UB_CALL_MADE;
 }
 
 bool ub_threads_take_event(UbThreads *threads, UbEvent *event) {

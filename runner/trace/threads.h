@@ -3,6 +3,7 @@
 #ifndef UBOUND_THREADS_H
 #define UBOUND_THREADS_H
 
+#include "runner/trace/calls.h"
 #include "runner/trace/proc.h"
 #include "runner/trace/sampler.h"
 #include "runner/trace/tracer.h"
@@ -11,6 +12,8 @@ typedef struct {
     pid_t pid, tid;
     bool is_stopped;       /* in a ptrace stop that has been waited for */
     bool is_group_stopped; /* by job control, so it must not run when we let go of it */
+    bool is_interrupted;   /* and has not stopped since */
+    bool is_leaving;       /* so it is let go at its next stop */
     bool wants_sample;     /* interrupted for a sample that has not come yet */
     bool wants_glance;     /* the same for a glance */
     bool waits_in_vfork;   /* where nothing stops it, but from where it returns only to a stop */
@@ -20,6 +23,7 @@ typedef struct {
     uint64_t event_serial; /* of the event that it is stopped for, or 0 */
     UbThreadTimes sampled; /* at its last sample */
     double kernel_seconds; /* of its samples in the kernel */
+    UbCalls calls;
 } UbThread;
 
 typedef struct {
@@ -31,11 +35,12 @@ typedef struct {
     uint64_t current_serial;
     UbSampler *sampler;
     pid_t last_asked; /* for a sample */
-    uint64_t restarted_calls;
     pid_t root;
     bool is_drained; /* no wait status is left but those that a pending SIGCHLD announces */
-    bool root_is_reaped;
+    bool root_is_reaped, root_is_let_go;
     bool is_detaching; /* so threads are let go at their next stop, with no event */
+    pid_t last_to_go;
+    bool finishes_calls; /* before it lets go of their threads */
 } UbThreads;
 
 void ub_threads_init(UbThreads *threads, pid_t root);
@@ -43,6 +48,12 @@ void ub_threads_clear(UbThreads *threads);
 
 UbThread *ub_threads_find(const UbThreads *threads, pid_t tid);
 void ub_threads_absorb(UbThreads *threads, pid_t tid, int wait_status);
+
+/* False if the thread has gone. */
+bool ub_thread_interrupt(UbThread *thread);
+
+/* Reports UB_EVENT_ASIDE. The thread is let go after that, or at its next stop. */
+void ub_threads_leave(UbThreads *threads, UbThread *thread, UbAside aside);
 
 /* Lets the thread go on if nothing keeps it. A detached thread is forgotten. */
 void ub_threads_settle(UbThreads *threads, UbThread *thread);
@@ -56,8 +67,7 @@ void ub_threads_put_back_event(UbThreads *threads, const UbEvent *event);
 void ub_threads_defer_current(UbThreads *threads);
 
 /* See ub_tracer_call. */
-bool ub_threads_call(UbThreads *threads, pid_t tid, uint64_t address, const UbSystemCall *call,
-                     uint64_t *result);
+bool ub_threads_call(UbThreads *threads, pid_t tid, const UbSystemCall *call, int64_t *result);
 
 /* Whether an exec of the process, or the exit of all its threads, is waiting to be dealt with. */
 bool ub_threads_process_is_changing(const UbThreads *threads, pid_t pid);

@@ -11,7 +11,8 @@
 
 enum {
     FOLLOW_EVERYTHING = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
-                        PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT,
+                        PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
+                        PTRACE_O_TRACESYSGOOD,
     /* Since Linux 4.7 a wait always sees tracees; these flags hide all ordinary children. */
     ONLY_TRACEES = (int)(__WCLONE | __WNOTHREAD),
     STOP_PATIENCE = G_USEC_PER_SEC,
@@ -37,8 +38,8 @@ static WaitOutcome poll_tracees(UbThreads *threads, pid_t announced) {
     if (tid <= 0)
         tid = waitpid(-1, &status, ONLY_TRACEES | WNOHANG);
     threads->is_drained = tid == 0;
-    if (tid <= 0 && threads->is_detaching)
-        tid = threads->root_is_reaped ? -1 : waitpid(threads->root, &status, WNOHANG);
+    if (tid <= 0 && (threads->is_detaching || threads->root_is_let_go) && !threads->root_is_reaped)
+        tid = waitpid(threads->root, &status, WNOHANG);
     if (tid <= 0)
         return tid == 0 ? WAIT_NOT_YET : WAIT_NOTHING_LEFT;
     ub_threads_absorb(threads, tid, status);
@@ -72,14 +73,34 @@ static bool await_status(UbThreads *threads, int64_t deadline) {
     return false;
 }
 
-static bool interrupt(const UbThread *thread) {
+static bool interrupt(UbThread *thread) {
     return !thread->is_stopped && !thread->is_group_stopped && !thread->wants_sample &&
-           !thread->wants_glance && !thread->is_exiting &&
-           ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL) == 0;
+           !thread->wants_glance && !thread->is_exiting && ub_thread_interrupt(thread);
+}
+
+/* A thread that gets many signals is often found at the stop that has just woken the tracer. */
+static bool poll_thread(pid_t tid, void *threads) {
+    UbThread *thread = ub_threads_find(threads, tid);
+    char state = ub_proc_state(tid);
+    if (state == UB_STATE_ASLEEP)
+        ub_calls_note_sleep(&thread->calls, tid);
+    bool is_busy = state == UB_STATE_RUNNING || state == UB_STATE_IN_TRACER_STOP;
+    /* A cut call could not be finished there. */
+    if (is_busy && !thread->is_leaving && !thread->is_exiting && !ub_proc_is_readable(tid))
+        ub_threads_leave(threads, thread, UB_ASIDE_UNREADABLE);
+    return is_busy && !thread->is_leaving;
+}
+
+static void guard_sibling(G_GNUC_UNUSED void *tid, void *record, void *sampled) {
+    UbThread *thread = record;
+    if (thread != sampled && thread->pid == ((const UbThread *)sampled)->pid &&
+        ub_calls_need_guard(&thread->calls))
+        interrupt(thread);
 }
 
 static void request_sample(pid_t tid, void *threads) {
     UbThread *thread = ub_threads_find(threads, tid);
+    g_hash_table_foreach(((UbThreads *)threads)->by_tid, guard_sibling, thread);
     thread->wants_sample |= interrupt(thread);
     ((UbThreads *)threads)->last_asked = tid;
 }
@@ -99,7 +120,7 @@ UbEvent ub_tracer_next(UbTracer *tracer, int64_t deadline) {
         if (now >= deadline)
             return (UbEvent){.kind = UB_EVENT_DEADLINE};
         if (now >= ub_sampler_due(threads->sampler))
-            ub_sampler_tick(threads->sampler, request_sample, threads);
+            ub_sampler_tick(threads->sampler, poll_thread, request_sample, threads);
 
         WaitOutcome outcome = poll_tracees(threads, announced);
         announced = 0;
@@ -178,10 +199,13 @@ UbTracer *ub_tracer_spawn(const UbTraceOptions *options, int *exec_errno, GError
 void ub_tracer_free(UbTracer *tracer) {
     if (!tracer)
         return;
+    if (!tracer->dies_with_tracer || tracer->threads.is_detaching)
+        ub_tracer_detach(tracer, false);
     if (tracer->dies_with_tracer)
         ub_tracer_kill(tracer);
-    else
-        ub_tracer_detach(tracer);
+    /* What is left was meant for the program. */
+    while (sigtimedwait(&tracer->awaited_signals, NULL, &(struct timespec){0}) > 0)
+        continue;
     ub_signals_restore(&tracer->native_signals);
     ub_threads_clear(&tracer->threads);
     g_free(tracer);
@@ -215,7 +239,7 @@ static gboolean awaits_glance(G_GNUC_UNUSED void *tid, void *thread, G_GNUC_UNUS
  * would share it until the kernel next balances its load. */
 void ub_tracer_glance(UbTracer *tracer) {
     UbThreads *threads = &tracer->threads;
-    ub_sampler_visit_busy(threads->sampler, request_glance, threads);
+    ub_sampler_visit_busy(threads->sampler, poll_thread, request_glance, threads);
     int64_t deadline = g_get_monotonic_time() + GLANCE_PATIENCE;
     while (g_hash_table_find(threads->by_tid, awaits_glance, NULL) &&
            await_status(threads, deadline))
@@ -248,9 +272,9 @@ static bool may_run(const UbThread *thread) {
 static void interrupt_threads(const UbThreads *threads, pid_t pid) {
     g_autoptr(GPtrArray) list = list_threads(threads, pid);
     for (guint i = 0; i < list->len; i++) {
-        const UbThread *thread = list->pdata[i];
+        UbThread *thread = list->pdata[i];
         if (may_run(thread))
-            ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+            ub_thread_interrupt(thread);
     }
 }
 
@@ -299,31 +323,43 @@ void ub_tracer_resume_process(UbTracer *tracer, pid_t pid) {
     settle_threads(&tracer->threads, pid);
 }
 
-uint64_t ub_tracer_restarted_calls(const UbTracer *tracer) {
-    return tracer->threads.restarted_calls;
+bool ub_tracer_call(UbTracer *tracer, pid_t tid, const UbSystemCall *call, int64_t *result) {
+    return ub_threads_call(&tracer->threads, tid, call, result);
 }
 
-bool ub_tracer_call(UbTracer *tracer, pid_t tid, uint64_t address, const UbSystemCall *call,
-                    uint64_t *result) {
-    return ub_threads_call(&tracer->threads, tid, address, call, result);
-}
-
-/* A leader that has left before the other threads of its process never stops again. */
-static gboolean has_status_to_come(G_GNUC_UNUSED void *tid, void *record,
-                                   G_GNUC_UNUSED void *unused) {
+/* A leader that has left before the other threads of its process never stops again, nor does a
+ * parent whose child has yet to return from vfork. */
+static gboolean has_status_to_come(G_GNUC_UNUSED void *tid, void *record, void *context) {
     const UbThread *thread = record;
-    return !(thread->is_exiting && thread->tid == thread->pid);
+    const UbThreads *threads = context;
+    return !(thread->is_exiting && thread->tid == thread->pid) && !thread->is_stopped &&
+           !(thread->waits_in_vfork && threads->last_to_go) &&
+           !(thread->calls.stops_when_done && threads->finishes_calls);
 }
 
-void ub_tracer_detach(UbTracer *tracer) {
+static void await_leaving(UbThreads *threads) {
+    settle_threads(threads, 0);
+    while (g_hash_table_find(threads->by_tid, has_status_to_come, threads) &&
+           await_status(threads, UB_NO_DEADLINE))
+        continue;
+}
+
+void ub_tracer_detach(UbTracer *tracer, bool finishes_calls) {
     UbThreads *threads = &tracer->threads;
     threads->is_detaching = true;
+    threads->finishes_calls = finishes_calls;
+    threads->last_to_go = threads->current_tid;
     ub_tracer_set_sample_period(tracer, 0);
     interrupt_threads(threads, 0);
-    settle_threads(threads, 0);
-    while (g_hash_table_find(threads->by_tid, has_status_to_come, NULL))
-        if (!await_status(threads, UB_NO_DEADLINE))
-            break;
+    await_leaving(threads);
+    threads->last_to_go = 0;
+    await_leaving(threads);
+}
+
+bool ub_tracer_root_is_suspended(const UbTracer *tracer) {
+    const UbThread *root = ub_threads_find(&tracer->threads, tracer->threads.root);
+    return root ? root->is_group_stopped
+                : ub_proc_state(tracer->threads.root) == UB_STATE_SUSPENDED;
 }
 
 void ub_tracer_kill(UbTracer *tracer) {

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdint.h>
 
+#include "runner/trace/aside.h"
 #include "runner/trace/registers.h"
 #include "runner/trace/spawn.h"
 
@@ -33,7 +34,9 @@ typedef enum {
     UB_EVENT_THREAD_CREATED,  /* names the new thread, which has not run yet */
     UB_EVENT_PROCESS_CREATED, /* likewise */
     UB_EVENT_EXEC,            /* the new program has not run yet; always the first event */
-    UB_EVENT_THREAD_EXIT,     /* a thread that was killed may be gone already */
+    UB_EVENT_PTRACE,          /* the thread is about to call that; see ub_tracer_detach */
+    UB_EVENT_ASIDE,           /* the thread is about to be let go for good; it may be running */
+    UB_EVENT_THREAD_EXIT,     /* a thread that was killed or let go may be gone already */
     /* In these, no thread is stopped. */
     UB_EVENT_PROCESS_EXIT,
     UB_EVENT_CAUGHT_SIGNAL,
@@ -53,6 +56,7 @@ typedef struct {
     bool shares_memory;    /* PROCESS_CREATED: with its parent, as after vfork */
     pid_t former_tid;      /* EXEC: the thread that called it takes over the id of the process */
     int wait_status;       /* PROCESS_EXIT */
+    UbAside aside;         /* ASIDE */
 } UbEvent;
 
 /* Starts the program. If exec itself fails, the error is UB_ERROR_INPUT and *exec_errno, which may
@@ -93,8 +97,7 @@ void ub_tracer_glance(UbTracer *tracer);
 void ub_tracer_discard_signal(UbTracer *tracer);
 
 /* Stops all threads of a process, and keeps them and any new ones stopped until it is resumed.
- * Whatever happens meanwhile is reported by later events. A system call with a timeout that cannot
- * be continued, such as epoll_wait, starts its timeout afresh. A thread that has just trapped is
+ * Whatever happens meanwhile is reported by later events. A thread that has just trapped is
  * stopped for that signal, so none is left pending.
  *
  * Returns the threads (pid_t) whose registers can be used; the caller owns the array. It lacks a
@@ -103,18 +106,18 @@ void ub_tracer_discard_signal(UbTracer *tracer);
 GArray *ub_tracer_stop_process(UbTracer *tracer, pid_t pid);
 void ub_tracer_resume_process(UbTracer *tracer, pid_t pid);
 
-/* How many system calls have been started afresh so far. */
-uint64_t ub_tracer_restarted_calls(const UbTracer *tracer);
+/* Makes a stopped thread run a system call, and puts it back as it was. False if the thread is in a
+ * system call or has a signal to take, or if it is killed meanwhile. */
+bool ub_tracer_call(UbTracer *tracer, pid_t tid, const UbSystemCall *call, int64_t *result);
 
-/* Makes a thread of a stopped process run a system call by the ub_system_call_code at the address,
- * and puts it back as it was. False if the thread is in a system call or has a signal to take, or
- * if it is stopped or killed meanwhile. */
-bool ub_tracer_call(UbTracer *tracer, pid_t tid, uint64_t address, const UbSystemCall *call,
-                    uint64_t *result);
+/* Lets every process go on untraced, with the signals that it was about to get; the current event's
+ * thread last. The one event that is still to come is the exit of the root. With `finishes_calls`,
+ * a thread whose system call was cut stays traced until that is done, so that event must be
+ * awaited. */
+void ub_tracer_detach(UbTracer *tracer, bool finishes_calls);
 
-/* Lets every process go on untraced, with the signals that it was about to get. The one event that
- * is still to come is the exit of the root. */
-void ub_tracer_detach(UbTracer *tracer);
+/* Whether job control has stopped the root. */
+bool ub_tracer_root_is_suspended(const UbTracer *tracer);
 
 /* Kills and reaps every traced process. No event is left. */
 void ub_tracer_kill(UbTracer *tracer);

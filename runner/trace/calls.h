@@ -1,0 +1,42 @@
+/* Sees to it that each system call of a traced thread returns what it would natively, and when. */
+#ifndef UBOUND_CALLS_H
+#define UBOUND_CALLS_H
+
+#include "runner/trace/cut_call.h"
+
+/* It starts zeroed. */
+typedef struct {
+    UbCutCall cut;
+    bool is_cut;     /* the program's call has yet to be finished */
+    bool is_in_stub; /* for that; never while its stop is reported */
+    bool stops_when_done;
+    int calls_to_watch; /* for one of ptrace */
+
+    /* Its last sleep in a call that can be cut. */
+    long sleep_number;
+    int64_t asleep_since;
+    bool is_sleep_guarded;
+} UbCalls;
+
+typedef enum {
+    UB_STOP_STAYS,
+    UB_STOP_LOST_SIGNAL, /* one that the program would not have got natively */
+    UB_STOP_TRACES,      /* the thread is about to call ptrace */
+    UB_STOP_GONE         /* the thread has gone on, and another status will come */
+} UbStopChange;
+
+/* Comes first at every stop. With `awaits_interrupt`, a stop for that is still to follow. */
+UbStopChange ub_calls_take_stop(UbCalls *calls, pid_t tid, int wait_status, bool awaits_interrupt);
+
+/* Comes last. Returns the ptrace request by which the thread goes on. */
+int ub_calls_resume(UbCalls *calls, pid_t tid);
+
+/* For a thread that was found asleep: a timeout has been running since then at least. */
+void ub_calls_note_sleep(UbCalls *calls, pid_t tid);
+
+/* A signal that the program ignores can wake one thread and be taken by another that the tracer
+ * lets go. The first then returns early without a stop, unless it is in the stub. This says, once
+ * for each sleep, whether an interrupt should put it there. */
+bool ub_calls_need_guard(UbCalls *calls);
+
+#endif
