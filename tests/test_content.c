@@ -111,6 +111,16 @@ static void test_replaced_while_loaded(Fixture *fixture, G_GNUC_UNUSED const voi
     g_assert_nonnull(ub_image_line(image, locate(fixture, "step").address).file);
 }
 
+static void test_copy_is_overwritten(Fixture *fixture, G_GNUC_UNUSED const void *kind) {
+    load_after(fixture, "true");
+    UbImage *image = locate(fixture, "early").image;
+    g_assert_true(ub_code_map_open(fixture->map, ub_test_path(fixture->folder, "first.so"), NULL) ==
+                  image);
+    shell(fixture, "cp second.so first.so");
+    g_assert_cmpint(step_of(image, locate(fixture, "step").address), !=, SECOND_STEP);
+    g_assert_true(assert_runs(fixture, FIRST_STEP) == image);
+}
+
 /* Without privileges the file is out of reach. */
 static void test_replaced_before_first_use(Fixture *fixture, G_GNUC_UNUSED const void *kind) {
     load_after(fixture, "true");
@@ -218,6 +228,7 @@ int main(int argc, char **argv) {
     } tests[] = {{"reloaded", test_reloaded},
                  {"replaced-while-loaded", test_replaced_while_loaded},
                  {"replaced-before-first-use", test_replaced_before_first_use},
+                 {"copy-is-overwritten", test_copy_is_overwritten},
                  {"changed-after-opening", test_changed_after_opening}};
     g_test_init(&argc, &argv, NULL);
     for (size_t t = 0; t < G_N_ELEMENTS(tests); t++) {

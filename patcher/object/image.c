@@ -62,7 +62,8 @@ static bool build(UbImage *image, GArray *marks, GError **error) {
     if (!check_no_overlap(image, error))
         return false;
     if (!image->relocatable)
-        return true;
+        return !ub_image_is_outdated(image) ||
+               ub_fail(error, UB_ERROR_INPUT, "%s changed while it was being read", image->path);
     g_autoptr(GArray) definitions = ub_define_symbols(image, marks);
     if (!ub_relocate_loaded_sections(image, definitions, error))
         return false;

@@ -23,6 +23,7 @@ typedef struct {
     char *path; /* that led to its file; NULL if none did */
     struct stat status;
     bool has_telling_status; /* every later write changes it */
+    bool was_outdated;       /* its image, even after it was identified */
 } Entry;
 
 struct UbModules {
@@ -186,6 +187,7 @@ static void identify(const UbModules *modules, Entry *entry) {
         try_others(modules, entry);
     if (!entry->module.image)
         entry->build_id = (UbRange){0};
+    entry->was_outdated = entry->module.image && ub_image_is_outdated(entry->module.image);
 }
 
 static bool has_same_code_around(const UbModules *modules, const UbModule *module, uint64_t pc) {
@@ -212,11 +214,14 @@ static bool is_unchanged(const UbModules *modules, Entry *entry, uint64_t pc) {
     bool is_due = now - entry->file_checked_at >= FILE_CHECK_INTERVAL;
     if (!g_path_is_absolute(module->mapping.name))
         return !is_due || *module->mapping.name == '[';
+    /* The image may have lost another copy of this module's file. */
+    if (module->image && ub_image_is_outdated(module->image) && !entry->was_outdated)
+        return false;
     if (entry->build_id.end) {
         UbLoadedImage loaded = as_loaded(modules, module);
         if (!ub_has_loaded_bytes(&loaded, entry->build_id))
             return false;
-        if (!is_due && !ub_image_is_outdated(module->image))
+        if (!is_due)
             return true;
     } else if (!entry->path || !entry->link) {
         /* Nothing tells this file from the next of its name. */
