@@ -35,6 +35,7 @@ struct UbDebugInfo {
     UbDebugSections sections;
     GArray *units, *unit_ranges;
     size_t rows;
+    bool has_variables; /* they have been read */
 };
 
 static const char *string_attribute(const UbImage *image, Dwarf_Die *die, unsigned name) {
@@ -187,8 +188,10 @@ static int scope_at(const UbImage *image, Unit *unit, uint64_t address) {
 
 bool ub_debug_function_at(UbImage *image, uint64_t address, Dwarf_Die *function) {
     Unit *unit = find_unit(image, address);
-    if (!unit || !ub_debug_read_variables(&image->debug_info->sections))
+    UbDebugInfo *info = image->debug_info;
+    if (!unit || !(info->has_variables || ub_debug_read_variables(&info->sections)))
         return false;
+    info->has_variables = true;
     for (int index = scope_at(image, unit, address); index != NO_SCOPE;) {
         const Scope *scope = &g_array_index(unit->scopes, Scope, index);
         *function = scope->die;
