@@ -51,7 +51,8 @@ static UbStopChange take_call_stop(UbCalls *calls, pid_t tid, const UbThreadStat
             return UB_STOP_TRACES;
     } else if (!enters && calls->is_in_stub) {
         calls->is_in_stub = false;
-        if (ub_cut_call_advance(&calls->cut, ub_thread_call_result(state)))
+        if (ub_cut_call_advance(&calls->cut, ub_thread_call_result(state),
+                                awaits_interrupt || ub_proc_has_signal_pending(tid)))
             ub_thread_write(tid, &calls->cut.state);
         else
             let_result_stand(calls, tid, calls->cut.state);

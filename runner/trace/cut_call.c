@@ -55,7 +55,7 @@ bool ub_call_may_be_cut(const UbThreadState *state) {
     if (is_interruption(result))
         return result == -EINTR || number == SYS_read || number == SYS_readv || shape->timespec;
     if (shape->kind == UB_DATA_RING)
-        return result > 0 && (own_argument(state, RING_FLAGS) & RING_WAITS);
+        return result >= 0 && (own_argument(state, RING_FLAGS) & RING_WAITS);
     if (shape->kind == UB_DATA_BUFFER || shape->kind == UB_DATA_FILE ||
         shape->kind == UB_DATA_EVENTS)
         return result > 0 && (uint64_t)result < own_argument(state, shape->length);
@@ -105,7 +105,7 @@ UbCutFinding ub_examine_call(pid_t tid, const UbThreadState *state, int64_t star
     /* It has not timed out, so it cannot be as old as that. */
     if (timeout > 0 && result < 0 && time_left(cut) == 0)
         cut->deadline = g_get_monotonic_time() + timeout;
-    return result > 0 || result == -EINTR || timeout > 0 ? UB_CUT : UB_NOT_CUT;
+    return result >= 0 || result == -EINTR || timeout > 0 ? UB_CUT : UB_NOT_CUT;
 }
 
 /* Of that many elements, what follows the bytes that are done: whole elements, or else the end of
@@ -284,11 +284,13 @@ static int signal_of_failure(const UbCutCall *cut, int64_t result) {
     return result == -EFBIG ? SIGXFSZ : 0;
 }
 
-bool ub_cut_call_advance(UbCutCall *cut, int64_t result) {
+bool ub_cut_call_advance(UbCutCall *cut, int64_t result, bool is_disturbed) {
     bool connects = cut->shape->number == SYS_connect;
     int64_t done = (int64_t)count_so_far(cut);
     cut->has_polled = cut->is_polling && !is_interruption(result);
-    if (is_interruption(result))
+    /* A ring that holds any completion hides that its wait was cut. */
+    if (is_interruption(result) ||
+        (cut->shape->kind == UB_DATA_RING && result == 0 && is_disturbed))
         return true;
     if (cut->is_polling)
         return result != 0 || end_with(cut, connects                  ? -EINPROGRESS

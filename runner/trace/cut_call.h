@@ -37,7 +37,8 @@ UbCutFinding ub_examine_call(pid_t tid, const UbThreadState *state, int64_t star
 /* The next call to make for it. False once its state has the final result. */
 bool ub_cut_call_next(UbCutCall *cut, UbStubCall *next);
 
-/* Takes what that returned. False once its state has the final result. */
-bool ub_cut_call_advance(UbCutCall *cut, int64_t result);
+/* Takes what that returned, and whether a signal or a stop was pending then. False once its state
+ * has the final result. */
+bool ub_cut_call_advance(UbCutCall *cut, int64_t result, bool is_disturbed);
 
 #endif

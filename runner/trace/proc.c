@@ -101,6 +101,11 @@ bool ub_proc_ignores_signal(pid_t tid, int number) {
     return ub_proc_signal_set(tid, "SigIgn") & signal_bit(number);
 }
 
+bool ub_proc_has_signal_pending(pid_t tid) {
+    uint64_t pending = ub_proc_signal_set(tid, "SigPnd") | ub_proc_signal_set(tid, "ShdPnd");
+    return pending && (pending & ~ub_proc_signal_set(tid, "SigBlk"));
+}
+
 bool ub_proc_has_own_filter(pid_t tid) {
     static const char *const fields[] = {"Seccomp", "Seccomp_filters"};
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)

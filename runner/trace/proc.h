@@ -44,6 +44,9 @@ uint64_t ub_proc_signal_set(pid_t tid, const char *name);
 /* Whether it would be discarded, were its process not traced. */
 bool ub_proc_ignores_signal(pid_t tid, int number);
 
+/* One that it does not block. */
+bool ub_proc_has_signal_pending(pid_t tid);
+
 /* A seccomp filter of the program's own might answer a call of ubound's by killing it. */
 bool ub_proc_has_own_filter(pid_t tid);
 
