@@ -88,7 +88,7 @@ $(BUILD)/%.cpp.o: %.cpp
 	$(CXX) $(UB_CXXFLAGS) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
 
 $(call objects,$(MAIN)): Makefile
-$(call objects,runner/report/html_assets.S): runner/report/html.css runner/report/html.js
+$(call objects,runner/html/assets.S): runner/html/html.css runner/html/html.js
 $(call objects,$(SUPPORT_SOURCES)): UB_CFLAGS += $(TEST_PATHS)
 -include $(patsubst %,$(BUILD)/%.d,$(MAIN) $(SOURCES) $(TEST_SOURCES) $(SUPPORT_SOURCES) \
 	$(FUZZ_SOURCES))

@@ -1,6 +1,6 @@
 /* What keeps the bound of a tight loop right: an exact scout, its arbiter, and residence in L1. */
-#include "runner/measure/arbiter.h"
-#include "runner/measure/residence.h"
+#include "runner/bound/arbiter.h"
+#include "runner/bound/residence.h"
 #include "tests/support/future.h"
 
 enum { GENERAL_REGISTERS = 16, EXPERIMENTS = 40 };

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runner/trace/code_map.h"
-#include "runner/trace/loaded_image.h"
+#include "runner/symbols/code_map.h"
+#include "runner/symbols/loaded_image.h"
 #include "tests/support/support.h"
 #include "ubound/code.h"
 

@@ -1,9 +1,9 @@
 /* ubound diff, on made-up records. */
 #include <sys/wait.h>
 
-#include "runner/compare/judge.h"
+#include "runner/judge/judge.h"
 #include "runner/report/difference.h"
-#include "runner/report/result_json.h"
+#include "runner/result/result_json.h"
 #include "tests/support/records.h"
 #include "tests/support/support.h"
 

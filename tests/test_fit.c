@@ -1,11 +1,11 @@
 /* Fits to made-up sweeps, whose noise is seeded. */
 #include <math.h>
 
-#include "runner/compare/judge.h"
 #include "runner/fit/charts.h"
 #include "runner/fit/show.h"
-#include "runner/report/result_json.h"
+#include "runner/judge/judge.h"
 #include "runner/report/terminal.h"
+#include "runner/result/result_json.h"
 #include "tests/support/records.h"
 #include "tests/support/support.h"
 

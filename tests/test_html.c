@@ -1,8 +1,8 @@
 /* The web pages: their text from made-up records, and what a browser makes of them. */
 #include <math.h>
 
-#include "runner/compare/judge.h"
-#include "runner/report/html.h"
+#include "runner/html/html.h"
+#include "runner/judge/judge.h"
 #include "tests/support/browser.h"
 #include "tests/support/pages.h"
 #include "tests/support/records.h"

@@ -1,5 +1,5 @@
 /* Real OpenMP, MPI and PGAS programs. Nothing here needs two threads to run at the same moment. */
-#include "runner/report/result_reader.h"
+#include "runner/result/result_reader.h"
 #include "tests/support/measured.h"
 
 #define TWO_RANKS                                                                                  \

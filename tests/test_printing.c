@@ -1,7 +1,7 @@
 /* Both assemblers must read a twin's text as the instructions that were meant. */
 #include "patcher/text/syntax.h"
-#include "patcher/twin/emit.h"
 #include "tests/support/support.h"
+#include "ubound/emit.h"
 
 static bool may_be_in_twin(const UbInstruction *instruction) {
     return instruction->flow == UB_FLOW_NEXT && !instruction->hazard && !instruction->target &&

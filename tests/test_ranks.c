@@ -1,11 +1,11 @@
 /* Run times' names, launchers' variables, and what follows from made-up ranks. */
 #include <math.h>
 
-#include "runner/compare/judge.h"
-#include "runner/compare/merge.h"
+#include "runner/judge/judge.h"
+#include "runner/judge/merge.h"
 #include "runner/report/result_text.h"
+#include "runner/symbols/runtime_names.h"
 #include "runner/trace/rank.h"
-#include "runner/trace/runtime_names.h"
 #include "tests/support/records.h"
 #include "tests/support/support.h"
 

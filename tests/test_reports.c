@@ -1,10 +1,10 @@
 /* The terminal report and the result file, from made-up records. */
 #include <sys/wait.h>
 
-#include "runner/compare/judge.h"
-#include "runner/report/result_json.h"
+#include "runner/judge/judge.h"
 #include "runner/report/result_text.h"
 #include "runner/report/terminal.h"
+#include "runner/result/result_json.h"
 #include "tests/support/records.h"
 #include "tests/support/support.h"
 

@@ -1,11 +1,11 @@
 /* Saved results: reading, merging and CSV. */
 #include <math.h>
 
-#include "runner/compare/judge.h"
-#include "runner/compare/merge.h"
-#include "runner/report/csv.h"
-#include "runner/report/result_json.h"
-#include "runner/report/result_reader.h"
+#include "runner/judge/judge.h"
+#include "runner/judge/merge.h"
+#include "runner/result/csv.h"
+#include "runner/result/result_json.h"
+#include "runner/result/result_reader.h"
 #include "tests/support/records.h"
 #include "tests/support/support.h"
 

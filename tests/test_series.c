@@ -1,7 +1,7 @@
 /* How a loop's stretches and timings become a bound and its error. */
 #include <math.h>
 
-#include "runner/measure/series.h"
+#include "runner/account/series.h"
 
 /* Two phases of equal time, with a headroom of 10 and of 1. The probe rests in the second. */
 static void test_series_weighs_phases(void) {

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runner/trace/code_map.h"
+#include "runner/symbols/code_map.h"
 #include "runner/trace/proc.h"
 #include "runner/trace/registers.h"
 #include "tests/support/support.h"

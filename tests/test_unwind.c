@@ -7,8 +7,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "runner/trace/image_store.h"
-#include "runner/trace/unwind.h"
+#include "runner/symbols/image_store.h"
+#include "runner/symbols/unwind.h"
 #include "tests/support/support.h"
 
 enum { CAPACITY = 64, STARTUP_FRAMES = 2, SIGNAL_STACK_BYTES = 1 << 20, VDSO_BYTES = 1 << 13 };

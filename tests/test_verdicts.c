@@ -1,9 +1,9 @@
 /* Statistics and verdicts, from made-up records. */
 #include <math.h>
 
-#include "runner/compare/headroom.h"
-#include "runner/compare/judge.h"
-#include "runner/measure/profile.h"
+#include "runner/compare/profile.h"
+#include "runner/judge/headroom.h"
+#include "runner/judge/judge.h"
 #include "tests/support/records.h"
 #include "tests/support/support.h"
 

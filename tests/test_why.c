@@ -2,11 +2,11 @@
 #include <math.h>
 
 #include "runner/cli/run_next.h"
-#include "runner/compare/explain.h"
-#include "runner/compare/judge.h"
-#include "runner/report/result_json.h"
+#include "runner/judge/explain.h"
+#include "runner/judge/judge.h"
 #include "runner/report/result_text.h"
 #include "runner/report/terminal.h"
+#include "runner/result/result_json.h"
 #include "tests/support/records.h"
 #include "tests/support/support.h"
 

@@ -2,7 +2,7 @@
  * Where a back edge falls into the header there is no room for one. But then every way in is a
  * jump, and those are led to the twin instead. */
 #include "patcher/text/placement.h"
-#include "patcher/twin/emit.h"
+#include "ubound/emit.h"
 
 /* Appends a jump like `branch`, or a plain one for NULL. */
 static void print_jump(const UbPlacement *placement, const UbInstruction *branch, UbSyntax syntax,

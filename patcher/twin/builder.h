@@ -3,7 +3,7 @@
 #define PATCHER_TWIN_BUILDER_H
 
 #include "patcher/nest/passes.h"
-#include "patcher/twin/emit.h"
+#include "ubound/emit.h"
 #include "ubound/twin.h"
 
 enum { UB_WORD = 8, UB_SPILL_CELLS = 2 };

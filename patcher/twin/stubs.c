@@ -1,6 +1,6 @@
 /* The way into a twin, and the ways out. */
+#include "patcher/probe/counting.h"
 #include "patcher/twin/builder.h"
-#include "patcher/twin/counting.h"
 
 typedef enum { INTO_TWIN, BACK_TO_PROGRAM } Direction;
 

@@ -1,7 +1,7 @@
 /* Runs the passes that make a UbTwin. The body comes first, since the stubs depend on its needs. */
+#include "patcher/code/clone.h"
+#include "patcher/probe/counting.h"
 #include "patcher/twin/builder.h"
-#include "patcher/twin/clone.h"
-#include "patcher/twin/counting.h"
 
 /* The frame is on the program's stack, and has to stay in the L1 cache. */
 enum { MAX_FRAME = 16384 };

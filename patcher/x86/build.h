@@ -2,8 +2,8 @@
 #ifndef PATCHER_X86_BUILD_H
 #define PATCHER_X86_BUILD_H
 
-#include "patcher/twin/emit.h"
 #include "patcher/x86/x86.h"
+#include "ubound/emit.h"
 
 typedef struct {
     enum { UB_X86_END, UB_X86_REGISTER, UB_X86_IMMEDIATE, UB_X86_MEMORY } kind;

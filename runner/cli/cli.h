@@ -2,7 +2,7 @@
 #ifndef UBOUND_CLI_H
 #define UBOUND_CLI_H
 
-#include "runner/report/output.h"
+#include "runner/result/output.h"
 #include "ubound/error.h"
 
 /* argv[0] is the command's name. *status starts at 0 and becomes the exit status; where a command

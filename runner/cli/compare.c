@@ -3,8 +3,8 @@
 
 #include "runner/cli/cli.h"
 #include "runner/cli/result_files.h"
-#include "runner/compare/judge.h"
-#include "runner/measure/comparison.h"
+#include "runner/compare/comparison.h"
+#include "runner/judge/judge.h"
 #include "runner/report/result_text.h"
 #include "runner/report/terminal.h"
 #include "runner/trace/counters.h"

@@ -5,7 +5,7 @@
 #include "runner/cli/cli.h"
 #include "runner/cli/result_files.h"
 #include "runner/report/difference.h"
-#include "runner/report/result_reader.h"
+#include "runner/result/result_reader.h"
 
 enum { PERCENT = 100 };
 

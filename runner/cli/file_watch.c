@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runner/report/output.h"
+#include "runner/result/output.h"
 
 enum { MOST_RESULT_BYTES = 64 << 20 };
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "runner/report/named_paths.h"
-#include "runner/report/output.h"
+#include "runner/result/output.h"
 
 enum { DECIMAL = 10 };
 

@@ -1,11 +1,11 @@
 /* ubound report: shows saved results, merged into one, or the folder of a sweep. */
 #include "runner/cli/cli.h"
 #include "runner/cli/result_files.h"
-#include "runner/compare/merge.h"
-#include "runner/report/result_reader.h"
+#include "runner/judge/merge.h"
 #include "runner/report/result_text.h"
 #include "runner/report/sweep_text.h"
 #include "runner/report/terminal.h"
+#include "runner/result/result_reader.h"
 #include "runner/sweep/load.h"
 
 static UbResult *read_merged(const UbOperands *paths, GError **error) {

@@ -3,9 +3,9 @@
 #include <signal.h>
 
 #include "runner/fit/charts.h"
-#include "runner/report/csv.h"
-#include "runner/report/html.h"
-#include "runner/report/result_json.h"
+#include "runner/html/html.h"
+#include "runner/result/csv.h"
+#include "runner/result/result_json.h"
 
 typedef struct {
     const char *items[UB_RESULT_FILE_COUNT];

@@ -5,7 +5,7 @@
 
 #include "runner/cli/file_watch.h"
 #include "runner/cli/inputs.h"
-#include "runner/report/output.h"
+#include "runner/result/output.h"
 #include "ubound/result.h"
 #include "ubound/sweep.h"
 

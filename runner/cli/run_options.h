@@ -3,7 +3,7 @@
 #define UBOUND_RUN_OPTIONS_H
 
 #include "runner/cli/result_files.h"
-#include "runner/measure/session.h"
+#include "runner/run/session.h"
 #include "runner/trace/rank.h"
 
 #define UB_DEFAULT_CFLAGS "-O2"

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "runner/cli/run_next.h"
-#include "runner/compare/explain.h"
-#include "runner/compare/judge.h"
-#include "runner/report/result_json.h"
+#include "runner/judge/explain.h"
+#include "runner/judge/judge.h"
 #include "runner/report/result_text.h"
 #include "runner/report/terminal.h"
+#include "runner/result/result_json.h"
 
 enum { PROGRESS_COLUMNS = 36, MOST_SUGGESTED_RUNS = 1000 };
 

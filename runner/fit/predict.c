@@ -5,8 +5,8 @@
 
 #include <math.h>
 
-#include "runner/compare/judge.h"
 #include "runner/fit/reach.h"
+#include "runner/judge/judge.h"
 
 static const UbInterval no_interval = {NAN, NAN, NAN};
 /* What a headroom may drift, as a share, when a variable changes by a factor of e. */

@@ -2,7 +2,7 @@
  * are parameters, and the rest of what tells loops apart is their call path. */
 #include "runner/fit/axes.h"
 #include "runner/fit/show.h"
-#include "runner/report/json_fields.h"
+#include "runner/result/json_fields.h"
 
 static GArray *all_variables(const UbFit *fit) {
     GArray *variables = g_array_new(false, false, sizeof(guint));

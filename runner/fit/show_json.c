@@ -1,7 +1,7 @@
-#include "runner/compare/names.h"
 #include "runner/fit/axes.h"
 #include "runner/fit/show.h"
-#include "runner/report/json_fields.h"
+#include "runner/result/json_fields.h"
+#include "runner/result/names.h"
 
 enum { FORMAT = 1 };
 

@@ -1,10 +1,10 @@
 #include <math.h>
 
-#include "runner/compare/names.h"
 #include "runner/fit/show.h"
 #include "runner/report/loop_table.h"
 #include "runner/report/terminal.h"
 #include "runner/report/why_text.h"
+#include "runner/result/names.h"
 
 enum { PERCENT = 100 };
 

@@ -5,8 +5,8 @@
 
 #include <math.h>
 
-#include "runner/compare/judge.h"
 #include "runner/fit/axes.h"
+#include "runner/judge/judge.h"
 
 const char *const ub_series_names[] = {"original", "bound"};
 

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "runner/compare/difference.h"
+#include "runner/judge/difference.h"
 
 char *ub_difference_to_text(const UbDifference *difference);
 json_t *ub_difference_to_json(const UbDifference *difference);

@@ -1,5 +1,5 @@
 #include "runner/report/difference.h"
-#include "runner/report/json_fields.h"
+#include "runner/result/json_fields.h"
 
 enum { FORMAT = 1 };
 

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "runner/report/listing.h"
-#include "runner/report/output.h"
+#include "runner/result/output.h"
 
 enum { FORMAT = 1 };
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "runner/compare/judge.h"
+#include "runner/judge/judge.h"
 #include "runner/report/loop_notes.h"
 #include "runner/report/terminal.h"
 

@@ -5,8 +5,8 @@
 #include "runner/machine/facilities.h"
 #include "runner/machine/figures.h"
 #include "runner/machine/machine.h"
-#include "runner/report/output.h"
 #include "runner/report/terminal.h"
+#include "runner/result/output.h"
 
 #define GIGA 1e9
 

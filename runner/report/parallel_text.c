@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/wait.h>
 
-#include "runner/compare/ranks.h"
+#include "runner/judge/ranks.h"
 #include "runner/report/loop_table.h"
 #include "runner/report/terminal.h"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/wait.h>
 
-#include "runner/compare/judge.h"
+#include "runner/judge/judge.h"
 #include "runner/report/loop_table.h"
 #include "runner/report/parallel_text.h"
 #include "runner/report/terminal.h"

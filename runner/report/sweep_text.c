@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "runner/compare/names.h"
 #include "runner/report/loop_table.h"
 #include "runner/report/terminal.h"
+#include "runner/result/names.h"
 
 enum { WIDEST_LABEL = 28, NARROWEST_LOOP = 24, GAP = 2, PERCENT = 100 };
 

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "runner/compare/advice.h"
-#include "runner/compare/explain.h"
-#include "runner/compare/misses.h"
+#include "runner/judge/advice.h"
+#include "runner/judge/explain.h"
+#include "runner/judge/misses.h"
 #include "runner/report/loop_table.h"
 #include "runner/report/terminal.h"
 

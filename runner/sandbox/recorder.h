@@ -3,8 +3,8 @@
 #define UBOUND_RECORDER_H
 
 #include "runner/sandbox/sandbox.h"
-#include "runner/trace/code_map.h"
-#include "runner/trace/runtime_names.h"
+#include "runner/symbols/code_map.h"
+#include "runner/symbols/runtime_names.h"
 #include "ubound/translate.h"
 
 /* Straight code. It lies in one loop or in none, and a loop's header starts one. */

@@ -1,6 +1,6 @@
 #include "runner/sweep/building.h"
 
-#include "runner/report/json_fields.h"
+#include "runner/result/json_fields.h"
 #include "runner/sweep/binaries.h"
 #include "runner/sweep/job.h"
 #include "runner/sweep/layout.h"

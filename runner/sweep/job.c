@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runner/report/json_fields.h"
+#include "runner/result/json_fields.h"
 #include "runner/sweep/keeper.h"
 #include "runner/sweep/words.h"
 

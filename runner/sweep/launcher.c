@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "runner/machine/machine.h"
-#include "runner/report/output.h"
+#include "runner/result/output.h"
 #include "runner/sweep/keeper.h"
 #include "runner/sweep/output.h"
 

@@ -1,6 +1,6 @@
 #include "runner/sweep/load.h"
 
-#include "runner/report/result_reader.h"
+#include "runner/result/result_reader.h"
 
 static const char *text_of(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key));

@@ -1,8 +1,8 @@
 #include "runner/sweep/measuring.h"
 
-#include "runner/report/csv.h"
-#include "runner/report/json_fields.h"
-#include "runner/report/result_reader.h"
+#include "runner/result/csv.h"
+#include "runner/result/json_fields.h"
+#include "runner/result/result_reader.h"
 #include "runner/sweep/building.h"
 #include "runner/sweep/launcher.h"
 #include "runner/sweep/load.h"

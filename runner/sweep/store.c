@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runner/report/json_fields.h"
+#include "runner/result/json_fields.h"
 #include "runner/sweep/load.h"
 
 /* Bytes of the lock file. */

@@ -1,6 +1,6 @@
 #include "runner/sweep/suite.h"
 
-#include "runner/report/csv.h"
+#include "runner/result/csv.h"
 #include "runner/sweep/words.h"
 
 enum { MOST_ENTRIES = 200, MOST_SECTIONS = 2000 };

@@ -1,9 +1,9 @@
 #include "runner/sweep/sweep.h"
 
 #include "runner/machine/machine.h"
-#include "runner/report/csv.h"
-#include "runner/report/output.h"
 #include "runner/report/terminal.h"
+#include "runner/result/csv.h"
+#include "runner/result/output.h"
 #include "runner/sweep/building.h"
 #include "runner/sweep/launcher.h"
 #include "runner/sweep/load.h"

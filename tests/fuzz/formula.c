@@ -1,6 +1,6 @@
 /* A formula, and all that `ubound fit` does with one that is accepted. */
-#include "runner/compare/judge.h"
 #include "runner/fit/show.h"
+#include "runner/judge/judge.h"
 #include "tests/fuzz/fuzzer.h"
 
 enum { SIZES = 6 };

@@ -1,11 +1,11 @@
 /* A result file, and all that `ubound report` and `ubound diff` do with one that is accepted. */
-#include "runner/compare/merge.h"
-#include "runner/report/csv.h"
+#include "runner/html/html.h"
+#include "runner/judge/merge.h"
 #include "runner/report/difference.h"
-#include "runner/report/html.h"
-#include "runner/report/result_json.h"
-#include "runner/report/result_reader.h"
 #include "runner/report/result_text.h"
+#include "runner/result/csv.h"
+#include "runner/result/result_json.h"
+#include "runner/result/result_reader.h"
 #include "tests/fuzz/fuzzer.h"
 
 static void show(const UbResult *result) {

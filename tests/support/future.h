@@ -2,8 +2,8 @@
 #ifndef TESTS_FUTURE_H
 #define TESTS_FUTURE_H
 
+#include "runner/bound/course.h"
 #include "runner/inject/space.h"
-#include "runner/measure/course.h"
 #include "tests/support/support.h"
 
 typedef struct {

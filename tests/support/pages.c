@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "runner/compare/judge.h"
-#include "runner/report/result_fields.h"
+#include "runner/judge/judge.h"
+#include "runner/result/result_fields.h"
 #include "tests/support/records.h"
 
 static const UbMachine machine = {

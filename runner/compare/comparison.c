@@ -1,0 +1,165 @@
+#include "runner/compare/comparison.h"
+
+#include "runner/compare/ledger.h"
+#include "runner/trace/counters.h"
+
+struct UbComparison {
+    UbResult *result;
+    UbProgram programs[UB_SIDE_COUNT];
+    UbCodeMap *maps[UB_SIDE_COUNT];
+    UbTwinIndex *twins;
+    UbLedger *ledger; /* made after the first round, which shows what libraries are used */
+    double timeout;
+};
+
+/* The binaries are files, never looked up on PATH. */
+static char **build_command(const char *path, const char *const *arguments) {
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_autofree char *program = g_strconcat(strchr(path, '/') ? "" : "./", path, NULL);
+    g_strv_builder_add(builder, program);
+    g_strv_builder_addv(builder, (const char **)arguments);
+    return g_strv_builder_end(builder);
+}
+
+static const char *name_of(const UbComparison *comparison, UbSide side) {
+    return comparison->programs[side].argv[0];
+}
+
+typedef struct {
+    bool has_twins, replaces;
+} Patching;
+
+/* Of the side's executable, and of the libraries that it has been seen to use. */
+static Patching patching_of(const UbComparison *comparison, UbSide side) {
+    Patching patching = {0};
+    const GPtrArray *images = ub_code_map_images(comparison->maps[side]);
+    for (guint i = 0; i < images->len; i++) {
+        const GPtrArray *twins = ub_twin_index_list(comparison->twins, images->pdata[i]);
+        patching.has_twins |= twins->len > 0;
+        for (guint t = 0; t < twins->len; t++)
+            patching.replaces |= ((const UbLinkedTwin *)twins->pdata[t])->symbol.replaces;
+    }
+    return patching;
+}
+
+static bool check_original_is_plain(const UbComparison *comparison, GError **error) {
+    if (!patching_of(comparison, UB_ORIGINAL).has_twins)
+        return true;
+    if (patching_of(comparison, UB_PATCHED).has_twins)
+        return ub_fail(error, UB_ERROR_INPUT,
+                       "%s holds twins too; the first binary must be built without 'ubound patch'",
+                       name_of(comparison, UB_ORIGINAL));
+    return ub_fail(error, UB_ERROR_INPUT, "%s holds the twins and %s has none; swap the two",
+                   name_of(comparison, UB_ORIGINAL), name_of(comparison, UB_PATCHED));
+}
+
+static bool check_twins(const UbComparison *comparison, GError **error) {
+    return check_original_is_plain(comparison, error) &&
+           (patching_of(comparison, UB_PATCHED).has_twins ||
+            ub_fail(error, UB_ERROR_INPUT,
+                    "%s has no twins: it is stripped, or was not built from the output of "
+                    "'ubound patch'",
+                    name_of(comparison, UB_PATCHED)));
+}
+
+UbComparison *ub_comparison_new(const UbComparisonSetup *setup, GError **error) {
+    g_autoptr(UbComparison) comparison = g_new0(UbComparison, 1);
+    comparison->result = ub_result_new();
+    comparison->twins = ub_twin_index_new();
+    comparison->timeout = setup->timeout;
+    for (int side = 0; side < UB_SIDE_COUNT; side++) {
+        char **command = build_command(setup->paths[side], setup->arguments);
+        comparison->result->programs[side].command = command;
+        comparison->programs[side] = (UbProgram){.argv = (const char *const *)command,
+                                                 .input = setup->input,
+                                                 .discards_output = true,
+                                                 .is_pinned = true,
+                                                 .core = setup->core};
+        comparison->maps[side] = ub_code_map_new();
+        if (!ub_code_map_open(comparison->maps[side], setup->paths[side], error))
+            return NULL;
+    }
+    return check_original_is_plain(comparison, error) && ub_papi_start(error)
+               ? g_steal_pointer(&comparison)
+               : NULL;
+}
+
+void ub_comparison_free(UbComparison *comparison) {
+    if (!comparison)
+        return;
+    ub_ledger_free(comparison->ledger);
+    ub_twin_index_free(comparison->twins);
+    for (int side = 0; side < UB_SIDE_COUNT; side++)
+        ub_code_map_free(comparison->maps[side]);
+    ub_result_free(comparison->result);
+    g_free(comparison);
+}
+
+UbResult *ub_comparison_result(const UbComparison *comparison) {
+    return comparison->result;
+}
+
+static UbProfile *run_side(const UbComparison *comparison, UbSide side, GError **error) {
+    g_autoptr(GError) problem = NULL;
+    UbProfile *profile = ub_profile_run(&comparison->programs[side], comparison->timeout,
+                                        comparison->maps[side], comparison->twins, &problem);
+    if (profile)
+        return profile;
+    bool may_be_misled = problem->code == UB_ERROR_FAILED && patching_of(comparison, side).replaces;
+    ub_fail(error, (UbErrorCode)problem->code, "%s%s", problem->message,
+            may_be_misled ? "; --replace makes its results wrong, so try the default patch" : "");
+    return NULL;
+}
+
+static bool open_ledger(UbComparison *comparison, GError **error) {
+    if (!check_twins(comparison, error))
+        return false;
+    if (patching_of(comparison, UB_PATCHED).replaces)
+        ub_result_warn(comparison->result,
+                       "%s was patched with --replace, so its results are wrong and the two "
+                       "binaries may not have done the same work",
+                       name_of(comparison, UB_PATCHED));
+    comparison->ledger =
+        ub_ledger_new(comparison->result, comparison->maps, comparison->twins, error);
+    return comparison->ledger != NULL;
+}
+
+static void update_mean(double *mean, double value, int count) {
+    *mean = count == 1 ? value : *mean + (value - *mean) / count;
+}
+
+static void add_run(UbProgramResult *program, const UbProfile *profile, int runs) {
+    update_mean(&program->cpu_seconds, profile->cpu_seconds, runs);
+    update_mean(&program->wall_seconds, profile->wall_seconds, runs);
+    for (int counter = 0; counter < UB_COUNTER_COUNT; counter++)
+        update_mean(&program->counts[counter], profile->counts[counter], runs);
+}
+
+static void add_round(UbResult *result, const UbProfile *original, const UbProfile *patched) {
+    if (!result->host)
+        result->host = g_strdup(g_get_host_name());
+    result->runs++;
+    add_run(&result->programs[UB_ORIGINAL], original, result->runs);
+    add_run(&result->programs[UB_PATCHED], patched, result->runs);
+    update_mean(&result->kernel_seconds, original->kernel_seconds, result->runs);
+    result->samples += (int)original->samples->len;
+    result->threads = MAX(result->threads, original->threads);
+    if (!result->no_counters_reason)
+        result->no_counters_reason = g_strdup(original->no_counters_reason);
+}
+
+bool ub_comparison_run_round(UbComparison *comparison, GError **error) {
+    /* The order alternates, so that a steady drift in the machine's speed cancels. */
+    bool original_is_first = comparison->result->runs % 2 == 0;
+    g_autoptr(UbProfile) first =
+        run_side(comparison, original_is_first ? UB_ORIGINAL : UB_PATCHED, error);
+    g_autoptr(UbProfile) second =
+        first ? run_side(comparison, original_is_first ? UB_PATCHED : UB_ORIGINAL, error) : NULL;
+    if (!second || (!comparison->ledger && !open_ledger(comparison, error)))
+        return false;
+    const UbProfile *original = original_is_first ? first : second;
+    const UbProfile *patched = original_is_first ? second : first;
+    add_round(comparison->result, original, patched);
+    ub_ledger_add_round(comparison->ledger, original, patched);
+    return true;
+}

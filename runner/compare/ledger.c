@@ -1,0 +1,193 @@
+#include "runner/compare/ledger.h"
+
+#include "runner/account/loop_code.h"
+#include "runner/account/naming.h"
+#include "runner/compare/match.h"
+#include "ubound/twin.h"
+
+struct UbLedger {
+    UbResult *result;
+    guint rounds;
+    GHashTable *twin_of_loop;     /* for the loops of both sides that a twin stands for */
+    GHashTable *place_of_twin;    /* UbLoopPlace, in the original */
+    GHashTable *mismatch_of_name; /* why a function's twins fit none of its loops */
+    GHashTable *entry_of_loop;    /* UbLoopResult, for the original's loops that were sampled */
+};
+
+typedef struct {
+    UbDirectory *original, *patched;
+} Directories;
+
+static void match_twin(UbLedger *ledger, const Directories *directories, const UbLinkedTwin *twin) {
+    g_autoptr(GError) error = NULL;
+    UbLoopPlace place;
+    if (!ub_match_original(directories->original, twin, &place, &error)) {
+        if (g_hash_table_size(ledger->mismatch_of_name) == 0)
+            ub_result_warn(ledger->result, "%s", error->message);
+        g_hash_table_insert(ledger->mismatch_of_name, (char *)twin->symbol.function,
+                            g_strdup(error->message));
+        return;
+    }
+    g_hash_table_insert(ledger->place_of_twin, (void *)twin, g_memdup2(&place, sizeof place));
+    g_hash_table_insert(ledger->twin_of_loop, (void *)place.loop, (void *)twin);
+    const UbLoop *beside =
+        twin->symbol.replaces ? NULL
+                              : ub_match_beside(directories->original, directories->patched, place);
+    if (beside)
+        g_hash_table_insert(ledger->twin_of_loop, (void *)beside, (void *)twin);
+}
+
+static void match_twins(UbLedger *ledger, UbCodeMap *const maps[UB_SIDE_COUNT],
+                        UbTwinIndex *index) {
+    g_autoptr(UbDirectory) original = ub_directory_new(maps[UB_ORIGINAL]);
+    g_autoptr(UbDirectory) patched = ub_directory_new(maps[UB_PATCHED]);
+    const GPtrArray *images = ub_code_map_images(maps[UB_PATCHED]);
+    for (guint i = 0; i < images->len; i++) {
+        const GPtrArray *twins = ub_twin_index_list(index, images->pdata[i]);
+        for (guint t = 0; t < twins->len; t++)
+            match_twin(ledger, &(Directories){original, patched}, twins->pdata[t]);
+    }
+}
+
+UbLedger *ub_ledger_new(UbResult *result, UbCodeMap *const maps[UB_SIDE_COUNT], UbTwinIndex *twins,
+                        GError **error) {
+    g_autoptr(UbLedger) ledger = g_new(UbLedger, 1);
+    *ledger = (UbLedger){
+        .result = result,
+        .twin_of_loop = g_hash_table_new(NULL, NULL),
+        .place_of_twin = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .mismatch_of_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+        .entry_of_loop = g_hash_table_new(NULL, NULL),
+    };
+    match_twins(ledger, maps, twins);
+    if (g_hash_table_size(ledger->place_of_twin) > 0 ||
+        g_hash_table_size(ledger->mismatch_of_name) == 0)
+        return g_steal_pointer(&ledger);
+    g_autoptr(GList) mismatches = g_hash_table_get_values(ledger->mismatch_of_name);
+    ub_fail(error, UB_ERROR_INPUT, "%s and %s do not match: %s",
+            result->programs[UB_ORIGINAL].command[0], result->programs[UB_PATCHED].command[0],
+            (const char *)mismatches->data);
+    return NULL;
+}
+
+void ub_ledger_free(UbLedger *ledger) {
+    if (!ledger)
+        return;
+    g_hash_table_unref(ledger->twin_of_loop);
+    g_hash_table_unref(ledger->place_of_twin);
+    g_hash_table_unref(ledger->mismatch_of_name);
+    g_hash_table_unref(ledger->entry_of_loop);
+    g_free(ledger);
+}
+
+static const UbLinkedTwin *twin_around(const UbLedger *ledger, const UbLoop *loop) {
+    const UbLinkedTwin *twin = NULL;
+    for (; loop && !twin; loop = loop->parent)
+        twin = g_hash_table_lookup(ledger->twin_of_loop, loop);
+    return twin;
+}
+
+/* The outermost loop around this one that could be judged as a whole, or else itself. */
+static const UbLoop *widest_unit(const UbFunction *function, const UbLoop *loop) {
+    const UbLoop *widest = loop;
+    for (const UbLoop *outer = loop->parent; outer; outer = outer->parent) {
+        g_autofree char *reason = NULL;
+        if (ub_loop_prospect(function, outer, &reason) != UB_PROSPECT_REFUSED)
+            widest = outer;
+    }
+    return widest;
+}
+
+static void describe_twin(UbLoopResult *entry, const UbTwinSymbol *symbol) {
+    entry->method = UB_METHOD_TWIN;
+    entry->variant = g_strdup(symbol->variant);
+    entry->partial = symbol->partial;
+    const UbVariant *variant = ub_variant_named(symbol->variant, NULL);
+    if (variant && !variant->is_bound)
+        entry->refusal = g_strdup_printf("variant %s gives no bound", variant->name);
+}
+
+static void explain_missing_twin(const UbLedger *ledger, UbLoopResult *entry, UbLoopPlace place) {
+    g_autofree char *reason = NULL;
+    const char *mismatch =
+        g_hash_table_lookup(ledger->mismatch_of_name, place.function->routine->name);
+    switch (ub_loop_prospect(place.function, place.loop, &reason)) {
+    case UB_PROSPECT_NO_ARRAYS:
+        entry->method = UB_METHOD_STATIC;
+        break;
+    case UB_PROSPECT_TWIN:
+        entry->refusal = g_strdup(mismatch ? mismatch : "was not patched");
+        break;
+    case UB_PROSPECT_REFUSED:
+        entry->refusal = g_steal_pointer(&reason);
+        break;
+    }
+}
+
+static UbLoopResult *add_entry(UbLedger *ledger, UbLoopPlace place) {
+    UbLoopResult *entry = ub_add_named_loop(ledger->result, place);
+    g_array_set_size(entry->blocks, ledger->rounds);
+
+    const UbLinkedTwin *twin = g_hash_table_lookup(ledger->twin_of_loop, place.loop);
+    if (twin)
+        describe_twin(entry, &twin->symbol);
+    else
+        explain_missing_twin(ledger, entry, place);
+    ub_describe_code(place, entry);
+    g_hash_table_insert(ledger->entry_of_loop, (void *)place.loop, entry);
+    return entry;
+}
+
+static UbLoopResult *entry_of_unit(UbLedger *ledger, UbLoopPlace unit) {
+    UbLoopResult *entry = g_hash_table_lookup(ledger->entry_of_loop, unit.loop);
+    return entry ? entry : add_entry(ledger, unit);
+}
+
+static UbLoopResult *entry_of_twin(UbLedger *ledger, const UbLinkedTwin *twin) {
+    const UbLoopPlace *place = g_hash_table_lookup(ledger->place_of_twin, twin);
+    return place ? entry_of_unit(ledger, *place) : NULL;
+}
+
+static UbLoopResult *entry_around(UbLedger *ledger, UbLoopPlace place) {
+    const UbLinkedTwin *twin = twin_around(ledger, place.loop);
+    if (twin)
+        return entry_of_twin(ledger, twin);
+    UbLoopResult *entry = g_hash_table_lookup(ledger->entry_of_loop, place.loop);
+    if (!entry) {
+        UbLoopPlace unit = {place.function, widest_unit(place.function, place.loop)};
+        entry = entry_of_unit(ledger, unit);
+        g_hash_table_insert(ledger->entry_of_loop, (void *)place.loop, entry);
+    }
+    return entry;
+}
+
+static UbSampledTime *current_time(const UbLedger *ledger, UbLoopResult *entry, UbTimeKind kind) {
+    return entry ? &g_array_index(entry->blocks, UbTimeBlock, ledger->rounds - 1).times[kind]
+                 : NULL;
+}
+
+static UbSampledTime *owner_in_original(const UbSample *sample, void *ledger) {
+    return sample->place.loop
+               ? current_time(ledger, entry_around(ledger, sample->place), UB_TIME_ORIGINAL)
+               : NULL;
+}
+
+static UbSampledTime *owner_in_patched(const UbSample *sample, void *ledger) {
+    const UbLinkedTwin *twin =
+        sample->twin ? sample->twin : twin_around(ledger, sample->place.loop);
+    return current_time(ledger, entry_of_twin(ledger, twin),
+                        sample->twin ? UB_TIME_BOUND : UB_TIME_BESIDE);
+}
+
+void ub_ledger_add_round(UbLedger *ledger, const UbProfile *original, const UbProfile *patched) {
+    const GPtrArray *entries = ledger->result->loops;
+    ledger->rounds++;
+    for (guint i = 0; i < entries->len; i++)
+        g_array_set_size(((UbLoopResult *)entries->pdata[i])->blocks, ledger->rounds);
+    ub_profile_tally(original, owner_in_original, ledger);
+    ub_profile_tally(patched, owner_in_patched, ledger);
+    for (guint i = 0; i < entries->len; i++) {
+        UbLoopResult *entry = entries->pdata[i];
+        entry->seconds = ub_loop_total(entry, UB_TIME_ORIGINAL).seconds / ledger->rounds;
+    }
+}

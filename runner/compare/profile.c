@@ -1,0 +1,116 @@
+#include "runner/compare/profile.h"
+
+#include <sys/wait.h>
+
+#include "runner/account/tally.h"
+#include "runner/trace/counters.h"
+
+typedef struct {
+    UbProfile *profile;
+    UbCodeMap *map;
+    UbTwinIndex *twins;
+    int live_threads;
+} Recording;
+
+static void record_sample(Recording *recording, const UbEvent *event) {
+    UbSample sample = {.seconds = event->cpu_seconds};
+    if (event->in_kernel) {
+        recording->profile->kernel_seconds += event->cpu_seconds;
+    } else {
+        UbCodePlace place = ub_code_map_locate(recording->map, event->pid, event->tid, event->pc);
+        sample.twin = ub_twin_index_find(recording->twins, place);
+        if (!sample.twin)
+            sample.place = ub_code_map_running_loop(recording->map, event->pid, event->tid);
+    }
+    g_array_append_val(recording->profile->samples, sample);
+}
+
+static void record(Recording *recording, const UbEvent *event) {
+    UbProfile *profile = recording->profile;
+    ub_code_map_follow(recording->map, event);
+    profile->cpu_seconds += event->cpu_seconds;
+    if (event->kind == UB_EVENT_SAMPLE) {
+        record_sample(recording, event);
+    } else if (event->kind == UB_EVENT_THREAD_CREATED || event->kind == UB_EVENT_PROCESS_CREATED) {
+        recording->live_threads++;
+        profile->threads = MAX(profile->threads, recording->live_threads);
+    } else if (event->kind == UB_EVENT_THREAD_EXIT) {
+        recording->live_threads--;
+        /* A library with twins must be found even if no sample fell in it. */
+        if (event->tid == event->pid)
+            ub_code_map_open_all(recording->map, event->pid, event->tid);
+    }
+}
+
+static bool check_ending(const char *name, const UbEvent *ending, double timeout, GError **error) {
+    if (ending->kind == UB_EVENT_ASIDE || ending->kind == UB_EVENT_PTRACE)
+        return ub_fail(
+            error, UB_ERROR_INPUT, "%s cannot be timed: it %s", name,
+            ub_explain_aside(ending->kind == UB_EVENT_ASIDE ? ending->aside : UB_ASIDE_TRACES));
+    if (ending->kind == UB_EVENT_DEADLINE)
+        return ub_fail(error, UB_ERROR_FAILED, "%s timed out after %g s", name, timeout);
+    int status = ending->wait_status;
+    if (WIFSIGNALED(status))
+        return ub_fail(error, UB_ERROR_FAILED, "%s was ended by signal %d (%s)", name,
+                       WTERMSIG(status), g_strsignal(WTERMSIG(status)));
+    return WEXITSTATUS(status) == 0 ||
+           ub_fail(error, UB_ERROR_FAILED, "%s failed with exit status %d", name,
+                   WEXITSTATUS(status));
+}
+
+/* Returns the event that ends it. */
+static UbEvent record_to_end(Recording *recording, UbTracer *tracer, double timeout) {
+    int64_t deadline =
+        timeout > 0 ? g_get_monotonic_time() + (int64_t)(timeout * G_USEC_PER_SEC) : UB_NO_DEADLINE;
+    for (;;) {
+        UbEvent event = ub_tracer_next(tracer, deadline);
+        record(recording, &event);
+        if (event.kind == UB_EVENT_DEADLINE || event.kind == UB_EVENT_PTRACE ||
+            ((event.kind == UB_EVENT_PROCESS_EXIT || event.kind == UB_EVENT_ASIDE) &&
+             event.pid == ub_tracer_root(tracer)))
+            return event;
+    }
+}
+
+UbProfile *ub_profile_run(const UbProgram *program, double timeout, UbCodeMap *map,
+                          UbTwinIndex *twins, GError **error) {
+    UbTraceOptions options = {.program = *program, .dies_with_tracer = true};
+    g_autoptr(UbTracer) tracer = ub_tracer_spawn(&options, NULL, error);
+    if (!tracer)
+        return NULL;
+    g_autoptr(UbProfile) profile = g_new0(UbProfile, 1);
+    profile->samples = g_array_new(false, false, sizeof(UbSample));
+    profile->threads = 1;
+
+    g_autoptr(GError) no_counters = NULL;
+    g_autoptr(UbCounters) counters = ub_counters_start(ub_tracer_root(tracer), &no_counters);
+    if (!counters)
+        profile->no_counters_reason = g_strdup(no_counters->message);
+
+    Recording recording = {.profile = profile, .map = map, .twins = twins, .live_threads = 1};
+    ub_tracer_set_sample_period(tracer, UB_SHORTEST_SAMPLE_PERIOD);
+    double start = ub_papi_seconds();
+    UbEvent ending = record_to_end(&recording, tracer, timeout);
+    profile->wall_seconds = ub_papi_seconds() - start;
+    ub_counters_stop(counters, profile->counts);
+    return check_ending(program->argv[0], &ending, timeout, error) ? g_steal_pointer(&profile)
+                                                                   : NULL;
+}
+
+void ub_profile_free(UbProfile *profile) {
+    if (!profile)
+        return;
+    g_array_unref(profile->samples);
+    g_free(profile->no_counters_reason);
+    g_free(profile);
+}
+
+void ub_profile_tally(const UbProfile *profile, UbSampleOwner owner_of, void *context) {
+    UbSampledTime *previous = NULL;
+    for (guint i = 0; i < profile->samples->len; i++) {
+        const UbSample *sample = &g_array_index(profile->samples, UbSample, i);
+        UbSampledTime *owner = owner_of(sample, context);
+        ub_tally_sample(previous, owner, sample->seconds, UB_SHORTEST_SAMPLE_PERIOD);
+        previous = owner;
+    }
+}

@@ -1,0 +1,35 @@
+/* One run of a program from start to end, and where its time went. */
+#ifndef UBOUND_PROFILE_H
+#define UBOUND_PROFILE_H
+
+#include "runner/compare/twins.h"
+#include "ubound/result.h"
+
+/* A sample outside the kernel has a twin, a loop or neither. */
+typedef struct {
+    const UbLinkedTwin *twin;
+    UbLoopPlace place;
+    double seconds; /* of CPU time that it stands for */
+} UbSample;
+
+typedef struct {
+    GArray *samples; /* UbSample, in order */
+    double cpu_seconds, kernel_seconds, wall_seconds;
+    int threads;
+    double counts[UB_COUNTER_COUNT];
+    char *no_counters_reason;
+} UbProfile;
+
+/* Fails if the program crashes, exits with a status other than 0, or runs for more seconds than
+ * the timeout, where that is not 0. The samples point into the map and the index. */
+UbProfile *ub_profile_run(const UbProgram *program, double timeout, UbCodeMap *map,
+                          UbTwinIndex *twins, GError **error);
+void ub_profile_free(UbProfile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbProfile, ub_profile_free)
+
+/* The time that a sample adds to, or NULL. */
+typedef UbSampledTime *(*UbSampleOwner)(const UbSample *sample, void *context);
+
+void ub_profile_tally(const UbProfile *profile, UbSampleOwner owner_of, void *context);
+
+#endif

@@ -1,0 +1,135 @@
+#include "runner/judge/difference.h"
+
+#include <math.h>
+
+#include "runner/judge/judge.h"
+
+/* A colder loop's time is too uncertain to fail a job. */
+static const double hot_share = 0.1;
+static const double mostly = 0.8, standard_errors = 2;
+
+static UbTimeSplit split_time(const GPtrArray *loops) {
+    UbTimeSplit split = {0};
+    for (guint i = 0; i < loops->len; i++) {
+        const UbLoopResult *loop = loops->pdata[i];
+        split.seconds += loop->seconds;
+        split.access += loop->access_seconds;
+        double local = loop->seconds - loop->access_seconds;
+        double stalls = loop->access_seconds > 0 ? loop->stall_seconds : loop->gain_seconds;
+        if (isnan(stalls)) {
+            split.other += local;
+        } else {
+            split.instructions += local - stalls;
+            split.memory += stalls;
+        }
+    }
+    return split;
+}
+
+static double judged_headroom(const GPtrArray *loops) {
+    double seconds = 0, bound = 0;
+    for (guint i = 0; i < loops->len; i++) {
+        const UbLoopResult *loop = loops->pdata[i];
+        seconds += loop->verdict == UB_VERDICT_UNKNOWN ? 0 : loop->seconds;
+        bound += loop->verdict == UB_VERDICT_UNKNOWN ? 0 : loop->bound_seconds;
+    }
+    return seconds > 0 && seconds >= mostly * split_time(loops).seconds ? seconds / bound : NAN;
+}
+
+static void compare_versions(UbChange *change) {
+    const UbTimeSplit *before = &change->times[UB_BEFORE], *after = &change->times[UB_AFTER];
+    change->growth = after->seconds / before->seconds - 1;
+    change->is_split = before->other < before->seconds && after->other < after->seconds;
+    change->won = change->headrooms[UB_BEFORE] >= UB_CPU_LIMIT && after->seconds > 0
+                      ? (before->seconds - after->seconds) / before->memory
+                      : NAN;
+}
+
+static UbChange change_of_pair(const UbDifference *difference, const UbLoopPair *pair) {
+    UbChange change = {.pair = pair};
+    double variance = 0;
+    for (int version = 0; version < UB_VERSION_COUNT; version++) {
+        const UbResult *result = difference->results[version];
+        change.times[version] = split_time(pair->loops[version]);
+        change.headrooms[version] = judged_headroom(pair->loops[version]);
+        double share = change.times[version].seconds / result->programs[UB_ORIGINAL].cpu_seconds;
+        change.share = fmax(change.share, share);
+        if (share > 0 && result->samples > 0)
+            variance += fmax(1 - share, 0) / (share * result->samples);
+    }
+    change.growth_error = standard_errors * sqrt(variance);
+    compare_versions(&change);
+    return change;
+}
+
+/* Only over the loops that had headroom, since the rest of the time varies for other reasons. */
+static double won_by_loops(const GArray *changes) {
+    double saved = 0, possible = 0;
+    for (guint i = 0; i < changes->len; i++) {
+        const UbChange *change = &g_array_index(changes, UbChange, i);
+        if (!isfinite(change->won))
+            continue;
+        saved += change->won * change->times[UB_BEFORE].memory;
+        possible += change->times[UB_BEFORE].memory;
+    }
+    return possible > 0 ? saved / possible : NAN;
+}
+
+static UbChange change_of_program(const UbDifference *difference) {
+    UbChange change = {.share = 1};
+    for (int version = 0; version < UB_VERSION_COUNT; version++) {
+        const UbResult *result = difference->results[version];
+        UbTimeSplit *split = &change.times[version];
+        *split = split_time(result->loops);
+        double outside = fmax(result->programs[UB_ORIGINAL].cpu_seconds - split->seconds, 0);
+        split->seconds += outside;
+        split->other += outside;
+        change.headrooms[version] = result->headroom;
+    }
+    compare_versions(&change);
+    change.won = won_by_loops(difference->changes);
+    return change;
+}
+
+static double size_of(const UbChange *change) {
+    return fabs(change->times[UB_AFTER].seconds - change->times[UB_BEFORE].seconds);
+}
+
+static int largest_first(const void *one, const void *other) {
+    return (size_of(one) < size_of(other)) - (size_of(one) > size_of(other));
+}
+
+UbDifference *ub_difference_new(const UbResult *before, const UbResult *after) {
+    UbDifference *difference = g_new(UbDifference, 1);
+    *difference =
+        (UbDifference){{before, after}, .changes = g_array_new(false, false, sizeof(UbChange))};
+    difference->pairs = ub_pair_loops(difference->results);
+    for (guint i = 0; i < difference->pairs->len; i++) {
+        UbChange change = change_of_pair(difference, difference->pairs->pdata[i]);
+        g_array_append_val(difference->changes, change);
+    }
+    g_array_sort(difference->changes, largest_first);
+    difference->whole = change_of_program(difference);
+    return difference;
+}
+
+void ub_difference_free(UbDifference *difference) {
+    g_array_unref(difference->changes);
+    g_ptr_array_unref(difference->pairs);
+    g_free(difference);
+}
+
+const UbChange *ub_find_regression(const UbDifference *difference, double limit) {
+    for (guint i = 0; i < difference->changes->len; i++) {
+        const UbChange *change = &g_array_index(difference->changes, UbChange, i);
+        if (change->pair->by != UB_PAIRED_NOT && change->share >= hot_share &&
+            change->growth - change->growth_error > limit)
+            return change;
+    }
+    return difference->whole.growth > limit ? &difference->whole : NULL;
+}
+
+const UbLoopResult *ub_changed_loop(const UbChange *change, UbVersion version) {
+    GPtrArray *const *loops = change->pair->loops;
+    return loops[loops[version]->len > 0 ? version : !version]->pdata[0];
+}

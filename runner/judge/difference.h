@@ -1,0 +1,45 @@
+/* What a change to a program won or lost. */
+#ifndef UBOUND_DIFFERENCE_H
+#define UBOUND_DIFFERENCE_H
+
+#include "runner/judge/pairing.h"
+
+/* The parts sum to the whole. */
+typedef struct {
+    double seconds;
+    double instructions; /* judged loops at their bounds */
+    double memory;       /* what they take beyond that */
+    double access;       /* in shared-access calls */
+    double other;
+} UbTimeSplit;
+
+typedef struct {
+    const UbLoopPair *pair; /* NULL for the whole program */
+    UbTimeSplit times[UB_VERSION_COUNT];
+    double headrooms[UB_VERSION_COUNT]; /* NAN without a verdict */
+    double share;                       /* of the time, in the version where that is larger */
+    double growth;                      /* of its time, as a share of the time before */
+    double growth_error;                /* 95%, from sampling alone */
+    double won;    /* of the time that misses cost before; NAN unless they mattered then */
+    bool is_split; /* some of the time is explained in both versions */
+} UbChange;
+
+typedef struct {
+    const UbResult *results[UB_VERSION_COUNT];
+    GPtrArray *pairs;
+    UbChange whole;
+    GArray *changes; /* UbChange for each pair, the largest first */
+} UbDifference;
+
+/* The results must outlive it. */
+UbDifference *ub_difference_new(const UbResult *before, const UbResult *after);
+void ub_difference_free(UbDifference *difference);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbDifference, ub_difference_free)
+
+/* A hot loop, or else the whole program, whose time grew by more than that share; or NULL. */
+const UbChange *ub_find_regression(const UbDifference *difference, double limit);
+
+/* The hottest loop of a pair's change in that version, or else in the other. */
+const UbLoopResult *ub_changed_loop(const UbChange *change, UbVersion version);
+
+#endif

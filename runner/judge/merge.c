@@ -1,0 +1,274 @@
+/* Times are summed, and so are the bounds at both ends of their intervals: the parts may share
+ * their errors, so more parts do not make an interval narrower. What cannot be summed, such as a
+ * loop's diagnosis, comes from the part in which the loop was hottest. */
+#include "runner/judge/merge.h"
+
+#include <math.h>
+
+#include "runner/judge/judge.h"
+#include "runner/judge/merge_ranks.h"
+
+/* A rank that had no verdict of its own for a loop, with the share of its time in that. */
+typedef struct {
+    UbRankResult *rank;
+    double share;
+} Unjudged;
+
+typedef struct {
+    UbLoopResult *model;
+    GArray *unjudged;
+    double seconds, judged_seconds;
+    UbInterval bound; /* of the judged seconds; `low` goes with the low headroom */
+    double samples, threads, access_seconds, stall_seconds;
+    double all_elapsed, most_elapsed, least_seconds;
+    bool partial, may_miss;
+    char *reason; /* of a part without a verdict */
+} LoopSum;
+
+struct UbMerger {
+    GPtrArray *parts;  /* UbResult */
+    GHashTable *loops; /* LoopSum */
+    GPtrArray *order;  /* the same, as they were met */
+};
+
+static void free_loop_sum(void *record) {
+    LoopSum *sum = record;
+    ub_loop_result_free(sum->model);
+    g_clear_pointer(&sum->unjudged, g_array_unref);
+    g_free(sum->reason);
+    g_free(sum);
+}
+
+UbMerger *ub_merger_new(void) {
+    UbMerger *merger = g_new0(UbMerger, 1);
+    merger->parts = g_ptr_array_new_with_free_func((GDestroyNotify)ub_result_free);
+    merger->loops = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    merger->order = g_ptr_array_new_with_free_func(free_loop_sum);
+    return merger;
+}
+
+void ub_merger_free(UbMerger *merger) {
+    g_ptr_array_unref(merger->parts);
+    g_hash_table_unref(merger->loops);
+    g_ptr_array_unref(merger->order);
+    g_free(merger);
+}
+
+/* The same file may have another path on another host. */
+static LoopSum *sum_for(UbMerger *merger, const UbLoopResult *loop) {
+    g_autofree char *object = g_path_get_basename(loop->object ? loop->object : "");
+    char *key = g_strdup_printf("%s\n%s\n%d\n%s", object, loop->id, loop->line,
+                                loop->callee ? loop->callee : "");
+    const LoopSum empty = {.most_elapsed = NAN, .least_seconds = NAN};
+    LoopSum *sum = g_hash_table_lookup(merger->loops, key);
+    if (!sum)
+        g_ptr_array_add(merger->order, sum = g_memdup2(&empty, sizeof empty));
+    g_hash_table_insert(merger->loops, key, sum);
+    return sum;
+}
+
+static bool is_better_model(const UbLoopResult *loop, const UbLoopResult *model) {
+    if (!model || !loop->reason != !model->reason)
+        return !model || !loop->reason;
+    return loop->seconds > model->seconds;
+}
+
+static void note_unjudged(LoopSum *sum, const UbResult *part, const UbLoopResult *loop) {
+    if (!sum->unjudged)
+        sum->unjudged = g_array_new(false, false, sizeof(Unjudged));
+    for (guint i = 0; part->time.waiting < 1 && i < part->ranks->len; i++) {
+        UbRankResult *rank = part->ranks->pdata[i];
+        double share = loop->time_share / (1 - part->time.waiting) * (1 - rank->waiting_share);
+        g_array_append_val(sum->unjudged, ((Unjudged){rank, share}));
+    }
+}
+
+/* Otherwise a rank with too few samples would count as computing, and pass for the slowest. */
+static void share_verdict(const LoopSum *sum, const UbLoopResult *loop) {
+    for (guint i = 0; sum->unjudged && !loop->reason && i < sum->unjudged->len; i++) {
+        const Unjudged *part = &g_array_index(sum->unjudged, Unjudged, i);
+        double stalls = fmin(part->share * fmax(1 - 1 / loop->headroom.estimate, 0),
+                             part->rank->computing_share);
+        part->rank->stall_share += stalls;
+        part->rank->computing_share -= stalls;
+    }
+}
+
+static void add_loop(UbMerger *merger, const UbResult *part, UbLoopResult *loop, double weight) {
+    LoopSum *sum = sum_for(merger, loop);
+    if (loop->reason && loop->access_seconds == 0)
+        note_unjudged(sum, part, loop);
+    loop->seconds *= weight;
+    sum->seconds += loop->seconds;
+    sum->samples += loop->samples;
+    sum->may_miss |= !loop->stays_in_l1;
+    sum->threads += weight * loop->threads;
+    sum->access_seconds += weight * loop->access_seconds;
+    sum->stall_seconds +=
+        weight * (loop->access_seconds > 0 ? loop->stall_seconds : loop->gain_seconds);
+    sum->all_elapsed += weight * loop->elapsed_seconds;
+    sum->most_elapsed = fmax(sum->most_elapsed, loop->elapsed_seconds);
+    sum->least_seconds = fmin(sum->least_seconds, loop->least_seconds);
+    g_clear_pointer(&loop->rank_parts, g_array_unref);
+    if (!loop->reason) {
+        sum->judged_seconds += loop->seconds;
+        sum->bound.estimate += loop->seconds / loop->headroom.estimate;
+        sum->bound.low += loop->seconds / loop->headroom.low;
+        sum->bound.high += loop->seconds / loop->headroom.high;
+        sum->partial |= loop->partial;
+    } else if (!sum->reason) {
+        sum->reason = g_strdup(loop->reason);
+    }
+    bool is_better = is_better_model(loop, sum->model);
+    ub_loop_result_free(is_better ? sum->model : loop);
+    sum->model = is_better ? loop : sum->model;
+}
+
+static void add_loops(UbMerger *merger, UbResult *part, double weight) {
+    gsize count = 0;
+    g_autofree void **loops = g_ptr_array_steal(part->loops, &count);
+    for (gsize i = 0; i < count; i++)
+        add_loop(merger, part, loops[i], weight);
+}
+
+static int add_counts(double one, double other) {
+    return (int)fmin(one + other, G_MAXINT);
+}
+
+static void add_program(UbProgramResult *sum, const UbProgramResult *part) {
+    sum->cpu_seconds += part->cpu_seconds;
+    sum->wall_seconds += part->wall_seconds;
+    for (int i = 0; i < UB_COUNTER_COUNT; i++)
+        sum->counts[i] += part->counts[i];
+}
+
+static bool have_same_command(const UbResult *one, const UbResult *other) {
+    char **a = one->programs[UB_ORIGINAL].command, **b = other->programs[UB_ORIGINAL].command;
+    return a && b ? g_strv_equal((const char *const *)a, (const char *const *)b) : a == b;
+}
+
+static void add_totals(UbResult *sum, UbResult *part) {
+    for (int side = 0; side < UB_SIDE_COUNT; side++)
+        add_program(&sum->programs[side], &part->programs[side]);
+    sum->samples = add_counts(sum->samples, part->samples);
+    sum->rank_count = MAX(sum->rank_count, part->rank_count);
+    sum->waiting_seconds += part->waiting_seconds;
+    g_ptr_array_extend_and_steal(sum->ranks, g_ptr_array_ref(part->ranks));
+    g_ptr_array_extend_and_steal(sum->waits, g_ptr_array_ref(part->waits));
+    sum->kernel_seconds += part->kernel_seconds;
+    sum->page_faults += part->page_faults;
+    sum->data_bytes = fmax(sum->data_bytes, part->data_bytes);
+    sum->has_ended &= part->has_ended;
+    sum->wait_status = sum->wait_status ? sum->wait_status : part->wait_status;
+    if (g_strcmp0(sum->host, part->host) != 0)
+        g_clear_pointer(&sum->host, g_free);
+    if (!sum->machine)
+        sum->machine = g_steal_pointer(&part->machine);
+    if (!sum->no_counters_reason)
+        sum->no_counters_reason = g_steal_pointer(&part->no_counters_reason);
+    for (guint i = 0; i < part->warnings->len; i++)
+        ub_result_warn(sum, "%s", (const char *)part->warnings->pdata[i]);
+    if (!have_same_command(sum, part))
+        ub_result_warn(sum, "the merged results are of different commands; the first is shown");
+}
+
+void ub_merger_add(UbMerger *merger, UbResult *part) {
+    g_ptr_array_add(merger->parts, part);
+}
+
+static UbLoopResult *finish_loop(LoopSum *sum, bool has_ranks) {
+    UbLoopResult *loop = g_steal_pointer(&sum->model);
+    loop->seconds = sum->seconds;
+    loop->samples = add_counts(sum->samples, 0);
+    loop->threads = add_counts(fmax(round(sum->threads), sum->threads > 0), 0);
+    loop->stays_in_l1 = !sum->may_miss;
+    loop->access_seconds = sum->access_seconds;
+    loop->stall_seconds = sum->access_seconds > 0 ? sum->stall_seconds : NAN;
+    loop->elapsed_seconds = has_ranks ? sum->most_elapsed : sum->all_elapsed;
+    loop->least_seconds = loop->threads > 1 ? sum->least_seconds : loop->elapsed_seconds;
+    if (sum->judged_seconds > sum->seconds / 2) {
+        double judged = sum->judged_seconds;
+        loop->headroom = (UbInterval){judged / sum->bound.estimate, judged / sum->bound.low,
+                                      judged / sum->bound.high};
+        loop->partial = sum->partial;
+    } else if (!loop->reason && sum->reason) {
+        loop->reason = g_steal_pointer(&sum->reason);
+        loop->headroom = (UbInterval){NAN, NAN, NAN};
+        g_clear_pointer(&loop->diagnosis, ub_diagnosis_free);
+    }
+    share_verdict(sum, loop);
+    return loop;
+}
+
+static void weigh_totals(UbResult *part, double weight, guint parts) {
+    for (int side = 0; side < UB_SIDE_COUNT; side++) {
+        UbProgramResult *program = &part->programs[side];
+        program->cpu_seconds *= weight;
+        program->wall_seconds /= parts;
+        for (int i = 0; i < UB_COUNTER_COUNT; i++)
+            program->counts[i] *= weight;
+    }
+    part->kernel_seconds *= weight;
+    part->waiting_seconds *= weight;
+    part->page_faults *= weight;
+    for (guint i = 0; i < part->waits->len; i++)
+        ((UbWaitResult *)part->waits->pdata[i])->seconds *= weight;
+}
+
+/* Parts that start with the same rank, or have none, repeat each other. */
+static void *repeat_key(const UbResult *part) {
+    return GINT_TO_POINTER(
+        part->ranks->len > 0 ? ((const UbRankResult *)part->ranks->pdata[0])->rank : -1);
+}
+
+static GHashTable *count_repeats(const GPtrArray *parts) {
+    GHashTable *repeats = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < parts->len; i++) {
+        void *key = repeat_key(parts->pdata[i]);
+        g_hash_table_insert(
+            repeats, key, GINT_TO_POINTER(GPOINTER_TO_INT(g_hash_table_lookup(repeats, key)) + 1));
+    }
+    return repeats;
+}
+
+/* A serial run is no part of a job, so with one among them all parts count as repeats. */
+static void drop_ranks_unless_common(const GPtrArray *parts) {
+    bool is_common = true;
+    for (guint i = 0; i < parts->len; i++)
+        is_common &= ((const UbResult *)parts->pdata[i])->ranks->len > 0;
+    for (guint i = 0; !is_common && i < parts->len; i++)
+        g_ptr_array_set_size(((UbResult *)parts->pdata[i])->ranks, 0);
+}
+
+/* Into the first. */
+static void add_parts(UbMerger *merger) {
+    g_autoptr(GHashTable) repeats = count_repeats(merger->parts);
+    UbResult *sum = merger->parts->pdata[0];
+    double threads = 0, runs = 0;
+    for (guint i = 0; i < merger->parts->len; i++) {
+        UbResult *part = merger->parts->pdata[i];
+        double weight = 1.0 / GPOINTER_TO_INT(g_hash_table_lookup(repeats, repeat_key(part)));
+        threads += weight * part->threads;
+        runs += part->runs;
+        weigh_totals(part, weight, merger->parts->len);
+        add_loops(merger, part, weight);
+        if (part != sum)
+            add_totals(sum, part);
+    }
+    sum->threads = add_counts(round(threads), 0);
+    sum->runs = add_counts(round(runs / g_hash_table_size(repeats)), 0);
+}
+
+UbResult *ub_merger_finish(UbMerger *merger) {
+    UbResult *sum = merger->parts->pdata[0];
+    if (merger->parts->len > 1) {
+        drop_ranks_unless_common(merger->parts);
+        add_parts(merger);
+        ub_condense_waits(sum->waits, UB_MOST_WAITS);
+        for (guint i = 0; i < merger->order->len; i++)
+            g_ptr_array_add(sum->loops, finish_loop(merger->order->pdata[i], sum->ranks->len > 0));
+        ub_merge_ranks(sum);
+        ub_conclude(sum);
+    }
+    return g_ptr_array_steal_index(merger->parts, 0);
+}

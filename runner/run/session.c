@@ -1,0 +1,341 @@
+#include "runner/run/session.h"
+
+#include <math.h>
+#include <sys/wait.h>
+
+#include "runner/run/attribution.h"
+#include "runner/run/relay.h"
+#include "runner/trace/counters.h"
+#include "runner/trace/proc.h"
+
+/* Samples grow apart as the run goes on, to a share of its time and up to a limit. Their error
+ * comes from changes between loops, so they stay closer where those are frequent. */
+static const struct {
+    double changes, share, longest;
+} paces[] = {{0.15, 0.0015, 0.012}, {UB_FEW_CHANGES, 0.008, 0.012}, {0, 0.024, 0.024}};
+
+/* Threads that share a loop soon have enough samples between them. Ranks each need their own. */
+static const double shortest_period_of_threads = 0.007;
+
+static const double first_saving = 1, longest_saving_pause = 60;
+
+enum { UPKEEP_PERIOD = 125000, LAST_EVENTS = 5000 }; /* microseconds */
+
+enum { SAMPLES_PER_MEMORY_READING = 8 };
+
+typedef struct {
+    UbDirectedThread directed;
+    bool was_sampled;
+    bool has_started; /* it has had a sample since the measurement began */
+} Thread;
+
+struct UbSession {
+    const UbSessionSetup *setup;
+    UbDirector director;
+    int runs, samples, most_threads;
+    double cpu_seconds, kernel_seconds, waiting_seconds, wall_seconds, page_faults, data_bytes;
+    double counts[UB_COUNTER_COUNT];
+    char *no_counters_reason;
+    GPtrArray *warnings;
+
+    /* Of the last run. */
+    UbTracer *tracer;
+    sigset_t caught_signals;
+    GHashTable *threads;
+    UbRelay *relay;
+    UbRunEnding ending;
+    bool must_let_go;
+    double unsampled_seconds; /* of threads that have ended, after their last samples */
+    bool is_measuring, has_exited, was_seen_to_end;
+    int wait_status;
+    double next_saving;
+};
+
+UbSession *ub_session_new(const UbSessionSetup *setup) {
+    UbSession *session = g_new0(UbSession, 1);
+    session->setup = setup;
+    session->data_bytes = NAN;
+    session->director = (UbDirector){ub_records_new(&setup->selection), ub_code_map_new(),
+                                     .workers = ub_workers_new(), .footprints = ub_footprints_new(),
+                                     .setup = setup};
+    session->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    session->warnings = g_ptr_array_new_with_free_func(g_free);
+    ub_relayed_signals(&session->caught_signals);
+    return session;
+}
+
+void ub_session_free(UbSession *session) {
+    if (!session)
+        return;
+    g_clear_pointer(&session->relay, ub_relay_free);
+    g_ptr_array_unref(session->warnings);
+    ub_tracer_free(session->tracer);
+    ub_records_free(session->director.records);
+    ub_workers_free(session->director.workers);
+    ub_footprints_free(session->director.footprints);
+    ub_code_map_free(session->director.map);
+    g_hash_table_unref(session->threads);
+    g_free(session->no_counters_reason);
+    g_free(session);
+}
+
+static Thread *thread_of(UbSession *session, pid_t tid) {
+    Thread *thread = g_hash_table_lookup(session->threads, GINT_TO_POINTER(tid));
+    if (!thread) {
+        thread = g_new0(Thread, 1);
+        g_hash_table_insert(session->threads, GINT_TO_POINTER(tid), thread);
+    }
+    return thread;
+}
+
+/* Threads that are made again and again may mostly end before a sample. The next new one that gets
+ * a sample stands for them. */
+static void inherit_time(UbSession *session, Thread *thread, UbEvent *sample) {
+    bool inherits = !thread->was_sampled && sample->tid != sample->pid;
+    thread->was_sampled = true;
+    if (!inherits)
+        return;
+    thread->directed.uncounted_seconds += session->unsampled_seconds;
+    sample->cpu_seconds += session->unsampled_seconds;
+    session->unsampled_seconds = 0;
+}
+
+/* After a delay, a thread's first sample carries the time of the delay. */
+static void take_time(UbSession *session, const UbEvent *whole) {
+    Thread *thread = thread_of(session, whole->tid);
+    UbEvent own = *whole, *event = &own;
+    event->cpu_seconds = fmax(event->cpu_seconds - thread->directed.excused_seconds, 0);
+    thread->directed.excused_seconds = 0;
+    bool counts = session->is_measuring && thread->has_started;
+    thread->has_started = session->is_measuring;
+    if (!counts)
+        return;
+    session->cpu_seconds += event->cpu_seconds;
+    if (event->kind != UB_EVENT_SAMPLE) {
+        session->unsampled_seconds += event->tid == event->pid ? 0 : event->cpu_seconds;
+        return;
+    }
+    inherit_time(session, thread, event);
+    if (++session->samples % SAMPLES_PER_MEMORY_READING == 0)
+        session->data_bytes = fmax(session->data_bytes, ub_proc_data_bytes(event->tid));
+    if (ub_tracer_busy_threads(session->tracer) > 1 ||
+        ub_workers_have_ranks(session->director.workers))
+        ub_tracer_share_cores(session->tracer);
+    UbCallKind kind = ub_direct_sample(&session->director, event, &thread->directed);
+    if (kind == UB_CALL_WAIT)
+        session->waiting_seconds += event->cpu_seconds;
+    else if (kind != UB_CALL_ACCESS && event->in_kernel)
+        session->kernel_seconds += event->cpu_seconds;
+}
+
+static void step_aside(UbSession *session, const UbEvent *event) {
+    g_autofree char *name = ub_proc_name(event->pid);
+    bool traces = event->kind == UB_EVENT_PTRACE;
+    char *warning = traces
+                        ? g_strdup_printf("ubound stepped aside when %s began to trace a process; "
+                                          "this covers the run up to then",
+                                          name)
+                        : g_strdup_printf("ubound stepped aside from %s, which %s", name,
+                                          ub_explain_aside(event->aside));
+    g_ptr_array_add(session->warnings, warning);
+    session->ending.has_stepped_aside = true;
+    session->must_let_go |= traces;
+}
+
+static void relay_event(UbSession *session, const UbEvent *event) {
+    int signal = ub_relay_follow(session->relay, event);
+    if (signal && !session->ending.signal)
+        session->ending.signal = signal;
+    session->must_let_go |= signal != 0;
+    if (event->kind == UB_EVENT_PROCESS_EXIT && event->pid == ub_tracer_root(session->tracer)) {
+        session->has_exited = session->must_let_go = true;
+        session->wait_status = event->wait_status;
+    }
+}
+
+static void take_event(UbSession *session, const UbEvent *event) {
+    relay_event(session, event);
+    ub_code_map_follow(session->director.map, event);
+    ub_processes_follow(session->director.processes, event);
+    if (event->kind == UB_EVENT_SAMPLE) {
+        take_time(session, event);
+    } else if (event->kind == UB_EVENT_GLANCE) {
+        ub_attribute_glance(&session->director, event, &thread_of(session, event->tid)->directed);
+    } else if (event->kind == UB_EVENT_THREAD_CREATED || event->kind == UB_EVENT_PROCESS_CREATED) {
+        session->director.live_threads++;
+        session->most_threads = MAX(session->most_threads, session->director.live_threads);
+        thread_of(session, event->tid)->has_started = session->is_measuring;
+    } else if (event->kind == UB_EVENT_THREAD_EXIT) {
+        take_time(session, event);
+        session->page_faults += (double)ub_proc_statistics(event->tid).page_faults;
+        session->director.live_threads--;
+        g_hash_table_remove(session->threads, GINT_TO_POINTER(event->tid));
+    } else if (event->kind == UB_EVENT_SIGNAL) {
+        thread_of(session, event->tid)->directed.signals++;
+    } else if (event->kind == UB_EVENT_ASIDE || event->kind == UB_EVENT_PTRACE) {
+        step_aside(session, event);
+    }
+    ub_workers_follow(session->director.workers, event);
+}
+
+static void save_progress(UbSession *session, double elapsed) {
+    g_autoptr(UbResult) result = ub_session_result(session);
+    result->programs[UB_ORIGINAL].wall_seconds += elapsed / session->runs;
+    session->setup->save_progress(result, session->setup->context);
+    session->next_saving = elapsed + fmin(elapsed, longest_saving_pause);
+}
+
+static void keep_up(UbSession *session, double elapsed) {
+    UbDirector *director = &session->director;
+    session->is_measuring = elapsed >= session->setup->delay;
+    size_t pace = 0;
+    while (pace + 1 < G_N_ELEMENTS(paces) && director->changes <= paces[pace].changes)
+        pace++;
+    double period = CLAMP(paces[pace].share * director->seconds, UB_SHORTEST_SAMPLE_PERIOD,
+                          paces[pace].longest);
+    if (ub_tracer_busy_threads(session->tracer) > 1 && !ub_workers_have_ranks(director->workers))
+        period = fmax(period, shortest_period_of_threads);
+    ub_tracer_set_sample_period(session->tracer, session->is_measuring ? period : 0);
+    if (session->setup->show_progress)
+        session->setup->show_progress(elapsed, (int)ub_measured_records(director->records)->len);
+    if (session->setup->save_progress && elapsed >= session->next_saving)
+        save_progress(session, elapsed);
+}
+
+static int64_t microseconds(double seconds) {
+    return (int64_t)ceil(seconds * G_USEC_PER_SEC);
+}
+
+static UbEvent next_event(UbSession *session, int64_t deadline) {
+    int64_t next_relay = ub_relay_flush(session->relay);
+    return ub_tracer_next(session->tracer, MIN(deadline, next_relay));
+}
+
+static void measure(UbSession *session) {
+    const UbSessionSetup *setup = session->setup;
+    int64_t start = g_get_monotonic_time(), begin = start + microseconds(setup->delay);
+    int64_t end = setup->duration > 0 ? begin + microseconds(setup->duration) : UB_NO_DEADLINE;
+    thread_of(session, ub_tracer_root(session->tracer))->has_started = setup->delay == 0;
+    for (int64_t now = start; now < end && !session->must_let_go; now = g_get_monotonic_time()) {
+        keep_up(session, (double)(now - start) / G_USEC_PER_SEC);
+        int64_t deadline = MIN(now + UPKEEP_PERIOD, session->is_measuring ? end : begin);
+        for (UbEvent event = {.kind = UB_EVENT_SAMPLE};
+             event.kind != UB_EVENT_DEADLINE && !session->must_let_go;) {
+            event = next_event(session, deadline);
+            take_event(session, &event);
+            if (event.kind == UB_EVENT_PTRACE) {
+                ub_processes_unhook(session->director.processes, NULL);
+                ub_tracer_detach(session->tracer, false);
+            }
+        }
+    }
+}
+
+/* Traps from the hooks that were just removed must not reach the program. One Ctrl-C may have ended
+ * it before ubound saw its own signal. */
+static void let_go(UbSession *session) {
+    session->is_measuring = false;
+    ub_tracer_set_sample_period(session->tracer, 0);
+    ub_processes_unhook(session->director.processes, NULL);
+    int64_t deadline = g_get_monotonic_time() + LAST_EVENTS;
+    for (UbEvent event = {0}; event.kind != UB_EVENT_DEADLINE && event.kind != UB_EVENT_END &&
+                              event.kind != UB_EVENT_PTRACE;) {
+        event = ub_tracer_next(session->tracer, deadline);
+        take_event(session, &event);
+    }
+    ub_tracer_detach(session->tracer, !session->has_exited);
+    for (UbEvent late = {.kind = UB_EVENT_CAUGHT_SIGNAL};
+         sigtimedwait(&session->caught_signals, &late.signal, &(struct timespec){0}) > 0;)
+        relay_event(session, &late);
+}
+
+static void add_counts(UbSession *session, UbCounters *counters) {
+    double counts[UB_COUNTER_COUNT];
+    ub_counters_stop(counters, counts);
+    for (int i = 0; i < UB_COUNTER_COUNT; i++)
+        session->counts[i] += counts[i];
+}
+
+static bool start_run(UbSession *session, UbRunEnding *ending, GError **error) {
+    *ending = (UbRunEnding){0};
+    g_clear_pointer(&session->relay, ub_relay_free);
+    g_clear_pointer(&session->tracer, ub_tracer_free);
+    UbTraceOptions options = {session->setup->program, true, &session->caught_signals};
+    if (!ub_papi_start(error) ||
+        !(session->tracer = ub_tracer_spawn(&options, &ending->exec_errno, error)))
+        return false;
+    g_hash_table_remove_all(session->threads);
+    session->runs++;
+    if (session->setup->note_start)
+        session->setup->note_start(session->runs, session->setup->context);
+    session->director.live_threads = 1;
+    session->most_threads = MAX(session->most_threads, 1);
+    session->has_exited = session->was_seen_to_end = false;
+    session->next_saving = first_saving;
+    session->must_let_go = false;
+    session->ending = (UbRunEnding){0};
+    session->relay = ub_relay_new(session->tracer);
+    session->unsampled_seconds = 0;
+    session->director.tracer = session->tracer;
+    ub_workers_restart(session->director.workers);
+    session->director.processes = ub_processes_new(session->tracer, session->director.map);
+    return true;
+}
+
+bool ub_session_run(UbSession *session, UbRunEnding *ending, GError **error) {
+    if (!start_run(session, ending, error))
+        return false;
+    g_autoptr(GError) no_counters = NULL;
+    g_autoptr(UbCounters) counters =
+        ub_counters_start(ub_tracer_root(session->tracer), &no_counters);
+    if (!counters && !session->no_counters_reason)
+        session->no_counters_reason = g_strdup(no_counters->message);
+
+    double start = ub_papi_seconds();
+    measure(session);
+    session->wall_seconds += ub_papi_seconds() - start;
+    session->was_seen_to_end = session->has_exited;
+    add_counts(session, counters);
+    let_go(session);
+    g_clear_pointer(&session->director.processes, ub_processes_free);
+    *ending = session->ending;
+    return true;
+}
+
+int ub_session_await_exit(UbSession *session) {
+    while (!session->has_exited) {
+        UbEvent event = next_event(session, UB_NO_DEADLINE);
+        relay_event(session, &event);
+        session->has_exited |= event.kind == UB_EVENT_END;
+    }
+    return session->wait_status;
+}
+
+UbResult *ub_session_result(UbSession *session) {
+    UbResult *result = ub_result_new();
+    UbProgramResult *program = &result->programs[UB_ORIGINAL];
+    int runs = session->runs;
+    program->command = g_strdupv((char **)session->setup->program.argv);
+    program->cpu_seconds = session->cpu_seconds / runs;
+    program->wall_seconds = session->wall_seconds / runs;
+    for (int i = 0; i < UB_COUNTER_COUNT; i++)
+        program->counts[i] = round(session->counts[i] / runs);
+    result->runs = runs;
+    result->samples = session->samples;
+    result->threads = session->most_threads;
+    result->kernel_seconds = session->kernel_seconds / runs;
+    result->waiting_seconds = session->waiting_seconds / runs;
+    result->has_ended = session->was_seen_to_end;
+    result->wait_status = session->wait_status;
+    if (session->was_seen_to_end && session->setup->delay == 0)
+        result->page_faults = round(session->page_faults / runs);
+    result->data_bytes = session->data_bytes;
+    result->host = g_strdup(g_get_host_name());
+    result->no_counters_reason = g_strdup(session->no_counters_reason);
+    for (guint i = 0; i < session->warnings->len; i++)
+        ub_result_warn(result, "%s", (const char *)session->warnings->pdata[i]);
+    ub_list_workers(session->director.workers, runs, result);
+    ub_list_records(session->director.records, runs, result);
+    ub_sort_ranks(result);
+    return result;
+}

@@ -1,0 +1,114 @@
+#include "runner/why/dataflow.h"
+
+#include "ubound/balance.h"
+#include "ubound/target.h"
+
+enum { LOAD = 5, FLOAT = 3, PRODUCT = 4, DIVISION = 14, DIVIDER_BUSY = 5, STORED_WORDS = 4096 };
+
+/* No processor looks further ahead, so chains that are further apart do not overlap. */
+enum { WINDOW = 256 };
+
+typedef struct {
+    int ready;
+    int in_vectors; /* the cycles of its longest chain that are steps in vector registers */
+} Value;
+
+typedef struct {
+    Value registers[UB_REGISTER_COUNT];
+    struct {
+        uint64_t word;
+        Value value;
+    } stored[STORED_WORDS];
+    Value longest, retired[WINDOW];
+    int executed;
+    uint64_t last_kept; /* where the longest chain's value was last stored */
+    int kept_values;
+} Flow;
+
+static int latency(const UbInstruction *instruction) {
+    if (ub_has_trait(instruction, UB_TRAIT_FLOAT_DIVIDES | UB_TRAIT_DIVIDES))
+        return DIVISION;
+    if (ub_has_trait(instruction, UB_TRAIT_SCALES) ||
+        instruction->operation.kind == UB_OPERATION_MULTIPLY)
+        return PRODUCT;
+    if (ub_has_trait(instruction, UB_TRAIT_FLOAT))
+        return FLOAT;
+    bool only_moves =
+        instruction->operation.kind == UB_OPERATION_COPY
+            ? instruction->operation.left.kind != UB_OPERAND_ADDRESS
+            : instruction->access_width && !(instruction->reads && instruction->writes);
+    return !only_moves;
+}
+
+static Value later(Value one, Value other) {
+    return other.ready > one.ready ? other : one;
+}
+
+static Value latest(const Flow *flow, UbRegisters registers) {
+    Value value = {0};
+    for (registers &= ~ub_register_bit(ub_target.stack_pointer); registers;)
+        value = later(value, flow->registers[ub_take_register(&registers)]);
+    return value;
+}
+
+static void execute(Flow *flow, const UbInstruction *instruction, const UbAccess *access) {
+    UbRegisters address = ub_address_registers(&instruction->memory);
+    uint64_t word = access ? access->address / sizeof(uint32_t) : 0;
+    Value value = latest(flow, instruction->reads | instruction->keeps | (access ? 0 : address));
+    if (access && access->logged->loads) {
+        Value loaded = latest(flow, address);
+        if (flow->stored[word % STORED_WORDS].word == word)
+            loaded = later(loaded, flow->stored[word % STORED_WORDS].value);
+        loaded.ready += LOAD;
+        value = later(value, loaded);
+    }
+    Value *window_opens = &flow->retired[flow->executed++ % WINDOW];
+    value = later(value, *window_opens);
+    value.ready += latency(instruction);
+    value.in_vectors += instruction->vector_width ? latency(instruction) : 0;
+    for (UbRegisters left = instruction->writes; left;)
+        flow->registers[ub_take_register(&left)] = value;
+    if (access && access->logged->stores) {
+        flow->stored[word % STORED_WORDS].word = word;
+        flow->stored[word % STORED_WORDS].value = value;
+        flow->kept_values += value.ready >= flow->longest.ready && word != flow->last_kept;
+        flow->last_kept = value.ready >= flow->longest.ready ? word : flow->last_kept;
+    }
+    if (value.ready >= flow->longest.ready)
+        flow->longest = value;
+    *window_opens = flow->longest;
+}
+
+static void count(UbDataflow *sum, const UbInstruction *instruction) {
+    int operations = ub_float_operations(instruction);
+    sum->instructions++;
+    sum->float_operations += operations;
+    sum->vector_operations += operations > 1 ? operations : 0;
+    sum->calls += instruction->flow == UB_FLOW_CALL;
+    sum->divider_cycles +=
+        ub_has_trait(instruction, UB_TRAIT_FLOAT_DIVIDES | UB_TRAIT_DIVIDES) ? DIVIDER_BUSY : 0;
+}
+
+void ub_add_dataflow(UbDataflow *sum, const UbCourse *course) {
+    g_autofree Flow *flow = g_new0(Flow, 1);
+    g_autoptr(GArray) accesses = g_array_new(false, false, sizeof(UbAccess));
+    for (int s = ub_arrival(course, 0)->step; s < ub_arrival(course, course->iterations)->step;
+         s++) {
+        const UbStep *step = ub_step(course->recording, s);
+        ub_list_accesses(course->recording, step, accesses);
+        const UbAccess *next = (const UbAccess *)accesses->data, *end = next + accesses->len;
+        for (int i = 0; i < step->piece->instruction_count; i++) {
+            const UbInstruction *instruction = &step->piece->instructions[i];
+            const UbAccess *access = NULL;
+            while (next < end && next->logged->site == instruction->address)
+                access = next++;
+            execute(flow, instruction, access);
+            if (course->is_inside[s])
+                count(sum, instruction);
+        }
+    }
+    sum->chain_cycles += flow->longest.ready;
+    /* Where every link is stored to a place of its own, it is a recurrence. */
+    if (flow->kept_values <= course->iterations / 4)
+        sum->reduction_cycles += flow->longest.in_vectors;
+}
