@@ -38,7 +38,7 @@ static void test_stream(gconstpointer compiler) {
     g_autoptr(UbTestFolder) folder = folder_with(compiler, "threads");
     g_autoptr(UbResult) result = MEASURE(folder, "./a.out", "stream", "400");
     const UbLoopResult *loop = hottest(result);
-    g_assert_cmpstr(loop->reason, ==, NULL);
+    g_assert_cmpint(loop->reason, ==, UB_REASON_NONE);
     g_assert_cmpint(loop->verdict, ==, UB_VERDICT_MEMORY);
     g_assert_cmpstr(loop->source_function, ==, "stream");
     g_assert_true(loop->is_parallel_region);

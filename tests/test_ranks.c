@@ -82,14 +82,14 @@ static void test_slowest_rank(void) {
     const UbRankResult *light = stuck->ranks->pdata[1];
     g_assert_cmpfloat_with_epsilon(light->stall_share, 0.75 / 4, 1e-9);
     g_assert_cmpfloat_with_epsilon(light->computing_share, 0.25 / 4, 1e-9);
-    g_assert_cmpfloat_with_epsilon(stuck->headroom, 1, 1e-9);
+    g_assert_cmpfloat_with_epsilon(stuck->headroom.estimate, 1, 1e-9);
     g_assert_cmpfloat_with_epsilon(stuck->imbalance, 1.6, 1e-9);
     g_assert_cmpfloat(stuck->programs[UB_ORIGINAL].cpu_seconds, ==, 8);
     g_assert_cmpfloat_with_epsilon(stuck->time.waiting, 3.0 / 8, 1e-9);
 
     g_autoptr(UbResult) overtaken =
         job_of(rank_result(0, "stream", 4, 8), rank_result(1, "divide", 2, 1));
-    g_assert_cmpfloat_with_epsilon(overtaken->headroom, 2, 1e-9);
+    g_assert_cmpfloat_with_epsilon(overtaken->headroom.estimate, 2, 1e-9);
 }
 
 static void test_repeated_rank(void) {
@@ -125,7 +125,7 @@ static void test_rank_without_verdict(void) {
     ((UbLoopResult *)unsure->loops->pdata[0])->is_disturbed = true;
     ub_judge(unsure);
     g_autoptr(UbResult) result = job_of(rank_result(0, "f", 4, 4), unsure);
-    g_assert_cmpfloat_with_epsilon(result->headroom, 4, 1e-9);
+    g_assert_cmpfloat_with_epsilon(result->headroom.estimate, 4, 1e-9);
 }
 
 static void test_many_ranks(void) {

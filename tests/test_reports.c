@@ -13,7 +13,7 @@ static UbResult *solver_result(void) {
     result->kernel_seconds = 0.4;
     ub_test_add_loop(result, "flux", 2, 1.05);
     UbLoopResult *smooth = ub_test_add_loop(result, "smooth", 1, 4);
-    UB_TEST_SET_TIMES(smooth, UB_TIME_ORIGINAL, 0.98, 1, 1.02);
+    ub_test_remeasure(smooth, 4, 0.02);
     ub_test_add_refused_loop(result, "read_mesh", 0.12, "makes system calls");
     ub_test_add_loop(result, "cold", 0.028, 1);
     ub_judge(result);
@@ -47,7 +47,7 @@ static void test_colour(void) {
 static void test_notes(void) {
     g_autoptr(UbResult) result = ub_test_result(4);
     UbLoopResult *close = ub_test_add_loop(result, "close", 1, 1.22);
-    UB_TEST_SET_TIMES(close, UB_TIME_ORIGINAL, 0.95, 1, 1.05);
+    ub_test_remeasure(close, 1.22, 0.05);
     UbLoopResult *partial = ub_test_add_loop(result, "partial", 1, 3);
     partial->partial = true;
     partial->source_function[0] = 'm';

@@ -123,8 +123,8 @@ static void test_merge(void) {
     g_assert_cmpfloat(hot->seconds, ==, 4);
     g_assert_cmpfloat_with_epsilon(hot->headroom.estimate, 2, 1e-9);
     g_assert_cmpint(hot->verdict, ==, UB_VERDICT_MEMORY);
-    g_assert_cmpstr(cold->reason, ==, "makes system calls");
-    g_assert_cmpfloat_with_epsilon(result->headroom, 5.0 / 3, 1e-9);
+    g_assert_cmpint(cold->reason, ==, UB_REASON_SYSTEM_CALLS);
+    g_assert_cmpfloat_with_epsilon(result->headroom.estimate, 5.0 / 3, 1e-9);
 }
 
 static void test_csv(void) {

@@ -12,13 +12,13 @@ static void test_series_weighs_phases(void) {
                                       : (UbStretch){{0.25, 0, 1}, 250, .uncounted_seconds = 0.75};
         ub_series_add_timing(&series, (UbTiming){.seconds = 0.001, .intervals = 1});
     }
-    g_autoptr(UbResult) result = ub_result_new();
-    UbLoopResult *loop = ub_result_add_loop(result);
-    ub_series_list_blocks(&series, loop->blocks);
-    g_assert_cmpint(loop->blocks->len, <=, 256);
-    g_assert_cmpfloat_with_epsilon(ub_loop_total(loop, UB_TIME_ORIGINAL).seconds, TIMINGS, 1e-6);
-    g_assert_cmpfloat_with_epsilon(TIMINGS / ub_loop_total(loop, UB_TIME_BOUND).seconds, 2 / 1.1,
-                                   0.01);
+    g_autoptr(GArray) blocks = g_array_new(false, true, sizeof(UbTimeBlock));
+    ub_series_list_blocks(&series, blocks);
+    g_assert_cmpint(blocks->len, <=, 256);
+    g_assert_cmpfloat_with_epsilon(ub_blocks_total(blocks, UB_TIME_ORIGINAL).seconds, TIMINGS,
+                                   1e-6);
+    g_assert_cmpfloat_with_epsilon(TIMINGS / ub_blocks_total(blocks, UB_TIME_BOUND).seconds,
+                                   2 / 1.1, 0.01);
     ub_series_clear(&series);
 }
 
@@ -47,10 +47,9 @@ static void test_series_survives_interruption(void) {
         series.open = (UbStretch){{1, 0, 1}, .iterations = 1};
         ub_series_add_timing(&series, (UbTiming){i == TIMINGS / 2 ? 10 : 1, .intervals = 1});
     }
-    g_autoptr(UbResult) result = ub_result_new();
-    UbLoopResult *loop = ub_result_add_loop(result);
-    ub_series_list_blocks(&series, loop->blocks);
-    UbSampledTime bound = ub_loop_total(loop, UB_TIME_BOUND);
+    g_autoptr(GArray) blocks = g_array_new(false, true, sizeof(UbTimeBlock));
+    ub_series_list_blocks(&series, blocks);
+    UbSampledTime bound = ub_blocks_total(blocks, UB_TIME_BOUND);
     g_assert_cmpfloat_with_epsilon(bound.seconds / TIMINGS, 1, 0.05);
     g_assert_cmpfloat(sqrt(bound.variance) / bound.seconds, <, 0.05);
     ub_series_clear(&series);
@@ -65,10 +64,9 @@ static void test_series_keeps_compositions_apart(void) {
         series.has_changed = i == 4;
         ub_series_add_timing(&series, (UbTiming){seconds, .intervals = 1});
     }
-    g_autoptr(UbResult) result = ub_result_new();
-    UbLoopResult *loop = ub_result_add_loop(result);
-    ub_series_list_blocks(&series, loop->blocks);
-    g_assert_cmpfloat_with_epsilon(ub_loop_total(loop, UB_TIME_BOUND).seconds, 44, 1e-9);
+    g_autoptr(GArray) blocks = g_array_new(false, true, sizeof(UbTimeBlock));
+    ub_series_list_blocks(&series, blocks);
+    g_assert_cmpfloat_with_epsilon(ub_blocks_total(blocks, UB_TIME_BOUND).seconds, 44, 1e-9);
     ub_series_clear(&series);
 }
 

@@ -1,4 +1,4 @@
-/* What an experiment found. runner/measure fills in what it saw, runner/compare adds what follows
+/* What an experiment found. The measuring side fills in what it saw, runner/judge adds what follows
  * from that, and runner/report shows it.
  *
  * A number that was not measured is NAN, and a text that is not known is NULL. A record owns its
@@ -10,6 +10,7 @@
 #include <stdbool.h>
 
 #include "ubound/diagnosis.h"
+#include "ubound/reason.h"
 
 typedef enum { UB_ORIGINAL, UB_PATCHED, UB_SIDE_COUNT } UbSide;
 
@@ -30,6 +31,14 @@ typedef enum {
 } UbMethod;
 
 typedef enum {
+    UB_ENTRY_LOOP,
+    UB_ENTRY_FUNCTION, /* recursion, and other code that is in no loop of its own */
+    UB_ENTRY_POOL,     /* many small pieces, judged together */
+    UB_ENTRY_UNSTATED, /* a loop, in a result that was stored without kinds */
+    UB_ENTRY_KIND_COUNT
+} UbEntryKind;
+
+typedef enum {
     UB_COUNTER_CYCLES,
     UB_COUNTER_INSTRUCTIONS,
     UB_COUNTER_L1_MISSES,
@@ -38,28 +47,13 @@ typedef enum {
     UB_COUNTER_COUNT
 } UbCounter;
 
-/* A time that was estimated from samples. */
-typedef struct {
-    double seconds;
-    double variance; /* of that estimate, from sampling alone */
-    int samples;
-} UbSampledTime;
-
-typedef enum {
-    UB_TIME_ORIGINAL, /* the loop, undisturbed */
-    UB_TIME_BOUND,
-    UB_TIME_BESIDE, /* the loop where each instance follows its twin; no samples if none did */
-    UB_TIME_KIND_COUNT
-} UbTimeKind;
-
-/* A loop's times for the same work and from one stretch of time, such as one run of each binary. */
-typedef struct {
-    UbSampledTime times[UB_TIME_KIND_COUNT];
-} UbTimeBlock;
-
 typedef struct {
     double estimate, low, high; /* 95% */
 } UbInterval;
+
+/* The error that all entries of a `run` have in common, as the logarithm of a factor. Each of their
+ * intervals includes it, as the root of the sum of its square and that of the entry's own. */
+#define UB_METHOD_ERROR 0.08
 
 /* A hot loop as text. Each list may be NULL. */
 typedef struct {
@@ -101,21 +95,38 @@ typedef struct {
     double headroom; /* NAN where too little was seen to tell it from the other ranks' */
 } UbRankPart;
 
+/* One of the pieces of a pool. */
 typedef struct {
+    char *function, *file;
+    int line; /* 0 if unknown */
+    double seconds;
+    double time_share; /* of the program; from ub_judge */
+} UbMember;
+
+/* An entry. A function's id is its name. A pool has an id and a function, such as "(small loops)",
+ * and no object or line. */
+typedef struct {
+    UbEntryKind kind;
     char *id;
     char *function, *source_function;
     char *object; /* the executable or library that holds it */
     char *file;
     int line; /* 0 if unknown */
     UbMethod method;
-    double seconds;
+    double seconds; /* in user mode; may be 0 where it has kernel time */
     char *variant;
     bool partial;
-    GArray *blocks; /* UbTimeBlock */
-    char *refusal;  /* why the method is UB_METHOD_NONE */
+    UbInterval measured; /* the headroom before the verdict rules; NAN without a bound */
+    int samples;
+    UbReason reason;     /* why there is no verdict; ub_judge keeps it, or may give its own */
+    char *reason_detail; /* may be NULL */
     UbLoopCode code;
 
     /* From `run`. An iteration is one of the innermost loop that does most of the work. */
+    GPtrArray *members;    /* UbMember, the largest of a pool; ub_judge sorts them */
+    int member_count;      /* of all its pieces, listed or not */
+    double kernel_seconds; /* on its behalf; a part of the result's, and none of `seconds` */
+    double page_faults;
     char *measured_with; /* the id of the loop around it, if the two were measured as one */
     char *callee;        /* memcpy or its like, if the entry has only the time in that */
     double trip_count;
@@ -131,12 +142,11 @@ typedef struct {
     int threads;                  /* that spent time in it; 0 if unknown */
     double elapsed_seconds;       /* of the thread with the most time in it */
     double least_seconds;         /* and with the least */
-    double access_seconds;  /* of its seconds, in shared-access calls; its blocks lack these */
+    double access_seconds;  /* of its seconds, in shared-access calls; `measured` lacks these */
     GArray *rank_parts;     /* UbRankPart; NULL without ranks, and in a result that was read */
     UbDiagnosis *diagnosis; /* with --why, for a loop that was measured; else NULL */
 
     /* From ub_judge. */
-    int samples;
     double time_share;
     double bound_seconds;
     double gain_seconds;  /* NAN without a verdict */
@@ -144,7 +154,6 @@ typedef struct {
     UbInterval headroom;
     UbVerdict verdict;
     bool borderline;
-    char *reason; /* why the verdict is unknown */
 } UbLoopResult;
 
 typedef struct {
@@ -166,7 +175,8 @@ typedef struct {
     double kernel_seconds;
     double waiting_seconds; /* in a run time, other than those of a loop's access_seconds */
     double page_faults;
-    double data_bytes; /* the most resident memory of one process, without mapped files */
+    double overhead_seconds; /* elapsed: while ubound held the threads, and before and after */
+    double data_bytes;       /* the most resident memory of one process, without mapped files */
     char *host;
     bool has_ended;     /* from `run`: the report covers the program up to its end */
     int wait_status;    /* where it has ended */
@@ -180,8 +190,8 @@ typedef struct {
 
     /* From ub_judge. */
     UbTimeAccount time;
-    double imbalance; /* the busiest rank's time without waiting, over the mean of all */
-    double headroom;
+    double imbalance;    /* the busiest rank's time without waiting, over the mean of all */
+    UbInterval headroom; /* allows for the time that was not judged; `high` may be INFINITY */
 } UbResult;
 
 UbResult *ub_result_new(void);
@@ -204,8 +214,17 @@ enum { UB_MOST_WAITS = 32, UB_MOST_WAITS_OF_RANK = 5 };
 /* For one that has been taken out of its result. Accepts NULL. */
 void ub_loop_result_free(UbLoopResult *loop);
 
-/* The sum over all blocks. */
-UbSampledTime ub_loop_total(const UbLoopResult *loop, UbTimeKind kind);
+/* Replaces the entry's reason. The detail is copied, and may be NULL. */
+void ub_set_reason(UbLoopResult *entry, UbReason reason, const char *detail);
+
+/* The same, from a sentence. One that is in no table is kept whole. */
+void ub_set_reason_sentence(UbLoopResult *entry, const char *sentence);
+
+/* Its reason as a sentence, or NULL if it has none. The caller owns the result. */
+char *ub_entry_reason(const UbLoopResult *entry);
+
+/* Adds one about which nothing is known yet. The entry owns it. */
+UbMember *ub_add_member(UbLoopResult *entry);
 
 /* Adds a warning, unless the result has the same one already. */
 void ub_result_warn(UbResult *result, const char *format, ...) G_GNUC_PRINTF(2, 3);

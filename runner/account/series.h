@@ -2,8 +2,8 @@
 #ifndef UBOUND_SERIES_H
 #define UBOUND_SERIES_H
 
+#include "runner/account/blocks.h"
 #include "runner/bound/bound.h"
-#include "ubound/result.h"
 
 typedef struct {
     UbSampledTime original;

@@ -1,7 +1,7 @@
 #ifndef UBOUND_TALLY_H
 #define UBOUND_TALLY_H
 
-#include "ubound/result.h"
+#include "runner/account/blocks.h"
 
 /* Adds a sample to its owner. `previous` had the thread's last one; either may be NULL.
  *

@@ -1,5 +1,7 @@
 #include "runner/compare/ledger.h"
 
+#include <math.h>
+
 #include "runner/account/loop_code.h"
 #include "runner/account/naming.h"
 #include "runner/compare/match.h"
@@ -12,6 +14,7 @@ struct UbLedger {
     GHashTable *place_of_twin;    /* UbLoopPlace, in the original */
     GHashTable *mismatch_of_name; /* why a function's twins fit none of its loops */
     GHashTable *entry_of_loop;    /* UbLoopResult, for the original's loops that were sampled */
+    GHashTable *blocks_of_entry;  /* GArray of UbTimeBlock */
 };
 
 typedef struct {
@@ -58,6 +61,7 @@ UbLedger *ub_ledger_new(UbResult *result, UbCodeMap *const maps[UB_SIDE_COUNT], 
         .place_of_twin = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .mismatch_of_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
         .entry_of_loop = g_hash_table_new(NULL, NULL),
+        .blocks_of_entry = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
     };
     match_twins(ledger, maps, twins);
     if (g_hash_table_size(ledger->place_of_twin) > 0 ||
@@ -77,6 +81,7 @@ void ub_ledger_free(UbLedger *ledger) {
     g_hash_table_unref(ledger->place_of_twin);
     g_hash_table_unref(ledger->mismatch_of_name);
     g_hash_table_unref(ledger->entry_of_loop);
+    g_hash_table_unref(ledger->blocks_of_entry);
     g_free(ledger);
 }
 
@@ -102,9 +107,6 @@ static void describe_twin(UbLoopResult *entry, const UbTwinSymbol *symbol) {
     entry->method = UB_METHOD_TWIN;
     entry->variant = g_strdup(symbol->variant);
     entry->partial = symbol->partial;
-    const UbVariant *variant = ub_variant_named(symbol->variant, NULL);
-    if (variant && !variant->is_bound)
-        entry->refusal = g_strdup_printf("variant %s gives no bound", variant->name);
 }
 
 static void explain_missing_twin(const UbLedger *ledger, UbLoopResult *entry, UbLoopPlace place) {
@@ -116,17 +118,18 @@ static void explain_missing_twin(const UbLedger *ledger, UbLoopResult *entry, Ub
         entry->method = UB_METHOD_STATIC;
         break;
     case UB_PROSPECT_TWIN:
-        entry->refusal = g_strdup(mismatch ? mismatch : "was not patched");
+        ub_set_reason(entry, mismatch ? UB_REASON_TWIN_MISMATCH : UB_REASON_NOT_PATCHED, mismatch);
         break;
     case UB_PROSPECT_REFUSED:
-        entry->refusal = g_steal_pointer(&reason);
+        ub_set_reason(entry, UB_REASON_NO_TWIN, reason);
         break;
     }
 }
 
 static UbLoopResult *add_entry(UbLedger *ledger, UbLoopPlace place) {
     UbLoopResult *entry = ub_add_named_loop(ledger->result, place);
-    g_array_set_size(entry->blocks, ledger->rounds);
+    g_hash_table_insert(ledger->blocks_of_entry, entry,
+                        g_array_new(false, true, sizeof(UbTimeBlock)));
 
     const UbLinkedTwin *twin = g_hash_table_lookup(ledger->twin_of_loop, place.loop);
     if (twin)
@@ -161,8 +164,14 @@ static UbLoopResult *entry_around(UbLedger *ledger, UbLoopPlace place) {
     return entry;
 }
 
+/* One for each round so far. */
+static GArray *blocks_of(const UbLedger *ledger, const UbLoopResult *entry) {
+    return g_array_set_size(g_hash_table_lookup(ledger->blocks_of_entry, entry), ledger->rounds);
+}
+
 static UbSampledTime *current_time(const UbLedger *ledger, UbLoopResult *entry, UbTimeKind kind) {
-    return entry ? &g_array_index(entry->blocks, UbTimeBlock, ledger->rounds - 1).times[kind]
+    return entry ? &g_array_index(blocks_of(ledger, entry), UbTimeBlock, ledger->rounds - 1)
+                        .times[kind]
                  : NULL;
 }
 
@@ -179,15 +188,27 @@ static UbSampledTime *owner_in_patched(const UbSample *sample, void *ledger) {
                         sample->twin ? UB_TIME_BOUND : UB_TIME_BESIDE);
 }
 
+static void withhold_unless_bound(UbLoopResult *entry) {
+    const UbVariant *variant = entry->variant ? ub_variant_named(entry->variant, NULL) : NULL;
+    if (entry->reason || !variant || variant->is_bound)
+        return;
+    g_autofree char *detail =
+        g_strdup_printf("variant %s gives no bound; it takes %.2fx the time of the loop",
+                        variant->name, 1 / entry->measured.estimate);
+    ub_set_reason(entry, UB_REASON_VARIANT_IS_NO_BOUND, detail);
+    entry->measured = (UbInterval){NAN, NAN, NAN};
+}
+
 void ub_ledger_add_round(UbLedger *ledger, const UbProfile *original, const UbProfile *patched) {
     const GPtrArray *entries = ledger->result->loops;
     ledger->rounds++;
-    for (guint i = 0; i < entries->len; i++)
-        g_array_set_size(((UbLoopResult *)entries->pdata[i])->blocks, ledger->rounds);
     ub_profile_tally(original, owner_in_original, ledger);
     ub_profile_tally(patched, owner_in_patched, ledger);
     for (guint i = 0; i < entries->len; i++) {
         UbLoopResult *entry = entries->pdata[i];
-        entry->seconds = ub_loop_total(entry, UB_TIME_ORIGINAL).seconds / ledger->rounds;
+        const GArray *blocks = blocks_of(ledger, entry);
+        entry->seconds = ub_blocks_total(blocks, UB_TIME_ORIGINAL).seconds / ledger->rounds;
+        ub_measure_by_blocks(entry, blocks, UB_BLOCKS_OF_RUNS);
+        withhold_unless_bound(entry);
     }
 }

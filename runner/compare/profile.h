@@ -2,8 +2,8 @@
 #ifndef UBOUND_PROFILE_H
 #define UBOUND_PROFILE_H
 
+#include "runner/account/blocks.h"
 #include "runner/compare/twins.h"
-#include "ubound/result.h"
 
 /* A sample outside the kernel has a twin, a loop or neither. */
 typedef struct {

@@ -176,7 +176,7 @@ static UbTrackPoint make_point(const Sum *sum, const UbSweepRun *run) {
         .error = sampling_error(sum),
         .headroom = headroom,
         .verdict = ub_headroom_verdict(headroom.estimate),
-        .reason = sum->hottest->reason,
+        .reason = ub_entry_reason(sum->hottest),
         .footprint = sum->footprint,
         .busy_threads = sum->seconds / sum->elapsed,
         .threads = run->result->threads,
@@ -197,6 +197,7 @@ static void prefer_footprints(const UbTrack *track) {
 
 static void clear_point(void *point) {
     g_free(((UbTrackPoint *)point)->at);
+    g_free(((UbTrackPoint *)point)->reason);
 }
 
 static UbTrack *make_track(const Tally *tally, const GPtrArray *runs, GArray *variables) {

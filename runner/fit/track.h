@@ -26,7 +26,7 @@ typedef struct {
     double error; /* of its time, from sampling, as a share */
     UbInterval headroom;
     UbVerdict verdict;
-    const char *reason; /* why that is unknown; may be NULL */
+    char *reason; /* why that is unknown; may be NULL */
     double footprint;
     double busy_threads; /* its CPU time over its time on the busiest thread */
     int threads;         /* of the program */

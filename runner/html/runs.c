@@ -104,10 +104,11 @@ static void append_run(const Table *table, const UbSweepRun *run) {
         append_loopless_row(table, run);
     for (guint i = 0; i < loops->len; i++) {
         const UbLoopResult *loop = loops->pdata[i];
+        g_autofree char *reason = ub_entry_reason(loop);
         begin_row(table, run);
         ub_append_loop_cells(table->out, loop, g_hash_table_lookup(table->anchors, loop),
                              ub_bar_seconds(loop));
-        end_row(table, run, i == 0, loop->reason);
+        end_row(table, run, i == 0, reason);
     }
 }
 

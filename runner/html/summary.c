@@ -27,7 +27,7 @@ static LoopShares sum_shares(const UbResult *result) {
 }
 
 static void append_answer(GString *out, const UbResult *result) {
-    if (isnan(result->headroom)) {
+    if (isnan(result->headroom.estimate)) {
         g_string_append(out, "<h1>No loop could be judged</h1>\n");
         return;
     }
@@ -35,7 +35,7 @@ static void append_answer(GString *out, const UbResult *result) {
     bool may_hide_more = unproven >= UB_NOTABLE_UNPROVEN_SHARE;
     g_string_append_printf(out, "<h1>Locality work can win %s <strong>%s</strong>%s</h1>\n",
                            may_hide_more ? "up to" : "at most",
-                           ub_figure(result->headroom, "×").text,
+                           ub_figure(result->headroom.estimate, "×").text,
                            may_hide_more ? " in what was measured" : "");
     if (may_hide_more)
         ub_append_element(out, "p class='lead'",
@@ -58,9 +58,9 @@ static void append_facts(GString *out, const UbResult *result) {
     g_string_append(out, "<dl class='facts'>\n");
     ub_append_term(out, "CPU time", "%s", ub_seconds_figure(program->cpu_seconds).text);
     /* A job's headroom is that of its slowest rank, not of its CPU time. */
-    if (isfinite(result->headroom) && result->ranks->len == 0)
+    if (isfinite(result->headroom.estimate) && result->ranks->len == 0)
         ub_append_term(out, "At the bound", "%s",
-                       ub_seconds_figure(program->cpu_seconds / result->headroom).text);
+                       ub_seconds_figure(program->cpu_seconds / result->headroom.estimate).text);
     ub_append_term(out, "Time judged", "%s", ub_share_figure(result->time.judged).text);
     ub_append_term(out, "Threads", "%d", result->threads);
     if (result->ranks->len > 1)

@@ -54,8 +54,8 @@ static Tally tally_runs(const GPtrArray *runs) {
             continue;
         const UbLoopResult *hottest = run->result->loops->len ? run->result->loops->pdata[0] : NULL;
         tally.verdicts[hottest ? hottest->verdict : UB_VERDICT_UNKNOWN]++;
-        tally.least_headroom = fmin(tally.least_headroom, run->result->headroom);
-        tally.most_headroom = fmax(tally.most_headroom, run->result->headroom);
+        tally.least_headroom = fmin(tally.least_headroom, run->result->headroom.estimate);
+        tally.most_headroom = fmax(tally.most_headroom, run->result->headroom.estimate);
     }
     return tally;
 }

@@ -84,7 +84,7 @@ static UbChange change_of_program(const UbDifference *difference) {
         double outside = fmax(result->programs[UB_ORIGINAL].cpu_seconds - split->seconds, 0);
         split->seconds += outside;
         split->other += outside;
-        change.headrooms[version] = result->headroom;
+        change.headrooms[version] = result->headroom.estimate;
     }
     compare_versions(&change);
     change.won = won_by_loops(difference->changes);

@@ -2,10 +2,7 @@
 
 #include <math.h>
 
-#include "runner/judge/headroom.h"
 #include "runner/judge/ranks.h"
-
-enum { FEWEST_LOOP_SAMPLES = 20, FEWEST_BOUND_SAMPLES = 5, FEWEST_BOUND_TIMINGS = 3 };
 
 /* A twin does no more work than its loop, so one that is this much slower is not like it. */
 static const double unfaithful_below = 0.75;
@@ -15,17 +12,6 @@ static const double hot_share = 0.05;
 
 /* For high / low. Away from the thresholds, a wider interval says the same. */
 static const double tight_spread = 1.1, clear_spread = 1.25, useless_spread = 2;
-
-static char *explain_too_few_samples(const UbLoopResult *loop) {
-    UbSampledTime original = ub_loop_total(loop, UB_TIME_ORIGINAL);
-    UbSampledTime bound = ub_loop_total(loop, UB_TIME_BOUND);
-    int fewest = ub_has_stretches(loop) ? FEWEST_BOUND_TIMINGS : FEWEST_BOUND_SAMPLES;
-    if (original.samples >= FEWEST_LOOP_SAMPLES && bound.samples >= fewest &&
-        original.seconds > 0 && bound.seconds > 0)
-        return NULL;
-    return g_strdup_printf("too few samples: %d in the loop, %d in its %s", original.samples,
-                           bound.samples, ub_method_names[loop->method]);
-}
 
 UbVerdict ub_headroom_verdict(double headroom) {
     if (headroom > UB_MEMORY_LIMIT)
@@ -40,44 +26,51 @@ static bool fits_any_verdict(UbInterval headroom) {
            headroom.high > useless_spread * headroom.low;
 }
 
-static char *explain_useless_bound(const UbLoopResult *loop) {
+static UbReason fault_of_bound(const UbLoopResult *loop) {
     if (loop->is_disturbed)
-        return g_strdup("gets so many signals that their cost would pass for misses");
-    if (fits_any_verdict(loop->headroom))
-        return g_strdup("too noisy: the interval holds every verdict");
-    if (loop->headroom.estimate < unfaithful_below && loop->headroom.high < 1)
-        return g_strdup_printf("unfaithful %s: it takes %.1fx the time of the loop",
-                               ub_method_names[loop->method], 1 / loop->headroom.estimate);
-    if (loop->partial && ub_headroom_verdict(loop->headroom.estimate) != UB_VERDICT_MEMORY)
-        return g_strdup("partial bound: the loads that stayed may hide more headroom");
-    return NULL;
+        return UB_REASON_SIGNALS;
+    if (fits_any_verdict(loop->measured))
+        return UB_REASON_TOO_NOISY;
+    if (loop->measured.estimate < unfaithful_below && loop->measured.high < 1)
+        return loop->method == UB_METHOD_TWIN ? UB_REASON_UNFAITHFUL_TWIN
+                                              : UB_REASON_UNFAITHFUL_SCOUT;
+    if (loop->partial && ub_headroom_verdict(loop->measured.estimate) != UB_VERDICT_MEMORY)
+        return UB_REASON_PARTIAL_BOUND;
+    return UB_REASON_NONE;
 }
 
-/* Returns the reason if there can be no verdict. */
-static char *find_headroom(UbLoopResult *loop) {
-    loop->headroom = (UbInterval){NAN, NAN, NAN};
-    if (loop->is_waiting)
-        return g_strdup(loop->refusal ? loop->refusal : "waits for another thread");
-    if (loop->method == UB_METHOD_NONE)
-        return g_strdup(loop->refusal ? loop->refusal : "was not measured");
-    if (loop->method == UB_METHOD_STATIC) {
-        loop->headroom = (UbInterval){1, 1, 1};
-        return NULL;
-    }
-    char *reason = explain_too_few_samples(loop);
-    if (reason)
-        return reason;
-    if (loop->variant && loop->refusal)
-        return g_strdup_printf("%s; it takes %.2fx the time of the loop", loop->refusal,
-                               1 / ub_estimate_headroom(loop).estimate);
-    loop->headroom = ub_estimate_headroom(loop);
-    reason = explain_useless_bound(loop);
-    if (!loop->stays_in_l1 || (!reason && loop->headroom.estimate < UB_CPU_LIMIT))
-        return reason;
+static void judge_bound(UbLoopResult *loop) {
+    UbReason fault = fault_of_bound(loop);
     /* Two copies of a tight loop can differ by half for other causes than misses. */
-    g_free(reason);
-    loop->headroom = (UbInterval){1, 1, 1};
-    return NULL;
+    if (loop->stays_in_l1 && (fault || loop->measured.estimate >= UB_CPU_LIMIT)) {
+        loop->headroom = (UbInterval){1, 1, 1};
+        return;
+    }
+    bool is_unfaithful = fault == UB_REASON_UNFAITHFUL_TWIN || fault == UB_REASON_UNFAITHFUL_SCOUT;
+    g_autofree char *slowdown =
+        g_strdup_printf("it takes %.1fx the time of the loop", 1 / loop->measured.estimate);
+    ub_set_reason(loop, fault, is_unfaithful ? slowdown : NULL);
+}
+
+static bool is_from_verdict_rules(UbReason reason) {
+    return reason >= UB_REASON_NOT_MEASURED && reason <= UB_REASON_SHARED_ACCESS;
+}
+
+/* Gives the entry a headroom, a reason, or both. */
+static void apply_verdict_rules(UbLoopResult *loop) {
+    if (is_from_verdict_rules(loop->reason))
+        ub_set_reason(loop, UB_REASON_NONE, NULL);
+    loop->headroom = loop->is_waiting ? (UbInterval){NAN, NAN, NAN} : loop->measured;
+    if (loop->reason)
+        return;
+    if (loop->is_waiting)
+        ub_set_reason(loop, UB_REASON_SPINS, NULL);
+    else if (loop->method == UB_METHOD_STATIC)
+        loop->headroom = (UbInterval){1, 1, 1};
+    else if (isnan(loop->measured.estimate))
+        ub_set_reason(loop, UB_REASON_NOT_MEASURED, NULL);
+    else
+        judge_bound(loop);
 }
 
 static double with_access(const UbLoopResult *loop, double local_headroom) {
@@ -94,8 +87,7 @@ static void allow_for_access(UbLoopResult *loop) {
                                   with_access(loop, local.high)};
     if (loop->access_seconds <= local_seconds)
         return;
-    g_free(loop->reason);
-    loop->reason = g_strdup("spends most of its time in shared-access calls");
+    ub_set_reason(loop, UB_REASON_SHARED_ACCESS, NULL);
     loop->headroom = (UbInterval){NAN, NAN, NAN};
 }
 
@@ -149,7 +141,7 @@ void ub_conclude(UbResult *result) {
     result->time = time;
     /* Threads wait for each other's work, so their waiting shrinks with it. */
     double work = total * (1 - time.waiting);
-    result->headroom = time.judged > 0 ? work / (work - gain) : NAN;
+    result->headroom.estimate = time.judged > 0 ? work / (work - gain) : NAN;
     ub_conclude_ranks(result);
     g_ptr_array_sort(result->loops, hottest_first);
 }
@@ -157,9 +149,7 @@ void ub_conclude(UbResult *result) {
 void ub_judge(UbResult *result) {
     for (guint i = 0; i < result->loops->len; i++) {
         UbLoopResult *loop = result->loops->pdata[i];
-        g_free(loop->reason);
-        loop->reason = find_headroom(loop);
-        loop->samples = ub_loop_total(loop, UB_TIME_ORIGINAL).samples;
+        apply_verdict_rules(loop);
         if (loop->access_seconds > 0)
             allow_for_access(loop);
     }

@@ -117,7 +117,7 @@ static void add_loop(UbMerger *merger, const UbResult *part, UbLoopResult *loop,
         sum->bound.high += loop->seconds / loop->headroom.high;
         sum->partial |= loop->partial;
     } else if (!sum->reason) {
-        sum->reason = g_strdup(loop->reason);
+        sum->reason = ub_entry_reason(loop);
     }
     bool is_better = is_better_model(loop, sum->model);
     ub_loop_result_free(is_better ? sum->model : loop);
@@ -192,7 +192,7 @@ static UbLoopResult *finish_loop(LoopSum *sum, bool has_ranks) {
                                       judged / sum->bound.high};
         loop->partial = sum->partial;
     } else if (!loop->reason && sum->reason) {
-        loop->reason = g_steal_pointer(&sum->reason);
+        ub_set_reason_sentence(loop, sum->reason);
         loop->headroom = (UbInterval){NAN, NAN, NAN};
         g_clear_pointer(&loop->diagnosis, ub_diagnosis_free);
     }

@@ -62,6 +62,6 @@ void ub_conclude_ranks(UbResult *result) {
     }
     result->imbalance =
         count > 1 && most_busy >= least_busy_share * longest ? most_busy * count / all_busy : NAN;
-    if (count > 0 && !isnan(result->headroom))
-        result->headroom = longest / (longest - fmax(most_busy - most_computing, 0));
+    if (count > 0 && !isnan(result->headroom.estimate))
+        result->headroom.estimate = longest / (longest - fmax(most_busy - most_computing, 0));
 }

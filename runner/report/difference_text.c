@@ -46,7 +46,7 @@ static void append_split(GString *out, const char *lead, const UbChange *change)
 static void append_version(GString *out, const char *label, const UbResult *result) {
     const UbProgramResult *program = &result->programs[UB_ORIGINAL];
     g_autofree char *seconds = ub_format_seconds(program->cpu_seconds);
-    g_autofree char *headroom = format_headroom(result->headroom);
+    g_autofree char *headroom = format_headroom(result->headroom.estimate);
     g_autofree char *command = program->command ? g_strjoinv(" ", program->command) : NULL;
     g_autofree char *whole = g_strdup_printf("%s %8s CPU, headroom %-5s  %s", label, seconds,
                                              headroom, command ? command : "");

@@ -93,8 +93,9 @@ static void describe_verdict(GString *notes, const UbLoopResult *loop) {
     if (ub_was_inlined(loop))
         add_note(notes, "%s, as %s", loop->is_parallel_region ? "parallel region" : "inlined",
                  loop->id);
-    if (loop->reason)
-        add_note(notes, "%s", loop->reason);
+    g_autofree char *reason = ub_entry_reason(loop);
+    if (reason)
+        add_note(notes, "%s", reason);
     describe_disagreement(notes, loop);
     if (loop->callee)
         add_note(notes, "this is the time in %s", loop->callee);

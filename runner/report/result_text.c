@@ -43,15 +43,16 @@ static void append_program(GString *out, const UbResult *result) {
 }
 
 static void append_answer(GString *out, const UbResult *result) {
-    if (isnan(result->headroom))
+    if (isnan(result->headroom.estimate))
         g_string_append(out, "No loop could be judged.\n");
     else if (ub_unproven_share(result) >= UB_NOTABLE_UNPROVEN_SHARE)
         g_string_append_printf(out,
                                "Locality work can win up to %.1fx in what was measured; the rest "
                                "may hide more.\n",
-                               result->headroom);
+                               result->headroom.estimate);
     else
-        g_string_append_printf(out, "Locality work can win at most %.1fx.\n", result->headroom);
+        g_string_append_printf(out, "Locality work can win at most %.1fx.\n",
+                               result->headroom.estimate);
 }
 
 static void append_account(GString *out, const UbTimeAccount *time) {

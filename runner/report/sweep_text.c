@@ -56,7 +56,7 @@ static void append_result(GString *out, const UbResult *result, int room, bool c
         g_string_append_printf(out, "%7s  no loop was sampled\n", seconds);
         return;
     }
-    g_autofree char *overall = format_headroom(result->headroom);
+    g_autofree char *overall = format_headroom(result->headroom.estimate);
     g_autofree char *share = g_strdup_printf("%.0f%%", loop->time_share * PERCENT);
     g_autofree char *headroom = format_headroom(loop->headroom.estimate);
     g_autofree char *name = ub_format_loop_name(loop, MAX(room, NARROWEST_LOOP));

@@ -86,7 +86,8 @@ static void append_loop(GString *out, const UbLoopResult *loop) {
     append_text(out, ub_verdict_names[loop->verdict]);
     append_text(out, loop->borderline ? "true" : "false");
     append_text(out, ub_method_names[loop->method]);
-    append_text(out, loop->reason);
+    g_autofree char *reason = ub_entry_reason(loop);
+    append_text(out, reason);
     append_diagnosis(out, loop->diagnosis);
 }
 
@@ -101,7 +102,7 @@ static void append_rows(GString *out, const char *first_cells, const UbResult *r
         else
             append_texts(out, (const char *const[LOOP_COLUMNS]){0}, LOOP_COLUMNS);
         append_number(out, result ? result->programs[UB_ORIGINAL].cpu_seconds : NAN);
-        append_number(out, result ? result->headroom : NAN);
+        append_number(out, result ? result->headroom.estimate : NAN);
         end_row(out);
     }
 }

@@ -17,11 +17,17 @@ void ub_loop_result_free(UbLoopResult *loop) {
     g_strfreev(loop->code.source);
     g_strfreev(loop->code.original);
     g_strfreev(loop->code.patched);
-    g_free(loop->refusal);
-    g_free(loop->reason);
-    g_array_unref(loop->blocks);
+    g_free(loop->reason_detail);
+    g_ptr_array_unref(loop->members);
     g_clear_pointer(&loop->rank_parts, g_array_unref);
     g_free(loop);
+}
+
+static void free_member(void *record) {
+    UbMember *member = record;
+    g_free(member->function);
+    g_free(member->file);
+    g_free(member);
 }
 
 static void free_wait(void *record) {
@@ -51,7 +57,8 @@ UbResult *ub_result_new(void) {
     result->loops = g_ptr_array_new_with_free_func((GDestroyNotify)ub_loop_result_free);
     result->waits = g_ptr_array_new_with_free_func(free_wait);
     result->ranks = g_ptr_array_new_with_free_func(free_rank);
-    result->headroom = result->imbalance = result->page_faults = result->data_bytes = NAN;
+    result->headroom = (UbInterval){NAN, NAN, NAN};
+    result->overhead_seconds = result->imbalance = result->page_faults = result->data_bytes = NAN;
     return result;
 }
 
@@ -73,7 +80,10 @@ void ub_result_free(UbResult *result) {
 UbLoopResult *ub_result_add_loop(UbResult *result) {
     UbLoopResult *loop = g_new(UbLoopResult, 1);
     *loop = (UbLoopResult){
-        .blocks = g_array_new(false, true, sizeof(UbTimeBlock)),
+        .members = g_ptr_array_new_with_free_func(free_member),
+        .measured = {NAN, NAN, NAN},
+        .kernel_seconds = NAN,
+        .page_faults = NAN,
         .seconds = NAN,
         .trip_count = NAN,
         .iteration_seconds = NAN,
@@ -90,6 +100,30 @@ UbLoopResult *ub_result_add_loop(UbResult *result) {
     };
     g_ptr_array_add(result->loops, loop);
     return loop;
+}
+
+void ub_set_reason(UbLoopResult *entry, UbReason reason, const char *detail) {
+    char *copy = g_strdup(detail);
+    g_free(entry->reason_detail);
+    entry->reason = reason;
+    entry->reason_detail = copy;
+}
+
+void ub_set_reason_sentence(UbLoopResult *entry, const char *sentence) {
+    const char *detail = NULL;
+    UbReason reason = sentence ? ub_parse_reason(sentence, &detail) : UB_REASON_NONE;
+    ub_set_reason(entry, reason, detail);
+}
+
+char *ub_entry_reason(const UbLoopResult *entry) {
+    return ub_reason_sentence(entry->reason, entry->reason_detail);
+}
+
+UbMember *ub_add_member(UbLoopResult *entry) {
+    UbMember *member = g_new(UbMember, 1);
+    *member = (UbMember){.seconds = NAN, .time_share = NAN};
+    g_ptr_array_add(entry->members, member);
+    return member;
 }
 
 UbRankResult *ub_result_add_rank(UbResult *result) {
@@ -150,15 +184,4 @@ void ub_result_warn(UbResult *result, const char *format, ...) {
     va_end(arguments);
     if (!g_ptr_array_find_with_equal_func(result->warnings, warning, g_str_equal, NULL))
         g_ptr_array_add(result->warnings, g_steal_pointer(&warning));
-}
-
-UbSampledTime ub_loop_total(const UbLoopResult *loop, UbTimeKind kind) {
-    UbSampledTime total = {0};
-    for (guint i = 0; i < loop->blocks->len; i++) {
-        UbSampledTime time = g_array_index(loop->blocks, UbTimeBlock, i).times[kind];
-        total.seconds += time.seconds;
-        total.variance += time.variance;
-        total.samples += time.samples;
-    }
-    return total;
 }

@@ -3,7 +3,7 @@
 #include "runner/result/names.h"
 
 const UbField ub_result_fields[] = {
-    UB_FIELD("headroom", AMOUNT, UbResult, headroom),
+    UB_FIELD("headroom", AMOUNT, UbResult, headroom.estimate),
     UB_FIELD("host", TEXT, UbResult, host),
     UB_FIELD("no_counters_reason", TEXT, UbResult, no_counters_reason),
     UB_FIELD("runs", COUNT, UbResult, runs),
@@ -59,7 +59,6 @@ const UbField ub_loop_fields[] = {
     UB_FIELD("variant", TEXT, UbLoopResult, variant),
     UB_FIELD("partial", FLAG, UbLoopResult, partial),
     UB_FIELD("stays_in_l1", FLAG, UbLoopResult, stays_in_l1),
-    UB_FIELD("reason", TEXT, UbLoopResult, reason),
     UB_FIELD("samples", COUNT, UbLoopResult, samples),
     UB_FIELD("measured_with", TEXT, UbLoopResult, measured_with),
     UB_FIELD("callee", TEXT, UbLoopResult, callee),

@@ -48,6 +48,8 @@ static void add_diagnosis(json_t *entry, const UbLoopResult *loop, const UbMachi
 
 static json_t *loop_to_json(const UbLoopResult *loop, const UbMachine *machine) {
     json_t *entry = ub_fields_to_json(ub_loop_fields, loop);
+    g_autofree char *reason = ub_entry_reason(loop);
+    ub_set_text(entry, "reason", reason);
     ub_set_number(entry, "bound_iteration_seconds",
                   loop->iteration_seconds / loop->headroom.estimate);
     add_diagnosis(entry, loop, machine);

@@ -111,15 +111,23 @@ static void derive_missing(UbLoopResult *loop) {
     if (is_judged && isnan(loop->gain_seconds))
         loop->gain_seconds = fmax(loop->seconds - loop->bound_seconds, 0);
     if (is_judged)
-        g_clear_pointer(&loop->reason, g_free);
+        ub_set_reason(loop, UB_REASON_NONE, NULL);
     else if (!loop->reason)
-        loop->reason = g_strdup("was not measured");
+        ub_set_reason(loop, UB_REASON_NOT_MEASURED, NULL);
+}
+
+static bool read_reason(const json_t *item, UbLoopResult *loop, GError **error) {
+    const json_t *sentence = json_object_get(item, "reason");
+    if (sentence && !json_is_null(sentence) && !json_is_string(sentence))
+        return ub_fail(error, UB_ERROR_INPUT, "'reason' is not a string");
+    ub_set_reason_sentence(loop, json_string_value(sentence));
+    return true;
 }
 
 static bool read_loop(const json_t *item, void *result, GError **error) {
     UbLoopResult *loop = ub_result_add_loop(result);
     if (!ub_fields_from_json(ub_loop_fields, item, loop, error) ||
-        !require(loop->function, "function", error) ||
+        !read_reason(item, loop, error) || !require(loop->function, "function", error) ||
         !require(!isnan(loop->time_share), "time_share", error) ||
         !require(!isnan(loop->seconds), "seconds", error) ||
         !require(loop->verdict == UB_VERDICT_UNKNOWN || loop->headroom.estimate > 0, "headroom",

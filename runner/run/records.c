@@ -231,7 +231,7 @@ void ub_list_records(UbRecords *records, int runs, UbResult *result) {
         if (record->unit)
             ub_unit_describe(record->unit, record->seconds - record->access_seconds, runs, entry);
         else
-            entry->refusal = g_strdup(why_unmeasured(record));
+            ub_set_reason_sentence(entry, why_unmeasured(record));
         describe_workers(record, runs, result, entry);
         describe_access(record, runs, entry);
         if (entry->seconds >= share_for_code * result->programs[UB_ORIGINAL].cpu_seconds)

@@ -216,16 +216,20 @@ void ub_unit_describe(const UbUnit *unit, double seconds, int runs, UbLoopResult
         result->method = UB_METHOD_STATIC;
         return;
     }
-    double iterations = ub_series_list_blocks(&unit->series, result->blocks);
-    double measured = ub_loop_total(result, UB_TIME_ORIGINAL).seconds;
-    result->refusal = explain_poor_coverage(unit, measured, seconds);
-    if (result->refusal)
+    g_autoptr(GArray) blocks = g_array_new(false, true, sizeof(UbTimeBlock));
+    double iterations = ub_series_list_blocks(&unit->series, blocks);
+    double measured = ub_blocks_total(blocks, UB_TIME_ORIGINAL).seconds;
+    g_autofree char *refusal = explain_poor_coverage(unit, measured, seconds);
+    ub_set_reason_sentence(result, refusal);
+    result->samples = ub_blocks_total(blocks, UB_TIME_ORIGINAL).samples;
+    if (refusal)
         return;
     result->method = unit->twin_timings >= unit->scout_timings ? UB_METHOD_TWIN : UB_METHOD_SCOUT;
     result->is_disturbed = unit->signal_seconds > tolerable_signal_share * seconds;
     result->stays_in_l1 = unit->residence && ub_stays_in_l1(unit->residence);
     result->partial = 2 * unit->partial_timings > unit->twin_timings + unit->scout_timings;
     result->variant = result->method == UB_METHOD_TWIN ? g_strdup(ub_variants[0].name) : NULL;
+    ub_measure_by_blocks(result, blocks, UB_BLOCKS_OF_STRETCHES);
     if (unit->string_stopper)
         describe_string(unit, measured / iterations, result);
     else
@@ -235,6 +239,6 @@ void ub_unit_describe(const UbUnit *unit, double seconds, int runs, UbLoopResult
         result->diagnosis = ub_inquiry_diagnosis(unit->inquiry, unit->census, result,
                                                  iterations * seconds / measured / runs);
     if (result->method == UB_METHOD_TWIN)
-        result->other_headroom = measured / ub_loop_total(result, UB_TIME_BOUND).seconds *
+        result->other_headroom = measured / ub_blocks_total(blocks, UB_TIME_BOUND).seconds *
                                  ub_arbiter_disagreement(&unit->arbiter);
 }

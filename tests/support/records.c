@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "runner/account/blocks.h"
+
 enum { SAMPLES_PER_SECOND = 1000, BLOCKS = 3 };
 
 UbResult *ub_test_result(double cpu_seconds) {
@@ -24,24 +26,31 @@ UbLoopResult *ub_test_add_refused_loop(UbResult *result, const char *function, d
     loop->file = g_strdup("/home/user/solver.c");
     loop->line = 10 * (int)result->loops->len;
     loop->seconds = seconds;
-    loop->refusal = g_strdup(refusal);
-    UB_TEST_SET_TIMES(loop, UB_TIME_ORIGINAL, seconds, seconds, seconds);
+    loop->samples = BLOCKS * (int)lround(seconds * SAMPLES_PER_SECOND);
+    ub_set_reason_sentence(loop, refusal);
     return loop;
+}
+
+static UbSampledTime sampled(double seconds) {
+    return (UbSampledTime){.seconds = seconds,
+                           .samples = (int)lround(seconds * SAMPLES_PER_SECOND)};
+}
+
+void ub_test_remeasure(UbLoopResult *loop, double headroom, double scatter) {
+    g_autoptr(GArray) blocks = g_array_new(false, true, sizeof(UbTimeBlock));
+    for (int i = 0; i < BLOCKS; i++) {
+        UbTimeBlock block = {{[UB_TIME_ORIGINAL] = sampled(loop->seconds * (1 + (i - 1) * scatter)),
+                              [UB_TIME_BOUND] = sampled(loop->seconds / headroom)}};
+        g_array_append_val(blocks, block);
+    }
+    ub_measure_by_blocks(loop, blocks, UB_BLOCKS_OF_RUNS);
 }
 
 UbLoopResult *ub_test_add_loop(UbResult *result, const char *function, double seconds,
                                double headroom) {
     UbLoopResult *loop = ub_test_add_refused_loop(result, function, seconds, NULL);
-    double bound = seconds / headroom;
     loop->method = UB_METHOD_TWIN;
     loop->variant = g_strdup("l1");
-    UB_TEST_SET_TIMES(loop, UB_TIME_BOUND, bound, bound, bound);
+    ub_test_remeasure(loop, headroom, 0);
     return loop;
-}
-
-void ub_test_set_times(UbLoopResult *loop, UbTimeKind kind, const double *seconds, guint count) {
-    g_array_set_size(loop->blocks, count);
-    for (guint i = 0; i < count; i++)
-        g_array_index(loop->blocks, UbTimeBlock, i).times[kind] = (UbSampledTime){
-            .seconds = seconds[i], .samples = (int)lround(seconds[i] * SAMPLES_PER_SECOND)};
 }

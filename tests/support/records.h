@@ -15,11 +15,7 @@ UbLoopResult *ub_test_add_loop(UbResult *result, const char *function, double se
 UbLoopResult *ub_test_add_refused_loop(UbResult *result, const char *function, double seconds,
                                        const char *refusal);
 
-/* Sets one kind of time in every block, from `count` values, with a sample for each millisecond. */
-void ub_test_set_times(UbLoopResult *loop, UbTimeKind kind, const double *seconds, guint count);
-
-#define UB_TEST_SET_TIMES(loop, kind, ...)                                                         \
-    ub_test_set_times(loop, kind, (const double[]){__VA_ARGS__},                                   \
-                      sizeof((const double[]){__VA_ARGS__}) / sizeof(double))
+/* Measures the loop anew, in three runs whose times differ by that share from one to the next. */
+void ub_test_remeasure(UbLoopResult *loop, double headroom, double scatter);
 
 #endif

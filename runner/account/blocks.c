@@ -1,8 +1,10 @@
 /* Errors are relative, so intervals are symmetric on a logarithmic scale. */
-#include "runner/judge/headroom.h"
+#include "runner/account/blocks.h"
 
 #include <gsl/gsl_cdf.h>
 #include <math.h>
+
+#include "runner/result/names.h"
 
 static const double upper_quantile = 0.975;
 
@@ -19,8 +21,17 @@ static const double freedom_per_difference = 2.0 / 3;
 static const double phase_step = 3;
 enum { FEWEST_DIFFERENCES_BESIDE_STEP = 2 };
 
-bool ub_has_stretches(const UbLoopResult *loop) {
-    return !isnan(loop->iteration_seconds);
+enum { FEWEST_LOOP_SAMPLES = 20, FEWEST_BOUND_SAMPLES = 5, FEWEST_BOUND_TIMINGS = 3 };
+
+UbSampledTime ub_blocks_total(const GArray *blocks, UbTimeKind kind) {
+    UbSampledTime total = {0};
+    for (guint i = 0; i < blocks->len; i++) {
+        UbSampledTime time = g_array_index(blocks, UbTimeBlock, i).times[kind];
+        total.seconds += time.seconds;
+        total.variance += time.variance;
+        total.samples += time.samples;
+    }
+    return total;
 }
 
 static double relative_deviation(UbSampledTime time) {
@@ -35,17 +46,17 @@ static double sampling_error(UbSampledTime numerator, UbSampledTime denominator)
 }
 
 /* From how far each block departs from the common ratio. */
-static double scatter_error(const UbLoopResult *loop, UbTimeKind numerator, UbTimeKind denominator,
+static double scatter_error(const GArray *blocks, UbTimeKind numerator, UbTimeKind denominator,
                             double ratio) {
-    double count = loop->blocks->len, squares = 0;
+    double count = blocks->len, squares = 0;
     if (count < 2)
         return assumed_drift;
-    for (guint i = 0; i < loop->blocks->len; i++) {
-        const UbSampledTime *times = g_array_index(loop->blocks, UbTimeBlock, i).times;
+    for (guint i = 0; i < blocks->len; i++) {
+        const UbSampledTime *times = g_array_index(blocks, UbTimeBlock, i).times;
         squares += pow(times[numerator].seconds - ratio * times[denominator].seconds, 2);
     }
     return gsl_cdf_tdist_Pinv(upper_quantile, count - 1) * sqrt(squares * count / (count - 1)) /
-           ub_loop_total(loop, numerator).seconds;
+           ub_blocks_total(blocks, numerator).seconds;
 }
 
 /* How far two neighbours depart from their common ratio, as a part of the total time on the side
@@ -93,13 +104,13 @@ static Scatter scatter_within_phases(const double *differences, int count) {
 }
 
 /* Stretches differ by design where the program has phases, so only neighbours are compared. */
-static double neighbour_error(const UbLoopResult *loop, double original_total, double bound_total) {
-    int count = (int)loop->blocks->len;
+static double neighbour_error(const GArray *blocks, double original_total, double bound_total) {
+    int count = (int)blocks->len;
     if (count < 2)
         return assumed_drift;
     g_autofree double *differences = g_new0(double, count - 1);
     for (int i = 0; i < count - 1; i++)
-        differences[i] = neighbour_difference(&g_array_index(loop->blocks, UbTimeBlock, i),
+        differences[i] = neighbour_difference(&g_array_index(blocks, UbTimeBlock, i),
                                               original_total, bound_total);
     Scatter scatter = scatter_within_phases(differences, count - 1);
     double seen = 2 * scatter.squares / scatter.count * count;
@@ -110,34 +121,55 @@ static double neighbour_error(const UbLoopResult *loop, double original_total, d
            sqrt((seen * seen_freedom + assumed * assumed_freedom) / freedom);
 }
 
-UbInterval ub_estimate_ratio(const UbLoopResult *loop, UbTimeKind numerator,
-                             UbTimeKind denominator) {
-    UbSampledTime above = ub_loop_total(loop, numerator), below = ub_loop_total(loop, denominator);
+static UbInterval estimate_ratio(const GArray *blocks, UbBlockKind kind, UbTimeKind numerator,
+                                 UbTimeKind denominator) {
+    UbSampledTime above = ub_blocks_total(blocks, numerator),
+                  below = ub_blocks_total(blocks, denominator);
     double ratio = above.seconds / below.seconds;
-    double scatter = ub_has_stretches(loop) ? neighbour_error(loop, above.seconds, below.seconds)
-                                            : scatter_error(loop, numerator, denominator, ratio);
+    double scatter = kind == UB_BLOCKS_OF_STRETCHES
+                         ? neighbour_error(blocks, above.seconds, below.seconds)
+                         : scatter_error(blocks, numerator, denominator, ratio);
     /* The scatter includes the sampling error, but a few blocks can agree by chance. */
     double error = fmax(sampling_error(above, below), scatter);
     return (UbInterval){.estimate = ratio, .low = ratio / exp(error), .high = ratio * exp(error)};
 }
 
 /* One block cannot tell a disturbance from drift. */
-static bool is_disturbed_by_twin(const UbLoopResult *loop) {
-    UbInterval slowdown = ub_estimate_ratio(loop, UB_TIME_BESIDE, UB_TIME_ORIGINAL);
-    return loop->blocks->len > 1 && (slowdown.low > 1 || slowdown.high < 1);
+static bool is_disturbed_by_twin(const GArray *blocks, UbBlockKind kind) {
+    UbInterval slowdown = estimate_ratio(blocks, kind, UB_TIME_BESIDE, UB_TIME_ORIGINAL);
+    return blocks->len > 1 && (slowdown.low > 1 || slowdown.high < 1);
 }
 
 /* Where the loop ran right after its twin, drift in the machine's speed cancels in their ratio. But
  * the twin may have changed the loop's time, as by loading the data that stayed in it. So that
  * ratio is used only while the undisturbed loop does not contradict it, and its interval is widened
  * to hold the undisturbed estimate. */
-UbInterval ub_estimate_headroom(const UbLoopResult *loop) {
-    UbInterval undisturbed = ub_estimate_ratio(loop, UB_TIME_ORIGINAL, UB_TIME_BOUND);
-    if (loop->partial || ub_loop_total(loop, UB_TIME_BESIDE).seconds <= 0 ||
-        is_disturbed_by_twin(loop))
+static UbInterval estimate_headroom(const GArray *blocks, UbBlockKind kind, bool is_partial) {
+    UbInterval undisturbed = estimate_ratio(blocks, kind, UB_TIME_ORIGINAL, UB_TIME_BOUND);
+    if (is_partial || ub_blocks_total(blocks, UB_TIME_BESIDE).seconds <= 0 ||
+        is_disturbed_by_twin(blocks, kind))
         return undisturbed;
-    UbInterval headroom = ub_estimate_ratio(loop, UB_TIME_BESIDE, UB_TIME_BOUND);
+    UbInterval headroom = estimate_ratio(blocks, kind, UB_TIME_BESIDE, UB_TIME_BOUND);
     headroom.low = fmin(headroom.low, undisturbed.estimate);
     headroom.high = fmax(headroom.high, undisturbed.estimate);
     return headroom;
+}
+
+void ub_measure_by_blocks(UbLoopResult *entry, const GArray *blocks, UbBlockKind kind) {
+    UbSampledTime original = ub_blocks_total(blocks, UB_TIME_ORIGINAL);
+    UbSampledTime bound = ub_blocks_total(blocks, UB_TIME_BOUND);
+    entry->samples = original.samples;
+    if (entry->method != UB_METHOD_TWIN && entry->method != UB_METHOD_SCOUT)
+        return;
+    int fewest = kind == UB_BLOCKS_OF_STRETCHES ? FEWEST_BOUND_TIMINGS : FEWEST_BOUND_SAMPLES;
+    if (original.samples >= FEWEST_LOOP_SAMPLES && bound.samples >= fewest &&
+        original.seconds > 0 && bound.seconds > 0) {
+        entry->measured = estimate_headroom(blocks, kind, entry->partial);
+        ub_set_reason(entry, UB_REASON_NONE, NULL);
+        return;
+    }
+    g_autofree char *counts = g_strdup_printf("%d in the loop, %d in its %s", original.samples,
+                                              bound.samples, ub_method_names[entry->method]);
+    entry->measured = (UbInterval){NAN, NAN, NAN};
+    ub_set_reason(entry, UB_REASON_TOO_FEW_SAMPLES, counts);
 }
