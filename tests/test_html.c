@@ -62,15 +62,14 @@ static void test_answer(void) {
     ub_test_add_loop(result, "smooth", 1.5, 3);
     ub_judge(result);
     g_autofree char *sure = ub_result_to_html(result);
-    ub_assert_contains(sure, "can win at most <strong>2.00×</strong></h1>");
+    ub_assert_contains(sure, "can win <strong>2.00× to 4.00×</strong></h1>");
     ub_assert_contains(sure, "memory-bound <b>75%</b>");
     ub_assert_contains(sure, "outside loops <b>25%</b>");
 
     ub_test_add_refused_loop(result, "read", 0.2, "makes system calls");
     ub_judge(result);
     g_autofree char *unsure = ub_result_to_html(result);
-    ub_assert_contains(unsure, "can win up to <strong>2.00×</strong> in what was measured");
-    ub_assert_contains(unsure, "10% of the time has no bound");
+    ub_assert_contains(unsure, "About 3.00× if the 25% of the time that is not fully judged");
     ub_assert_contains(unsure, "makes system calls");
 }
 

@@ -78,9 +78,10 @@ static void test_run_details(void) {
     loop->measured_with = g_strdup("gather:2");
     ub_test_add_refused_loop(result, "spin", 1, NULL)->is_waiting = true;
     g_autofree char *text = judge_and_show(result);
-    ub_assert_contains(text, "4.00 s CPU, 1 thread, exit 3\nLocality work can win at most 2.0x.\n"
-                             "Time: judged 50% | kernel 25% | waiting 25%\n"
-                             "Kernel: 1.00 s in system calls and 250000 page faults");
+    ub_assert_contains(
+        text, "4.00 s CPU, 1 thread, exit 3\nLocality work can win about 2.00x (2.00x to 2.00x).\n"
+              "Time: judged 50% | kernel 25% | waiting 25%\n"
+              "Kernel: 1.00 s in system calls and 250000 page faults");
     ub_assert_contains(text, "scout: 3.00 ns/iteration, bound 0.75; trip count 12.5; 256-bit "
                              "vectors; 5.25 GB/s\n");
     ub_assert_contains(text, "measured with the loop around it, gather:2");

@@ -44,6 +44,54 @@ static void test_stored_files(void) {
     g_assert_cmpint(count, >, 0);
 }
 
+static void assert_has_nothing_new(const char *path) {
+    json_auto_t *json = ub_read_json(path, NULL);
+    json_t *members = NULL;
+    g_assert_cmpint(json_unpack(json, "{s:n, s:n, s:n, s:[{s:n, s:n, s:n, s:o}]}", "headroom_low",
+                                "headroom_high", "overhead_seconds", "loops", "kind",
+                                "kernel_seconds", "page_faults", "members", &members),
+                    ==, 0);
+    g_assert_cmpuint(json_array_size(members), ==, 0);
+}
+
+static void test_stored_without_interval(void) {
+    g_autoptr(GDir) stored = g_dir_open(ub_test_fixture("results"), 0, NULL);
+    for (const char *name; (name = g_dir_read_name(stored));) {
+        g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+        g_autofree char *path = g_build_filename(ub_test_fixture("results"), name, NULL);
+        ub_assert_lacks(REPORT(folder, path, "--json", "one.json")->out, "win at most");
+        assert_has_nothing_new(ub_test_path(folder, "one.json"));
+        g_assert_cmpint(REPORT(folder, path, "one.json", "--json", "two.json")->status, ==, 0);
+        assert_has_nothing_new(ub_test_path(folder, "two.json"));
+
+        g_autoptr(UbResult) old = ub_read_result(path, NULL);
+        g_autoptr(UbResult) merged = ub_read_result(ub_test_path(folder, "two.json"), NULL);
+        g_assert_cmpfloat_with_epsilon(fmax(merged->headroom.estimate, 0),
+                                       fmax(old->headroom.estimate, 0), 1e-6);
+        ub_assert_contains(
+            UB_RUN_OK(folder, ub_test_ubound(), "diff", path, "two.json", "--fail-over", "1")->out,
+            "The program is 1.00x");
+    }
+}
+
+/* Release 0.1.0 wrote the fixture's `out`, which must never be written anew. */
+static void test_stored_sweep(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    UB_RUN_OK(folder, "cp", "-rT", ub_test_fixture("sweep-0.1.0"), ".");
+    g_auto(GStrv) old_rows = g_strsplit(ub_test_read(folder, "out/results.csv"), "\n", -1);
+    ub_assert_contains(REPORT(folder, "out")->out, "4 runs, 4 ok");
+    const UbTestRun *fit = UB_RUN_OK(folder, ub_test_ubound(), "fit", "out", "--formula", "c0*n");
+    ub_assert_contains(fit->out, "sum.c:8");
+
+    UB_RUN_OK(folder, "rm", "out/results.csv");
+    UB_RUN_OK(folder, ub_test_ubound(), "sweep", "suite.ini", "-o", "out", "--strict");
+    g_assert_false(ub_test_exists(folder, "out/builds/sum-930e1b400b89"));
+    UB_RUN_OK(folder, "diff", "-r", "out/runs", ub_test_fixture("sweep-0.1.0/out/runs"));
+    const char *csv = ub_test_read(folder, "out/results.csv");
+    for (char **row = old_rows; *row; row++)
+        ub_assert_contains(csv, *row);
+}
+
 static void test_same_report(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     UB_RUN_OK(folder, "gcc", "-O2", "-g", ub_test_fixture("../../bench/demo/main.c"),
@@ -85,6 +133,7 @@ static void test_bad_files(void) {
         {"{\"format\": 2}", "needs a newer ubound"},
         {SMALL_RESULT(", \"seconds\": -1"), "loops[0]: 'seconds' is not a number from 0"},
         {SMALL_RESULT(", \"headroom\": null"), "loops[0]: has no 'headroom'"},
+        {SMALL_RESULT(", \"members\": [{}]"), "members[0]: has no 'time_share'"},
         {SMALL_RESULT(", \"verdict\": \"fast\""), "'verdict' is not a word"},
         {SMALL_RESULT(", \"arrays\": [{\"name\": 3}]"), "arrays[0]: 'name' is not a string"},
         {SMALL_RESULT(", \"code\": {\"original\": [], \"patched\": [\"\"]}"), "differ in length"},
@@ -124,7 +173,8 @@ static void test_merge(void) {
     g_assert_cmpfloat_with_epsilon(hot->headroom.estimate, 2, 1e-9);
     g_assert_cmpint(hot->verdict, ==, UB_VERDICT_MEMORY);
     g_assert_cmpint(cold->reason, ==, UB_REASON_SYSTEM_CALLS);
-    g_assert_cmpfloat_with_epsilon(result->headroom.estimate, 5.0 / 3, 1e-9);
+    g_assert_cmpfloat_with_epsilon(result->headroom.estimate, 2, 1e-9);
+    g_assert_cmpfloat_with_epsilon(result->headroom.low, 5.0 / 3, 1e-6);
 }
 
 static void test_csv(void) {
@@ -151,6 +201,8 @@ static void test_csv(void) {
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/saved/stored-files", test_stored_files);
+    g_test_add_func("/saved/stored-without-interval", test_stored_without_interval);
+    g_test_add_func("/saved/stored-sweep", test_stored_sweep);
     g_test_add_func("/saved/same-report", test_same_report);
     g_test_add_func("/saved/written-elsewhere", test_written_elsewhere);
     g_test_add_func("/saved/bad-files", test_bad_files);

@@ -103,7 +103,7 @@ static void test_account(void) {
     assert_near(result->time.unknown, 0.1);
     assert_near(result->time.kernel, 0.1);
     assert_near(result->time.outside_loops, 0.05);
-    assert_near(result->headroom.estimate, 10.0 / 6);
+    assert_near(result->headroom.low, 10.0 / 6);
     const UbLoopResult *hottest = result->loops->pdata[0], *coldest = result->loops->pdata[3];
     g_assert_cmpstr(hottest->function, ==, "stream");
     assert_near(hottest->gain_seconds, 4);

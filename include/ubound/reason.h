@@ -38,7 +38,7 @@ typedef enum {
     UB_REASON_TWIN_MISMATCH,       /* the detail says why no loop fits the twin */
     UB_REASON_VARIANT_IS_NO_BOUND, /* the detail names it, and gives its time */
 
-    /* From the verdict rules. */
+    /* From the verdict rules. ub_judge replaces these, and knows them by the first and the last. */
     UB_REASON_NOT_MEASURED,
     UB_REASON_SIGNALS,
     UB_REASON_TOO_NOISY,

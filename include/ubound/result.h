@@ -86,6 +86,7 @@ typedef struct {
 
     /* From ub_judge. Time without a verdict counts as computing. */
     double stall_share, computing_share;
+    double judged_share; /* in entries with a verdict: the stalls, and a part of the computing */
 } UbRankResult;
 
 /* What one rank spent in a loop, without shared-access calls. */
@@ -225,6 +226,12 @@ char *ub_entry_reason(const UbLoopResult *entry);
 
 /* Adds one about which nothing is known yet. The entry owns it. */
 UbMember *ub_add_member(UbLoopResult *entry);
+
+/* For one that has been taken out of its entry. */
+void ub_member_free(UbMember *member);
+
+/* A sum that starts as NAN stays so until one of its parts is known. */
+void ub_add_if_known(double *sum, double part);
 
 /* Adds a warning, unless the result has the same one already. */
 void ub_result_warn(UbResult *result, const char *format, ...) G_GNUC_PRINTF(2, 3);

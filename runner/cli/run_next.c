@@ -11,7 +11,9 @@ static const UbLoopResult *find_most_to_gain(const UbResult *result) {
     const UbLoopResult *best = NULL;
     for (guint i = 0; i < result->loops->len; i++) {
         const UbLoopResult *loop = result->loops->pdata[i];
-        if (loop->verdict != UB_VERDICT_UNKNOWN && (!best || worth(loop) > worth(best)))
+        bool is_selectable = loop->kind != UB_ENTRY_POOL;
+        if (is_selectable && loop->verdict != UB_VERDICT_UNKNOWN &&
+            (!best || worth(loop) > worth(best)))
             best = loop;
     }
     return best;
@@ -38,7 +40,12 @@ static void append_word(GString *command, const char *word) {
     g_string_append_printf(command, " %s", quoted);
 }
 
-static void append_loop(GString *command, const UbLoopResult *loop) {
+static void append_selection(GString *command, const UbLoopResult *loop) {
+    if (loop->kind == UB_ENTRY_FUNCTION) {
+        append_word(command, "--function");
+        append_word(command, loop->function);
+        return;
+    }
     g_autofree char *file = loop->file && loop->line > 0 ? g_path_get_basename(loop->file) : NULL;
     g_autofree char *name = file ? g_strdup_printf("%s:%d", file, loop->line) : g_strdup(loop->id);
     append_word(command, "--loop");
@@ -64,7 +71,7 @@ char *ub_suggest_next_run(const UbResult *result, const UbRunOptions *options) {
     if (!loop)
         return NULL;
     GString *command = g_string_new("ubound run --why");
-    append_loop(command, loop);
+    append_selection(command, loop);
     append_options(command, options);
     for (char **source = options->sources; source && *source; source++)
         append_word(command, *source);

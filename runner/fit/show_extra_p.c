@@ -19,9 +19,9 @@ static char *call_path(const UbLoopFit *loop) {
     if (*loop->setting)
         g_string_append_printf(path, "->%s", loop->setting);
     g_string_append_printf(path, "->%s", ub_track_name(track));
-    if (!track->is_pooled && track->loop->line)
+    if (!track->is_whole_function && track->loop->line)
         g_string_append_printf(path, "->line %d", track->loop->line);
-    else if (!track->is_pooled && track->loop->id)
+    else if (!track->is_whole_function && track->loop->id)
         g_string_append_printf(path, "->%s", track->loop->id);
     return g_string_free(path, false);
 }

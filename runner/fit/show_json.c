@@ -88,6 +88,7 @@ static json_t *predictions_to_json(const GPtrArray *predictions, UbMeasure serie
 
 static void set_identity(json_t *entry, const UbSweep *sweep, const UbTrack *track) {
     ub_set_text(entry, "benchmark", track->run->benchmark);
+    ub_set_text(entry, "kind", ub_kind_names[track->loop->kind]);
     ub_set_text(entry, "function", track->loop->function);
     ub_set_text(entry, "source_function", track->loop->source_function);
     ub_set_text(entry, "file", track->loop->file);

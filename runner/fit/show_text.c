@@ -21,7 +21,7 @@ static void append_title(GString *out, const UbLoopFit *loop) {
     g_autoptr(GString) title = g_string_new(track->run->benchmark);
     if (*loop->setting)
         g_string_append_printf(title, " (%s)", loop->setting);
-    g_string_append_printf(title, ": %s%s", track->is_pooled ? "the loops of " : "",
+    g_string_append_printf(title, ": %s%s", track->is_whole_function ? "the loops of " : "",
                            ub_track_name(track));
     if (track->loop->file && track->loop->line) {
         g_autofree char *file = g_path_get_basename(track->loop->file);

@@ -104,7 +104,8 @@ static GPtrArray *tally_functions(const GPtrArray *runs) {
         const UbResult *result = ((UbSweepRun *)runs->pdata[run])->result;
         for (guint i = 0; result && i < result->loops->len; i++) {
             const UbLoopResult *loop = result->loops->pdata[i];
-            if (loop->is_waiting || !(loop->seconds > 0))
+            /* A pool holds other pieces at each size, so no formula describes it. */
+            if (loop->is_waiting || loop->kind == UB_ENTRY_POOL || !(loop->seconds > 0))
                 continue;
             g_autofree char *name = function_key(loop), *line = line_key(loop);
             Tally *function = find_tally(functions, name, runs->len);
@@ -203,7 +204,7 @@ static void clear_point(void *point) {
 static UbTrack *make_track(const Tally *tally, const GPtrArray *runs, GArray *variables) {
     UbTrack *track = g_new(UbTrack, 1);
     *track = (UbTrack){runs->pdata[0], g_array_ref(variables), (int)runs->len,
-                       .is_pooled = tally->lines->len > 1,
+                       .is_whole_function = tally->lines->len > 1,
                        .points = g_array_new(false, false, sizeof(UbTrackPoint))};
     g_array_set_clear_func(track->points, clear_point);
     for (guint i = 0; i < runs->len; i++) {

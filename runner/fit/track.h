@@ -39,7 +39,7 @@ typedef struct {
     GArray *variables;        /* guint: the axes along which it runs */
     int runs, failed_runs;    /* in its group */
     const UbLoopResult *loop; /* where it took the most time */
-    bool is_pooled;           /* it is all the loops of a function */
+    bool is_whole_function;   /* it is all the loops of a function */
     const UbMachine *machine; /* may be NULL */
     GArray *points;           /* UbTrackPoint, for the runs in which it has some samples */
 } UbTrack;

@@ -5,6 +5,7 @@
 #include "runner/html/markup.h"
 #include "runner/judge/judge.h"
 #include "runner/report/loop_notes.h"
+#include "runner/report/loop_table.h"
 
 const UbColumn ub_loop_columns[] = {
     {"Loop", UB_COLUMN_TEXT},
@@ -22,7 +23,7 @@ GPtrArray *ub_hot_loops(const UbResult *result, double least_share) {
     GPtrArray *hot = g_ptr_array_new();
     for (guint i = 0; i < result->loops->len; i++) {
         UbLoopResult *loop = result->loops->pdata[i];
-        if (hot->len == 0 || loop->time_share >= least_share)
+        if (hot->len == 0 || ub_has_share(result, loop, least_share))
             g_ptr_array_add(hot, loop);
     }
     return hot;
@@ -40,7 +41,7 @@ void ub_append_loop_title(GString *out, const UbLoopResult *loop, const char *an
         return;
     g_autofree char *name = g_path_get_basename(path);
     g_string_append_c(out, ' ');
-    if (loop->file)
+    if (loop->file && loop->line > 0)
         ub_append_element(out, "span class='place'", "%s:%d", name, loop->line);
     else
         ub_append_element(out, "span class='place'", "%s", name);
@@ -105,6 +106,13 @@ void ub_append_loop_cells(GString *out, const UbLoopResult *loop, const char *an
     ub_append_seconds_cell(out, loop->bound_seconds);
     ub_append_seconds_cell(out, loop->gain_seconds);
     ub_append_share_cell(out, loop->time_share);
+}
+
+void ub_append_note_lines(GString *out, const char *notes) {
+    g_auto(GStrv) lines = g_strsplit(notes, "\n", -1);
+    for (char **line = lines; *line; line++)
+        if (*g_strchug(*line))
+            ub_append_element(out, "div", "%s", *line);
 }
 
 void ub_append_bar_legend(GString *out, const char *scale) {

@@ -29,4 +29,7 @@ void ub_append_loop_cells(GString *out, const UbLoopResult *loop, const char *an
 /* `scale` says in a few words how long a bar is. */
 void ub_append_bar_legend(GString *out, const char *scale);
 
+/* The terminal's notes on an entry, line for line. */
+void ub_append_note_lines(GString *out, const char *notes);
+
 #endif

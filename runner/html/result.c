@@ -28,16 +28,13 @@ static char *format_anchor(guint index) {
     return g_strdup_printf("loop-%u", index + 1);
 }
 
-/* The terminal's notes, line for line. */
 static void append_notes_row(GString *out, const UbLoopResult *loop) {
     g_autoptr(GString) notes = g_string_new(NULL);
     ub_append_loop_notes(notes, loop);
     if (notes->len == 0)
         return;
-    g_auto(GStrv) lines = g_strsplit(g_strchomp(notes->str), "\n", -1);
     g_string_append_printf(out, "</tr><tr class='notes'><td colspan='%d'>", UB_LOOP_COLUMN_COUNT);
-    for (char **line = lines; *line; line++)
-        ub_append_element(out, "div", "%s", g_strchug(*line));
+    ub_append_note_lines(out, notes->str);
     g_string_append(out, "</td>");
 }
 
@@ -118,6 +115,18 @@ static void append_roofline_section(GString *out, const UbResult *result, const 
     g_string_append(out, "</section>\n");
 }
 
+static void append_members(GString *out, const UbLoopResult *pool) {
+    if (pool->members->len == 0)
+        return;
+    g_string_append(out, "<h4>Largest members</h4>\n<dl class='terms'>\n");
+    for (guint i = 0; i < pool->members->len; i++) {
+        const UbMember *member = pool->members->pdata[i];
+        g_autofree char *name = ub_format_member(member);
+        ub_append_term(out, ub_seconds_figure(member->seconds).text, "%s", name);
+    }
+    g_string_append(out, "</dl>\n");
+}
+
 /* A browser opens the details around the target of a link, so the id is on what they hide. */
 static void append_details(GString *out, const UbResult *result, const UbLoopResult *loop,
                            guint index) {
@@ -130,9 +139,13 @@ static void append_details(GString *out, const UbResult *result, const UbLoopRes
     g_string_append_printf(out, "</summary>\n<div id='%s'>\n", anchor);
     ub_append_diagnosis(out, loop, result->machine);
     ub_append_parallel_details(out, loop);
-    ub_append_source(out, loop);
-    g_string_append(out, "<h4>Assembly</h4>\n");
-    ub_append_assembly(out, loop);
+    if (loop->kind == UB_ENTRY_POOL) {
+        append_members(out, loop);
+    } else {
+        ub_append_source(out, loop);
+        g_string_append(out, "<h4>Assembly</h4>\n");
+        ub_append_assembly(out, loop);
+    }
     g_string_append(out, "</div></details>\n");
 }
 

@@ -4,6 +4,7 @@
 
 #include "runner/html/loop.h"
 #include "runner/html/markup.h"
+#include "runner/report/loop_notes.h"
 
 enum { ROWS_A_PAGE = 50 };
 
@@ -64,20 +65,26 @@ static void begin_row(const Table *table, const UbSweepRun *run) {
         ub_append_element(table->out, "td class='value'", "%s", ub_text_or(run->host, ""));
 }
 
-/* The run's warnings go under its first row. `reason` may be NULL. */
-static void end_row(const Table *table, const UbSweepRun *run, bool is_first, const char *reason) {
+/* The run's warnings go under its first row. `loop` may be NULL. */
+static void end_row(const Table *table, const UbSweepRun *run, bool is_first,
+                    const UbLoopResult *loop) {
     GString *out = table->out;
+    g_autofree char *reason = loop ? ub_entry_reason(loop) : NULL;
+    g_autoptr(GString) notes = g_string_new(NULL);
+    if (loop)
+        ub_append_contents_notes(notes, loop);
     bool has_warnings = is_first && run->result && run->result->warnings->len > 0;
     g_string_append(out, "<td class='files'>");
     ub_append_file_link(out, run->log, "log");
     g_string_append_c(out, ' ');
     ub_append_file_link(out, run->file, "json");
     g_string_append(out, "</td>");
-    if (reason || has_warnings) {
+    if (reason || notes->len > 0 || has_warnings) {
         g_string_append_printf(
             out, "</tr><tr class='notes'><td colspan='%u'></td><td colspan='%d'>",
             1 + run->values->len + table->has_many_hosts, UB_LOOP_COLUMN_COUNT + 1);
         ub_append_text(out, ub_text_or(reason, ""));
+        ub_append_note_lines(out, notes->str);
         if (has_warnings)
             ub_append_warnings(out, run->result->warnings);
         g_string_append(out, "</td>");
@@ -104,11 +111,10 @@ static void append_run(const Table *table, const UbSweepRun *run) {
         append_loopless_row(table, run);
     for (guint i = 0; i < loops->len; i++) {
         const UbLoopResult *loop = loops->pdata[i];
-        g_autofree char *reason = ub_entry_reason(loop);
         begin_row(table, run);
         ub_append_loop_cells(table->out, loop, g_hash_table_lookup(table->anchors, loop),
                              ub_bar_seconds(loop));
-        end_row(table, run, i == 0, reason);
+        end_row(table, run, i == 0, loop);
     }
 }
 

@@ -26,21 +26,44 @@ static LoopShares sum_shares(const UbResult *result) {
     return shares;
 }
 
+static char *format_range(UbInterval headroom) {
+    return g_strconcat(ub_figure(headroom.low, "×").text,
+                       isfinite(headroom.high) ? " to " : " or more",
+                       isfinite(headroom.high) ? ub_figure(headroom.high, "×").text : "", NULL);
+}
+
 static void append_answer(GString *out, const UbResult *result) {
-    if (isnan(result->headroom.estimate)) {
+    UbInterval headroom = result->headroom;
+    if (isnan(headroom.estimate)) {
         g_string_append(out, "<h1>No loop could be judged</h1>\n");
         return;
     }
-    double unproven = ub_unproven_share(result);
-    bool may_hide_more = unproven >= UB_NOTABLE_UNPROVEN_SHARE;
-    g_string_append_printf(out, "<h1>Locality work can win %s <strong>%s</strong>%s</h1>\n",
-                           may_hide_more ? "up to" : "at most",
-                           ub_figure(result->headroom.estimate, "×").text,
-                           may_hide_more ? " in what was measured" : "");
-    if (may_hide_more)
-        ub_append_element(out, "p class='lead'",
-                          "%s of the time has no bound or a partial one, and may hide more.",
-                          ub_share_figure(unproven).text);
+    UbFigure estimate = ub_figure(headroom.estimate, "×");
+    g_autofree char *range = format_range(headroom);
+    g_string_append(out, "<h1>Locality work can win ");
+    if (isnan(headroom.low)) {
+        g_string_append_printf(out, "about <strong>%s</strong> in what was measured</h1>\n",
+                               estimate.text);
+        ub_append_element(out, "p class='lead'", "The rest may hide more.");
+    } else if (ub_is_much_unproven(result)) {
+        g_string_append_printf(out, "<strong>%s</strong></h1>\n", range);
+        ub_append_element(
+            out, "p class='lead'",
+            "About %s if the %s of the time that is not fully judged is like the rest.",
+            estimate.text, ub_share_figure(ub_unproven_share(result)).text);
+    } else {
+        g_string_append_printf(out, "about <strong>%s</strong> (%s)</h1>\n", estimate.text, range);
+    }
+}
+
+static void append_cost(GString *out, const UbResult *result) {
+    double share = result->overhead_seconds / result->programs[UB_ORIGINAL].wall_seconds;
+    UbFigure seconds = ub_seconds_figure(result->overhead_seconds);
+    if (isfinite(share))
+        ub_append_term(out, "Measuring cost", "%s, %s of the wall time", seconds.text,
+                       ub_share_figure(share).text);
+    else if (isfinite(result->overhead_seconds))
+        ub_append_term(out, "Measuring cost", "%s", seconds.text);
 }
 
 static void append_ending(GString *out, int status) {
@@ -71,6 +94,7 @@ static void append_facts(GString *out, const UbResult *result) {
         ub_append_term(out, "Data", "%s", ub_bytes_figure(result->data_bytes).text);
     if (isfinite(result->page_faults))
         ub_append_term(out, "Page faults", "%s", ub_count_figure(result->page_faults).text);
+    append_cost(out, result);
     if (result->has_ended)
         append_ending(out, result->wait_status);
     g_string_append(out, "</dl>\n");

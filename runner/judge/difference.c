@@ -9,10 +9,12 @@ static const double hot_share = 0.1;
 static const double mostly = 0.8, standard_errors = 2;
 
 static UbTimeSplit split_time(const GPtrArray *loops) {
-    UbTimeSplit split = {0};
+    UbTimeSplit split = {.kernel = NAN, .page_faults = NAN};
     for (guint i = 0; i < loops->len; i++) {
         const UbLoopResult *loop = loops->pdata[i];
         split.seconds += loop->seconds;
+        ub_add_if_known(&split.kernel, loop->kernel_seconds);
+        ub_add_if_known(&split.page_faults, loop->page_faults);
         split.access += loop->access_seconds;
         double local = loop->seconds - loop->access_seconds;
         double stalls = loop->access_seconds > 0 ? loop->stall_seconds : loop->gain_seconds;
@@ -59,6 +61,11 @@ static UbChange change_of_pair(const UbDifference *difference, const UbLoopPair 
     }
     change.growth_error = standard_errors * sqrt(variance);
     compare_versions(&change);
+    /* Pieces move into a pool and out of it by chance, so its time says nothing about an edit. */
+    if (ub_changed_loop(&change, UB_AFTER)->kind == UB_ENTRY_POOL) {
+        change.growth = change.won = NAN;
+        change.is_split = false;
+    }
     return change;
 }
 
@@ -84,6 +91,8 @@ static UbChange change_of_program(const UbDifference *difference) {
         double outside = fmax(result->programs[UB_ORIGINAL].cpu_seconds - split->seconds, 0);
         split->seconds += outside;
         split->other += outside;
+        split->kernel = result->kernel_seconds;
+        split->page_faults = result->page_faults;
         change.headrooms[version] = result->headroom.estimate;
     }
     compare_versions(&change);
@@ -127,6 +136,25 @@ const UbChange *ub_find_regression(const UbDifference *difference, double limit)
             return change;
     }
     return difference->whole.growth > limit ? &difference->whole : NULL;
+}
+
+static bool lists(const UbLoopResult *pool, const UbLoopResult *loop) {
+    for (guint i = 0; i < pool->members->len; i++) {
+        const char *name = ((const UbMember *)pool->members->pdata[i])->function;
+        if (name &&
+            (g_strcmp0(name, loop->function) == 0 || g_strcmp0(name, loop->source_function) == 0))
+            return true;
+    }
+    return false;
+}
+
+const UbLoopResult *ub_pool_that_holds(const UbDifference *difference, const UbChange *change) {
+    UbVersion without = change->pair->loops[UB_BEFORE]->len == 0 ? UB_BEFORE : UB_AFTER;
+    const GPtrArray *entries = difference->results[without]->loops;
+    for (guint i = 0; change->pair->by == UB_PAIRED_NOT && i < entries->len; i++)
+        if (lists(entries->pdata[i], ub_changed_loop(change, without)))
+            return entries->pdata[i];
+    return NULL;
 }
 
 const UbLoopResult *ub_changed_loop(const UbChange *change, UbVersion version) {

@@ -11,6 +11,7 @@ typedef struct {
     double memory;       /* what they take beyond that */
     double access;       /* in shared-access calls */
     double other;
+    double kernel, page_faults; /* beside the sum for an entry; NAN if unknown */
 } UbTimeSplit;
 
 typedef struct {
@@ -18,7 +19,7 @@ typedef struct {
     UbTimeSplit times[UB_VERSION_COUNT];
     double headrooms[UB_VERSION_COUNT]; /* NAN without a verdict */
     double share;                       /* of the time, in the version where that is larger */
-    double growth;                      /* of its time, as a share of the time before */
+    double growth;                      /* of its time, as a share of that before; NAN for a pool */
     double growth_error;                /* 95%, from sampling alone */
     double won;    /* of the time that misses cost before; NAN unless they mattered then */
     bool is_split; /* some of the time is explained in both versions */
@@ -38,6 +39,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbDifference, ub_difference_free)
 
 /* A hot loop, or else the whole program, whose time grew by more than that share; or NULL. */
 const UbChange *ub_find_regression(const UbDifference *difference, double limit);
+
+/* For a loop that only one version has: the other version's pool that lists it, or NULL. */
+const UbLoopResult *ub_pool_that_holds(const UbDifference *difference, const UbChange *change);
 
 /* The hottest loop of a pair's change in that version, or else in the other. */
 const UbLoopResult *ub_changed_loop(const UbChange *change, UbVersion version);

@@ -3,12 +3,13 @@
 #include <math.h>
 
 #include "runner/judge/ranks.h"
+#include "runner/judge/whole.h"
 
 /* A twin does no more work than its loop, so one that is this much slower is not like it. */
 static const double unfaithful_below = 0.75;
 
 enum { FEWEST_RUNS = 3, FEWEST_SAMPLES = 200 };
-static const double hot_share = 0.05;
+static const double hot_share = 0.05, notable_unproven_share = 0.1;
 
 /* For high / low. Away from the thresholds, a wider interval says the same. */
 static const double tight_spread = 1.1, clear_spread = 1.25, useless_spread = 2;
@@ -106,6 +107,20 @@ static void judge_loop(UbLoopResult *loop, double total_seconds) {
         ub_headroom_verdict(loop->headroom.low) != ub_headroom_verdict(loop->headroom.high);
 }
 
+static int largest_first(const void *one, const void *other) {
+    double a = (*(UbMember *const *)one)->seconds, b = (*(UbMember *const *)other)->seconds;
+    return (a < b) - (a > b);
+}
+
+static void share_out_members(UbLoopResult *pool, double total_seconds) {
+    for (guint i = 0; i < pool->members->len; i++) {
+        UbMember *member = pool->members->pdata[i];
+        member->time_share = fmin(share_of(member->seconds, total_seconds), 1);
+    }
+    g_ptr_array_sort(pool->members, largest_first);
+    pool->member_count = MAX(pool->member_count, (int)pool->members->len);
+}
+
 static int hottest_first(const void *one, const void *other) {
     double a = (*(UbLoopResult *const *)one)->seconds, b = (*(UbLoopResult *const *)other)->seconds;
     return (a < b) - (a > b);
@@ -120,29 +135,26 @@ static double total_seconds(const UbResult *result) {
 }
 
 void ub_conclude(UbResult *result) {
-    double total = total_seconds(result), gain = 0;
+    double total = total_seconds(result);
     UbTimeAccount time = {.kernel = share_of(result->kernel_seconds, total),
                           .waiting = share_of(result->waiting_seconds, total)};
     for (guint i = 0; i < result->loops->len; i++) {
         UbLoopResult *loop = result->loops->pdata[i];
         judge_loop(loop, total);
+        share_out_members(loop, total);
         double waiting = loop->is_waiting
                              ? loop->time_share
                              : fmin(share_of(loop->access_seconds, total), loop->time_share);
         time.waiting += waiting;
-        if (loop->verdict == UB_VERDICT_UNKNOWN) {
+        if (loop->verdict == UB_VERDICT_UNKNOWN)
             time.unknown += loop->time_share - waiting;
-        } else {
+        else
             time.judged += loop->time_share - waiting;
-            gain += loop->gain_seconds;
-        }
     }
     time.outside_loops = fmax(1 - time.judged - time.unknown - time.kernel - time.waiting, 0);
     result->time = time;
-    /* Threads wait for each other's work, so their waiting shrinks with it. */
-    double work = total * (1 - time.waiting);
-    result->headroom.estimate = time.judged > 0 ? work / (work - gain) : NAN;
-    ub_conclude_ranks(result);
+    result->imbalance = ub_imbalance(result);
+    result->headroom = ub_whole_headroom(result);
     g_ptr_array_sort(result->loops, hottest_first);
 }
 
@@ -172,13 +184,17 @@ bool ub_is_settled(const UbResult *result) {
 }
 
 double ub_unproven_share(const UbResult *result) {
-    double share = result->time.unknown;
+    double share = result->time.unknown + result->time.outside_loops;
     for (guint i = 0; i < result->loops->len; i++) {
         const UbLoopResult *loop = result->loops->pdata[i];
         if (loop->partial && loop->verdict != UB_VERDICT_UNKNOWN)
             share += loop->time_share;
     }
     return share;
+}
+
+bool ub_is_much_unproven(const UbResult *result) {
+    return ub_unproven_share(result) > notable_unproven_share * (1 - result->time.waiting);
 }
 
 const char *ub_verdict_advice(UbVerdict verdict) {

@@ -20,10 +20,11 @@ void ub_conclude(UbResult *result);
 /* Of a judged result: whether more runs would add little to what it says about the hot loops. */
 bool ub_is_settled(const UbResult *result);
 
-/* The share of the time in loops with no bound or a partial one. From the given share on, the
- * program's headroom is no longer a limit. */
+/* The share of the time that is user code with no verdict, or with a partial bound. */
 double ub_unproven_share(const UbResult *result);
-#define UB_NOTABLE_UNPROVEN_SHARE 0.05
+
+/* Whether that is so much that the program's headroom is a range more than a figure. */
+bool ub_is_much_unproven(const UbResult *result);
 
 /* What to pursue; NULL for an unknown verdict. */
 const char *ub_verdict_advice(UbVerdict verdict);

@@ -7,6 +7,7 @@
 
 #include "runner/judge/judge.h"
 #include "runner/judge/merge_ranks.h"
+#include "runner/judge/whole.h"
 
 /* A rank that had no verdict of its own for a loop, with the share of its time in that. */
 typedef struct {
@@ -21,6 +22,9 @@ typedef struct {
     UbInterval bound; /* of the judged seconds; `low` goes with the low headroom */
     double samples, threads, access_seconds, stall_seconds;
     double all_elapsed, most_elapsed, least_seconds;
+    double kernel_seconds, page_faults;
+    GPtrArray *members; /* UbMember */
+    int member_count;
     bool partial, may_miss;
     char *reason; /* of a part without a verdict */
 } LoopSum;
@@ -35,6 +39,7 @@ static void free_loop_sum(void *record) {
     LoopSum *sum = record;
     ub_loop_result_free(sum->model);
     g_clear_pointer(&sum->unjudged, g_array_unref);
+    g_clear_pointer(&sum->members, g_ptr_array_unref);
     g_free(sum->reason);
     g_free(sum);
 }
@@ -59,7 +64,8 @@ static LoopSum *sum_for(UbMerger *merger, const UbLoopResult *loop) {
     g_autofree char *object = g_path_get_basename(loop->object ? loop->object : "");
     char *key = g_strdup_printf("%s\n%s\n%d\n%s", object, loop->id, loop->line,
                                 loop->callee ? loop->callee : "");
-    const LoopSum empty = {.most_elapsed = NAN, .least_seconds = NAN};
+    const LoopSum empty = {
+        .most_elapsed = NAN, .least_seconds = NAN, .kernel_seconds = NAN, .page_faults = NAN};
     LoopSum *sum = g_hash_table_lookup(merger->loops, key);
     if (!sum)
         g_ptr_array_add(merger->order, sum = g_memdup2(&empty, sizeof empty));
@@ -90,7 +96,33 @@ static void share_verdict(const LoopSum *sum, const UbLoopResult *loop) {
         double stalls = fmin(part->share * fmax(1 - 1 / loop->headroom.estimate, 0),
                              part->rank->computing_share);
         part->rank->stall_share += stalls;
+        part->rank->judged_share = MIN(1, part->rank->judged_share + part->share);
         part->rank->computing_share -= stalls;
+    }
+}
+
+static gboolean is_same_member(const void *one, const void *other) {
+    const UbMember *a = one, *b = other;
+    return a->line == b->line && g_strcmp0(a->function, b->function) == 0 &&
+           g_strcmp0(a->file, b->file) == 0;
+}
+
+static void add_members(LoopSum *sum, UbLoopResult *pool, double weight) {
+    gsize count = 0;
+    g_autofree void **members = g_ptr_array_steal(pool->members, &count);
+    if (!sum->members)
+        sum->members = g_ptr_array_new_with_free_func((GDestroyNotify)ub_member_free);
+    sum->member_count = MAX(sum->member_count, pool->member_count);
+    for (gsize i = 0; i < count; i++) {
+        UbMember *member = members[i];
+        guint known = 0;
+        member->seconds *= weight;
+        if (g_ptr_array_find_with_equal_func(sum->members, member, is_same_member, &known)) {
+            ((UbMember *)sum->members->pdata[known])->seconds += member->seconds;
+            ub_member_free(member);
+        } else {
+            g_ptr_array_add(sum->members, member);
+        }
     }
 }
 
@@ -101,6 +133,9 @@ static void add_loop(UbMerger *merger, const UbResult *part, UbLoopResult *loop,
     loop->seconds *= weight;
     sum->seconds += loop->seconds;
     sum->samples += loop->samples;
+    ub_add_if_known(&sum->kernel_seconds, weight * loop->kernel_seconds);
+    ub_add_if_known(&sum->page_faults, weight * loop->page_faults);
+    add_members(sum, loop, weight);
     sum->may_miss |= !loop->stays_in_l1;
     sum->threads += weight * loop->threads;
     sum->access_seconds += weight * loop->access_seconds;
@@ -157,6 +192,7 @@ static void add_totals(UbResult *sum, UbResult *part) {
     g_ptr_array_extend_and_steal(sum->waits, g_ptr_array_ref(part->waits));
     sum->kernel_seconds += part->kernel_seconds;
     sum->page_faults += part->page_faults;
+    sum->overhead_seconds += part->overhead_seconds;
     sum->data_bytes = fmax(sum->data_bytes, part->data_bytes);
     sum->has_ended &= part->has_ended;
     sum->wait_status = sum->wait_status ? sum->wait_status : part->wait_status;
@@ -179,6 +215,10 @@ void ub_merger_add(UbMerger *merger, UbResult *part) {
 static UbLoopResult *finish_loop(LoopSum *sum, bool has_ranks) {
     UbLoopResult *loop = g_steal_pointer(&sum->model);
     loop->seconds = sum->seconds;
+    loop->kernel_seconds = sum->kernel_seconds;
+    loop->page_faults = sum->page_faults;
+    loop->member_count = sum->member_count;
+    g_ptr_array_extend_and_steal(loop->members, g_steal_pointer(&sum->members));
     loop->samples = add_counts(sum->samples, 0);
     loop->threads = add_counts(fmax(round(sum->threads), sum->threads > 0), 0);
     loop->stays_in_l1 = !sum->may_miss;
@@ -211,6 +251,7 @@ static void weigh_totals(UbResult *part, double weight, guint parts) {
     part->kernel_seconds *= weight;
     part->waiting_seconds *= weight;
     part->page_faults *= weight;
+    part->overhead_seconds /= parts;
     for (guint i = 0; i < part->waits->len; i++)
         ((UbWaitResult *)part->waits->pdata[i])->seconds *= weight;
 }
@@ -259,9 +300,19 @@ static void add_parts(UbMerger *merger) {
     sum->runs = add_counts(round(runs / g_hash_table_size(repeats)), 0);
 }
 
+static bool lack_an_interval(const GPtrArray *parts) {
+    for (guint i = 0; i < parts->len; i++) {
+        UbInterval headroom = ((const UbResult *)parts->pdata[i])->headroom;
+        if (!isnan(headroom.estimate) && isnan(headroom.low))
+            return true;
+    }
+    return false;
+}
+
 UbResult *ub_merger_finish(UbMerger *merger) {
     UbResult *sum = merger->parts->pdata[0];
     if (merger->parts->len > 1) {
+        bool has_no_interval = lack_an_interval(merger->parts);
         drop_ranks_unless_common(merger->parts);
         add_parts(merger);
         ub_condense_waits(sum->waits, UB_MOST_WAITS);
@@ -269,6 +320,8 @@ UbResult *ub_merger_finish(UbMerger *merger) {
             g_ptr_array_add(sum->loops, finish_loop(merger->order->pdata[i], sum->ranks->len > 0));
         ub_merge_ranks(sum);
         ub_conclude(sum);
+        if (has_no_interval)
+            sum->headroom = (UbInterval){ub_headroom_of_judged_time(sum), NAN, NAN};
     }
     return g_ptr_array_steal_index(merger->parts, 0);
 }

@@ -13,6 +13,7 @@ static void add_to_mean(double *mean, double value, int count) {
 static void add_repeat(UbRankResult *mean, const UbRankResult *repeat, int count) {
     add_to_mean(&mean->seconds, repeat->seconds, count);
     add_to_mean(&mean->waiting_share, repeat->waiting_share, count);
+    add_to_mean(&mean->judged_share, repeat->judged_share, count);
     add_to_mean(&mean->stall_share, repeat->stall_share, count);
     add_to_mean(&mean->computing_share, repeat->computing_share, count);
     mean->has_ended &= repeat->has_ended;

@@ -24,8 +24,10 @@ static void free_pair(void *record) {
     g_free(record);
 }
 
-/* Without the suffix of a compiler's clone, such as ".constprop.0". */
+/* Without the suffix of a compiler's clone, such as ".constprop.0". A pool has none. */
 static char *function_key(const UbLoopResult *loop) {
+    if (loop->kind == UB_ENTRY_POOL)
+        return NULL;
     const char *name = loop->source_function ? loop->source_function : loop->function;
     return g_strndup(name, *name ? 1 + strcspn(name + 1, ".") : 0);
 }
@@ -43,7 +45,11 @@ static char *text_key(const UbLoopResult *loop) {
 
 static char *function_and_text_key(const UbLoopResult *loop) {
     g_autofree char *function = function_key(loop), *text = text_key(loop);
-    return text ? g_strconcat(function, "\n", text, NULL) : NULL;
+    return function && text ? g_strconcat(function, "\n", text, NULL) : NULL;
+}
+
+static char *pool_key(const UbLoopResult *loop) {
+    return loop->kind == UB_ENTRY_POOL ? g_strdup(loop->id) : NULL;
 }
 
 static char *warm_function_key(const UbLoopResult *loop) {
@@ -134,6 +140,7 @@ GPtrArray *ub_pair_loops(const UbResult *const results[UB_VERSION_COUNT]) {
         pairing.left[version] = g_ptr_array_new();
         g_ptr_array_extend(pairing.left[version], results[version]->loops, NULL, NULL);
     }
+    pair_by(&pairing, pool_key, UB_PAIRED_AS_POOL);
     pair_by(&pairing, function_and_text_key, UB_PAIRED_BY_TEXT);
     pair_by(&pairing, warm_function_key, UB_PAIRED_BY_FUNCTION);
     pair_by(&pairing, function_key, UB_PAIRED_BY_FUNCTION);

@@ -11,6 +11,7 @@ typedef enum {
     UB_PAIRED_BY_TEXT,     /* of its source */
     UB_PAIRED_BY_FUNCTION, /* and the order in it; several loops where their number has changed */
     UB_PAIRED_AS_LAST,     /* the only hot function that is left on each side */
+    UB_PAIRED_AS_POOL,     /* of the same name, whose members may differ */
     UB_PAIRED_COUNT
 } UbPairedBy;
 

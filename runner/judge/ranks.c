@@ -22,16 +22,18 @@ static void add_stalls(const UbLoopResult *loop) {
         UbRankResult *rank = part->rank;
         bool is_apart = fabs(log(part->headroom * (1 - common))) > log(clearly_apart);
         double share = is_apart ? fmax(1 - 1 / part->headroom, 0) : common;
-        if (part->seconds > 0)
-            rank->stall_share +=
-                share * part->seconds / rank->working_seconds * (1 - rank->waiting_share);
+        if (!(part->seconds > 0))
+            continue;
+        double of_rank = part->seconds / rank->working_seconds * (1 - rank->waiting_share);
+        rank->stall_share += share * of_rank;
+        rank->judged_share = fmin(rank->judged_share + of_rank, 1);
     }
 }
 
 void ub_judge_ranks(UbResult *result) {
     for (guint i = 0; i < result->ranks->len; i++) {
         UbRankResult *rank = result->ranks->pdata[i];
-        rank->stall_share = isnan(rank->waiting_share) ? NAN : 0;
+        rank->stall_share = rank->judged_share = isnan(rank->waiting_share) ? NAN : 0;
     }
     for (guint i = 0; i < result->loops->len; i++)
         add_stalls(result->loops->pdata[i]);
@@ -45,10 +47,8 @@ double ub_busy_seconds(const UbRankResult *rank) {
     return rank->seconds * (1 - rank->waiting_share);
 }
 
-/* The job gains what the slowest rank gains, until another becomes the slowest. What that rank
- * waits is communication, which stays. */
-void ub_conclude_ranks(UbResult *result) {
-    double longest = 0, most_busy = 0, most_computing = 0, all_busy = 0;
+double ub_imbalance(const UbResult *result) {
+    double longest = 0, most_busy = 0, all_busy = 0;
     int count = 0;
     for (guint i = 0; i < result->ranks->len; i++) {
         const UbRankResult *rank = result->ranks->pdata[i];
@@ -56,12 +56,9 @@ void ub_conclude_ranks(UbResult *result) {
             continue;
         longest = fmax(longest, rank->seconds);
         most_busy = fmax(most_busy, ub_busy_seconds(rank));
-        most_computing = fmax(most_computing, rank->seconds * rank->computing_share);
         all_busy += ub_busy_seconds(rank);
         count++;
     }
-    result->imbalance =
-        count > 1 && most_busy >= least_busy_share * longest ? most_busy * count / all_busy : NAN;
-    if (count > 0 && !isnan(result->headroom.estimate))
-        result->headroom.estimate = longest / (longest - fmax(most_busy - most_computing, 0));
+    return count > 1 && most_busy >= least_busy_share * longest ? most_busy * count / all_busy
+                                                                : NAN;
 }

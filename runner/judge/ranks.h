@@ -7,8 +7,8 @@
 /* Fills in their shares, from loops that have their headroom or their reason. */
 void ub_judge_ranks(UbResult *result);
 
-/* Sets the imbalance, and replaces the program's headroom by what the slowest rank allows. */
-void ub_conclude_ranks(UbResult *result);
+/* The busiest rank's time without waiting, over the mean of all; NAN where that says nothing. */
+double ub_imbalance(const UbResult *result);
 
 /* Its time without waiting. */
 double ub_busy_seconds(const UbRankResult *rank);

@@ -1,5 +1,6 @@
 #include "runner/report/difference.h"
 #include "runner/result/json_fields.h"
+#include "runner/result/names.h"
 
 enum { FORMAT = 1 };
 
@@ -7,7 +8,8 @@ static const char *const version_names[UB_VERSION_COUNT] = {"before", "after"};
 
 static const char *const pairing_names[UB_PAIRED_COUNT] = {[UB_PAIRED_BY_TEXT] = "text",
                                                            [UB_PAIRED_BY_FUNCTION] = "function",
-                                                           [UB_PAIRED_AS_LAST] = "last"};
+                                                           [UB_PAIRED_AS_LAST] = "last",
+                                                           [UB_PAIRED_AS_POOL] = "pool"};
 
 static const UbField split_fields[] = {
     UB_FIELD("seconds", AMOUNT, UbTimeSplit, seconds),
@@ -15,6 +17,8 @@ static const UbField split_fields[] = {
     UB_FIELD("memory_seconds", AMOUNT, UbTimeSplit, memory),
     UB_FIELD("access_seconds", AMOUNT, UbTimeSplit, access),
     UB_FIELD("other_seconds", AMOUNT, UbTimeSplit, other),
+    UB_FIELD("kernel_seconds", AMOUNT, UbTimeSplit, kernel),
+    UB_FIELD("page_faults", AMOUNT, UbTimeSplit, page_faults),
     {0},
 };
 
@@ -29,6 +33,7 @@ static json_t *change_to_json(const UbChange *change) {
     json_t *entry = json_object();
     if (change->pair) {
         ub_set_text(entry, "function", ub_changed_loop(change, UB_AFTER)->function);
+        ub_set_text(entry, "kind", ub_kind_names[ub_changed_loop(change, UB_AFTER)->kind]);
         ub_set_text(entry, "paired_by", pairing_names[change->pair->by]);
     }
     ub_set_number(entry, "growth", change->growth);
@@ -46,6 +51,11 @@ static json_t *change_to_json(const UbChange *change) {
 json_t *ub_difference_to_json(const UbDifference *difference) {
     json_t *root = json_pack("{si}", "format", FORMAT), *loops = json_array();
     json_object_update_new(root, change_to_json(&difference->whole));
+    for (int version = 0; version < UB_VERSION_COUNT; version++) {
+        json_t *side = json_object_get(root, version_names[version]);
+        ub_set_number(side, "headroom_low", difference->results[version]->headroom.low);
+        ub_set_number(side, "headroom_high", difference->results[version]->headroom.high);
+    }
     for (guint i = 0; i < difference->changes->len; i++)
         json_array_append_new(loops,
                               change_to_json(&g_array_index(difference->changes, UbChange, i)));

@@ -5,7 +5,7 @@
 #include "runner/report/terminal.h"
 
 enum { PERCENT = 100, MOST_ROWS = 20, NUMBERS_COLUMNS = 57 };
-static const double smallest_share = 0.01;
+static const double smallest_share = 0.01, notable_kernel_ratio = 0.1;
 
 #define NUMBERS_FORMAT "%8s  %8s  %7s  %7s  %-17s  "
 static const char note_lead[] = "          ";
@@ -67,11 +67,16 @@ static void append_answer(GString *out, const UbChange *whole) {
     append_split(out, "The gap: ", whole);
 }
 
-static void append_pairing(GString *out, const UbChange *change) {
+static void append_pairing(GString *out, const UbDifference *difference, const UbChange *change) {
     guint before = change->pair->loops[UB_BEFORE]->len, after = change->pair->loops[UB_AFTER]->len;
     const UbLoopResult *old = ub_changed_loop(change, UB_BEFORE);
     g_autoptr(GString) note = g_string_new(NULL);
-    if (before == 0 || after == 0)
+    const UbLoopResult *pool = ub_pool_that_holds(difference, change);
+    if (old->kind == UB_ENTRY_POOL)
+        g_string_append(note, "is a pool, whose members differ from run to run");
+    else if (pool)
+        g_string_printf(note, "%s in %s", before == 0 ? "was" : "is now", pool->id);
+    else if (before == 0 || after == 0)
         g_string_append(note, before == 0 ? "is new" : "is gone");
     else if (before > 1 || after > 1)
         g_string_printf(note, "%u loop%s, then %u; was %s", before, before > 1 ? "s" : "", after,
@@ -84,19 +89,29 @@ static void append_pairing(GString *out, const UbChange *change) {
         ub_append_wrapped(out, note_lead, note->str);
 }
 
-static void append_row(GString *out, const UbChange *change) {
+static void append_kernel(GString *out, const UbChange *change) {
+    const UbTimeSplit *before = &change->times[UB_BEFORE], *after = &change->times[UB_AFTER];
+    if (!(fabs(after->kernel - before->kernel) > notable_kernel_ratio * before->seconds))
+        return;
+    g_autofree char *gap = format_gap(before->kernel, after->kernel);
+    g_string_append_printf(out, "%salso %s in the kernel\n", note_lead, gap);
+}
+
+static void append_row(GString *out, const UbDifference *difference, const UbChange *change) {
     const UbLoopResult *loop = ub_changed_loop(change, UB_AFTER);
     g_autofree char *before = ub_format_seconds(change->times[UB_BEFORE].seconds);
     g_autofree char *after = ub_format_seconds(change->times[UB_AFTER].seconds);
-    g_autofree char *growth = format_percent("+", change->growth);
+    g_autofree char *growth =
+        format_percent("+", ub_pool_that_holds(difference, change) ? NAN : change->growth);
     g_autofree char *won = format_percent("", change->won);
     g_autofree char *old = format_headroom(change->headrooms[UB_BEFORE]);
     g_autofree char *new = format_headroom(change->headrooms[UB_AFTER]);
     g_autofree char *headrooms = g_strconcat(old, " -> ", new, NULL);
     g_autofree char *name = ub_format_loop_name(loop, UB_TERMINAL_COLUMNS - NUMBERS_COLUMNS);
     g_string_append_printf(out, NUMBERS_FORMAT "%s\n", before, after, growth, won, headrooms, name);
-    append_pairing(out, change);
+    append_pairing(out, difference, change);
     append_split(out, note_lead, change);
+    append_kernel(out, change);
 }
 
 char *ub_difference_to_text(const UbDifference *difference) {
@@ -120,7 +135,7 @@ char *ub_difference_to_text(const UbDifference *difference) {
         if (shown++ == 0)
             g_string_append_printf(out, "\n" NUMBERS_FORMAT "LOOP\n", "BEFORE", "AFTER", "CHANGE",
                                    "WON", "HEADROOM");
-        append_row(out, change);
+        append_row(out, difference, change);
     }
     return g_string_free(out, false);
 }

@@ -6,11 +6,14 @@
 #include "runner/report/loop_table.h"
 #include "runner/report/terminal.h"
 
-enum { WIDEST_SCALAR = 8, BITS_PER_BYTE = 8, PERCENT = 100 };
+enum { WIDEST_SCALAR = 8, BITS_PER_BYTE = 8, PERCENT = 100, MOST_MEMBERS = 3 };
 static const double giga = 1e9;
 
 /* Two methods whose headrooms are further apart than this disagree. */
 static const double agreeing_ratio = 1.2;
+
+/* Of an entry's kernel time to its user time. */
+static const double notable_kernel_ratio = 0.1;
 
 /* Notes start under the time. */
 static const char note_lead[] = "                ";
@@ -97,6 +100,8 @@ static void describe_verdict(GString *notes, const UbLoopResult *loop) {
     if (reason)
         add_note(notes, "%s", reason);
     describe_disagreement(notes, loop);
+    if (loop->kind == UB_ENTRY_FUNCTION)
+        add_note(notes, "a function: its time outside loops");
     if (loop->callee)
         add_note(notes, "this is the time in %s", loop->callee);
     if (loop->measured_with)
@@ -111,13 +116,55 @@ static void describe_verdict(GString *notes, const UbLoopResult *loop) {
         add_note(notes, "touches no array, so it cannot miss");
 }
 
-void ub_append_loop_notes(GString *out, const UbLoopResult *loop) {
-    static void (*const lines[])(GString *, const UbLoopResult *) = {
-        describe_work, describe_threads, describe_access, describe_verdict};
-    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
-        g_autoptr(GString) notes = g_string_new(NULL);
-        lines[i](notes, loop);
-        if (notes->len > 0)
-            ub_append_wrapped(out, note_lead, notes->str);
+static void describe_kernel(GString *notes, const UbLoopResult *loop) {
+    if (!(loop->kernel_seconds > notable_kernel_ratio * loop->seconds))
+        return;
+    g_autofree char *seconds = ub_format_seconds(loop->kernel_seconds);
+    add_note(notes, "also %s in the kernel", seconds);
+    if (loop->page_faults >= 1)
+        g_string_append_printf(notes, ", with %.0f page faults", loop->page_faults);
+}
+
+char *ub_format_member(const UbMember *member) {
+    GString *text = g_string_new(member->function ? member->function : "?");
+    g_autofree char *file = member->file ? g_path_get_basename(member->file) : NULL;
+    if (file)
+        g_string_append_printf(text, "  %s", file);
+    if (file && member->line > 0)
+        g_string_append_printf(text, ":%d", member->line);
+    return g_string_free(text, false);
+}
+
+static void append_members(GString *out, const UbLoopResult *pool) {
+    int shown = (int)MIN(pool->members->len, MOST_MEMBERS);
+    for (int i = 0; i < shown; i++) {
+        const UbMember *member = pool->members->pdata[i];
+        g_autofree char *name = ub_format_member(member);
+        g_autofree char *whole = g_strdup_printf("%4.1f%%  %s", member->time_share * PERCENT, name);
+        g_autofree char *line = ub_fit_text(whole, UB_TERMINAL_COLUMNS - (int)strlen(note_lead));
+        g_string_append_printf(out, "%s%s\n", note_lead, line);
     }
+    if (shown > 0 && pool->member_count > shown)
+        g_string_append_printf(out, "%sand %d more\n", note_lead, pool->member_count - shown);
+}
+
+static void append_line(GString *out, const UbLoopResult *loop,
+                        void (*describe)(GString *, const UbLoopResult *)) {
+    g_autoptr(GString) notes = g_string_new(NULL);
+    describe(notes, loop);
+    if (notes->len > 0)
+        ub_append_wrapped(out, note_lead, notes->str);
+}
+
+void ub_append_contents_notes(GString *out, const UbLoopResult *loop) {
+    append_line(out, loop, describe_kernel);
+    append_members(out, loop);
+}
+
+void ub_append_loop_notes(GString *out, const UbLoopResult *loop) {
+    append_line(out, loop, describe_work);
+    append_line(out, loop, describe_threads);
+    append_line(out, loop, describe_access);
+    append_line(out, loop, describe_verdict);
+    ub_append_contents_notes(out, loop);
 }

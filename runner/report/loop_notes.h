@@ -9,4 +9,10 @@ bool ub_was_inlined(const UbLoopResult *loop);
 /* May append nothing. */
 void ub_append_loop_notes(GString *out, const UbLoopResult *loop);
 
+/* Only the last of those: its kernel time where that is notable, and a pool's largest members. */
+void ub_append_contents_notes(GString *out, const UbLoopResult *loop);
+
+/* Its function and its place, which may hold any bytes. The caller frees it. */
+char *ub_format_member(const UbMember *member);
+
 #endif

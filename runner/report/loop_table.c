@@ -9,7 +9,7 @@
 enum { MOST_ROWS = 20, PERCENT = 100, MILLISECONDS = 1000 };
 
 /* Colder loops are only counted. */
-static const double smallest_share = 0.01;
+static const double smallest_share = 0.01, always_shown_share = 0.05;
 
 #define NUMBERS_FORMAT "%7s  %5s  %7s  %7s  %-17s  "
 enum { NUMBERS_COLUMNS = 53, VERDICT_COLUMNS = 9, GAP = 2 };
@@ -61,7 +61,7 @@ static char *format_place(const UbLoopResult *loop) {
     if (!loop->file)
         return loop->object ? g_path_get_basename(loop->object) : g_strdup("");
     g_autofree char *file = g_path_get_basename(loop->file);
-    return g_strdup_printf("%s:%d", file, loop->line);
+    return loop->line > 0 ? g_strdup_printf("%s:%d", file, loop->line) : g_steal_pointer(&file);
 }
 
 /* The name and the place each get half of the room, and what the other leaves. */
@@ -82,22 +82,32 @@ static int most_gain_first(const void *one, const void *other) {
     return (a < b) - (a > b);
 }
 
+bool ub_has_share(const UbResult *result, const UbLoopResult *loop, double least_share) {
+    return loop->time_share >= least_share ||
+           loop->kernel_seconds / result->programs[UB_ORIGINAL].cpu_seconds >= least_share;
+}
+
 static GPtrArray *choose_rows(const UbResult *result) {
     GPtrArray *rows = g_ptr_array_new();
-    for (guint i = 0; i < result->loops->len && i < MOST_ROWS; i++) {
+    for (guint i = 0; i < result->loops->len; i++) {
         UbLoopResult *loop = result->loops->pdata[i];
-        if (i == 0 || loop->time_share >= smallest_share)
+        /* The order is by user time, so one with much kernel time may come late. */
+        bool is_shown = i < MOST_ROWS ? ub_has_share(result, loop, smallest_share)
+                                      : ub_has_share(result, loop, always_shown_share);
+        if (i == 0 || is_shown)
             g_ptr_array_add(rows, loop);
     }
     g_ptr_array_sort(rows, most_gain_first);
     return rows;
 }
 
-static void append_colder_loops(GString *out, const UbResult *result, guint shown) {
+static void append_colder_loops(GString *out, const UbResult *result, GPtrArray *rows) {
     double share = 0;
-    for (guint i = shown; i < result->loops->len; i++)
-        share += ((const UbLoopResult *)result->loops->pdata[i])->time_share;
-    guint count = result->loops->len - shown;
+    for (guint i = 0; i < result->loops->len; i++) {
+        const UbLoopResult *loop = result->loops->pdata[i];
+        share += g_ptr_array_find(rows, loop, NULL) ? 0 : loop->time_share;
+    }
+    guint count = result->loops->len - rows->len;
     if (count > 0)
         g_string_append_printf(out, "%7s  %4.0f%%  in %u colder loop%s, which --json lists\n", "",
                                share * PERCENT, count, count == 1 ? "" : "s");
@@ -131,7 +141,7 @@ void ub_append_loop_table(GString *out, const UbResult *result, bool colour) {
         g_string_append_printf(out, "%s\n", name);
         ub_append_loop_notes(out, loop);
     }
-    append_colder_loops(out, result, rows->len);
+    append_colder_loops(out, result, rows);
     g_string_append_c(out, '\n');
     append_advice(out, rows, colour);
 }

@@ -7,6 +7,9 @@
 /* Ends with an empty line. Appends nothing for a result without loops. */
 void ub_append_loop_table(GString *out, const UbResult *result, bool colour);
 
+/* Whether its user time, or the kernel's on its behalf, is that share of the program's. */
+bool ub_has_share(const UbResult *result, const UbLoopResult *loop, double least_share);
+
 /* Such as "12%", and "?" for NAN. The caller frees it. */
 char *ub_format_share(double share);
 

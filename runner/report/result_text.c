@@ -42,17 +42,41 @@ static void append_program(GString *out, const UbResult *result) {
     g_string_append_printf(out, "%s%*s%s\n", command, COMMAND_GAP, "", facts->str);
 }
 
+static char *format_range(UbInterval headroom) {
+    return isfinite(headroom.high) ? g_strdup_printf("%.2fx to %.2fx", headroom.low, headroom.high)
+                                   : g_strdup_printf("%.2fx or more", headroom.low);
+}
+
 static void append_answer(GString *out, const UbResult *result) {
-    if (isnan(result->headroom.estimate))
+    UbInterval headroom = result->headroom;
+    if (isnan(headroom.estimate)) {
         g_string_append(out, "No loop could be judged.\n");
-    else if (ub_unproven_share(result) >= UB_NOTABLE_UNPROVEN_SHARE)
-        g_string_append_printf(out,
-                               "Locality work can win up to %.1fx in what was measured; the rest "
-                               "may hide more.\n",
-                               result->headroom.estimate);
+        return;
+    }
+    g_autofree char *range = format_range(headroom);
+    g_autofree char *unproven = ub_format_share(ub_unproven_share(result));
+    g_autoptr(GString) answer = g_string_new("Locality work can win ");
+    if (isnan(headroom.low))
+        g_string_append_printf(answer, "about %.2fx in what was measured; the rest may hide more.",
+                               headroom.estimate);
+    else if (ub_is_much_unproven(result))
+        g_string_append_printf(answer,
+                               "%s; about %.2fx if the %s not fully judged is like the rest.",
+                               range, headroom.estimate, unproven);
     else
-        g_string_append_printf(out, "Locality work can win at most %.1fx.\n",
-                               result->headroom.estimate);
+        g_string_append_printf(answer, "about %.2fx (%s).", headroom.estimate, range);
+    ub_append_wrapped(out, "", answer->str);
+}
+
+static void append_cost(GString *out, const UbResult *result) {
+    if (isnan(result->overhead_seconds))
+        return;
+    double share = result->overhead_seconds / result->programs[UB_ORIGINAL].wall_seconds;
+    g_autofree char *seconds = ub_format_seconds(result->overhead_seconds);
+    g_string_append_printf(out, "Measuring cost %s", seconds);
+    if (isfinite(share))
+        g_string_append_printf(out, ", %.1f%% of the wall time", share * PERCENT);
+    g_string_append(out, ".\n");
 }
 
 static void append_account(GString *out, const UbTimeAccount *time) {
@@ -136,6 +160,7 @@ char *ub_result_to_text(const UbResult *result, bool colour) {
     append_account(out, &result->time);
     append_kernel(out, result);
     append_loopless(out, result);
+    append_cost(out, result);
     for (guint i = 0; i < result->warnings->len; i++)
         ub_append_wrapped(out, "Warning: ", result->warnings->pdata[i]);
     g_string_append_c(out, '\n');

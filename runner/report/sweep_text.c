@@ -8,8 +8,8 @@
 
 enum { WIDEST_LABEL = 28, NARROWEST_LOOP = 24, GAP = 2, PERCENT = 100 };
 
-#define NUMBERS_FORMAT "%7s  %7s  %5s  %8s  "
-enum { NUMBERS_COLUMNS = 35, VERDICT_COLUMNS = 9 };
+#define NUMBERS_FORMAT "%7s  %-15s  %5s  %8s  "
+enum { NUMBERS_COLUMNS = 43, VERDICT_COLUMNS = 9 };
 
 /* Column 0 is the benchmark, and the axes follow. A NULL run is the head. */
 static char *label_of(const UbSweep *sweep, const UbSweepRun *run, guint column) {
@@ -49,6 +49,15 @@ static char *format_headroom(double headroom) {
     return isnan(headroom) ? g_strdup("?") : g_strdup_printf("%.*f", 1 + (headroom < 10), headroom);
 }
 
+static char *format_overall(UbInterval headroom) {
+    g_autofree char *estimate = format_headroom(headroom.estimate);
+    if (isnan(headroom.low))
+        return g_steal_pointer(&estimate);
+    g_autofree char *high =
+        headroom.high < 100 ? g_strdup_printf("%.1f", headroom.high) : g_strdup("?");
+    return g_strdup_printf("%s (%.1f-%s)", estimate, headroom.low, high);
+}
+
 static void append_result(GString *out, const UbResult *result, int room, bool colour) {
     const UbLoopResult *loop = result->loops->len > 0 ? result->loops->pdata[0] : NULL;
     g_autofree char *seconds = ub_format_seconds(result->programs[UB_ORIGINAL].cpu_seconds);
@@ -56,7 +65,7 @@ static void append_result(GString *out, const UbResult *result, int room, bool c
         g_string_append_printf(out, "%7s  no loop was sampled\n", seconds);
         return;
     }
-    g_autofree char *overall = format_headroom(result->headroom.estimate);
+    g_autofree char *overall = format_overall(result->headroom);
     g_autofree char *share = g_strdup_printf("%.0f%%", loop->time_share * PERCENT);
     g_autofree char *headroom = format_headroom(loop->headroom.estimate);
     g_autofree char *name = ub_format_loop_name(loop, MAX(room, NARROWEST_LOOP));

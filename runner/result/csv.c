@@ -27,6 +27,9 @@ static const char *const result_columns[] = {"function",
                                              "advice",
                                              "program_seconds",
                                              "program_headroom",
+                                             "program_headroom_low",
+                                             "program_headroom_high",
+                                             "entry_kind",
                                              NULL};
 
 /* A spreadsheet takes these for formulas. Compiler flags start with a minus too, and scripts
@@ -93,16 +96,20 @@ static void append_loop(GString *out, const UbLoopResult *loop) {
 
 /* The result may be NULL. */
 static void append_rows(GString *out, const char *first_cells, const UbResult *result) {
-    enum { PROGRAM_COLUMNS = 2, LOOP_COLUMNS = G_N_ELEMENTS(result_columns) - 1 - PROGRAM_COLUMNS };
+    enum { LAST_COLUMNS = 5, LOOP_COLUMNS = G_N_ELEMENTS(result_columns) - 1 - LAST_COLUMNS };
     guint loops = result ? result->loops->len : 0;
     for (guint i = 0; i < MAX(loops, 1); i++) {
         g_string_append(out, first_cells);
-        if (loops > 0)
-            append_loop(out, result->loops->pdata[i]);
+        const UbLoopResult *loop = loops > 0 ? result->loops->pdata[i] : NULL;
+        if (loop)
+            append_loop(out, loop);
         else
             append_texts(out, (const char *const[LOOP_COLUMNS]){0}, LOOP_COLUMNS);
         append_number(out, result ? result->programs[UB_ORIGINAL].cpu_seconds : NAN);
         append_number(out, result ? result->headroom.estimate : NAN);
+        append_number(out, result ? result->headroom.low : NAN);
+        append_number(out, result ? result->headroom.high : NAN);
+        append_text(out, loop ? ub_kind_names[loop->kind] : NULL);
         end_row(out);
     }
 }

@@ -23,8 +23,7 @@ void ub_loop_result_free(UbLoopResult *loop) {
     g_free(loop);
 }
 
-static void free_member(void *record) {
-    UbMember *member = record;
+void ub_member_free(UbMember *member) {
     g_free(member->function);
     g_free(member->file);
     g_free(member);
@@ -80,7 +79,7 @@ void ub_result_free(UbResult *result) {
 UbLoopResult *ub_result_add_loop(UbResult *result) {
     UbLoopResult *loop = g_new(UbLoopResult, 1);
     *loop = (UbLoopResult){
-        .members = g_ptr_array_new_with_free_func(free_member),
+        .members = g_ptr_array_new_with_free_func((GDestroyNotify)ub_member_free),
         .measured = {NAN, NAN, NAN},
         .kernel_seconds = NAN,
         .page_faults = NAN,
@@ -126,12 +125,18 @@ UbMember *ub_add_member(UbLoopResult *entry) {
     return member;
 }
 
+void ub_add_if_known(double *sum, double part) {
+    if (!isnan(part))
+        *sum = isnan(*sum) ? part : *sum + part;
+}
+
 UbRankResult *ub_result_add_rank(UbResult *result) {
     UbRankResult *rank = g_new(UbRankResult, 1);
     *rank = (UbRankResult){.seconds = NAN,
                            .waiting_share = NAN,
                            .waits = g_ptr_array_new_with_free_func(free_wait),
                            .stall_share = NAN,
+                           .judged_share = NAN,
                            .computing_share = NAN};
     g_ptr_array_add(result->ranks, rank);
     return rank;

@@ -4,6 +4,9 @@
 
 const UbField ub_result_fields[] = {
     UB_FIELD("headroom", AMOUNT, UbResult, headroom.estimate),
+    UB_FIELD("headroom_low", AMOUNT, UbResult, headroom.low),
+    UB_FIELD("headroom_high", AMOUNT, UbResult, headroom.high),
+    UB_FIELD("overhead_seconds", AMOUNT, UbResult, overhead_seconds),
     UB_FIELD("host", TEXT, UbResult, host),
     UB_FIELD("no_counters_reason", TEXT, UbResult, no_counters_reason),
     UB_FIELD("runs", COUNT, UbResult, runs),
@@ -41,6 +44,7 @@ const UbField ub_program_fields[] = {
 
 const UbField ub_loop_fields[] = {
     UB_FIELD("id", TEXT, UbLoopResult, id),
+    UB_NAME_FIELD("kind", ub_kind_names, UbLoopResult, kind),
     UB_FIELD("function", TEXT, UbLoopResult, function),
     UB_FIELD("source_function", TEXT, UbLoopResult, source_function),
     UB_FIELD("object", TEXT, UbLoopResult, object),
@@ -75,6 +79,18 @@ const UbField ub_loop_fields[] = {
     UB_FIELD("least_seconds", AMOUNT, UbLoopResult, least_seconds),
     UB_FIELD("access_seconds", AMOUNT, UbLoopResult, access_seconds),
     UB_FIELD("stall_seconds", AMOUNT, UbLoopResult, stall_seconds),
+    UB_FIELD("kernel_seconds", AMOUNT, UbLoopResult, kernel_seconds),
+    UB_FIELD("page_faults", AMOUNT, UbLoopResult, page_faults),
+    UB_FIELD("member_count", COUNT_IF_ANY, UbLoopResult, member_count),
+    {0},
+};
+
+const UbField ub_member_fields[] = {
+    UB_FIELD("function", TEXT, UbMember, function),
+    UB_FIELD("file", TEXT, UbMember, file),
+    UB_FIELD("line", COUNT_IF_ANY, UbMember, line),
+    UB_FIELD("time_share", SHARE, UbMember, time_share),
+    UB_FIELD("seconds", AMOUNT, UbMember, seconds),
     {0},
 };
 
@@ -160,6 +176,7 @@ const UbField ub_rank_fields[] = {
     UB_FIELD("computing_share", SHARE, UbRankResult, computing_share),
     UB_FIELD("stall_share", SHARE, UbRankResult, stall_share),
     UB_FIELD("waiting_share", SHARE, UbRankResult, waiting_share),
+    UB_FIELD("judged_share", SHARE, UbRankResult, judged_share),
     {0},
 };
 

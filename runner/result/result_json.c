@@ -52,6 +52,7 @@ static json_t *loop_to_json(const UbLoopResult *loop, const UbMachine *machine) 
     ub_set_text(entry, "reason", reason);
     ub_set_number(entry, "bound_iteration_seconds",
                   loop->iteration_seconds / loop->headroom.estimate);
+    json_object_set_new(entry, "members", list_to_json(loop->members, ub_member_fields));
     add_diagnosis(entry, loop, machine);
     json_object_set_new(entry, "code",
                         loop->code.original ? ub_fields_to_json(ub_code_fields, &loop->code)

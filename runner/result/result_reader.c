@@ -124,8 +124,21 @@ static bool read_reason(const json_t *item, UbLoopResult *loop, GError **error) 
     return true;
 }
 
+static bool read_member(const json_t *item, void *entry, GError **error) {
+    UbLoopResult *pool = entry;
+    UbMember *member = ub_add_member(pool);
+    if (!ub_fields_from_json(ub_member_fields, item, member, error) ||
+        !require(!isnan(member->time_share), "time_share", error))
+        return false;
+    if (isnan(member->seconds))
+        member->seconds =
+            pool->time_share > 0 ? member->time_share / pool->time_share * pool->seconds : 0;
+    return true;
+}
+
 static bool read_loop(const json_t *item, void *result, GError **error) {
     UbLoopResult *loop = ub_result_add_loop(result);
+    loop->kind = UB_ENTRY_UNSTATED;
     if (!ub_fields_from_json(ub_loop_fields, item, loop, error) ||
         !read_reason(item, loop, error) || !require(loop->function, "function", error) ||
         !require(!isnan(loop->time_share), "time_share", error) ||
@@ -134,7 +147,8 @@ static bool read_loop(const json_t *item, void *result, GError **error) {
                  error))
         return false;
     derive_missing(loop);
-    return read_part(item, "code", ub_code_fields, &loop->code, error) &&
+    return read_list(item, "members", read_member, loop, error) &&
+           read_part(item, "code", ub_code_fields, &loop->code, error) &&
            check_code(&loop->code, error) && read_diagnosis(item, loop, error);
 }
 
@@ -221,6 +235,9 @@ UbResult *ub_result_from_json(json_t *json, GError **error) {
         !read_list(json, "loops", read_loop, result, error))
         return NULL;
     derive_total(result);
+    /* JSON has no infinity. */
+    if (!isnan(result->headroom.low) && isnan(result->headroom.high))
+        result->headroom.high = INFINITY;
     ub_sort_ranks(result);
     return g_steal_pointer(&result);
 }
