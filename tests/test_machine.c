@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "runner/machine/facilities.h"
-#include "runner/machine/figures.h"
 #include "runner/machine/machine.h"
+#include "runner/result/machine_json.h"
 #include "tests/support/command.h"
 
 /* It has no L3 cache and no wide vectors. */

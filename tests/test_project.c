@@ -1,4 +1,4 @@
-/* What surrounds the commands: help, version, installation and the source archive. */
+/* What surrounds the commands: help, version, layout, installation and the source archive. */
 #include "tests/support/support.h"
 
 static void test_help(void) {
@@ -53,6 +53,55 @@ static void test_wrong_usage(void) {
                          "unknown command 'pach\\x0a'");
     ub_test_assert_error(ub_test_run(folder, UB_WORDS(ub_test_ubound(), "compare", "--fast")), 2,
                          "see 'ubound compare --help'");
+}
+
+/* A folder may include from its own row and from those above it. */
+static const char *const layers[][4] = {
+    {"patcher"},
+    {"patcher/mc", "patcher/x86", "patcher/aarch64"},
+    {"patcher/object", "patcher/flow", "patcher/nest"},
+    {"patcher/code", "patcher/twin", "patcher/probe"},
+    {"patcher/text"},
+    {"runner/result"},
+    {"runner/machine", "runner/trace", "runner/symbols"},
+    {"runner/inject", "runner/sandbox"},
+    {"runner/bound", "runner/why"},
+    {"runner/account"},
+    {"runner/judge"},
+    {"runner/run", "runner/compare", "runner/try"},
+    {"runner/report", "runner/html"},
+    {"runner/sweep", "runner/fit", "runner/cli"},
+};
+
+/* Still to be mended. Add none. */
+static const char *const downward_includes[] = {
+    "patcher/x86/print.c includes patcher/text/syntax.h",
+    "patcher/x86/relocations.c includes patcher/object/machine.h",
+    "runner/bound/arbiter.h includes runner/run/session.h",
+    NULL,
+};
+
+static size_t layer_of(const char *path) {
+    g_autofree char *folder = g_path_get_dirname(path);
+    for (size_t layer = 0; layer < G_N_ELEMENTS(layers); layer++)
+        if (g_strv_contains(layers[layer], folder))
+            return layer;
+    g_error("%s is in no layer", folder);
+}
+
+static void test_includes_point_upwards(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    const UbTestRun *found = UB_RUN_OK(folder, "env", "-C", ub_test_fixture("../.."), "grep", "-rE",
+                                       "^#include \"(patcher|runner)/", "patcher", "runner");
+    g_auto(GStrv) lines = g_strsplit(found->out, "\n", -1);
+    g_autoptr(GString) faults = g_string_new(NULL);
+    for (char **line = lines; **line; line++) {
+        g_auto(GStrv) parts = g_strsplit_set(*line, ":\"", -1);
+        g_autofree char *include = g_strdup_printf("%s includes %s", parts[0], parts[2]);
+        if (layer_of(parts[2]) > layer_of(parts[0]) && !g_strv_contains(downward_includes, include))
+            g_string_append_printf(faults, "%s; ", include);
+    }
+    g_assert_cmpstr(faults->str, ==, "");
 }
 
 /* Without the variables of the make that runs the tests. */
@@ -150,6 +199,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/project/manual-is-complete", test_manual_is_complete);
     g_test_add_func("/project/version", test_version);
     g_test_add_func("/project/wrong-usage", test_wrong_usage);
+    g_test_add_func("/project/includes-point-upwards", test_includes_point_upwards);
     g_test_add_func("/project/archive-is-complete", test_archive_is_complete);
     g_test_add_func("/project/install", test_install);
     g_test_add_func("/project/debian-package", test_debian_package);

@@ -1,7 +1,7 @@
 /* Suite files, as a dry run shows them. */
 #include "tests/support/support.h"
 
-static const UbTestRun *rehearse(UbTestFolder *folder, const char *suite) {
+static const UbTestRun *dry_run(UbTestFolder *folder, const char *suite) {
     UB_RUN_OK(folder, "mkdir", "-p", "a/deep", "b");
     UB_RUN_OK(folder, "touch", "a/deep/one.c", "a/main.c", "b/main.c", "b/two words.c");
     ub_test_write(folder, "s.ini", suite);
@@ -10,8 +10,8 @@ static const UbTestRun *rehearse(UbTestFolder *folder, const char *suite) {
 
 static void test_words(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
-    const char *text = rehearse(folder, "[axes]\nopt = -O2 -g; \"a;b $(c)\"\n[benchmark x]\n"
-                                        "run = echo {opt} \\\n \"<{opt}>\" {{opt}} # why\n")
+    const char *text = dry_run(folder, "[axes]\nopt = -O2 -g; \"a;b $(c)\"\n[benchmark x]\n"
+                                       "run = echo {opt} \\\n \"<{opt}>\" {{opt}} # why\n")
                            ->out;
     ub_assert_contains(text, "    echo -O2 -g '<-O2 -g>' '{opt}'\n");
     ub_assert_contains(text, "    echo 'a;b $(c)' '<a;b $(c)>' '{opt}'\n");
@@ -21,9 +21,9 @@ static void test_sources_and_overrides(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     ub_test_write(folder, "list", "# one\r\n./a/deep/one.c\r\n");
     const char *text =
-        rehearse(folder, "[suite]\nbuild = cc {source} -o {program}\nrun = {program} {n}\n"
-                         "[axes]\nn = 1; 2\n[benchmark all]\nsources = **/*.c\nexclude = deep\n"
-                         "[benchmark listed]\nsource-list = list\nn = 7\nwhy = Yes\n")
+        dry_run(folder, "[suite]\nbuild = cc {source} -o {program}\nrun = {program} {n}\n"
+                        "[axes]\nn = 1; 2\n[benchmark all]\nsources = **/*.c\nexclude = deep\n"
+                        "[benchmark listed]\nsource-list = list\nn = 7\nwhy = Yes\n")
             ->out;
     for (const char *const *part =
              UB_WORDS("run a/main n=2\n", "run b/main n=1\n", "/b/two words.c' -o", "run one n=7\n",
@@ -34,18 +34,18 @@ static void test_sources_and_overrides(void) {
 
 static void test_spellings(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
-    const char *plain = rehearse(folder, "[axes]\nn = 1; 2\n[benchmark x]\nrun = echo {n}\n")->out;
+    const char *plain = dry_run(folder, "[axes]\nn = 1; 2\n[benchmark x]\nrun = echo {n}\n")->out;
     ub_assert_contains(plain, "echo 2");
     const char *other =
         "\xef\xbb\xbf[ AXES ] \r\n\r\n\tN=1 ;2; \r\n[Benchmark  x]\r  Run=echo\xc2\xa0{N}";
-    g_assert_cmpstr(rehearse(folder, other)->out, ==, plain);
+    g_assert_cmpstr(dry_run(folder, other)->out, ==, plain);
 }
 
 static void test_near_mistakes(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
-    const char *text = rehearse(folder, "[benchmark x]\nnames = cg mg\nexclude = m*\n"
-                                        "n = \"1,2\"; -Wl,x; a';'b\n"
-                                        "run = echo {n} 'a/*.c' 2*3 '$CC { print }'\n")
+    const char *text = dry_run(folder, "[benchmark x]\nnames = cg mg\nexclude = m*\n"
+                                       "n = \"1,2\"; -Wl,x; a';'b\n"
+                                       "run = echo {n} 'a/*.c' 2*3 '$CC { print }'\n")
                            ->out;
     ub_assert_contains(text, "echo 1,2 'a/*.c' '2*3' '$CC { print }'\n");
     ub_assert_contains(text, " 3 runs to do");
@@ -87,7 +87,7 @@ static void test_mistakes(void) {
     };
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        ub_test_assert_error(rehearse(folder, cases[i][0]), 2, cases[i][1]);
+        ub_test_assert_error(dry_run(folder, cases[i][0]), 2, cases[i][1]);
 }
 
 int main(int argc, char **argv) {

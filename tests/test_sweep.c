@@ -140,7 +140,7 @@ static void test_launcher_and_inputs(void) {
     g_assert_cmpstr(run_at(sweep, 1, UB_STATUS_OK)->host, ==, g_get_host_name());
 }
 
-static const char *rehearsed(UbTestFolder *folder, const char *suite) {
+static const char *dry_run_text(UbTestFolder *folder, const char *suite) {
     return UB_RUN_OK(folder, SWEEP(suite, "--dry-run"))->out;
 }
 
@@ -165,7 +165,7 @@ static void test_private_tree(void) {
         g_strconcat("PATH=", ub_test_path(folder, "bin"), ":", g_getenv("PATH"), NULL);
     ub_assert_contains(UB_RUN_OK(folder, "env", path, SWEEP("s.ini", "--dry-run"))->err,
                        "2 runs to redo: a tool");
-    ub_assert_contains(rehearsed(folder, "s.ini"), " 0 runs to do");
+    ub_assert_contains(dry_run_text(folder, "s.ini"), " 0 runs to do");
     ub_test_write(folder, "src/k.c", "broken");
     ub_assert_contains(UB_RUN_OK(folder, SWEEP("s.ini"))->err,
                        "2 runs to redo: a command or a source");
@@ -244,9 +244,9 @@ static void test_what_is_redone(void) {
     ub_assert_contains(printed(folder), "second");
     UB_RUN_OK(folder, "mv", "a", "b");
     ub_test_write(folder, "b/s.ini", "[axes]\nfile = data\nopt = -O2  -g\n" REST);
-    ub_assert_contains(rehearsed(folder, "b/s.ini"), "0 builds and 0 runs to do");
+    ub_assert_contains(dry_run_text(folder, "b/s.ini"), "0 builds and 0 runs to do");
     ub_test_write(folder, "b/lib/libf.a", "two");
-    ub_assert_contains(rehearsed(folder, "b/s.ini"), "1 build and 1 run to do");
+    ub_assert_contains(dry_run_text(folder, "b/s.ini"), "1 build and 1 run to do");
 }
 
 static void test_output(void) {

@@ -22,4 +22,9 @@ typedef struct {
     double balance; /* doubles from memory for each operation at the peak rate */
 } UbMachine;
 
+/* The bytes of the vectors that an index into operations_per_second stands for. */
+static inline int ub_vector_bytes(int width) {
+    return (int)sizeof(double) << width;
+}
+
 #endif

@@ -17,7 +17,7 @@ typedef struct {
     char *id;
     char *file;
     int line;
-    UbProspect outcome;
+    UbPatchability outcome;
     char *reason; /* why it has no twin */
     int inner_loops;
     int loads, stores, in_registers;

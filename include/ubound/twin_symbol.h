@@ -21,13 +21,13 @@ char *ub_twin_symbol_name(const UbTwinSymbol *symbol, int piece);
 bool ub_twin_symbol_parse(const char *name, UbTwinSymbol *symbol);
 
 typedef enum {
-    UB_PROSPECT_TWIN,      /* `ubound patch` would give it a twin */
-    UB_PROSPECT_NO_ARRAYS, /* it touches only registers, its frame and fixed globals */
-    UB_PROSPECT_REFUSED
-} UbProspect;
+    UB_PATCH_TWIN,      /* `ubound patch` would give it a twin */
+    UB_PATCH_NO_ARRAYS, /* it touches only registers, its frame and fixed globals */
+    UB_PATCH_REFUSED
+} UbPatchability;
 
 /* What `ubound patch` makes of the loop and those inside it. Sets the reason, which the caller
  * frees, unless there would be a twin. */
-UbProspect ub_loop_prospect(const UbFunction *function, const UbLoop *loop, char **reason);
+UbPatchability ub_loop_patchability(const UbFunction *function, const UbLoop *loop, char **reason);
 
 #endif

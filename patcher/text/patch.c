@@ -5,7 +5,7 @@
 #include "patcher/text/markers.h"
 #include "patcher/text/notes.h"
 #include "patcher/text/placement.h"
-#include "patcher/twin/prospect.h"
+#include "patcher/twin/patchability.h"
 
 typedef struct {
     const UbPatchOptions *options;
@@ -55,15 +55,15 @@ static bool patch_loop(Patcher *patcher, const UbFunction *function, const UbLoo
     g_autoptr(UbNest) nest = ub_nest_analyze(
         function, loop, patcher->options->replaces ? UB_MODE_REPLACE : UB_MODE_BESIDE);
     UbPatchedLoop *record = add_record(patcher, function, loop);
-    record->outcome = ub_nest_prospect(nest, &record->reason);
-    if (record->outcome != UB_PROSPECT_TWIN)
-        return record->outcome == UB_PROSPECT_NO_ARRAYS;
+    record->outcome = ub_nest_patchability(nest, &record->reason);
+    if (record->outcome != UB_PATCH_TWIN)
+        return record->outcome == UB_PATCH_NO_ARRAYS;
     g_autoptr(GError) error = NULL;
     g_autoptr(UbTwin) twin = ub_place_twin(&patcher->file, nest, patcher->options->variant, &error);
     if (twin) {
         ub_describe_twin(patcher->file.source, twin, record);
     } else {
-        record->outcome = UB_PROSPECT_REFUSED;
+        record->outcome = UB_PATCH_REFUSED;
         record->reason = g_strdup(error->message);
     }
     return twin != NULL;

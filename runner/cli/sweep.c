@@ -127,7 +127,7 @@ static bool run_suite(const char *path, const Options *options, int *status, GEr
     if (!plan)
         return false;
     if (options->is_dry)
-        return ub_sweep_rehearse(plan, &options->sweep, stdout, error);
+        return ub_sweep_dry_run(plan, &options->sweep, stdout, error);
     int stop_signal = 0;
     g_autoptr(UbSweep) sweep = ub_sweep_run(plan, &options->sweep, &stop_signal, error);
     if (!sweep || !report(sweep, options->sweep.folder, error))

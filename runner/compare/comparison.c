@@ -1,6 +1,6 @@
 #include "runner/compare/comparison.h"
 
-#include "runner/compare/ledger.h"
+#include "runner/compare/entry_times.h"
 #include "runner/trace/counters.h"
 
 struct UbComparison {
@@ -8,7 +8,7 @@ struct UbComparison {
     UbProgram programs[UB_SIDE_COUNT];
     UbCodeMap *maps[UB_SIDE_COUNT];
     UbTwinIndex *twins;
-    UbLedger *ledger; /* made after the first round, which shows what libraries are used */
+    UbEntryTimes *entry_times; /* made after the first round, which shows what libraries are used */
     double timeout;
 };
 
@@ -87,7 +87,7 @@ UbComparison *ub_comparison_new(const UbComparisonSetup *setup, GError **error) 
 void ub_comparison_free(UbComparison *comparison) {
     if (!comparison)
         return;
-    ub_ledger_free(comparison->ledger);
+    ub_entry_times_free(comparison->entry_times);
     ub_twin_index_free(comparison->twins);
     for (int side = 0; side < UB_SIDE_COUNT; side++)
         ub_code_map_free(comparison->maps[side]);
@@ -111,7 +111,7 @@ static UbProfile *run_side(const UbComparison *comparison, UbSide side, GError *
     return NULL;
 }
 
-static bool open_ledger(UbComparison *comparison, GError **error) {
+static bool start_entry_times(UbComparison *comparison, GError **error) {
     if (!check_twins(comparison, error))
         return false;
     if (patching_of(comparison, UB_PATCHED).replaces)
@@ -119,9 +119,9 @@ static bool open_ledger(UbComparison *comparison, GError **error) {
                        "%s was patched with --replace, so its results are wrong and the two "
                        "binaries may not have done the same work",
                        name_of(comparison, UB_PATCHED));
-    comparison->ledger =
-        ub_ledger_new(comparison->result, comparison->maps, comparison->twins, error);
-    return comparison->ledger != NULL;
+    comparison->entry_times =
+        ub_entry_times_new(comparison->result, comparison->maps, comparison->twins, error);
+    return comparison->entry_times != NULL;
 }
 
 static void update_mean(double *mean, double value, int count) {
@@ -155,11 +155,11 @@ bool ub_comparison_run_round(UbComparison *comparison, GError **error) {
         run_side(comparison, original_is_first ? UB_ORIGINAL : UB_PATCHED, error);
     g_autoptr(UbProfile) second =
         first ? run_side(comparison, original_is_first ? UB_PATCHED : UB_ORIGINAL, error) : NULL;
-    if (!second || (!comparison->ledger && !open_ledger(comparison, error)))
+    if (!second || (!comparison->entry_times && !start_entry_times(comparison, error)))
         return false;
     const UbProfile *original = original_is_first ? first : second;
     const UbProfile *patched = original_is_first ? second : first;
     add_round(comparison->result, original, patched);
-    ub_ledger_add_round(comparison->ledger, original, patched);
+    ub_entry_times_add_round(comparison->entry_times, original, patched);
     return true;
 }

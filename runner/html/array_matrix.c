@@ -4,8 +4,8 @@
 #include "runner/html/loop.h"
 #include "runner/html/markup.h"
 #include "runner/html/why.h"
-#include "runner/judge/advice.h"
 #include "runner/report/terminal.h"
+#include "runner/result/names.h"
 
 enum { MOST_COLUMNS = 12, NAME_COLUMNS = 24, SHADES = 4, PERCENT = 100 };
 

@@ -5,7 +5,6 @@
 #include "runner/html/bars.h"
 #include "runner/html/markup.h"
 #include "runner/html/table.h"
-#include "runner/judge/advice.h"
 #include "runner/report/parallel_text.h"
 #include "runner/result/names.h"
 

@@ -5,9 +5,9 @@
 #include "runner/html/bars.h"
 #include "runner/html/markup.h"
 #include "runner/html/table.h"
-#include "runner/judge/advice.h"
 #include "runner/judge/misses.h"
 #include "runner/report/why_text.h"
+#include "runner/result/derived.h"
 #include "runner/result/names.h"
 
 static const double giga = 1e9;

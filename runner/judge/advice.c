@@ -7,10 +7,6 @@ enum { MOST_ADVICE = 4 };
 /* Less is not worth a change to the source. */
 static const double least_gain = 1.05;
 
-const char *ub_array_label(const UbArrayResult *array) {
-    return array->name ? array->name : "an unnamed array";
-}
-
 static void append_place(GString *text, const UbLoopResult *loop, const UbArrayResult *array) {
     bool is_at_array = array && array->file && array->line > 0;
     const char *path = is_at_array ? array->file : loop->file;

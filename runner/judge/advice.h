@@ -2,7 +2,7 @@
 #ifndef UBOUND_ADVICE_H
 #define UBOUND_ADVICE_H
 
-#include "ubound/result.h"
+#include "runner/result/names.h"
 
 /* Replaces the advice of a loop whose arrays and limit have been explained. */
 void ub_advise(const UbLoopResult *loop, const UbMachine *machine);
@@ -20,8 +20,5 @@ typedef struct {
 /* For the rules. The text gets the line of the array, which may be NULL, or else of the loop. */
 void ub_add_advice(const UbLoopResult *loop, const UbArrayResult *array, const char *kind,
                    UbGain gain, const char *format, ...) G_GNUC_PRINTF(5, 6);
-
-/* Never NULL. */
-const char *ub_array_label(const UbArrayResult *array);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "runner/judge/advice.h"
 #include "runner/judge/misses.h"
+#include "runner/result/derived.h"
 
 enum { PERCENT = 100, KIBIBYTE = 1024, TILE_STEP = 8, LARGEST_ELEMENT = 8, FARTHEST_PREFETCH = 64 };
 

@@ -5,6 +5,7 @@
 #include "runner/judge/advice.h"
 #include "runner/judge/core_limits.h"
 #include "runner/judge/misses.h"
+#include "runner/result/derived.h"
 
 /* A mixed loop goes by its core where that has this many times as much to give as its misses. */
 static const double much_more = 2;

@@ -2,9 +2,9 @@
  */
 #include <stdlib.h>
 
-#include "runner/machine/figures.h"
 #include "runner/machine/machine.h"
 #include "runner/machine/processor.h"
+#include "runner/result/machine_json.h"
 
 char *ub_machine_cache_path(void) {
     g_autofree char *processor = ub_processor_name();

@@ -20,9 +20,4 @@ bool ub_machine_measure(UbMachine *machine, GError **error);
 /* The cache file for this host and processor. The caller frees it. */
 char *ub_machine_cache_path(void);
 
-/* The bytes of the vectors that an index into operations_per_second stands for. */
-static inline int ub_vector_bytes(int width) {
-    return (int)sizeof(double) << width;
-}
-
 #endif

@@ -139,17 +139,17 @@ static void add_references(const Lister *lister, const UbNest *nest, UbListedLoo
 /* Lists the loop and, unless it is refused, those inside it. Returns the last one's number. */
 static int list_nest(const Lister *lister, const UbFunction *function, const UbLoop *loop) {
     char *reason = NULL;
-    UbProspect prospect = ub_loop_prospect(function, loop, &reason);
+    UbPatchability patchability = ub_loop_patchability(function, loop, &reason);
     const char *kept_reason = keep(lister, reason);
     g_autoptr(UbNest) nest = ub_nest_analyze(function, loop, UB_MODE_BESIDE);
-    bool has_twin = prospect == UB_PROSPECT_TWIN;
+    bool has_twin = patchability == UB_PATCH_TWIN;
     bool partial = has_twin && ub_nest_first_pinned(nest);
-    int last = prospect == UB_PROSPECT_REFUSED ? loop->number : loop->last_descendant;
+    int last = patchability == UB_PATCH_REFUSED ? loop->number : loop->last_descendant;
     GArray *loops = lister->listing->loops;
     unsigned first = loops->len;
     for (int i = 0; i <= last - loop->number; i++) {
         UbListedLoop listed = describe_loop(lister, function, loop + i);
-        listed.prospect = prospect;
+        listed.patchability = patchability;
         listed.reason = kept_reason;
         listed.twin = has_twin ? loop->number : 0;
         listed.partial = partial;

@@ -39,7 +39,7 @@ typedef struct {
     UbListedPlace header;
     UbSourcePlace source;
     int instruction_count;
-    UbProspect prospect;
+    UbPatchability patchability;
     int twin;           /* the number of the loop whose twin holds this one, or 0 */
     bool partial;       /* loads stay in that twin */
     const char *reason; /* why it has no twin */

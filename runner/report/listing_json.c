@@ -65,10 +65,10 @@ static void set_balance(json_t *object, const UbBalance *balance) {
 }
 
 static json_t *loop_json(const UbListedLoop *loop) {
-    static const char *const prospects[] = {
-        [UB_PROSPECT_TWIN] = "twin",
-        [UB_PROSPECT_NO_ARRAYS] = "no-arrays",
-        [UB_PROSPECT_REFUSED] = "refused",
+    static const char *const statuses[] = {
+        [UB_PATCH_TWIN] = "twin",
+        [UB_PATCH_NO_ARRAYS] = "no-arrays",
+        [UB_PATCH_REFUSED] = "refused",
     };
     json_t *object = json_object();
     json_object_set_new(object, "id", id_json(loop, loop->number));
@@ -81,7 +81,7 @@ static json_t *loop_json(const UbListedLoop *loop) {
     json_object_set_new(object, "depth", json_integer(loop->depth));
     json_object_set_new(object, "parent", id_json(loop, loop->parent));
     json_object_set_new(object, "instructions", json_integer(loop->instruction_count));
-    json_object_set_new(object, "status", json_string(prospects[loop->prospect]));
+    json_object_set_new(object, "status", json_string(statuses[loop->patchability]));
     json_object_set_new(object, "twin", id_json(loop, loop->twin));
     json_object_set_new(object, "partial", json_boolean(loop->partial));
     json_object_set_new(object, "reason", ub_json_text(loop->reason));

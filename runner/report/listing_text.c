@@ -97,10 +97,10 @@ static void append_balance(GString *out, const UbListedLoop *loop, double machin
             loop->parent, balance->jam_factor, balance->balance_after_jam);
 }
 
-static char *prospect_text(const UbListedLoop *loop) {
-    if (loop->prospect == UB_PROSPECT_REFUSED)
+static char *patchability_text(const UbListedLoop *loop) {
+    if (loop->patchability == UB_PATCH_REFUSED)
         return g_strconcat("cannot be patched: ", loop->reason, NULL);
-    if (loop->prospect == UB_PROSPECT_NO_ARRAYS)
+    if (loop->patchability == UB_PATCH_NO_ARRAYS)
         return g_strconcat("needs no twin: ", loop->reason, NULL);
     if (loop->twin != loop->number)
         return g_strdup_printf("in the twin of loop %d", loop->twin);
@@ -125,14 +125,14 @@ static void append_heading(GString *out, const UbListedLoop *loop) {
         g_string_append_printf(heading, ", depth %d", loop->depth);
     g_string_append_printf(heading, ", %d instruction%s", loop->instruction_count,
                            loop->instruction_count == 1 ? "" : "s");
-    g_autofree char *prospect = prospect_text(loop);
+    g_autofree char *patchability = patchability_text(loop);
     int indent = indent_of(loop);
-    bool fits = indent + heading->len + strlen(", ") + strlen(prospect) <= UB_TERMINAL_COLUMNS;
+    bool fits = indent + heading->len + strlen(", ") + strlen(patchability) <= UB_TERMINAL_COLUMNS;
     if (fits)
-        g_string_append_printf(heading, ", %s", prospect);
+        g_string_append_printf(heading, ", %s", patchability);
     append_indented(out, indent, heading->str);
     if (!fits)
-        append_indented(out, indent + 2, prospect);
+        append_indented(out, indent + 2, patchability);
 }
 
 static void append_totals(GString *out, const UbListing *listing) {
@@ -142,16 +142,16 @@ static void append_totals(GString *out, const UbListing *listing) {
             g_strdup_printf("%s has a jump whose targets are unknown; loops may be missing", name);
         ub_append_wrapped(out, "note: ", note);
     }
-    int counts[UB_PROSPECT_REFUSED + 1] = {0};
+    int counts[UB_PATCH_REFUSED + 1] = {0};
     for (unsigned i = 0; i < listing->loops->len; i++)
-        counts[g_array_index(listing->loops, UbListedLoop, i).prospect]++;
+        counts[g_array_index(listing->loops, UbListedLoop, i).patchability]++;
     g_string_append_printf(out, "%u loop%s in %d function%s", listing->loops->len,
                            listing->loops->len == 1 ? "" : "s", listing->function_count,
                            listing->function_count == 1 ? "" : "s");
     if (listing->loops->len > 0)
         g_string_append_printf(
             out, ": %d with a twin, %d without arrays, %d that cannot be patched",
-            counts[UB_PROSPECT_TWIN], counts[UB_PROSPECT_NO_ARRAYS], counts[UB_PROSPECT_REFUSED]);
+            counts[UB_PATCH_TWIN], counts[UB_PATCH_NO_ARRAYS], counts[UB_PATCH_REFUSED]);
     g_string_append_c(out, '\n');
 }
 

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "runner/machine/facilities.h"
-#include "runner/machine/figures.h"
 #include "runner/machine/machine.h"
 #include "runner/report/terminal.h"
+#include "runner/result/machine_json.h"
 #include "runner/result/output.h"
 
 #define GIGA 1e9

@@ -28,7 +28,7 @@ static char *describe_changes(const UbPatchedLoop *loop) {
 }
 
 static void append_loop(GString *out, const UbPatchedLoop *loop) {
-    bool is_patched = loop->outcome == UB_PROSPECT_TWIN;
+    bool is_patched = loop->outcome == UB_PATCH_TWIN;
     g_autofree char *file = g_path_get_basename(loop->file);
     g_autofree char *what = is_patched ? describe_changes(loop) : g_strdup(loop->reason);
     g_autofree char *line = g_strdup_printf("%s (%s:%d): %s", loop->id, file, loop->line, what);
@@ -69,7 +69,7 @@ GString *ub_patch_summary(const UbPatch *patch, const UbPatchOptions *options, c
     for (guint i = 0; i < patch->loops->len; i++) {
         const UbPatchedLoop *loop = patch->loops->pdata[i];
         append_loop(out, loop);
-        twins += loop->outcome == UB_PROSPECT_TWIN;
+        twins += loop->outcome == UB_PATCH_TWIN;
     }
     g_autofree char *total = g_strdup_printf(
         "Wrote %s with %d twin%s of variant %s%s.%s", output, twins, plural(twins),

@@ -2,11 +2,12 @@
 
 #include <math.h>
 
-#include "runner/judge/advice.h"
 #include "runner/judge/explain.h"
 #include "runner/judge/misses.h"
 #include "runner/report/loop_table.h"
 #include "runner/report/terminal.h"
+#include "runner/result/derived.h"
+#include "runner/result/names.h"
 
 enum { MOST_SECTIONS = 5, MOST_ARRAYS = 8, PERCENT = 100, KIBIBYTE = 1024 };
 enum { NAME_COLUMNS = 20, CAUSE_COLUMNS = 24 };

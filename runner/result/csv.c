@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "runner/judge/advice.h"
 #include "runner/result/names.h"
 
 static const char *const run_columns[] = {"status",      "problem",  "host",

@@ -36,3 +36,7 @@ const char *const ub_sharing_names[] = {[UB_SHARING_FALSE] = "false", [UB_SHARIN
 const char *ub_cause_name(const UbArrayResult *array) {
     return isnan(array->footprint) ? NULL : ub_cause_names[array->cause];
 }
+
+const char *ub_array_label(const UbArrayResult *array) {
+    return array->name ? array->name : "an unnamed array";
+}

@@ -16,4 +16,7 @@ extern const char *const ub_sharing_names[UB_SHARING_COUNT];
 /* NULL where the array's addresses are not known. */
 const char *ub_cause_name(const UbArrayResult *array);
 
+/* Never NULL. */
+const char *ub_array_label(const UbArrayResult *array);
+
 #endif

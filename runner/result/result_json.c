@@ -2,8 +2,8 @@
 
 #include <sys/wait.h>
 
-#include "runner/judge/misses.h"
-#include "runner/machine/figures.h"
+#include "runner/result/derived.h"
+#include "runner/result/machine_json.h"
 #include "runner/result/names.h"
 #include "runner/result/result_fields.h"
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/wait.h>
 
-#include "runner/machine/figures.h"
+#include "runner/result/machine_json.h"
 #include "runner/result/result_fields.h"
 
 enum { MOST_MEBIBYTES = 64, MEBIBYTE = 1 << 20, CHUNK = 1 << 16 };

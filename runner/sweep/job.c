@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "runner/result/json_fields.h"
-#include "runner/sweep/keeper.h"
+#include "runner/sweep/supervisor.h"
 #include "runner/sweep/words.h"
 
 /* Unlike JSON, GVariant's text keeps bytes that are not UTF-8. */
@@ -87,7 +87,7 @@ static GStrv environment_of(const UbJob *job) {
     return variables;
 }
 
-/* The keeper's exit closes it. */
+/* The supervisor's exit closes it. */
 static bool open_stream(const char *path, int flags, int *stream, GError **error) {
     *stream = open(path, flags | O_CLOEXEC, DEFFILEMODE);
     return *stream >= 0 ||
@@ -100,14 +100,14 @@ static bool keep_only_start(int stream) {
            (status.st_size <= MEBIBYTE || ftruncate(stream, MEBIBYTE) == 0);
 }
 
-static bool run_command(const UbJob *job, const UbKeptCommand *command, json_t *facts,
+static bool run_command(const UbJob *job, const UbSupervisedCommand *command, json_t *facts,
                         GError **error) {
     g_autofree char *line = ub_quote_words((const char *const *)command->words);
     g_autofree char *name = g_path_get_basename(command->words[0]);
     dprintf(command->errors, "$ %s\n", line);
-    UbKeptEnding ending;
+    UbCommandEnding ending;
     g_autoptr(GError) cause = NULL;
-    if (!ub_keep_command(command, &ending, &cause))
+    if (!ub_supervise_command(command, &ending, &cause))
         return g_error_matches(cause, G_SPAWN_ERROR, G_SPAWN_ERROR_NOENT)
                    ? ub_fail(error, UB_ERROR_FAILED, "%s was not found", command->words[0])
                    : ub_fail(error, UB_ERROR_FAILED, "%s", cause->message);
@@ -131,7 +131,7 @@ static bool run_command(const UbJob *job, const UbKeptCommand *command, json_t *
 
 static bool run_commands(const UbJob *job, json_t *facts, GError **error) {
     g_auto(GStrv) environment = environment_of(job);
-    UbKeptCommand command = {
+    UbSupervisedCommand command = {
         .folder = job->folder,
         .environment = environment,
         .deadline = g_get_monotonic_time() + (gint64)(job->timeout * G_USEC_PER_SEC),

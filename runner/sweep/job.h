@@ -27,7 +27,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbJob, ub_job_free)
 bool ub_job_save(const UbJob *job, const char *path, GError **error);
 UbJob *ub_job_load(const char *path, GError **error);
 
-/* Only for a keeper. Returns an object with "host", and unless all commands succeeded, with
+/* Only for a supervisor. Returns an object with "host", and unless all commands succeeded, with
  * "problem" and perhaps "timed_out", "flooded" or "exit_status". */
 json_t *ub_job_run(const UbJob *job);
 

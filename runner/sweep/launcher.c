@@ -7,10 +7,10 @@
 
 #include "runner/machine/machine.h"
 #include "runner/result/output.h"
-#include "runner/sweep/keeper.h"
 #include "runner/sweep/output.h"
+#include "runner/sweep/supervisor.h"
 
-/* The keeper's exit closes the streams. */
+/* The supervisor's exit closes the streams. */
 static bool launch(const UbSweepState *state, const char *const arguments[], const char *log,
                    int *wait_status, GError **error) {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -21,14 +21,14 @@ static bool launch(const UbSweepState *state, const char *const arguments[], con
     int stream = open(log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, DEFFILEMODE);
     if (stream < 0)
         return ub_fail(error, UB_ERROR_FAILED, "cannot write %s: %s", log, g_strerror(errno));
-    const UbKeptCommand command = {words,
-                                   .environment = environment,
-                                   .input = -1,
-                                   .output = stream,
-                                   .errors = stream,
-                                   .deadline = G_MAXINT64};
-    UbKeptEnding ending = {0};
-    bool has_run = ub_keep_command(&command, &ending, error);
+    const UbSupervisedCommand command = {words,
+                                         .environment = environment,
+                                         .input = -1,
+                                         .output = stream,
+                                         .errors = stream,
+                                         .deadline = G_MAXINT64};
+    UbCommandEnding ending = {0};
+    bool has_run = ub_supervise_command(&command, &ending, error);
     *wait_status = ending.wait_status;
     return has_run;
 }

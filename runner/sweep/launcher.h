@@ -10,7 +10,7 @@
  * With a launcher, this also shows that it works before any run depends on it. */
 extern const UbTaskKind ub_calibrating;
 
-/* Only for a keeper. Leaves the job's ending file, unless the launcher fails. */
+/* Only for a supervisor. Leaves the job's ending file, unless the launcher fails. */
 bool ub_launch_job(const UbSweepState *state, const UbJob *job, GError **error);
 
 /* What the launcher starts. */

@@ -6,15 +6,15 @@
 #include <unistd.h>
 
 #include "runner/sweep/job.h"
-#include "runner/sweep/keeper.h"
 #include "runner/sweep/progress.h"
+#include "runner/sweep/supervisor.h"
 
 typedef struct {
     const void *task;
     char *title;
     json_t *marks;
-    pid_t keeper;
-    int complaints; /* a pipe, for the keeper's error */
+    pid_t supervisor;
+    int complaints; /* a pipe, for the supervisor's error */
 } Running;
 
 typedef struct {
@@ -32,7 +32,7 @@ static void free_running(void *record) {
     g_free(running);
 }
 
-static G_GNUC_NORETURN void work_as_keeper(const Pool *pool, const void *task, int complaints) {
+static G_GNUC_NORETURN void work_as_supervisor(const Pool *pool, const void *task, int complaints) {
     g_autoptr(GError) error = NULL;
     if (pool->kind->work(pool->state, task, &error))
         _exit(EXIT_SUCCESS);
@@ -47,12 +47,12 @@ static bool start_task(Pool *pool, const void *task, GError **error) {
     Running *running = g_new(Running, 1);
     *running = (Running){task, pool->kind->title(task), pool->kind->marks(pool->state, task),
                          .complaints = ends[0]};
-    running->keeper = ub_fork_keeper();
-    if (running->keeper == 0)
-        work_as_keeper(pool, task, ends[1]);
+    running->supervisor = ub_fork_supervisor();
+    if (running->supervisor == 0)
+        work_as_supervisor(pool, task, ends[1]);
     int cause = errno;
     close(ends[1]);
-    if (running->keeper < 0) {
+    if (running->supervisor < 0) {
         free_running(running);
         return ub_fail(error, UB_ERROR_FAILED, "cannot start a process: %s", g_strerror(cause));
     }
@@ -60,7 +60,7 @@ static bool start_task(Pool *pool, const void *task, GError **error) {
     return true;
 }
 
-static bool fail_as_keeper(const Running *running, int wait_status, GError **error) {
+static bool fail_as_supervisor(const Running *running, int wait_status, GError **error) {
     char complaint[PIPE_BUF] = "";
     if (read(running->complaints, complaint, sizeof complaint - 1) > 0)
         return ub_fail(error, UB_ERROR_FAILED, "%s", complaint);
@@ -84,10 +84,10 @@ static bool finish_ended_tasks(Pool *pool, GError **error) {
     for (guint i = pool->running->len; i-- > 0;) {
         const Running *running = pool->running->pdata[i];
         int wait_status = 0;
-        if (waitpid(running->keeper, &wait_status, WNOHANG) <= 0)
+        if (waitpid(running->supervisor, &wait_status, WNOHANG) <= 0)
             continue;
         bool is_finished = wait_status == 0 ? finish_task(pool, running, error)
-                                            : fail_as_keeper(running, wait_status, error);
+                                            : fail_as_supervisor(running, wait_status, error);
         g_ptr_array_remove_index(pool->running, i);
         if (!is_finished)
             return false;
@@ -97,9 +97,9 @@ static bool finish_ended_tasks(Pool *pool, GError **error) {
 
 static void stop_tasks(const Pool *pool) {
     for (guint i = 0; i < pool->running->len; i++)
-        kill(((const Running *)pool->running->pdata[i])->keeper, SIGTERM);
+        kill(((const Running *)pool->running->pdata[i])->supervisor, SIGTERM);
     for (guint i = 0; i < pool->running->len; i++)
-        waitpid(((const Running *)pool->running->pdata[i])->keeper, NULL, 0);
+        waitpid(((const Running *)pool->running->pdata[i])->supervisor, NULL, 0);
 }
 
 static bool run_pool(Pool *pool, const GPtrArray *tasks, guint at_once, GError **error) {

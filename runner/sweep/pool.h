@@ -1,4 +1,4 @@
-/* Runs tasks, so many at a time, each in a keeper of its own. */
+/* Runs tasks, so many at a time, each in a supervisor of its own. */
 #ifndef UBOUND_SWEEP_POOL_H
 #define UBOUND_SWEEP_POOL_H
 
@@ -21,7 +21,7 @@ typedef struct {
     const char *activity;
     char *(*title)(const void *task);
     json_t *(*marks)(const UbSweepState *state, const void *task);
-    /* In the keeper. An error is the sweep's own, such as a full disk. */
+    /* In the supervisor. An error is the sweep's own, such as a full disk. */
     bool (*work)(const UbSweepState *state, const void *task, GError **error);
     /* Gets the marks of the files that the work left alone. Sets *problem if the task failed. May
      * be NULL. */

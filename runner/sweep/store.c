@@ -9,7 +9,7 @@
 #include "runner/sweep/load.h"
 
 /* Bytes of the lock file. */
-enum { HELD_BY_SWEEP, HELD_BY_KEEPERS };
+enum { HELD_BY_SWEEP, HELD_BY_SUPERVISORS };
 
 static bool has_entry(const char *folder, const char *name) {
     g_autofree char *path = g_build_filename(folder, name, NULL);
@@ -52,7 +52,7 @@ static bool lock_byte(int file, int request, off_t byte) {
     return fcntl(file, request, &range) == 0;
 }
 
-/* The first lock goes with the process. Keepers inherit the second, so a sweep that follows a
+/* The first lock goes with the process. Supervisors inherit the second, so a sweep that follows a
  * killed one waits until they have cleaned up. */
 bool ub_store_lock(const char *folder, GError **error) {
     g_autofree char *path = g_build_filename(folder, UB_SWEEP_LOCK, NULL);
@@ -61,7 +61,8 @@ bool ub_store_lock(const char *folder, GError **error) {
                    : -1;
     if (file < 0)
         return ub_fail(error, UB_ERROR_INPUT, "cannot write to %s: %s", folder, g_strerror(errno));
-    if (lock_byte(file, F_SETLK, HELD_BY_SWEEP) && lock_byte(file, F_OFD_SETLKW, HELD_BY_KEEPERS))
+    if (lock_byte(file, F_SETLK, HELD_BY_SWEEP) &&
+        lock_byte(file, F_OFD_SETLKW, HELD_BY_SUPERVISORS))
         return true;
     if (errno == EAGAIN || errno == EACCES)
         return ub_fail(error, UB_ERROR_INPUT, "another sweep is running in %s", folder);

@@ -5,10 +5,10 @@
 #include "runner/result/csv.h"
 #include "runner/result/output.h"
 #include "runner/sweep/building.h"
+#include "runner/sweep/dry_run.h"
 #include "runner/sweep/launcher.h"
 #include "runner/sweep/load.h"
 #include "runner/sweep/measuring.h"
-#include "runner/sweep/rehearsal.h"
 #include "runner/sweep/store.h"
 
 /* Says why any are redone. */
@@ -127,7 +127,7 @@ UbSweep *ub_sweep_run(UbPlan *plan, const UbSweepOptions *options, int *stop_sig
     return ub_sweep_load(folder, error);
 }
 
-bool ub_sweep_rehearse(UbPlan *plan, const UbSweepOptions *options, FILE *stream, GError **error) {
+bool ub_sweep_dry_run(UbPlan *plan, const UbSweepOptions *options, FILE *stream, GError **error) {
     if (options->folder && !ub_store_check(options->folder, plan, error))
         return false;
     g_autoptr(UbHasher) hasher = ub_hasher_new();
@@ -136,6 +136,6 @@ bool ub_sweep_rehearse(UbPlan *plan, const UbSweepOptions *options, FILE *stream
     g_autoptr(GPtrArray) runs = find_missing_runs(&state);
     g_autoptr(GPtrArray) builds = find_missing_builds(&state, runs);
     print_warnings(plan->warnings, 0);
-    ub_print_rehearsal(plan, builds, runs, stream);
+    ub_print_dry_run(plan, builds, runs, stream);
     return true;
 }

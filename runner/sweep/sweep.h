@@ -21,6 +21,6 @@ UbSweep *ub_sweep_run(UbPlan *plan, const UbSweepOptions *options, int *stop_sig
                       GError **error);
 
 /* Prints the commands that ub_sweep_run would run, and writes nothing. */
-bool ub_sweep_rehearse(UbPlan *plan, const UbSweepOptions *options, FILE *stream, GError **error);
+bool ub_sweep_dry_run(UbPlan *plan, const UbSweepOptions *options, FILE *stream, GError **error);
 
 #endif

@@ -1,5 +1,5 @@
 /* A suite file, up to the text of its dry run, in a file system that is made up. */
-#include "runner/sweep/rehearsal.h"
+#include "runner/sweep/dry_run.h"
 #include "tests/fuzz/fuzzer.h"
 
 enum { MOST_RUNS = 50 };
@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autofree char *text = NULL;
     size_t length = 0;
     FILE *stream = open_memstream(&text, &length);
-    ub_print_rehearsal(plan, plan->builds, plan->runs, stream);
+    ub_print_dry_run(plan, plan->builds, plan->runs, stream);
     fclose(stream);
     g_assert_true(g_utf8_validate(text, (gssize)length, NULL));
     return 0;

@@ -1,4 +1,4 @@
-#include "runner/sweep/rehearsal.h"
+#include "runner/sweep/dry_run.h"
 
 #include "runner/report/terminal.h"
 #include "runner/sweep/words.h"
@@ -36,8 +36,8 @@ static void print_run(const UbPlannedRun *run, FILE *stream) {
     print_words("measured with ", run->recipe->options, stream);
 }
 
-void ub_print_rehearsal(const UbPlan *plan, const GPtrArray *builds, const GPtrArray *runs,
-                        FILE *stream) {
+void ub_print_dry_run(const UbPlan *plan, const GPtrArray *builds, const GPtrArray *runs,
+                      FILE *stream) {
     for (guint i = 0; i < builds->len; i++)
         print_build(builds->pdata[i], stream);
     for (guint i = 0; i < runs->len; i++)

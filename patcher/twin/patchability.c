@@ -1,4 +1,4 @@
-#include "patcher/twin/prospect.h"
+#include "patcher/twin/patchability.h"
 
 #include "patcher/nest/passes.h"
 #include "ubound/twin.h"
@@ -26,28 +26,28 @@ static char *why_nothing_changes(const UbNest *nest) {
                            text);
 }
 
-UbProspect ub_nest_prospect(const UbNest *nest, char **reason) {
+UbPatchability ub_nest_patchability(const UbNest *nest, char **reason) {
     if (ub_nest_cannot_miss(nest)) {
         bool may_wait = may_wait_for_parent(nest);
         *reason = g_strdup(may_wait ? "touches no array, but may wait for the loop around it"
                                     : "touches no array");
-        return may_wait ? UB_PROSPECT_REFUSED : UB_PROSPECT_NO_ARRAYS;
+        return may_wait ? UB_PATCH_REFUSED : UB_PATCH_NO_ARRAYS;
     }
     if (!nest->refusal && ub_nest_count_role(nest, UB_ROLE_ARRAY) > 0)
-        return UB_PROSPECT_TWIN;
+        return UB_PATCH_TWIN;
     *reason = nest->refusal ? g_strdup(nest->refusal) : why_nothing_changes(nest);
-    return UB_PROSPECT_REFUSED;
+    return UB_PATCH_REFUSED;
 }
 
-UbProspect ub_loop_prospect(const UbFunction *function, const UbLoop *loop, char **reason) {
+UbPatchability ub_loop_patchability(const UbFunction *function, const UbLoop *loop, char **reason) {
     g_autoptr(UbNest) nest = ub_nest_analyze(function, loop, UB_MODE_BESIDE);
-    UbProspect prospect = ub_nest_prospect(nest, reason);
-    if (prospect != UB_PROSPECT_TWIN)
-        return prospect;
+    UbPatchability patchability = ub_nest_patchability(nest, reason);
+    if (patchability != UB_PATCH_TWIN)
+        return patchability;
     g_autoptr(GError) error = NULL;
     g_autoptr(UbTwin) twin = ub_twin_build(nest, &(UbTwinOptions){.variant = ub_variants}, &error);
     if (twin)
-        return UB_PROSPECT_TWIN;
+        return UB_PATCH_TWIN;
     *reason = g_strdup(error->message);
-    return UB_PROSPECT_REFUSED;
+    return UB_PATCH_REFUSED;
 }

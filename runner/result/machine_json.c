@@ -1,8 +1,7 @@
-#include "runner/machine/figures.h"
+#include "runner/result/machine_json.h"
 
+#include <glib.h>
 #include <math.h>
-
-#include "runner/machine/machine.h"
 
 enum { FORMAT = 1, MOST_LINE_BYTES = 4096 };
 

@@ -1,6 +1,6 @@
-/* A machine's figures as JSON, for the cache and for `ubound machine --json`. */
-#ifndef UBOUND_FIGURES_H
-#define UBOUND_FIGURES_H
+/* A machine's figures as JSON, for result files, the cache and `ubound machine --json`. */
+#ifndef UBOUND_MACHINE_JSON_H
+#define UBOUND_MACHINE_JSON_H
 
 #include <jansson.h>
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-#include "runner/sweep/keeper.h"
+#include "runner/sweep/supervisor.h"
 
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -26,14 +26,14 @@ sigset_t ub_block_stop_signals(void) {
     return signals;
 }
 
-pid_t ub_fork_keeper(void) {
+pid_t ub_fork_supervisor(void) {
     pid_t parent = getpid(), pid = fork();
     if (pid != 0)
         return pid;
     setsid();
     signal(SIGTERM, SIG_DFL);
     /* It must outlive a `killall -9 ubound`. */
-    prctl(PR_SET_NAME, "sweep-keeper");
+    prctl(PR_SET_NAME, "sweep-supervisor");
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (getppid() != parent)
         _exit(EXIT_FAILURE);
@@ -53,14 +53,14 @@ static bool is_over(int stream, off_t most_bytes) {
     return most_bytes > 0 && fstat(stream, &status) == 0 && status.st_size > most_bytes;
 }
 
-/* A pipe would make the keeper work beside the measurement, and a resource limit would hold for
+/* A pipe would make the supervisor work beside the measurement, and a resource limit would hold for
  * the program's own files too. So the sizes are looked at now and then. */
-static bool is_flooding(const UbKeptCommand *command) {
+static bool is_flooding(const UbSupervisedCommand *command) {
     return is_over(command->output, command->most_bytes) ||
            is_over(command->errors, command->most_bytes);
 }
 
-static Wait await_command(pid_t pid, const sigset_t *signals, const UbKeptCommand *command,
+static Wait await_command(pid_t pid, const sigset_t *signals, const UbSupervisedCommand *command,
                           int *wait_status) {
     for (;;) {
         for (pid_t ended; (ended = waitpid(-1, wait_status, WNOHANG)) > 0;)
@@ -98,7 +98,8 @@ static void end_descendants(void) {
     }
 }
 
-bool ub_keep_command(const UbKeptCommand *command, UbKeptEnding *ending, GError **error) {
+bool ub_supervise_command(const UbSupervisedCommand *command, UbCommandEnding *ending,
+                          GError **error) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     const sigset_t signals = ub_block_stop_signals();
     GPid pid = 0;
@@ -112,7 +113,7 @@ bool ub_keep_command(const UbKeptCommand *command, UbKeptEnding *ending, GError 
     ending->timed_out = wait == TIMED_OUT;
     if (wait != ENDED) {
         kill(-pid, SIGTERM);
-        const UbKeptCommand grace = {.deadline = g_get_monotonic_time() + GRACE_MICROSECONDS};
+        const UbSupervisedCommand grace = {.deadline = g_get_monotonic_time() + GRACE_MICROSECONDS};
         await_command(pid, &signals, &grace, &ending->wait_status);
     }
     end_descendants();
