@@ -361,7 +361,7 @@ static void type_into(UbTestBrowser *browser, const char *selector, const char *
 static void check_sweep_page(UbTestBrowser *browser) {
     ub_test_load(browser, full_sweep_page(2));
     ub_assert_evaluates(browser, "texts('#benchmarks tbody:first-of-type td')",
-                        "kernel0|1.41×|1.41×||–|–|3|–|1");
+                        "kernel0|1.55×|1.55×||–|–|3|–|1");
     ub_test_click(browser, "#runs th:nth-child(2)");
     press_enter(browser);
     ub_assert_evaluates(browser, "texts('#runs .value').split('|', 3)", "10000,10000,2000");

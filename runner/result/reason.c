@@ -63,10 +63,12 @@ UbReason ub_parse_reason(const char *sentence, const char **detail) {
         if (!g_str_has_prefix(sentence, reasons[reason].text))
             continue;
         const char *rest = sentence + strlen(reasons[reason].text);
-        if (!reasons[reason].detail_stands_alone && g_str_has_prefix(rest, before_detail))
-            *detail = rest + strlen(before_detail);
-        if (*detail || !*rest)
+        if (!*rest)
             return reason;
+        if (!reasons[reason].detail_stands_alone && g_str_has_prefix(rest, before_detail)) {
+            *detail = rest + strlen(before_detail);
+            return reason;
+        }
     }
     *detail = sentence;
     return UB_REASON_OTHER;
