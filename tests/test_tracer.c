@@ -351,12 +351,150 @@ static void test_kill(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
     g_assert_cmpint(ub_tracer_next(fixture->tracer, UB_NO_DEADLINE).kind, ==, UB_EVENT_END);
 }
 
+/* An untraced child, which reads *input. */
+static pid_t start_untraced(Fixture *fixture, const char *mode, int *input) {
+    g_autoptr(GError) error = NULL;
+    GPid pid;
+    g_spawn_async_with_pipes(NULL, (char **)UB_WORDS(fixture->program, mode), NULL,
+                             G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &pid, input, NULL, NULL,
+                             &error);
+    g_assert_no_error(error);
+    return pid;
+}
+
+static void attach(Fixture *fixture, pid_t pid) {
+    g_autoptr(GError) error = NULL;
+    fixture->tracer = ub_tracer_attach(pid, NULL, &error);
+    g_assert_no_error(error);
+    ub_tracer_set_sample_period(fixture->tracer, UB_SHORTEST_SAMPLE_PERIOD);
+}
+
+static pid_t expect_stopped_for(Fixture *fixture, UbEventKind kind) {
+    UbEvent event = ub_tracer_next(fixture->tracer, UB_NO_DEADLINE);
+    g_assert_cmpint(event.kind, ==, kind);
+    g_assert_cmpint(ub_proc_state(event.tid), ==, UB_STATE_IN_TRACER_STOP);
+    return event.tid;
+}
+
+static void await_sleep_in(pid_t tid, long call) {
+    while (ub_proc_state(tid) != UB_STATE_ASLEEP || ub_proc_sleeping_call(tid) != call)
+        g_usleep(G_TIME_SPAN_MILLISECOND);
+}
+
+static int reap(pid_t pid) {
+    int status;
+    g_assert_no_errno(waitpid(pid, &status, 0));
+    return status;
+}
+
+static void test_attach_to_threads(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
+    pid_t root = start_untraced(fixture, "threads", NULL);
+    while (ub_proc_status_field(root, "Threads") <= WORKERS)
+        g_usleep(G_TIME_SPAN_MILLISECOND);
+    attach(fixture, root);
+    g_assert_cmpint(expect_stopped_for(fixture, UB_EVENT_EXEC), ==, root);
+    pid_t worker = 0;
+    uint64_t before = 0;
+    for (int i = 0; i < WORKERS; i++) {
+        worker = expect_stopped_for(fixture, UB_EVENT_THREAD_CREATED);
+        before = ub_proc_times(worker).running;
+    }
+    UbEvent event;
+    do
+        event = await(fixture, UB_EVENT_SAMPLE);
+    while (event.tid != worker);
+    g_assert_cmpfloat_with_epsilon(event.cpu_seconds * 1e9,
+                                   (double)(ub_proc_times(worker).running - before), 1);
+    g_clear_pointer(&fixture->tracer, ub_tracer_free);
+    g_assert_cmpint(ub_proc_status_field(worker, "TracerPid"), ==, 0);
+    kill(root, SIGTERM);
+    g_assert_cmpint(reap(root), ==, W_EXITCODE(0, SIGTERM));
+}
+
+static void test_attach_to_family(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
+    pid_t root = start_untraced(fixture, "waiting-parent", NULL);
+    await_sleep_in(root, SYS_wait4);
+    attach(fixture, root);
+    expect_stopped_for(fixture, UB_EVENT_EXEC);
+    pid_t child = expect_stopped_for(fixture, UB_EVENT_PROCESS_CREATED);
+    while (await(fixture, UB_EVENT_SAMPLE).pid != child)
+        continue;
+    kill(child, SIGTERM);
+    g_assert_cmpint(await_exit_status(fixture), ==, 0);
+}
+
+/* Any stop would add to the count of its sleeps. */
+static void test_attach_leaves_wait_alone(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
+    int input;
+    pid_t root = start_untraced(fixture, "epoll", &input);
+    await_sleep_in(root, SYS_epoll_wait);
+    long sleeps = ub_proc_status_field(root, "voluntary_ctxt_switches");
+    attach(fixture, root);
+    g_assert_cmpint(ub_tracer_next(fixture->tracer, UB_NO_DEADLINE).kind, ==, UB_EVENT_EXEC);
+    run_briefly(fixture);
+    ub_tracer_detach(fixture->tracer, false);
+    g_assert_cmpint(ub_proc_status_field(root, "voluntary_ctxt_switches"), ==, sleeps);
+    g_assert_cmpint(write(input, "", 1), ==, 1);
+    g_assert_cmpint(await_exit_status(fixture), ==, 0);
+    close(input);
+}
+
+static void assert_no_attach(pid_t pid, const char *cause) {
+    g_autoptr(GError) error = NULL;
+    g_assert_null(ub_tracer_attach(pid, NULL, &error));
+    g_assert_error(error, UB_ERROR, UB_ERROR_INPUT);
+    ub_assert_contains(error->message, cause);
+}
+
+static void test_cannot_attach(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
+    assert_no_attach(G_MAXINT, "no such process");
+    assert_no_attach(getpid(), "ubound itself");
+    assert_no_attach(start(fixture, "threads", NULL), "traces it already");
+    assert_no_attach(await(fixture, UB_EVENT_THREAD_CREATED).tid, "is a thread of");
+    g_clear_pointer(&fixture->tracer, ub_tracer_free);
+
+    UB_RUN_OK(fixture->folder, "gcc", "-pthread", "-Wl,-u,ptrace", "-o", fixture->program,
+              ub_test_fixture("trace/tracee.c"), "-ldl");
+    int input;
+    pid_t pid = start_untraced(fixture, "epoll", &input);
+    await_sleep_in(pid, SYS_epoll_wait);
+    assert_no_attach(pid, "can trace processes itself");
+    close(input);
+    g_assert_cmpint(reap(pid), ==, 0);
+}
+
+/* The tracer dies while the rest of a write is in the stub, and only then is the pipe read. */
+static void test_killed_in_stub(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
+    const char *fifo = ub_test_path(fixture->folder, "fifo");
+    g_assert_no_errno(mkfifo(fifo, S_IRWXU));
+    g_assert_no_errno(prctl(PR_SET_CHILD_SUBREAPER, 1));
+    pid_t tracer = fork();
+    if (tracer == 0) {
+        fixture->options.dies_with_tracer = false;
+        pid_t root = start(fixture, "write", fifo);
+        while (ub_proc_state(root) != UB_STATE_ASLEEP || ub_proc_sleeping_call(root) != SYS_write)
+            run_briefly(fixture);
+        g_array_unref(ub_tracer_stop_process(fixture->tracer, root));
+        ub_tracer_resume_process(fixture->tracer, root);
+        while (ub_proc_state(root) != UB_STATE_ASLEEP)
+            run_briefly(fixture);
+        raise(SIGKILL);
+    }
+    int reader = open(fifo, O_RDONLY | O_CLOEXEC);
+    g_assert_cmpint(reap(tracer), ==, W_EXITCODE(0, SIGKILL));
+    for (char bytes[PIPE_BUF]; read(reader, bytes, sizeof bytes) > 0;)
+        continue;
+    g_assert_cmpint(reap(-1), ==, 0);
+    close(reader);
+}
+
 static void test_refusals(void) {
     const struct {
         UbPtraceLimits limits;
         const char *remedy;
     } cases[] = {{{.tracer = 42}, "process 42"},
                  {{.yama_scope = 2}, "sysctl kernel.yama.ptrace_scope=1"},
+                 {{.yama_scope = 1, .attaches = true}, "ptrace_scope=0"},
                  {{.yama_scope = 3}, "reboot"},
                  {{.yama_scope = 1, .has_seccomp_filter = true}, "SYS_PTRACE"},
                  {{0}, "audit log"}};
@@ -391,7 +529,12 @@ int main(int argc, char **argv) {
         {"/tracer/detach", test_detach},
         {"/tracer/detach-keeps-signal", test_detach_keeps_signal},
         {"/tracer/killed-tracer", test_killed_tracer},
+        {"/tracer/killed-in-stub", test_killed_in_stub},
         {"/tracer/kill", test_kill},
+        {"/tracer/attach-to-threads", test_attach_to_threads},
+        {"/tracer/attach-to-family", test_attach_to_family},
+        {"/tracer/attach-leaves-wait-alone", test_attach_leaves_wait_alone},
+        {"/tracer/cannot-attach", test_cannot_attach},
     };
     g_test_init(&argc, &argv, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)

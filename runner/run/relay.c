@@ -18,10 +18,8 @@ struct UbRelay {
 };
 
 void ub_relayed_signals(sigset_t *signals) {
-    static const int harmless[] = {SIGCHLD, SIGCONT, SIGURG, SIGWINCH};
     sigfillset(signals);
-    for (size_t i = 0; i < G_N_ELEMENTS(harmless); i++)
-        sigdelset(signals, harmless[i]);
+    sigdelset(signals, SIGCHLD);
     for (int signal = 1; signal < NSIG; signal++) {
         struct sigaction action;
         if (sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
@@ -49,10 +47,19 @@ static bool is_from_program(const UbRelay *relay, const siginfo_t *signal) {
     return sender > 0;
 }
 
-/* A terminal signals the whole group. An alarm from the kernel is one that was set before ubound
- * was executed. */
+/* A terminal signals the whole group, but tells only the leader of its session that it has hung up.
+ * An alarm from the kernel is one that was set before ubound was executed. */
 static bool is_for_ubound_alone(const siginfo_t *signal) {
-    return signal->si_code != SI_KERNEL || signal->si_signo == SIGALRM;
+    return signal->si_code != SI_KERNEL || signal->si_signo == SIGALRM ||
+           (signal->si_signo == SIGHUP && getsid(0) == getpid());
+}
+
+/* In ubound's place the program would have led the job's group already, and so have stayed in it.
+ */
+static bool has_left_job(const UbRelay *relay) {
+    pid_t root = ub_tracer_root(relay->tracer);
+    return !relay->has_ended && getpgrp() == getpid() && getpgid(root) == root &&
+           getsid(root) == getsid(0);
 }
 
 static int take_signal(UbRelay *relay, const siginfo_t *signal) {
@@ -62,9 +69,10 @@ static int take_signal(UbRelay *relay, const siginfo_t *signal) {
         relay->suspends_until = now + SUSPENSION_PATIENCE;
     if (is_from_program(relay, signal))
         return 0;
-    /* The program's own may yet be seen. */
-    if (is_for_ubound_alone(signal) && !relay->due[number])
-        relay->due[number] = now + PATIENCE;
+    if ((!is_for_ubound_alone(signal) || number == SIGCONT) && has_left_job(relay))
+        killpg(ub_tracer_root(relay->tracer), number);
+    else if (is_for_ubound_alone(signal) && !relay->due[number])
+        relay->due[number] = now + PATIENCE; /* the program's own may yet be seen */
     return number == SIGINT || number == SIGTERM || number == SIGHUP ? number : 0;
 }
 

@@ -7,7 +7,7 @@
 
 typedef struct UbRelay UbRelay;
 
-/* All that are to be caught: those that would kill or stop ubound. */
+/* All that are to be caught. */
 void ub_relayed_signals(sigset_t *signals);
 
 /* The tracer must outlive it. */

@@ -243,7 +243,7 @@ static void let_go(UbSession *session) {
         event = ub_tracer_next(session->tracer, deadline);
         take_event(session, &event);
     }
-    ub_tracer_detach(session->tracer, !session->has_exited);
+    ub_tracer_detach(session->tracer, true);
     for (UbEvent late = {.kind = UB_EVENT_CAUGHT_SIGNAL};
          sigtimedwait(&session->caught_signals, &late.signal, &(struct timespec){0}) > 0;)
         relay_event(session, &late);

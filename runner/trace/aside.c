@@ -21,6 +21,7 @@ const char *ub_explain_aside(UbAside aside) {
         [UB_ASIDE_PRIVILEGED] = "gains privileges, which no traced program does",
         [UB_ASIDE_FOREIGN] = "is no x86-64 program",
         [UB_ASIDE_UNREADABLE] = "does not let its memory be read",
+        [UB_ASIDE_REFUSED] = "is traced already, or may not be",
     };
     return explanations[aside];
 }
@@ -57,8 +58,24 @@ static UbAside search_table(Elf *elf, Elf_Scn *section) {
     return aside;
 }
 
-/* The full symbol table can be large. It is needed only where a library is linked statically: the C
- * library, or a sanitizer, which has code to run before all constructors. */
+/* Stripping leaves the messages of a sanitizer that is linked statically. */
+static bool has_leak_messages(Elf *elf) {
+    static const char message[] = "LeakSanitizer has encountered a fatal error";
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (!gelf_getshdr(section, &header) ||
+            g_strcmp0(elf_strptr(elf, names, header.sh_name), ".rodata") != 0)
+            continue;
+        const Elf_Data *data = elf_rawdata(section, NULL);
+        return data && data->d_buf && memmem(data->d_buf, data->d_size, message, strlen(message));
+    }
+    return false;
+}
+
+/* Constants and the full symbol table can be large. They are needed only where a library is linked
+ * statically: a sanitizer, which has code to run before all constructors, or the C library. */
 static UbAside search_executable(Elf *elf) {
     Elf_Scn *of_type[SHT_NUM] = {0};
     GElf_Shdr header;
@@ -69,9 +86,9 @@ static UbAside search_executable(Elf *elf) {
         stronger(search_table(elf, of_type[SHT_DYNAMIC]), search_table(elf, of_type[SHT_DYNSYM]));
     bool is_static = !of_type[SHT_DYNSYM] ||
                      gelf_getshdr(of_type[SHT_DYNSYM], &header)->sh_size <= sizeof(Elf64_Sym);
-    if (is_static || of_type[SHT_PREINIT_ARRAY])
-        aside = stronger(aside, search_table(elf, of_type[SHT_SYMTAB]));
-    return aside;
+    if (of_type[SHT_PREINIT_ARRAY] && has_leak_messages(elf))
+        return UB_ASIDE_SANITIZED;
+    return is_static ? stronger(aside, search_table(elf, of_type[SHT_SYMTAB])) : aside;
 }
 
 /* Root's tracing takes no privileges away. */

@@ -10,10 +10,11 @@ typedef enum {
     UB_ASIDE_TRACES,
     UB_ASIDE_PRIVILEGED,
     UB_ASIDE_FOREIGN,
-    UB_ASIDE_UNREADABLE
+    UB_ASIDE_UNREADABLE,
+    UB_ASIDE_REFUSED
 } UbAside;
 
-/* For a process that is stopped in its exec. */
+/* For a process that is stopped in its exec, or not traced yet. */
 UbAside ub_find_aside(pid_t pid);
 
 /* Completes a sentence that starts with the program's name. */

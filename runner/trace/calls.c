@@ -10,9 +10,20 @@
 
 enum { EVENT_SHIFT = 16, RESTART_WITHOUT_HANDLER = 514 /* the kernel's ERESTARTNOHAND */ };
 
+/* A watch ends soon, because each call in it costs two stops. */
+enum { WATCHED_CALLS = 24 };
+
 /* Each sleep and each stop adds one. */
 static long count_sleeps(pid_t tid) {
     return ub_proc_status_field(tid, "voluntary_ctxt_switches");
+}
+
+bool ub_calls_are_in_transfer(const UbCalls *calls) {
+    return calls->cut.own_signal || (calls->is_cut && ub_thread_call_result(&calls->cut.state) > 0);
+}
+
+bool ub_stop_could_cut_sleep(pid_t tid) {
+    return ub_proc_state(tid) == UB_STATE_ASLEEP && ub_call_can_be_cut(ub_proc_sleeping_call(tid));
 }
 
 void ub_calls_note_sleep(UbCalls *calls, pid_t tid) {
@@ -25,13 +36,12 @@ void ub_calls_note_sleep(UbCalls *calls, pid_t tid) {
         return;
     calls->sleep_number = number;
     calls->asleep_since = g_get_monotonic_time();
-    calls->is_sleep_guarded = false;
 }
 
-bool ub_calls_need_guard(UbCalls *calls) {
-    bool needs = calls->sleep_number && !calls->is_sleep_guarded;
-    calls->is_sleep_guarded = true;
-    return needs;
+bool ub_calls_watch(UbCalls *calls) {
+    bool is_new = calls->calls_to_watch == 0;
+    calls->calls_to_watch = WATCHED_CALLS;
+    return is_new;
 }
 
 /* No later stop on the same way out must take the result for a cut one. */
@@ -46,10 +56,16 @@ static UbStopChange take_call_stop(UbCalls *calls, pid_t tid, const UbThreadStat
                                    bool awaits_interrupt) {
     bool enters = ub_thread_call_result(state) == -ENOSYS;
     if (enters && !calls->is_in_stub) {
-        calls->calls_to_watch--;
+        calls->entered_at = g_get_monotonic_time();
         if (ub_thread_system_call(state) == SYS_ptrace)
             return UB_STOP_TRACES;
-    } else if (!enters && calls->is_in_stub) {
+    } else if (!calls->is_in_stub) {
+        calls->calls_to_watch -= calls->calls_to_watch > 0;
+        if (ub_call_may_be_cut(state))
+            awaits_interrupt = true; /* at which it is examined */
+        else
+            calls->entered_at = 0;
+    } else if (!enters) {
         calls->is_in_stub = false;
         if (ub_cut_call_advance(&calls->cut, ub_thread_call_result(state),
                                 awaits_interrupt || ub_proc_has_signal_pending(tid)))
@@ -65,10 +81,15 @@ static UbStopChange take_call_stop(UbCalls *calls, pid_t tid, const UbThreadStat
     return UB_STOP_GONE;
 }
 
-static UbCutFinding examine(UbCalls *calls, pid_t tid, const UbThreadState *state) {
+static int64_t latest_start(const UbCalls *calls, pid_t tid) {
+    if (calls->entered_at)
+        return calls->entered_at;
     bool was_seen_asleep = calls->sleep_number && count_sleeps(tid) == calls->sleep_number + 1;
-    UbCutFinding finding = ub_examine_call(
-        tid, state, was_seen_asleep ? calls->asleep_since : g_get_monotonic_time(), &calls->cut);
+    return was_seen_asleep ? calls->asleep_since : g_get_monotonic_time();
+}
+
+static UbCutFinding examine(UbCalls *calls, pid_t tid, const UbThreadState *state) {
+    UbCutFinding finding = ub_examine_call(tid, state, latest_start(calls, tid), &calls->cut);
     calls->is_cut = finding == UB_CUT;
     return finding;
 }
@@ -116,6 +137,7 @@ UbStopChange ub_calls_take_stop(UbCalls *calls, pid_t tid, int wait_status, bool
 int ub_calls_resume(UbCalls *calls, pid_t tid) {
     UbStubCall next;
     UbThreadState *state = &calls->cut.state;
+    calls->entered_at = 0;
     if (calls->is_cut && ub_thread_read(tid, state)) {
         calls->is_in_stub =
             ub_cut_call_next(&calls->cut, &next) && ub_stub_enter(tid, state, &next);

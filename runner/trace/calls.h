@@ -10,12 +10,12 @@ typedef struct {
     bool is_cut;     /* the program's call has yet to be finished */
     bool is_in_stub; /* for that; never while its stop is reported */
     bool stops_when_done;
-    int calls_to_watch; /* for one of ptrace */
+    int calls_to_watch;
+    int64_t entered_at; /* the watched call that it is in; or 0 */
 
     /* Its last sleep in a call that can be cut. */
     long sleep_number;
     int64_t asleep_since;
-    bool is_sleep_guarded;
 } UbCalls;
 
 typedef enum {
@@ -31,12 +31,18 @@ UbStopChange ub_calls_take_stop(UbCalls *calls, pid_t tid, int wait_status, bool
 /* Comes last. Returns the ptrace request by which the thread goes on. */
 int ub_calls_resume(UbCalls *calls, pid_t tid);
 
+/* Whether a cut call has moved some of its data, and has more to do or a signal to lose. */
+bool ub_calls_are_in_transfer(const UbCalls *calls);
+
+/* Whether the thread sleeps in a call that the kernel might not restart as it was. */
+bool ub_stop_could_cut_sleep(pid_t tid);
+
 /* For a thread that was found asleep: a timeout has been running since then at least. */
 void ub_calls_note_sleep(UbCalls *calls, pid_t tid);
 
-/* A signal that the program ignores can wake one thread and be taken by another that the tracer
- * lets go. The first then returns early without a stop, unless it is in the stub. This says, once
- * for each sleep, whether an interrupt should put it there. */
-bool ub_calls_need_guard(UbCalls *calls);
+/* From its next stop on, the thread also stops as it begins and ends each of its next few calls.
+ * That shows one of ptrace, and one that was cut with no other stop. False if it does so already.
+ */
+bool ub_calls_watch(UbCalls *calls);
 
 #endif

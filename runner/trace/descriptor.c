@@ -24,6 +24,7 @@ static void ask(Asker *asker, UbStubCall *call, void *answer, size_t size) {
     int64_t result = -1;
     if (asker->is_overtaken || ub_proc_has_own_filter(asker->tid))
         return;
+    call->use = ub_thread_call_result(asker->state) < 0 ? UB_CALL_IS_REPEATED : UB_RESULT_STAYS;
     asker->is_overtaken =
         ub_call_in_thread(asker->tid, asker->state, call, &result) == UB_CALL_OVERTAKEN;
     if (result == 0)

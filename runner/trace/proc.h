@@ -10,6 +10,7 @@
 enum {
     UB_STATE_RUNNING = 'R',
     UB_STATE_ASLEEP = 'S',
+    UB_STATE_ENDED = 'Z',
     UB_STATE_SUSPENDED = 'T',
     UB_STATE_IN_TRACER_STOP = 't'
 };

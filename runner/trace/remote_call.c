@@ -28,13 +28,26 @@ static bool run_to(pid_t tid, int wanted) {
     }
 }
 
+/* Amid frequent signals one is always pending, and would come first. The mask of a thread that is
+ * in a call of its own is left alone, since it may be one that only lasts for that call. */
+static bool run_into_call(pid_t tid, const UbThreadState *state) {
+    uint64_t mask, all = UINT64_MAX;
+    bool is_masked = ub_thread_system_call(state) < 0 &&
+                     ptrace(PTRACE_GETSIGMASK, tid, sizeof mask, &mask) == 0 &&
+                     ptrace(PTRACE_SETSIGMASK, tid, sizeof all, &all) == 0;
+    bool has_entered = run_to(tid, CALL_STOP);
+    if (is_masked)
+        ptrace(PTRACE_SETSIGMASK, tid, sizeof mask, &mask);
+    return has_entered;
+}
+
 UbCallOutcome ub_call_in_thread(pid_t tid, const UbThreadState *state, UbStubCall *call,
                                 int64_t *result) {
     if (!ub_stub_enter(tid, state, call))
         return UB_CALL_IMPOSSIBLE;
     UbThreadState after;
-    bool has_entered = run_to(tid, CALL_STOP);
-    bool is_made = has_entered && run_to(tid, CALL_STOP) && ub_thread_read(tid, &after) &&
+    bool is_made = run_into_call(tid, state) && run_to(tid, CALL_STOP) &&
+                   ub_thread_read(tid, &after) &&
                    ub_peek(tid, ub_stub_scratch(state), call->scratch, sizeof call->scratch);
     ub_thread_write(tid, state);
     if (!is_made)

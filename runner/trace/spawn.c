@@ -11,7 +11,7 @@
 #include "runner/machine/affinity.h"
 #include "runner/trace/proc.h"
 
-enum { YAMA_ADMIN_ONLY = 2, YAMA_NEVER = 3 };
+enum { YAMA_DESCENDANTS_ONLY = 1, YAMA_ADMIN_ONLY = 2, YAMA_NEVER = 3 };
 
 typedef enum { STEP_INPUT, STEP_OUTPUT, STEP_PIN, STEP_EXEC } Step;
 
@@ -77,6 +77,10 @@ char *ub_explain_ptrace_refusal(const UbPtraceLimits *limits) {
     if (limits->yama_scope == YAMA_NEVER)
         return g_strdup("kernel.yama.ptrace_scope is 3; set it to 1 in /etc/sysctl.conf and "
                         "reboot");
+    if (limits->attaches && limits->yama_scope >= YAMA_DESCENDANTS_ONLY)
+        return g_strdup_printf("kernel.yama.ptrace_scope is %d; start the program under ubound, or "
+                               "as root run 'sysctl kernel.yama.ptrace_scope=0'",
+                               limits->yama_scope);
     if (limits->yama_scope == YAMA_ADMIN_ONLY)
         return g_strdup("kernel.yama.ptrace_scope is 2; as root, run "
                         "'sysctl kernel.yama.ptrace_scope=1'");

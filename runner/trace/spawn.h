@@ -41,6 +41,7 @@ typedef struct {
     int yama_scope; /* 0 where there is no Yama */
     pid_t tracer;   /* of the child; 0 for none */
     bool has_seccomp_filter;
+    bool attaches; /* to a process that ubound has not started */
 } UbPtraceLimits;
 
 /* What forbids ptrace, and how to allow it. The caller frees it. */

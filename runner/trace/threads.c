@@ -9,9 +9,6 @@
 
 enum { PTRACE_EVENT_SHIFT = 16, INTERRUPT_STATUS = PTRACE_EVENT_STOP << 16 | W_STOPCODE(SIGTRAP) };
 
-/* A child that is to be traced by the program asks for that in one of its first system calls. */
-enum { WATCHED_CALLS = 24 };
-
 static const double seconds_per_nanosecond = 1e-9;
 
 /* A stopped thread can be killed and stop again before its first event is taken. The serial number
@@ -65,6 +62,19 @@ static UbEvent *queue_event(UbThreads *threads, UbThread *thread, UbEventKind ki
     return &queued->event;
 }
 
+void ub_threads_adopt(UbThreads *threads, pid_t pid, pid_t tid) {
+    bool is_root = tid == threads->root;
+    UbThread *thread = is_root ? ub_threads_find(threads, tid) : add_thread(threads, pid, tid);
+    thread->kernel_seconds = ub_proc_statistics(tid).kernel_seconds;
+    if (is_root)
+        queue_event(threads, thread, UB_EVENT_EXEC)->former_tid = tid;
+    else if (tid == pid)
+        queue_event(threads, thread, UB_EVENT_PROCESS_CREATED)->parent =
+            (pid_t)ub_proc_status_field(tid, "PPid");
+    else
+        queue_event(threads, thread, UB_EVENT_THREAD_CREATED);
+}
+
 static double seconds_between(uint64_t before, uint64_t now) {
     return (double)(MAX(before, now) - before) * seconds_per_nanosecond;
 }
@@ -105,7 +115,8 @@ static void on_first_stop(UbThreads *threads, UbThread *thread, const UbThreadSt
     }
     UbEvent *event = queue_event(threads, thread, UB_EVENT_PROCESS_CREATED);
     event->parent = (pid_t)ub_proc_status_field(thread->tid, "PPid");
-    thread->calls.calls_to_watch = WATCHED_CALLS;
+    /* Where one of the two is to trace the other, it says so in one of its next calls. */
+    ub_calls_watch(&thread->calls);
     event->shares_memory = was_created_sharing_memory(thread->tid, state);
 }
 
@@ -175,6 +186,15 @@ void ub_threads_leave(UbThreads *threads, UbThread *thread, UbAside aside) {
     queue_event(threads, thread, UB_EVENT_ASIDE)->aside = aside;
 }
 
+void ub_threads_pass_over(UbThreads *threads, pid_t pid, UbAside aside) {
+    ub_threads_leave(threads, &(UbThread){.pid = pid, .tid = pid}, aside);
+}
+
+static void report_tracing(UbThreads *threads, UbThread *thread) {
+    threads->spares_sleepers = false;
+    queue_event(threads, thread, UB_EVENT_PTRACE);
+}
+
 static void on_exec(UbThreads *threads, UbThread *leader) {
     pid_t former_tid = event_message(leader->tid);
     const UbThread *caller = ub_threads_find(threads, former_tid);
@@ -189,7 +209,10 @@ static void on_exec(UbThreads *threads, UbThread *leader) {
     UbAside aside = ub_find_aside(leader->pid);
     if (aside == UB_ASIDE_PRIVILEGED)
         ub_repeat_exec(leader->pid);
-    if (aside != UB_ASIDE_NONE)
+    /* A debugger may have been started to attach to any of the others. */
+    if (aside == UB_ASIDE_TRACES && g_hash_table_size(threads->by_tid) > 1)
+        report_tracing(threads, leader);
+    else if (aside != UB_ASIDE_NONE)
         ub_threads_leave(threads, leader, aside);
 }
 
@@ -203,11 +226,13 @@ static void on_clone(UbThreads *threads, const UbThread *creator) {
 
 static void on_stop(UbThreads *threads, UbThread *thread, int status, bool is_new) {
     int cause = status >> PTRACE_EVENT_SHIFT;
+    /* An event that was queued while it ran keeps it now. One for an earlier stop does not. */
+    if (thread->is_stopped)
+        thread->event_serial = 0;
     thread->is_stopped = true;
     thread->is_group_stopped = cause == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
     thread->waits_in_vfork = cause == PTRACE_EVENT_VFORK;
     thread->signal = cause == 0 ? WSTOPSIG(status) : 0;
-    thread->event_serial = 0;
 
     /* This also waits until the thread is off its processor, so that its CPU time is exact. */
     UbThreadState state = {0};
@@ -223,8 +248,11 @@ static void on_stop(UbThreads *threads, UbThread *thread, int status, bool is_ne
         if (is_alive && !thread->is_group_stopped)
             on_interrupt(threads, thread, &state);
         break;
-    case PTRACE_EVENT_CLONE:
     case PTRACE_EVENT_FORK:
+        ub_calls_watch(&thread->calls);
+        on_clone(threads, thread);
+        break;
+    case PTRACE_EVENT_CLONE:
     case PTRACE_EVENT_VFORK:
         on_clone(threads, thread);
         break;
@@ -257,6 +285,30 @@ static void on_death(UbThreads *threads, pid_t tid, int status) {
     }
 }
 
+static void watch_sibling(G_GNUC_UNUSED void *tid, void *record, void *cause) {
+    UbThread *thread = record;
+    const UbThread *stopped = cause;
+    if (thread->pid == stopped->pid && ub_calls_watch(&thread->calls) && thread != stopped &&
+        !thread->is_stopped && !thread->is_group_stopped && !thread->is_exiting)
+        ub_thread_interrupt(thread);
+}
+
+/* Natively an ignored signal is dropped as it is sent. Here it can wake one thread and be taken by
+ * another. The first then has its call cut, but stops only if its calls are watched. */
+static void beware_of_signal(UbThreads *threads, UbThread *thread, int signal) {
+    if (!threads->is_detaching && g_hash_table_size(threads->by_tid) > 1 &&
+        ub_proc_ignores_signal(thread->tid, signal) &&
+        ub_proc_status_field(thread->tid, "Threads") > 1)
+        g_hash_table_foreach(threads->by_tid, watch_sibling, thread);
+}
+
+static void beware_of_pending_signals(UbThreads *threads, UbThread *thread) {
+    siginfo_t pending[NSIG];
+    struct __ptrace_peeksiginfo_args range = {0, PTRACE_PEEKSIGINFO_SHARED, G_N_ELEMENTS(pending)};
+    for (long i = ptrace(PTRACE_PEEKSIGINFO, thread->tid, &range, pending); i-- > 0;)
+        beware_of_signal(threads, thread, pending[i].si_signo);
+}
+
 void ub_threads_absorb(UbThreads *threads, pid_t tid, int wait_status) {
     if (!WIFSTOPPED(wait_status)) {
         on_death(threads, tid, wait_status);
@@ -271,13 +323,15 @@ void ub_threads_absorb(UbThreads *threads, pid_t tid, int wait_status) {
     }
     UbThread *thread =
         known ? known : add_thread(threads, (pid_t)ub_proc_status_field(tid, "Tgid"), tid);
+    if (wait_status >> PTRACE_EVENT_SHIFT == 0 && !ub_is_call_stop(wait_status))
+        beware_of_signal(threads, thread, WSTOPSIG(wait_status));
     UbStopChange change =
         ub_calls_take_stop(&thread->calls, tid, wait_status, thread->is_interrupted);
     if (change == UB_STOP_GONE)
         return;
     if (change == UB_STOP_TRACES) {
         thread->is_stopped = true;
-        queue_event(threads, thread, UB_EVENT_PTRACE);
+        report_tracing(threads, thread);
     } else {
         on_stop(threads, thread, change == UB_STOP_LOST_SIGNAL ? INTERRUPT_STATUS : wait_status,
                 !known);
@@ -304,11 +358,13 @@ void ub_threads_settle(UbThreads *threads, UbThread *thread) {
     if (!thread->is_stopped ||
         (threads->is_detaching ? thread->tid == threads->last_to_go : is_kept))
         return;
+    beware_of_pending_signals(threads, thread);
     thread->is_stopped = false;
     int request =
         thread->is_group_stopped ? PTRACE_LISTEN : ub_calls_resume(&thread->calls, thread->tid);
     bool leaves = threads->is_detaching || thread->is_leaving;
-    if (leaves && !(thread->calls.is_in_stub && threads->finishes_calls)) {
+    bool is_unfinished = thread->calls.is_in_stub || thread->calls.cut.own_signal;
+    if (leaves && !(is_unfinished && threads->finishes_calls)) {
         let_go(threads, thread);
         return;
     }

@@ -14,6 +14,7 @@ typedef struct {
     bool is_group_stopped; /* by job control, so it must not run when we let go of it */
     bool is_interrupted;   /* and has not stopped since */
     bool is_leaving;       /* so it is let go at its next stop */
+    bool is_spared;        /* by a detach, so it is let go only when it next stops */
     bool wants_sample;     /* interrupted for a sample that has not come yet */
     bool wants_glance;     /* the same for a glance */
     bool waits_in_vfork;   /* where nothing stops it, but from where it returns only to a stop */
@@ -40,11 +41,15 @@ typedef struct {
     bool root_is_reaped, root_is_let_go;
     bool is_detaching; /* so threads are let go at their next stop, with no event */
     pid_t last_to_go;
-    bool finishes_calls; /* before it lets go of their threads */
+    bool finishes_calls;  /* before it lets go of their threads */
+    bool spares_sleepers; /* when it detaches; see ub_tracer_attach */
 } UbThreads;
 
 void ub_threads_init(UbThreads *threads, pid_t root);
 void ub_threads_clear(UbThreads *threads);
+
+/* Queues the event that announces a thread which was seized as it ran. */
+void ub_threads_adopt(UbThreads *threads, pid_t pid, pid_t tid);
 
 UbThread *ub_threads_find(const UbThreads *threads, pid_t tid);
 void ub_threads_absorb(UbThreads *threads, pid_t tid, int wait_status);
@@ -54,6 +59,9 @@ bool ub_thread_interrupt(UbThread *thread);
 
 /* Reports UB_EVENT_ASIDE. The thread is let go after that, or at its next stop. */
 void ub_threads_leave(UbThreads *threads, UbThread *thread, UbAside aside);
+
+/* Reports UB_EVENT_ASIDE for a process that is not traced. */
+void ub_threads_pass_over(UbThreads *threads, pid_t pid, UbAside aside);
 
 /* Lets the thread go on if nothing keeps it. A detached thread is forgotten. */
 void ub_threads_settle(UbThreads *threads, UbThread *thread);

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "runner/trace/attach.h"
 #include "runner/trace/proc.h"
 #include "runner/trace/threads.h"
 
@@ -16,6 +17,7 @@ enum {
     /* Since Linux 4.7 a wait always sees tracees; these flags hide all ordinary children. */
     ONLY_TRACEES = (int)(__WCLONE | __WNOTHREAD),
     STOP_PATIENCE = G_USEC_PER_SEC,
+    TRANSFER_PATIENCE = 3 * G_USEC_PER_SEC,
     GLANCE_PATIENCE = 500,
     NANOSECONDS_PER_MICROSECOND = 1000
 };
@@ -55,11 +57,18 @@ static int sleep_until(const sigset_t *signals, int64_t time, siginfo_t *info) {
     return sigtimedwait(signals, info, &timeout);
 }
 
+static sigset_t with_child_signal(const sigset_t *others) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    if (others)
+        signals = *others;
+    sigaddset(&signals, SIGCHLD);
+    return signals;
+}
+
 /* Absorbs one wait status. False if none comes in time. */
 static bool await_status(UbThreads *threads, int64_t deadline) {
-    sigset_t child_signal;
-    sigemptyset(&child_signal);
-    sigaddset(&child_signal, SIGCHLD);
+    sigset_t child_signal = with_child_signal(NULL);
     threads->is_drained = false;
     while (g_get_monotonic_time() < deadline) {
         int status;
@@ -86,21 +95,14 @@ static bool poll_thread(pid_t tid, void *threads) {
         ub_calls_note_sleep(&thread->calls, tid);
     bool is_busy = state == UB_STATE_RUNNING || state == UB_STATE_IN_TRACER_STOP;
     /* A cut call could not be finished there. */
-    if (is_busy && !thread->is_leaving && !thread->is_exiting && !ub_proc_is_readable(tid))
+    if ((is_busy || state == UB_STATE_ASLEEP) && !thread->is_leaving && !thread->is_exiting &&
+        !ub_proc_is_readable(tid))
         ub_threads_leave(threads, thread, UB_ASIDE_UNREADABLE);
     return is_busy && !thread->is_leaving;
 }
 
-static void guard_sibling(G_GNUC_UNUSED void *tid, void *record, void *sampled) {
-    UbThread *thread = record;
-    if (thread != sampled && thread->pid == ((const UbThread *)sampled)->pid &&
-        ub_calls_need_guard(&thread->calls))
-        interrupt(thread);
-}
-
 static void request_sample(pid_t tid, void *threads) {
     UbThread *thread = ub_threads_find(threads, tid);
-    g_hash_table_foreach(((UbThreads *)threads)->by_tid, guard_sibling, thread);
     thread->wants_sample |= interrupt(thread);
     ((UbThreads *)threads)->last_asked = tid;
 }
@@ -171,11 +173,7 @@ UbTracer *ub_tracer_spawn(const UbTraceOptions *options, int *exec_errno, GError
     exec_errno = exec_errno ? exec_errno : &ignored;
     *exec_errno = 0;
 
-    sigset_t awaited;
-    sigemptyset(&awaited);
-    if (options->caught_signals)
-        awaited = *options->caught_signals;
-    sigaddset(&awaited, SIGCHLD);
+    sigset_t awaited = with_child_signal(options->caught_signals);
     UbSignalState native = ub_signals_take(&awaited);
     int ptrace_options = FOLLOW_EVERYTHING | (options->dies_with_tracer ? PTRACE_O_EXITKILL : 0);
     UbChild child;
@@ -196,11 +194,52 @@ UbTracer *ub_tracer_spawn(const UbTraceOptions *options, int *exec_errno, GError
     return g_steal_pointer(&tracer);
 }
 
+static gboolean awaits_stop(G_GNUC_UNUSED void *tid, void *thread, G_GNUC_UNUSED void *unused) {
+    return ((const UbThread *)thread)->is_interrupted;
+}
+
+static void start_clock(G_GNUC_UNUSED void *tid, void *record, G_GNUC_UNUSED void *unused) {
+    UbThread *thread = record;
+    thread->sampled = ub_proc_times(thread->tid);
+}
+
+UbTracer *ub_tracer_attach(pid_t pid, const sigset_t *caught_signals, GError **error) {
+    if (!ub_seize_root(pid, FOLLOW_EVERYTHING, error))
+        return NULL;
+    UbTracer *tracer = g_new(UbTracer, 1);
+    *tracer = (UbTracer){.awaited_signals = with_child_signal(caught_signals)};
+    tracer->native_signals = ub_signals_take(&tracer->awaited_signals);
+    UbThreads *threads = &tracer->threads;
+    ub_threads_init(threads, pid);
+    threads->spares_sleepers = true;
+    ub_seize_family(threads, FOLLOW_EVERYTHING);
+    int64_t deadline = g_get_monotonic_time() + STOP_PATIENCE;
+    while (g_hash_table_find(threads->by_tid, awaits_stop, NULL) && await_status(threads, deadline))
+        continue;
+    g_hash_table_foreach(threads->by_tid, start_clock, NULL);
+    return tracer;
+}
+
+static gboolean is_in_transfer(G_GNUC_UNUSED void *tid, void *thread, G_GNUC_UNUSED void *unused) {
+    return ub_calls_are_in_transfer(&((const UbThread *)thread)->calls);
+}
+
+/* By itself a thread finishes only the step that it is in, and a transfer can take several. */
+static void detach_for_good(UbTracer *tracer) {
+    UbThreads *threads = &tracer->threads;
+    ub_tracer_detach(tracer, true);
+    int64_t deadline = g_get_monotonic_time() + TRANSFER_PATIENCE;
+    while (g_hash_table_find(threads->by_tid, is_in_transfer, NULL) &&
+           await_status(threads, deadline))
+        continue;
+    ub_tracer_detach(tracer, false);
+}
+
 void ub_tracer_free(UbTracer *tracer) {
     if (!tracer)
         return;
     if (!tracer->dies_with_tracer || tracer->threads.is_detaching)
-        ub_tracer_detach(tracer, false);
+        detach_for_good(tracer);
     if (tracer->dies_with_tracer)
         ub_tracer_kill(tracer);
     /* What is left was meant for the program. */
@@ -273,7 +312,7 @@ static void interrupt_threads(const UbThreads *threads, pid_t pid) {
     g_autoptr(GPtrArray) list = list_threads(threads, pid);
     for (guint i = 0; i < list->len; i++) {
         UbThread *thread = list->pdata[i];
-        if (may_run(thread))
+        if (may_run(thread) && !thread->is_spared)
             ub_thread_interrupt(thread);
     }
 }
@@ -333,7 +372,7 @@ static gboolean has_status_to_come(G_GNUC_UNUSED void *tid, void *record, void *
     const UbThread *thread = record;
     const UbThreads *threads = context;
     return !(thread->is_exiting && thread->tid == thread->pid) && !thread->is_stopped &&
-           !(thread->waits_in_vfork && threads->last_to_go) &&
+           !(thread->waits_in_vfork && threads->last_to_go) && !thread->is_spared &&
            !(thread->calls.stops_when_done && threads->finishes_calls);
 }
 
@@ -344,12 +383,24 @@ static void await_leaving(UbThreads *threads) {
         continue;
 }
 
+/* A call cannot be finished where memory is unreadable. Such a thread can go at its next stop, if
+ * the tracer is there to see that. */
+static void decide_sparing(G_GNUC_UNUSED void *tid, void *record, void *context) {
+    UbThread *thread = record;
+    const UbThreads *threads = context;
+    bool sleeps =
+        threads->spares_sleepers && (thread->is_spared || ub_stop_could_cut_sleep(thread->tid));
+    thread->is_spared = !thread->is_interrupted && !thread->calls.is_cut &&
+                        (sleeps || (threads->finishes_calls && !ub_proc_is_readable(thread->tid)));
+}
+
 void ub_tracer_detach(UbTracer *tracer, bool finishes_calls) {
     UbThreads *threads = &tracer->threads;
     threads->is_detaching = true;
     threads->finishes_calls = finishes_calls;
     threads->last_to_go = threads->current_tid;
     ub_tracer_set_sample_period(tracer, 0);
+    g_hash_table_foreach(threads->by_tid, decide_sparing, threads);
     interrupt_threads(threads, 0);
     await_leaving(threads);
     threads->last_to_go = 0;

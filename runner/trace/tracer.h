@@ -34,7 +34,7 @@ typedef enum {
     UB_EVENT_THREAD_CREATED,  /* names the new thread, which has not run yet */
     UB_EVENT_PROCESS_CREATED, /* likewise */
     UB_EVENT_EXEC,            /* the new program has not run yet; always the first event */
-    UB_EVENT_PTRACE,          /* the thread is about to call that; see ub_tracer_detach */
+    UB_EVENT_PTRACE,          /* the thread is about to trace; see ub_tracer_detach */
     UB_EVENT_ASIDE,           /* the thread is about to be let go for good; it may be running */
     UB_EVENT_THREAD_EXIT,     /* a thread that was killed or let go may be gone already */
     /* In these, no thread is stopped. */
@@ -63,11 +63,22 @@ typedef struct {
  * be NULL, says why; otherwise that is 0. */
 UbTracer *ub_tracer_spawn(const UbTraceOptions *options, int *exec_errno, GError **error);
 
-/* Kills or detaches from what is left, as the options say. Accepts NULL. */
+/* Takes over a running process and its descendants, which go on when the tracer is freed or killed.
+ * They are announced as if they had just started, UB_EVENT_EXEC first, and their CPU time counts
+ * from now. A descendant that cannot be traced gets only a UB_EVENT_ASIDE.
+ *
+ * A stop would renew the timeout of a wait whose start is unknown. So a thread that sleeps in a
+ * call that can be cut is not stopped for the event that announces it, nor by ub_tracer_detach. It
+ * stays traced until the caller exits, and an ignored signal can cut its call once the tracer is
+ * freed: free it last. */
+UbTracer *ub_tracer_attach(pid_t pid, const sigset_t *caught_signals, GError **error);
+
+/* Kills or detaches from what is left, as the options say. A transfer that was cut gets a few
+ * seconds to end first. Accepts NULL. */
 void ub_tracer_free(UbTracer *tracer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbTracer, ub_tracer_free)
 
-/* The process that was started. */
+/* The process that was started or attached to. */
 pid_t ub_tracer_root(const UbTracer *tracer);
 
 /* Lets the last event's thread go on, and sleeps until the next event. The deadline is on the clock
