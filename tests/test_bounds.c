@@ -1,64 +1,64 @@
-/* What keeps the bound of a tight loop right: an exact scout, its arbiter, and residence in L1. */
+/* What keeps the bound of a tight loop right: an exact scout, its arbiter, and fit in L1. */
 #include "runner/bound/arbiter.h"
-#include "runner/bound/residence.h"
+#include "runner/bound/l1_fit.h"
 #include "tests/support/future.h"
 
 enum { GENERAL_REGISTERS = 16, EXPERIMENTS = 40 };
 
-static UbLab lab_of(const UbTestFuture *future) {
-    return (UbLab){future->sandbox, future->recorder, .recording = future->recording};
+static UbSnapshot snapshot_of(const UbTestFuture *future) {
+    return (UbSnapshot){future->sandbox, future->recorder, .recording = future->recording};
 }
 
 /* Nearly all steps are the shape's, but the loop in main is entered first. */
-static UbCourse *course_of_shape(const UbRecording *recording) {
+static UbLoopTrace *trace_of_shape(const UbRecording *recording) {
     const UbPiece *piece = ub_step(recording, (int)recording->steps->len / 2)->piece;
-    return ub_course_new(recording, (UbLoopPlace){piece->function, piece->loop});
+    return ub_loop_trace_new(recording, (UbLoopPlace){piece->function, piece->loop});
 }
 
-static void run_windows(const UbLab *lab, const UbCourse *course, UbScout *scout, UbWindowKind kind,
+static void run_slices(const UbSnapshot *snapshot, const UbLoopTrace *trace, UbScout *scout, UbSliceKind kind,
                         uint64_t registers[GENERAL_REGISTERS]) {
-    int start = ub_arrival(course, 0)->step;
+    int start = ub_arrival(trace, 0)->step;
     g_assert_true(
-        ub_scout_prepare(scout, lab, course, ub_step(lab->recording, start)->piece->bias, NULL));
-    ub_recorder_seek(lab->recorder, start);
+        ub_scout_prepare(scout, snapshot, trace, ub_step(snapshot->recording, start)->piece->bias, NULL));
+    ub_recorder_seek(snapshot->recorder, start);
     const int lengths[] = {1, 0, 123};
     for (size_t i = 0; i < G_N_ELEMENTS(lengths); i++)
-        ub_scout_run(scout, lab, course, &(UbWindow){kind, .iterations = lengths[i]});
-    g_assert_true(ub_sandbox_execute(lab->sandbox, NULL));
-    memcpy(registers, ub_guest_cell(ub_sandbox_memory(lab->sandbox), GUEST_REGISTERS),
+        ub_scout_run(scout, snapshot, trace, &(UbSlice){kind, .iterations = lengths[i]});
+    g_assert_true(ub_sandbox_execute(snapshot->sandbox, NULL));
+    memcpy(registers, ub_guest_cell(ub_sandbox_memory(snapshot->sandbox), GUEST_REGISTERS),
            GENERAL_REGISTERS * sizeof *registers);
 }
 
-/* Timed windows stop by the limit, and untimed ones by a countdown. */
+/* Timed slices stop by the limit, and untimed ones by a countdown. */
 static void test_exact(const void *shape) {
     UbTestFuture future = ub_test_record_future("counted.c", shape);
-    UbLab lab = lab_of(&future);
-    g_autoptr(UbCourse) course = course_of_shape(future.recording);
-    UbScout *scout = ub_scout_new(course->place, true, NULL);
-    g_assert_true(ub_scout_is_exact(scout, course));
+    UbSnapshot snapshot = snapshot_of(&future);
+    g_autoptr(UbLoopTrace) trace = trace_of_shape(future.recording);
+    UbScout *scout = ub_scout_new(trace->place, true, NULL);
+    g_assert_true(ub_scout_is_exact(scout, trace));
     uint64_t by_limit[GENERAL_REGISTERS], by_countdown[GENERAL_REGISTERS];
-    run_windows(&lab, course, scout, UB_WINDOW_LONG, by_limit);
-    run_windows(&lab, course, scout, UB_WINDOW_UNTIMED, by_countdown);
+    run_slices(&snapshot, trace, scout, UB_SLICE_LONG, by_limit);
+    run_slices(&snapshot, trace, scout, UB_SLICE_UNTIMED, by_countdown);
     g_assert_cmpmem(by_limit, sizeof by_limit, by_countdown, sizeof by_countdown);
 
-    g_autoptr(UbWindowPlan) plan = ub_scout_plan(scout, &lab, course, NULL);
-    int short_windows = 0;
-    for (guint w = 0; w < plan->windows->len; w++) {
-        const UbWindow *window = &g_array_index(plan->windows, UbWindow, w);
-        short_windows += window->kind == UB_WINDOW_SHORT;
-        for (int i = 1; window->kind != UB_WINDOW_UNTIMED && i <= window->iterations; i++)
-            g_assert_false(ub_arrival(course, window->first + i)->is_entry);
+    g_autoptr(UbSlicePlan) plan = ub_scout_plan(scout, &snapshot, trace, NULL);
+    int short_slices = 0;
+    for (guint w = 0; w < plan->slices->len; w++) {
+        const UbSlice *slice = &g_array_index(plan->slices, UbSlice, w);
+        short_slices += slice->kind == UB_SLICE_SHORT;
+        for (int i = 1; slice->kind != UB_SLICE_UNTIMED && i <= slice->iterations; i++)
+            g_assert_false(ub_arrival(trace, slice->first + i)->is_entry);
     }
-    g_assert_cmpint(short_windows, >, 0);
+    g_assert_cmpint(short_slices, >, 0);
     ub_scout_free(scout);
     g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
 }
 
 static void test_inexact(const void *shape) {
     UbTestFuture future = ub_test_record_future("counted.c", shape);
-    g_autoptr(UbCourse) course = course_of_shape(future.recording);
-    UbScout *scout = ub_scout_new(course->place, true, NULL);
-    g_assert_false(ub_scout_is_exact(scout, course));
+    g_autoptr(UbLoopTrace) trace = trace_of_shape(future.recording);
+    UbScout *scout = ub_scout_new(trace->place, true, NULL);
+    g_assert_false(ub_scout_is_exact(scout, trace));
     ub_scout_free(scout);
     g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
 }
@@ -93,14 +93,14 @@ static void test_arbiter(void) {
 
 static bool stays_in_l1(const char *shape, int recordings, double share_of_time, bool has_threads) {
     UbTestFuture future = ub_test_record_future("counted.c", shape);
-    UbLab lab = lab_of(&future);
-    lab.footprints = has_threads ? ub_footprints_new() : NULL;
-    UbResidence *residence = ub_residence_new();
+    UbSnapshot snapshot = snapshot_of(&future);
+    snapshot.footprints = has_threads ? ub_footprints_new() : NULL;
+    UbL1Fit *fit = ub_l1_fit_new();
     for (int i = 0; i < recordings; i++)
-        ub_residence_observe(residence, &lab, i * share_of_time, i);
-    bool stays = ub_stays_in_l1(residence);
-    ub_residence_free(residence);
-    g_clear_pointer(&lab.footprints, ub_footprints_free);
+        ub_l1_fit_observe(fit, &snapshot, i * share_of_time, i);
+    bool stays = ub_stays_in_l1(fit);
+    ub_l1_fit_free(fit);
+    g_clear_pointer(&snapshot.footprints, ub_footprints_free);
     g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
     return stays;
 }
@@ -128,6 +128,6 @@ int main(int argc, char **argv) {
                test_exact);
     add_shapes("/bounds/inexact/", UB_WORDS("counter-as-index", "sentinel"), test_inexact);
     g_test_add_func("/bounds/arbiter", test_arbiter);
-    g_test_add_func("/bounds/residence", test_residence);
+    g_test_add_func("/bounds/fit", test_residence);
     return g_test_run();
 }

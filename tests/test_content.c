@@ -165,7 +165,7 @@ static void test_hooks_are_no_difference(Fixture *fixture, G_GNUC_UNUSED const v
     for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {
         uint8_t jump[sizeof(uint64_t)];
         ub_encode_hook(pc, targets[i], jump);
-        g_assert_cmpint(pwrite(memory, jump, ub_hook_size, (off_t)pc), ==, ub_hook_size);
+        g_assert_cmpint(pwrite(memory, jump, UB_HOOK_SIZE, (off_t)pc), ==, UB_HOOK_SIZE);
         g_assert_cmpint(ub_has_loaded_bytes(&loaded, body), ==, i == 0);
     }
     close(memory);

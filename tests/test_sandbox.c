@@ -7,13 +7,13 @@ enum { LENGTH = 300, STRIDE = 24 };
 
 static void test_stores_stay_inside(void) {
     UbTestFuture future = ub_test_record_future("future.c", "stores");
-    g_autoptr(UbCourse) course =
-        ub_course_new(future.recording, ub_test_first_loop(future.recording));
-    g_assert_cmpint(course->arrivals->len, ==, LENGTH);
+    g_autoptr(UbLoopTrace) trace =
+        ub_loop_trace_new(future.recording, ub_test_first_loop(future.recording));
+    g_assert_cmpint(trace->arrivals->len, ==, LENGTH);
     g_autoptr(GArray) accesses = g_array_new(false, false, sizeof(UbAccess));
     uint64_t first = 0;
     for (int i = 0; i < LENGTH; i++) {
-        ub_list_accesses(future.recording, ub_step(future.recording, ub_arrival(course, i)->step),
+        ub_list_accesses(future.recording, ub_step(future.recording, ub_arrival(trace, i)->step),
                          accesses);
         const UbAccess *store = &g_array_index(accesses, UbAccess, accesses->len - 1);
         first = i ? first : store->address;

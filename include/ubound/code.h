@@ -4,7 +4,7 @@
 
 #include "ubound/function.h"
 
-enum { UB_LONGEST_INSTRUCTION = 15 };
+enum { UB_LONGEST_INSTRUCTION = 15, UB_HOOK_SIZE = 5 };
 
 typedef enum {
     UB_OP_INSTRUCTION,
@@ -94,12 +94,14 @@ bool ub_code_lay_out(UbCode *code, GError **error);
  * no tables. False if something is out of reach from that address. */
 bool ub_code_link(const UbCode *code, uint64_t address, uint64_t bias, uint8_t *bytes);
 
+/* The next op that does something, for a thread at that offset in the code; NULL outside it. */
+const UbOp *ub_code_op_at(const UbCode *code, uint64_t offset);
+
 /* The jump that leads from a program's code to new code. */
-extern const unsigned ub_hook_size;
 void ub_encode_hook(uint64_t address, uint64_t target, uint8_t *bytes);
 
-/* A distance like the given one, from a hook's end, for which the hook traps if it is entered in
- * its middle. `starts` has a bit for each of its bytes at which an instruction used to start. */
-int32_t ub_trapping_distance(int32_t distance, unsigned starts);
+/* What a hook can reach that replaces only the instruction of that size, whose bytes and the next
+ * are given. Beyond a short instruction the hook's own bytes must be those that are there. */
+UbRange ub_hook_targets(uint64_t address, unsigned size, const uint8_t *bytes);
 
 #endif

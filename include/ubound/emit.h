@@ -23,6 +23,10 @@ static inline UbPlace ub_place_of_thread(int offset) {
     return (UbPlace){{UB_NO_REGISTER, UB_NO_REGISTER, ub_target.counter_base, 1, offset}, NULL};
 }
 
+static inline UbPlace ub_place_absolute(int address) {
+    return ub_place_at(UB_NO_REGISTER, address);
+}
+
 static inline UbPlace ub_place_of(const UbInstruction *instruction) {
     return (UbPlace){instruction->memory, instruction};
 }
@@ -52,6 +56,12 @@ void ub_emit_compare(UbCode *code, UbRegister left, UbRegister right, int width)
 
 /* Takes 1 from the register, or from the place for UB_NO_REGISTER, and jumps if that was 0. */
 void ub_emit_count_down(UbCode *code, UbRegister reg, UbPlace place, int label);
+
+/* The same for a place, but leaves the flags alone. It uses the word at `scratch`. */
+void ub_emit_quiet_count_down(UbCode *code, UbPlace place, UbPlace scratch, UbPlace stop_pointer);
+
+/* Jumps unless the register lies between the two words at the place. Changes the flags. */
+void ub_emit_branch_unless_within(UbCode *code, UbRegister reg, UbPlace ends, int label);
 
 /* A frame of its own below the red zone, on a cache line. The stack pointer points into it. */
 typedef struct {

@@ -1,81 +1,49 @@
-/* Code that counts a loop's iterations while the loop does its real work. */
+/* Code that counts in the running program, for the one thread whose stack lies in a given range.
+ *
+ * A jump to it replaces a single instruction, its site. It holds no call and changes nothing that
+ * the program reads, so the program runs on with it whatever becomes of ubound. */
 #ifndef UBOUND_PROBE_H
 #define UBOUND_PROBE_H
 
-#include "ubound/code.h"
+#include "ubound/counting.h"
 
-/* Each thread has its own, at an offset from a base register that programs leave unused. */
+/* Absolute addresses. */
 typedef struct {
-    uint64_t at_entries, at_exits; /* their difference is the iterations times the step */
-    uint64_t entries;
-    uint64_t saved; /* the program's value of a borrowed register */
-} UbCountCells;
+    int cells;       /* UbCountCells */
+    int stack_range; /* UbRange */
+} UbProbeData;
 
-typedef enum {
-    UB_COUNT_BY_INDUCTION, /* sums a variable at entries and exits, so the body is unchanged */
-    UB_COUNT_IN_REGISTER,  /* which holds `at_exits` while the loop runs */
-    UB_COUNT_IN_MEMORY
-} UbCountKind;
-
-typedef struct {
-    UbCountKind kind;
-    int cells; /* offset of its UbCountCells */
-    UbRegister reg;
-    int width;
-    int64_t step;
-    int stepping_block;
-} UbCounting;
-
-/* The cheapest way to count in a copy of the whole nest. */
-UbCounting ub_choose_counting(const UbFunction *function, const UbLoop *loop, int cells,
-                              bool may_use_induction);
-
-/* The cells of a thread that stands at the op, as they would be if it left the loop there. */
-UbCountCells ub_settled_cells(const UbCounting *counting, const UbOp *op, UbCountCells cells,
-                              uint64_t register_value);
-
-/* Both are settled. */
-double ub_iterations_between(const UbCounting *counting, const UbCountCells *before,
-                             const UbCountCells *after);
-
-typedef struct {
-    int cells;
-    bool prefers_copy; /* of the whole nest, to a detour of two jumps in each iteration */
-    bool may_use_induction;
-    /* If not 0, `at_exits` counts down. At the header that finds it 0, control goes to the address
-     * in the thread's cell at this offset. Only for a sandbox. */
-    int stop_cell;
-} UbProbeOptions;
-
-/* A jump to the entry takes the place of the instructions from `first` to `last`. */
 typedef struct {
     UbCode *code;
     int entry;
-    int first, last;
+    const UbInstruction *instructions; /* that the origins of its ops refer to; borrowed */
+    int site;
     UbCounting counting;
-    bool copies_nest;
-    /* With a stop cell, a counted loop has a second way in, at its header. From there it runs
-     * `at_exits` / `limit_step` iterations at its own speed: at least one, and not an instance's
-     * last. The step is 0 where there is no such way. */
-    int limited_entry;
-    int64_t limit_step;
+    int idle_copy; /* the offset at which the code for all other threads starts */
 } UbProbe;
 
-/* An iteration of a string instruction is one element, and its countdown stops after one instance.
- * Fails with UB_ERROR_REFUSED. */
-UbProbe *ub_probe_build(const UbFunction *function, const UbLoop *loop,
-                        const UbProbeOptions *options, GError **error);
+/* Whether a detour can start at that one of these straight instructions, and count there. */
+bool ub_is_detour_site(const UbInstruction *instructions, int count, int site);
+
+/* Counts how often the site is run. Where `counted` is a later, repeated string instruction, it
+ * counts the elements of that. */
+UbProbe *ub_detour_new(const UbInstruction *instructions, int site, int counted, UbProbeData data);
+
+/* Whether the nest can run in a copy: it makes no calls, and has one way in. */
+bool ub_can_copy_nest(const UbFunction *function, const UbLoop *loop);
+
+/* The instructions at which each iteration could be counted, or a copy entered; the best first. For
+ * a string instruction, those from which a detour can lead over it. The caller owns the array. */
+GArray *ub_list_sites(const UbFunction *function, const UbLoop *loop);
+
+/* Counts the loop's iterations in a copy of its nest, which costs little for each. May be NULL. */
+UbProbe *ub_nest_probe_new(const UbFunction *function, const UbLoop *loop, int site,
+                           bool may_use_induction, UbProbeData data);
 
 void ub_probe_free(UbProbe *probe);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbProbe, ub_probe_free)
 
-/* The next op that does something, for a thread at that offset in the code; NULL outside it. */
-const UbOp *ub_code_op_at(const UbCode *code, uint64_t offset);
-
 /* The address in the image from which the original code can take over at that op. */
-uint64_t ub_op_resume_address(const UbCode *code, const UbOp *op);
-
-/* The op that stands for one of the instructions that the jump covers. */
-const UbOp *ub_probe_op_for(const UbProbe *probe, int instruction);
+uint64_t ub_probe_resume_address(const UbProbe *probe, const UbOp *op);
 
 #endif

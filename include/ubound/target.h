@@ -9,7 +9,7 @@
 enum { UB_ARGUMENT_REGISTERS = 6 };
 
 typedef struct {
-    UbRegister stack_pointer;
+    UbRegister stack_pointer, frame_pointer;
     UbRegister
         counter_base; /* stands for a base address of each thread that programs leave unused */
     UbRegister thread_base; /* stands for that of thread-local data */
@@ -29,6 +29,9 @@ extern const UbTarget ub_target;
 
 /* Bytes that are no instruction give one of size 1 with UB_HAZARD_UNDECODED. */
 void ub_target_decode(const uint8_t *bytes, size_t size, uint64_t address, UbInstruction *out);
+
+/* Whether it sets every arithmetic flag, whatever they were. */
+bool ub_target_sets_all_flags(const UbInstruction *instruction);
 
 /* The vector registers outside `used` that every vector instruction can name. */
 UbRegisters ub_target_spare_vectors(UbRegisters used);

@@ -7,6 +7,7 @@
 #define UBOUND_TRANSLATE_H
 
 #include "ubound/code.h"
+#include "ubound/reason.h"
 
 /* Offsets from the thread's counter base. */
 typedef struct {
@@ -28,6 +29,7 @@ typedef struct {
     int width;     /* of one element */
     int lanes, index_width, scale;
     bool loads, stores, repeats;
+    bool prefetches; /* which loads, but never faults */
     bool is_thread_local; /* the thread's base address has to be added */
 } UbLoggedAccess;
 
@@ -37,8 +39,8 @@ typedef struct {
     int words;
 } UbTranslation;
 
-/* Why the instruction cannot be in a piece, or NULL. */
-const char *ub_untranslatable(const UbInstruction *instruction);
+/* Why the instruction cannot be in a piece, if it cannot. */
+UbReason ub_untranslatable(const UbInstruction *instruction);
 
 /* Only the last instruction may jump. They are decoded at their addresses in the process. */
 UbTranslation ub_translate(const UbInstruction *instructions, int count,

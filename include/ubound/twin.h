@@ -3,7 +3,7 @@
 #define UBOUND_TWIN_H
 
 #include "ubound/nest.h"
-#include "ubound/probe.h"
+#include "ubound/counting.h"
 
 typedef enum {
     UB_CLASS_OTHER,

@@ -48,3 +48,23 @@ void ub_code_fall_into_label(UbCode *code, int label) {
         g_array_set_size(code->ops, code->ops->len - 1);
     ub_code_place_label(code, label);
 }
+
+static const UbOp *next_effective(const UbCode *code, const UbOp *op) {
+    for (;;) {
+        if (op->kind == UB_OP_LABEL || op->kind == UB_OP_PADDING)
+            op++;
+        else if (op->is_added)
+            op = ub_code_label(code, op->label);
+        else
+            return op;
+    }
+}
+
+const UbOp *ub_code_op_at(const UbCode *code, uint64_t offset) {
+    for (int i = 0; i < ub_code_length(code); i++) {
+        const UbOp *op = ub_code_op(code, i);
+        if (offset < (uint64_t)op->offset + (uint64_t)op->size)
+            return next_effective(code, op);
+    }
+    return NULL;
+}

@@ -50,7 +50,7 @@ static bool try_induction(const UbFunction *function, const UbLoop *loop, const 
         (operation->width < WORD && ABS(step.constant) > LARGEST_NARROW_STEP))
         return false;
     *counting = (UbCounting){UB_COUNT_BY_INDUCTION, counting->cells, (UbRegister)location,
-                             operation->width,      step.constant,   function->block_of[writer]};
+                             operation->width, step.constant, writer, counting->is_in_program};
     return true;
 }
 
@@ -79,7 +79,7 @@ UbCounting ub_choose_counting(const UbFunction *function, const UbLoop *loop, in
                            spare,
                            WORD,
                            1,
-                           UB_NONE};
+                           .stepping_instruction = UB_NONE};
     if (may_use_induction)
         ub_find_induction(function, loop, ub_target.general, &counting);
     return counting;
@@ -90,13 +90,17 @@ void ub_mark_counting(UbCode *code, const UbCounting *counting) {
                                        .has_borrowed = counting->kind == UB_COUNT_IN_REGISTER};
 }
 
+static UbPlace saved_place(const UbCounting *counting) {
+    return counting->is_in_program ? ub_place_in_frame(-ub_target.red_zone) : CELL(counting, saved);
+}
+
 void ub_emit_count_entry(UbCode *code, const UbCounting *counting) {
     code->count_state = (UbCountState){0};
     ub_emit_add_constant(code, CELL(counting, entries), 1);
     if (counting->kind == UB_COUNT_BY_INDUCTION) {
         ub_emit_add(code, CELL(counting, at_entries), counting->reg);
     } else if (counting->kind == UB_COUNT_IN_REGISTER) {
-        ub_emit_store(code, CELL(counting, saved), counting->reg, WORD);
+        ub_emit_store(code, saved_place(counting), counting->reg, WORD);
         ub_emit_load(code, counting->reg, WORD, CELL(counting, at_exits));
     }
     ub_mark_counting(code, counting);
@@ -121,12 +125,12 @@ void ub_emit_count_exit(UbCode *code, const UbCounting *counting, int from_block
     if (counting->kind == UB_COUNT_BY_INDUCTION) {
         ub_emit_add(code, CELL(counting, at_exits), counting->reg);
         code->count_state.is_open = false;
-        if (!ub_dominates(code->function, counting->stepping_block, from_block))
+        if (!ub_dominates(code->function, code->function->block_of[counting->stepping_instruction], from_block))
             ub_emit_add_constant(code, CELL(counting, at_exits), (int32_t)counting->step);
     } else if (counting->kind == UB_COUNT_IN_REGISTER) {
         ub_emit_store(code, CELL(counting, at_exits), counting->reg, WORD);
         code->count_state.is_open = false;
-        ub_emit_load(code, counting->reg, WORD, CELL(counting, saved));
+        ub_emit_load(code, counting->reg, WORD, saved_place(counting));
     }
     code->count_state = (UbCountState){0};
 }

@@ -1,13 +1,17 @@
 /* The instructions that count. Each marks the ops after it with what it has done, so that a thread
  * can be taken out of the code between any two. */
-#ifndef PATCHER_TWIN_COUNTING_H
-#define PATCHER_TWIN_COUNTING_H
+#ifndef PATCHER_PROBE_COUNTING_H
+#define PATCHER_PROBE_COUNTING_H
 
+#include "ubound/counting.h"
 #include "ubound/emit.h"
-#include "ubound/probe.h"
 
-#define CELL(counting, field)                                                                      \
-    ub_place_of_thread((counting)->cells + (int)offsetof(UbCountCells, field))
+static inline UbPlace ub_counting_cell(const UbCounting *counting, int offset) {
+    return counting->is_in_program ? ub_place_absolute(counting->cells + offset)
+                                   : ub_place_of_thread(counting->cells + offset);
+}
+
+#define CELL(counting, field) ub_counting_cell(counting, (int)offsetof(UbCountCells, field))
 
 /* Whether one of the registers is an induction variable that could count, which it then does. */
 bool ub_find_induction(const UbFunction *function, const UbLoop *loop, UbRegisters registers,

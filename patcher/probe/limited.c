@@ -76,9 +76,9 @@ static void emit_entry(const Limiter *limiter, UbRegister borrowed) {
         ub_emit_subtract(code, CELL(variable, saved), borrowed);
 }
 
-void ub_add_limited_copy(UbProbe *probe, const UbLoop *loop, int stop_cell) {
-    UbCode *code = probe->code;
-    Limiter limiter = {code, find_test(code->function, loop), .variable = probe->counting};
+void ub_add_limited_copy(UbStopper *stopper, const UbLoop *loop, int stop_cell) {
+    UbCode *code = stopper->code;
+    Limiter limiter = {code, find_test(code->function, loop), .variable = stopper->counting};
     if (!limiter.test || !choose_limit(&limiter, loop))
         return;
     bool compares = limiter.limit != UB_NO_REGISTER;
@@ -97,9 +97,9 @@ void ub_add_limited_copy(UbProbe *probe, const UbLoop *loop, int stop_cell) {
                  CELL(&limiter.variable, saved));
     ub_emit_jump_through(code, ub_place_of_thread(stop_cell));
 
-    probe->limited_entry = ub_code_new_label(code);
-    probe->limit_step = compares ? limiter.variable.step : -limiter.variable.step;
-    ub_code_place_label(code, probe->limited_entry);
+    stopper->limited_entry = ub_code_new_label(code);
+    stopper->limit_step = compares ? limiter.variable.step : -limiter.variable.step;
+    ub_code_place_label(code, stopper->limited_entry);
     emit_entry(&limiter, borrowed);
     ub_emit_jump(code, clone.header);
 }

@@ -135,6 +135,19 @@ void ub_target_decode(const uint8_t *bytes, size_t size, uint64_t address, UbIns
     ub_x86_describe_operation(&inst, out);
 }
 
+/* LLVM says that of many instructions which keep some. */
+bool ub_target_sets_all_flags(const UbInstruction *instruction) {
+    static const char *const verbs[] = {"ADD", "SUB", "CMP", "TEST", "AND", "OR", "XOR", "NEG"};
+    if ((instruction->writes & UB_X86_FLAGS) != UB_X86_FLAGS)
+        return false;
+    UbMcInst inst = ub_x86_inst(instruction);
+    const char *name = ub_x86_opcode(&inst)->name;
+    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
+        if (g_str_has_prefix(name, verbs[i]) && g_ascii_isdigit(name[strlen(verbs[i])]))
+            return true;
+    return false;
+}
+
 char *ub_target_instruction_text(const UbInstruction *instruction) {
     if (instruction->hazard == UB_HAZARD_UNDECODED && instruction->size == 1)
         return g_strdup_printf(".byte 0x%02x", instruction->bytes[0]);

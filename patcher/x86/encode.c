@@ -5,11 +5,6 @@
 
 enum { NEAR_JUMP = 0xe9, TWO_BYTE_OPCODE = 0x0f, SHORT_TO_NEAR_BRANCH = 0x10, FIELD = 4 };
 
-/* int3, and an opcode that is invalid in 64-bit mode. */
-enum { BREAKPOINT = 0xcc, INVALID = 0x60 };
-
-const unsigned ub_hook_size = 1 + FIELD;
-
 static bool write_distance(uint8_t *field, uint64_t end, uint64_t target) {
     int64_t distance = (int64_t)(target - end);
     int32_t narrow = (int32_t)distance;
@@ -36,7 +31,7 @@ static void encode_padding(uint8_t *bytes, int size) {
 }
 
 static bool encode_jump(const UbOp *op, uint64_t end, uint64_t target, uint8_t *bytes) {
-    if (op->size < (int)ub_hook_size) {
+    if (op->size < UB_HOOK_SIZE) {
         bytes[op->size - 1] = (uint8_t)(target - end);
         return true;
     }
@@ -75,15 +70,16 @@ bool ub_encode_op(const UbOp *op, uint64_t address, uint64_t target, uint8_t *by
 
 void ub_encode_hook(uint64_t address, uint64_t target, uint8_t *bytes) {
     bytes[0] = NEAR_JUMP;
-    write_distance(bytes + 1, address + ub_hook_size, target);
+    write_distance(bytes + 1, address + UB_HOOK_SIZE, target);
 }
 
-int32_t ub_trapping_distance(int32_t distance, unsigned starts) {
-    uint8_t field[FIELD];
-    memcpy(field, &distance, FIELD);
-    for (int i = 0; i < FIELD; i++)
-        if (starts >> (1 + i) & 1)
-            field[i] = i == FIELD - 1 && distance > 0 ? INVALID : BREAKPOINT;
-    memcpy(&distance, field, FIELD);
-    return distance;
+UbRange ub_hook_targets(uint64_t address, unsigned size, const uint8_t *bytes) {
+    int64_t end = (int64_t)address + UB_HOOK_SIZE, lowest = INT32_MIN, count = INT64_C(1) << 32;
+    if (size < UB_HOOK_SIZE) {
+        int32_t field;
+        memcpy(&field, bytes + 1, FIELD);
+        count = INT64_C(1) << 8 * (size - 1);
+        lowest = field & -count;
+    }
+    return (UbRange){(uint64_t)MAX(end + lowest, 0), (uint64_t)MAX(end + lowest + count, 0)};
 }

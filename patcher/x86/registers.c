@@ -19,6 +19,7 @@ const UbTarget ub_target = {
     .general = UB_X86_BIT(UB_X86_XMM0) - 1,
     .vectors = UB_X86_BIT(UB_X86_K0) - UB_X86_BIT(UB_X86_XMM0),
     .masks = UB_X86_MASKS,
+    .frame_pointer = UB_X86_RBP,
     .flags = UB_X86_FLAGS,
     .float_stack = UB_X86_BIT(UB_X86_X87),
     .arguments = ARGUMENTS,

@@ -212,7 +212,7 @@ void ub_emit_jump_through(UbCode *code, UbPlace pointer) {
     EMIT(code, "JMP64m", MEM(pointer));
 }
 
-enum { ON_OVERFLOW = 0, ON_BORROW = 2, ON_EQUAL = 4, ON_UNEQUAL = 5 };
+enum { ON_OVERFLOW = 0, ON_BORROW = 2, ON_EQUAL = 4, ON_UNEQUAL = 5, ON_ABOVE = 7 };
 
 static void add_branch(UbCode *code, int condition, int label) {
     UbMcInst branch = {(uint16_t)ub_x86_find_opcode("JCC_1"), .count = 2,
@@ -234,6 +234,30 @@ void ub_emit_count_down(UbCode *code, UbRegister reg, UbPlace place, int label) 
     else
         EMIT(code, "SUB64ri8", REG(reg, WORD), REG(reg, WORD), IMM(1));
     add_branch(code, ON_BORROW, label);
+}
+
+void ub_emit_quiet_count_down(UbCode *code, UbPlace place, UbPlace scratch, UbPlace stop_pointer) {
+    int stop = ub_code_new_label(code), go_on = ub_code_new_label(code);
+    ub_emit_store(code, scratch, UB_X86_RCX, WORD);
+    ub_emit_load(code, UB_X86_RCX, WORD, place);
+    add_jump(code, &(UbMcInst){.opcode = (uint16_t)ub_x86_find_opcode("JRCXZ"), .count = 1}, stop)
+        ->is_conditional = true;
+    EMIT(code, "LEA64r", REG(UB_X86_RCX, WORD), MEM(ub_place_at(UB_X86_RCX, -1)));
+    ub_emit_store(code, place, UB_X86_RCX, WORD);
+    ub_emit_jump(code, go_on);
+    ub_code_place_label(code, stop);
+    ub_emit_load(code, UB_X86_RCX, WORD, scratch);
+    ub_emit_jump_through(code, stop_pointer);
+    ub_code_place_label(code, go_on);
+    ub_emit_load(code, UB_X86_RCX, WORD, scratch);
+}
+
+void ub_emit_branch_unless_within(UbCode *code, UbRegister reg, UbPlace ends, int label) {
+    EMIT(code, "CMP64rm", REG(reg, WORD), MEM(ends));
+    add_branch(code, ON_BORROW, label);
+    ends.address.displacement += WORD;
+    EMIT(code, "CMP64rm", REG(reg, WORD), MEM(ends));
+    add_branch(code, ON_ABOVE, label);
 }
 
 void ub_emit_branch(UbCode *code, const UbInstruction *branch, int label) {

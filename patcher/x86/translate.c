@@ -15,17 +15,15 @@ typedef struct {
     UbTranslation result;
 } Translator;
 
-const char *ub_untranslatable(const UbInstruction *instruction) {
+UbReason ub_untranslatable(const UbInstruction *instruction) {
     if (instruction->hazard == UB_HAZARD_SYSTEM_CALL)
-        return "makes system calls";
+        return UB_REASON_SYSTEM_CALLS;
     if (instruction->hazard == UB_HAZARD_SPIN)
-        return "waits for another thread";
+        return UB_REASON_SPINS;
     if (instruction->hazard == UB_HAZARD_UNDECODED || instruction->flow == UB_FLOW_STOP ||
         (instruction->flow == UB_FLOW_NEXT && instruction->target))
-        return "reaches bytes that cannot be run";
-    if (instruction->memory.segment == UB_X86_GS)
-        return "uses the %gs segment";
-    return NULL;
+        return UB_REASON_UNDECODED;
+    return instruction->memory.segment == UB_X86_GS ? UB_REASON_USES_GS : UB_REASON_NONE;
 }
 
 bool ub_describe_string(const UbInstruction *instruction, UbLoggedAccess *access) {
@@ -67,6 +65,12 @@ static bool describe_access(const UbInstruction *instruction, UbLoggedAccess *ac
                                .loads = ub_has_trait(instruction, UB_TRAIT_LOADS),
                                .stores = ub_has_trait(instruction, UB_TRAIT_STORES),
                                .is_thread_local = instruction->memory.segment == UB_X86_FS};
+    if (ub_has_trait(instruction, UB_TRAIT_PREFETCHES)) {
+        access->width = 1;
+        access->loads = access->prefetches = true;
+        access->stores = false;
+        return true;
+    }
     if (ub_has_trait(instruction, UB_TRAIT_GATHERS))
         describe_gather(instruction, access);
     return instruction->access_width && (access->loads || access->stores);

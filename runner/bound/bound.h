@@ -1,25 +1,23 @@
-/* The two ways to time a loop without misses. Both work in the sandbox, from a recording. */
+/* The ways to time code without misses. All work in the sandbox, from a recording, and fail with a
+ * UbReason. */
 #ifndef UBOUND_BOUND_H
 #define UBOUND_BOUND_H
 
-#include "runner/bound/windows.h"
+#include "runner/bound/slices.h"
+#include "runner/inject/space.h"
 #include "runner/why/sharing.h"
 #include "ubound/nest.h"
 
+/* A thread at one moment, with a recording of what it did next. */
 typedef struct {
     UbSandbox *sandbox;
     UbRecorder *recorder;
     const UbRecording *recording;
-    const UbThreadState *state; /* that it starts from */
+    const UbThreadState *state;
+    const GArray *hooks; /* UbHookedBytes, which its pages of code may hold; or NULL */
     UbSharer thread;
     UbFootprints *footprints; /* NULL in a program with one thread */
-} UbLab;
-
-typedef struct {
-    double seconds;  /* for one iteration */
-    int intervals;   /* that were timed */
-    bool is_partial; /* some accesses still missed */
-} UbTiming;
+} UbSnapshot;
 
 typedef struct UbTwinTimer UbTwinTimer;
 
@@ -29,48 +27,52 @@ void ub_twin_timer_free(UbTwinTimer *timer);
 
 const UbNest *ub_twin_timer_nest(const UbTwinTimer *timer);
 
-/* Whether the analysis and the recorded addresses show that a twin is like the loop. Like all
- * here, it fails with UB_ERROR_REFUSED. */
-bool ub_twin_is_faithful(UbTwinTimer *timer, const UbCourse *course, GError **error);
+/* Whether the analysis and the recorded addresses show that a twin is like the loop. Fails with
+ * UB_ERROR_REFUSED, which has the patcher's words. */
+bool ub_twin_is_faithful(UbTwinTimer *timer, const UbLoopTrace *trace, GError **error);
 
-/* After ub_twin_is_faithful. `trip_count` is the real loop's so far, or NAN. */
-bool ub_time_twin(UbTwinTimer *timer, const UbLab *lab, const UbCourse *course, uint64_t bias,
-                  double trip_count, UbTiming *timing, GError **error);
-
-/* After ub_twin_is_faithful: the twin of another variant, for a moment. */
-bool ub_time_variant(UbTwinTimer *timer, const char *variant, const UbLab *lab,
-                     const UbCourse *course, uint64_t bias, UbTiming *timing);
+/* After ub_twin_is_faithful. These return the seconds of an iteration, or NAN. `trip_count` is the
+ * real loop's so far, or NAN. */
+double ub_time_twin(UbTwinTimer *timer, const UbSnapshot *snapshot, const UbLoopTrace *trace,
+                    double trip_count);
+double ub_time_variant(UbTwinTimer *timer, const char *variant, const UbSnapshot *snapshot,
+                       const UbLoopTrace *trace);
 
 typedef struct UbScout UbScout;
 
-UbScout *ub_scout_new(UbLoopPlace place, bool prefers_copy, GError **error);
+/* For traces of that loop; NULL if it cannot be stopped. Without a loop, for traces by places. */
+UbScout *ub_scout_new(UbLoopPlace place, bool prefers_copy);
 void ub_scout_free(UbScout *scout);
 
-bool ub_time_scout(UbScout *scout, const UbLab *lab, const UbCourse *course, uint64_t bias,
-                   UbTiming *timing, GError **error);
+/* Seconds for an instruction. */
+typedef struct {
+    double fresh;    /* when the processor first met this path */
+    double learnt;   /* once it had run it several times */
+    bool is_partial; /* some accesses still missed */
+} UbScoutTiming;
+
+bool ub_time_scout(UbScout *scout, const UbSnapshot *snapshot, const UbLoopTrace *trace,
+                   const UbSlicePlan *plan, UbScoutTiming *timing, GError **error);
 
 /* Whether it times the loop with no instruction added. */
-bool ub_scout_is_exact(const UbScout *scout, const UbCourse *course);
+bool ub_scout_is_exact(const UbScout *scout, const UbLoopTrace *trace);
 
-UbWindowPlan *ub_scout_plan(const UbScout *scout, const UbLab *lab, const UbCourse *course,
-                            GError **error);
+/* NULL where slices could not stand for the trace. */
+UbSlicePlan *ub_scout_plan(const UbScout *scout, const UbSnapshot *snapshot,
+                           const UbLoopTrace *trace);
 
 /* These add to the sandbox's script: what makes the real code stop after a number of iterations,
- * and then a window of the plan. */
-bool ub_scout_prepare(UbScout *scout, const UbLab *lab, const UbCourse *course, uint64_t bias,
+ * and then a slice of the plan. */
+bool ub_scout_prepare(UbScout *scout, const UbSnapshot *snapshot, const UbLoopTrace *trace,
                       GError **error);
-const UbGuestCommand *ub_scout_run(const UbScout *scout, const UbLab *lab, const UbCourse *course,
-                                   const UbWindow *window);
+const UbGuestCommand *ub_scout_run(const UbScout *scout, const UbSnapshot *snapshot,
+                                   const UbLoopTrace *trace, const UbSlice *slice);
 
-/* What timing a window costs; NAN before the first timing. */
+/* What timing a slice costs; NAN before the first timing. */
 double ub_scout_overhead_cycles(const UbScout *scout);
 
-/* Whether nearly all iterations take the same path. */
-bool ub_has_one_path(const UbCourse *course);
-
-/* For a loop that is one string instruction, and has no course. `stopper` counts down for it, and
- * `length` is the mean number of elements, or NAN. */
-bool ub_time_string(const UbProbe *stopper, const UbLab *lab, uint64_t bias, double length,
-                    UbTiming *timing, GError **error);
+/* The seconds of an element of a repeated string instruction, at which the snapshot's thread
+ * stands; or NAN. `length` is the mean number of elements, or NAN. */
+double ub_time_string(UbLoopPlace place, const UbSnapshot *snapshot, double length);
 
 #endif

@@ -1,151 +1,175 @@
-/* Times the loop's real code on its real data, once that is in the L1 cache.
+/* Times the real code on its real data, once that is in the L1 cache.
  *
  * The recording was the scout: it ran ahead at other addresses, so the branch predictor has not
- * learnt its path. For each window, the lines that it touched are loaded, and then the real code
- * runs those iterations between two readings of the clock. */
+ * learnt its path. For each slice, the lines that it touched are loaded, and then the real code
+ * runs it between two readings of the clock. */
 #include <gsl/gsl_statistics_double.h>
+#include <math.h>
 
 #include "runner/bound/bound.h"
+#include "runner/bound/first_level.h"
+#include "ubound/stopper.h"
 
-enum { WANTED_WINDOWS = 64, MOST_PASSES = 9 };
+/* A short path is cheap to repeat, and takes many passes to learn. The last third are timed. */
+enum { FEWEST_PASSES = 3, MOST_PASSES = 12, INSTRUCTIONS_IN_ALL_PASSES = 100000 };
 
-/* The first windows bring the code into the processor's caches. */
-enum { WARM_UP_FRACTION = 8 };
+/* The first slices bring the code into the processor's caches. */
+enum { LEAD_IN_FRACTION = 8 };
 
-/* A window that takes this many times longer than is usual was interrupted. */
+/* A slice that takes this many times longer than is usual was interrupted. */
 static const double interrupted = 4;
-
-static const double rare_path = 0.01;
 
 /* From here on, the mispredicted end of an instance is too small a part to need timing. */
 enum { LONG_INSTANCE = 400 /* iterations */ };
 
+static const UbStopperCells stopper_cells = {GUEST_COUNT, GUEST_STOP};
+
+typedef enum { FRESH, LEARNT, PASS_KINDS } PassKind;
+
+/* Cycles that timing a slice costs, from every timing so far. */
+typedef struct {
+    double sum;
+    int count;
+} Overhead;
+
 struct UbScout {
-    UbProbe *stopper;
+    UbStopper *stopper;     /* NULL without a loop */
     uint64_t limited_entry; /* where it was placed last */
-    double overhead_sum;    /* cycles that timing a window costs, from every experiment so far */
-    int overhead_count;
+    Overhead overheads[PASS_KINDS];
 };
 
-UbScout *ub_scout_new(UbLoopPlace place, bool prefers_copy, GError **error) {
-    UbProbeOptions options = {GUEST_COUNT, prefers_copy, .stop_cell = GUEST_STOP};
-    UbProbe *stopper = ub_probe_build(place.function, place.loop, &options, error);
-    return stopper ? g_memdup2(&(UbScout){.stopper = stopper}, sizeof(UbScout)) : NULL;
+UbScout *ub_scout_new(UbLoopPlace place, bool prefers_copy) {
+    UbScout scout = {.stopper = place.loop ? ub_loop_stopper_new(place.function, place.loop,
+                                                                 prefers_copy, stopper_cells)
+                                           : NULL};
+    return scout.stopper || !place.loop ? g_memdup2(&scout, sizeof scout) : NULL;
 }
 
 void ub_scout_free(UbScout *scout) {
     if (scout)
-        ub_probe_free(scout->stopper);
+        ub_stopper_free(scout->stopper);
     g_free(scout);
 }
 
-bool ub_scout_is_exact(const UbScout *scout, const UbCourse *course) {
-    return scout->stopper->limit_step != 0 && course->iterations >= LONG_INSTANCE * course->entries;
+bool ub_scout_is_exact(const UbScout *scout, const UbLoopTrace *trace) {
+    return scout->stopper && scout->stopper->limit_step != 0 &&
+           trace->iterations >= LONG_INSTANCE * trace->entries;
 }
 
-UbWindowPlan *ub_scout_plan(const UbScout *scout, const UbLab *lab, const UbCourse *course,
-                            GError **error) {
-    return ub_plan_windows(course, ub_sandbox_memory(lab->sandbox),
-                           ub_scout_is_exact(scout, course), error);
+UbSlicePlan *ub_scout_plan(const UbScout *scout, const UbSnapshot *snapshot,
+                           const UbLoopTrace *trace) {
+    return ub_plan_slices(trace, snapshot->sandbox, ub_scout_is_exact(scout, trace));
 }
 
-static bool install_stopper(UbScout *scout, const UbLab *lab, uint64_t header, uint64_t bias,
-                            GError **error) {
-    const UbCode *code = scout->stopper->code;
-    UbPlacedCode placed;
-    if (!ub_place_code(code, &(UbPlacementNeeds){bias, header, scout->stopper->entry, 0},
-                       ub_sandbox_mappings(lab->sandbox), &placed, error))
-        return false;
-    uint8_t jump[UB_LONGEST_INSTRUCTION];
-    ub_encode_hook(header,
-                   placed.address + (uint64_t)ub_code_label(code, scout->stopper->entry)->offset,
+static const UbPiece *piece_at(const UbLoopTrace *trace, int arrival) {
+    return ub_step(trace->recording, ub_arrival(trace, arrival)->step)->piece;
+}
+
+/* Returns the address of its code, or 0. */
+static uint64_t install_stopper(const UbStopper *stopper, UbSandbox *sandbox, uint64_t place,
+                                uint64_t bias) {
+    uint64_t code = ub_sandbox_install(sandbox, stopper->code, bias, place);
+    uint8_t jump[UB_HOOK_SIZE];
+    ub_encode_hook(place, code + (uint64_t)ub_code_label(stopper->code, stopper->entry)->offset,
                    jump);
-    scout->limited_entry =
-        placed.address + (uint64_t)ub_code_label(code, scout->stopper->limited_entry)->offset;
-    ub_sandbox_install(lab->sandbox, &placed);
-    ub_sandbox_write(lab->sandbox, header, jump, ub_hook_size);
-    g_bytes_unref(placed.bytes);
+    if (code)
+        ub_sandbox_write(sandbox, place, jump, sizeof jump);
+    return code;
+}
+
+static bool install_at_places(UbSandbox *sandbox, const UbLoopTrace *trace) {
+    g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+    for (int i = 0; i <= trace->iterations; i++) {
+        const UbPiece *piece = piece_at(trace, i);
+        if (!g_hash_table_add(done, (void *)piece))
+            continue;
+        g_autoptr(UbStopper) stopper = ub_place_stopper_new(
+            piece->instructions, ub_count_covered(piece->instructions, piece->instruction_count),
+            stopper_cells);
+        if (!install_stopper(stopper, sandbox, piece->range.start, 0))
+            return false;
+    }
     return true;
 }
 
-/* Only the translations have run so far, so the real code's pages are not there yet. */
-static void fetch_code(const UbLab *lab) {
-    g_autoptr(GHashTable) pages = g_hash_table_new(NULL, NULL);
-    uint64_t last = 0;
-    for (int i = 0; i < (int)lab->recording->steps->len; i++) {
-        uint64_t page = (ub_step(lab->recording, i)->piece->range.end - 1) & -(uint64_t)UB_PAGE;
-        if (page != last && g_hash_table_add(pages, GSIZE_TO_POINTER(page)))
-            ub_sandbox_touch(lab->sandbox, &page, 1);
-        last = page;
+static void undo_hooks(const UbSnapshot *snapshot) {
+    for (guint i = 0; snapshot->hooks && i < snapshot->hooks->len; i++) {
+        const UbHookedBytes *hook = &g_array_index(snapshot->hooks, UbHookedBytes, i);
+        for (int b = 0; b < UB_HOOK_SIZE; b++)
+            if (ub_sandbox_page(snapshot->sandbox, hook->address + (uint64_t)b))
+                ub_sandbox_write(snapshot->sandbox, hook->address + (uint64_t)b, &hook->original[b], 1);
     }
 }
 
-static uint64_t header_of(const UbCourse *course) {
-    return ub_step(course->recording, ub_arrival(course, 0)->step)->piece->range.start;
-}
-
-bool ub_scout_prepare(UbScout *scout, const UbLab *lab, const UbCourse *course, uint64_t bias,
+bool ub_scout_prepare(UbScout *scout, const UbSnapshot *snapshot, const UbLoopTrace *trace,
                       GError **error) {
-    fetch_code(lab);
-    return install_stopper(scout, lab, header_of(course), bias, error);
+    const UbStopper *stopper = scout->stopper;
+    undo_hooks(snapshot);
+    if (!stopper)
+        return install_at_places(snapshot->sandbox, trace) || ub_refuse(error, UB_REASON_NO_ROOM);
+    const UbPiece *header = piece_at(trace, 0);
+    uint64_t code = install_stopper(stopper, snapshot->sandbox, header->range.start, header->bias);
+    scout->limited_entry =
+        code + (uint64_t)ub_code_label(stopper->code, stopper->limited_entry)->offset;
+    return code || ub_refuse(error, UB_REASON_NO_ROOM);
 }
 
-const UbGuestCommand *ub_scout_run(const UbScout *scout, const UbLab *lab, const UbCourse *course,
-                                   const UbWindow *window) {
-    if (window->kind == UB_WINDOW_UNTIMED || window->iterations == 0 ||
-        !ub_scout_is_exact(scout, course))
-        return ub_sandbox_run(lab->sandbox, header_of(course), (uint64_t)window->iterations,
-                              GUEST_STOPPED);
-    return ub_sandbox_run(lab->sandbox, scout->limited_entry,
-                          (uint64_t)(window->iterations * scout->stopper->limit_step),
+const UbGuestCommand *ub_scout_run(const UbScout *scout, const UbSnapshot *snapshot,
+                                   const UbLoopTrace *trace, const UbSlice *slice) {
+    if (slice->kind == UB_SLICE_UNTIMED || slice->iterations == 0 ||
+        !ub_scout_is_exact(scout, trace))
+        return ub_sandbox_run(snapshot->sandbox, piece_at(trace, slice->first)->range.start,
+                              (uint64_t)slice->iterations, GUEST_STOPPED);
+    return ub_sandbox_run(snapshot->sandbox, scout->limited_entry,
+                          (uint64_t)(slice->iterations * scout->stopper->limit_step),
                           GUEST_STOPPED);
 }
 
-double ub_scout_overhead_cycles(const UbScout *scout) {
-    return scout->overhead_sum / scout->overhead_count;
+static double mean_overhead(Overhead overhead) {
+    return overhead.sum / overhead.count;
 }
 
-bool ub_has_one_path(const UbCourse *course) {
-    int changes = 0;
-    for (int i = 1; i < course->iterations; i++)
-        changes += ub_arrival(course, i)->path != ub_arrival(course, i - 1)->path;
-    return changes <= rare_path * course->iterations;
+double ub_scout_overhead_cycles(const UbScout *scout) {
+    return mean_overhead(scout->overheads[LEARNT]);
 }
 
 typedef struct {
-    const UbWindow *window;
+    const UbSlice *slice;
     const UbGuestCommand *step;
 } Trial;
 
-static void script_pass(const UbScout *scout, const UbLab *lab, const UbCourse *course,
-                        const UbWindowPlan *plan, guint warm_up, GArray *trials) {
-    ub_recorder_seek(lab->recorder, ub_arrival(course, 0)->step);
-    for (guint w = 0; w < plan->windows->len; w++) {
-        const UbWindow *window = &g_array_index(plan->windows, UbWindow, w);
-        if (!ub_sandbox_has_room(lab->sandbox, 2, (size_t)window->line_count * sizeof(uint64_t)))
-            return;
-        if (window->line_count > 0)
-            ub_sandbox_touch(lab->sandbox,
-                             &g_array_index(plan->lines, uint64_t, window->first_line),
-                             window->line_count);
-        Trial trial = {window, ub_scout_run(scout, lab, course, window)};
-        g_array_append_vals(trials, &trial, window->kind != UB_WINDOW_UNTIMED && w >= warm_up);
+/* The program's own copy of the code is in its core's caches, and the sandbox's is not yet. */
+static void load_code(const UbSnapshot *snapshot) {
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) lines = g_array_new(false, false, sizeof(uint64_t));
+    for (int i = 0; i < (int)snapshot->recording->steps->len; i++) {
+        const UbPiece *piece = ub_step(snapshot->recording, i)->piece;
+        if (!g_hash_table_add(seen, (void *)piece))
+            continue;
+        for (uint64_t line = piece->range.start & -(uint64_t)UB_LINE; line < piece->range.end;
+             line += UB_LINE)
+            g_array_append_val(lines, line);
     }
+    ub_sandbox_touch(snapshot->sandbox, (uint64_t *)lines->data, (int)lines->len);
 }
 
-static GArray *script_passes(const UbScout *scout, const UbLab *lab, const UbCourse *course,
-                             const UbWindowPlan *plan) {
-    GArray *trials = g_array_new(false, false, sizeof(Trial));
-    guint count = plan->windows->len;
-    /* Running one path again teaches the predictor nothing that the program's does not know. */
-    bool repeats = ub_has_one_path(course) && count < WANTED_WINDOWS;
-    script_pass(scout, lab, course, plan, repeats ? count : (count / WARM_UP_FRACTION + 1) & ~1U,
-                trials);
-    for (int pass = 1; repeats && pass < MOST_PASSES && trials->len < WANTED_WINDOWS &&
-                       ub_sandbox_has_room(lab->sandbox, GUEST_POOL_PAGES, 0);
-         pass++)
-        script_pass(scout, lab, course, plan, 0, trials);
-    return trials;
+/* `trials` gets those after the lead-in, and may be NULL. */
+static void script_pass(const UbScout *scout, const UbSnapshot *snapshot, const UbLoopTrace *trace,
+                        const UbSlicePlan *plan, guint lead_in, GArray *trials) {
+    ub_recorder_seek(snapshot->recorder, ub_arrival(trace, 0)->step);
+    for (guint s = 0; s < plan->slices->len; s++) {
+        const UbSlice *slice = &g_array_index(plan->slices, UbSlice, s);
+        if (!ub_sandbox_has_room(snapshot->sandbox, GUEST_POOL_PAGES,
+                                 (size_t)slice->line_count * sizeof(uint64_t)))
+            return;
+        if (slice->line_count > 0)
+            ub_sandbox_touch(snapshot->sandbox,
+                             &g_array_index(plan->lines, uint64_t, slice->first_line),
+                             slice->line_count);
+        Trial trial = {slice, ub_scout_run(scout, snapshot, trace, slice)};
+        if (trials && slice->kind != UB_SLICE_UNTIMED && s >= lead_in)
+            g_array_append_val(trials, trial);
+    }
 }
 
 typedef struct {
@@ -153,38 +177,38 @@ typedef struct {
     int count;
 } Sum;
 
-static bool followed_recording(const UbCourse *course, const Trial *trial) {
-    const UbArrival *end = ub_arrival(course, trial->window->first + trial->window->iterations);
-    return trial->step->run.stack_pointer == ub_step(course->recording, end->step)->stack_pointer &&
+static bool followed_recording(const UbLoopTrace *trace, const Trial *trial) {
+    const UbArrival *end = ub_arrival(trace, trial->slice->first + trial->slice->iterations);
+    return trial->step->run.stack_pointer == ub_step(trace->recording, end->step)->stack_pointer &&
            trial->step->run.new_pages == 0;
 }
 
-/* Even an empty window takes about as long as this many instructions. */
+/* Even an empty slice takes about as long as this many instructions. */
 static double cycles_per_instruction(const Trial *trial) {
     enum { OVERHEAD = 200 };
-    return (double)trial->step->run.cycles / (trial->window->instructions + OVERHEAD);
+    return (double)trial->step->run.cycles / (trial->slice->instructions + OVERHEAD);
 }
 
-static Sum sum_trials(const UbCourse *course, const GArray *trials, UbWindowKind kind) {
+static Sum sum_trials(const UbLoopTrace *trace, const GArray *trials, UbSliceKind kind) {
     g_autofree double *rates = g_new(double, trials->len + 1);
     size_t count = 0;
     for (guint i = 0; i < trials->len; i++)
-        if (g_array_index(trials, Trial, i).window->kind == kind)
+        if (g_array_index(trials, Trial, i).slice->kind == kind)
             rates[count++] = cycles_per_instruction(&g_array_index(trials, Trial, i));
     double usual = gsl_stats_median(rates, 1, count);
     Sum sum = {0};
     for (guint i = 0; i < trials->len; i++) {
         const Trial *trial = &g_array_index(trials, Trial, i);
-        if (trial->window->kind == kind && followed_recording(course, trial) &&
+        if (trial->slice->kind == kind && followed_recording(trace, trial) &&
             cycles_per_instruction(trial) <= interrupted * usual)
             sum = (Sum){sum.cycles + (double)trial->step->run.cycles,
-                        sum.instructions + trial->window->instructions, sum.count + 1};
+                        sum.instructions + trial->slice->instructions, sum.count + 1};
     }
     return sum;
 }
 
-/* A window's time is an overhead plus a rate times its length; two lengths tell them apart. */
-static void learn_overhead(UbScout *scout, Sum longs, Sum shorts) {
+/* A slice's time is an overhead plus a rate times its length; two lengths tell them apart. */
+static void learn_overhead(Overhead *overhead, Sum longs, Sum shorts) {
     if (longs.count == 0 || shorts.count == 0)
         return;
     double long_length = longs.instructions / longs.count,
@@ -193,25 +217,35 @@ static void learn_overhead(UbScout *scout, Sum longs, Sum shorts) {
         return;
     double rate =
         (longs.cycles / longs.count - shorts.cycles / shorts.count) / (long_length - short_length);
-    scout->overhead_sum += shorts.cycles - rate * shorts.instructions;
-    scout->overhead_count += shorts.count;
+    overhead->sum += shorts.cycles - rate * shorts.instructions;
+    overhead->count += shorts.count;
 }
 
-bool ub_time_scout(UbScout *scout, const UbLab *lab, const UbCourse *course, uint64_t bias,
-                   UbTiming *timing, GError **error) {
-    g_autoptr(UbWindowPlan) plan = ub_scout_plan(scout, lab, course, error);
-    if (!plan || !ub_scout_prepare(scout, lab, course, bias, error))
+static double time_of_instruction(Overhead *overhead, const UbSnapshot *snapshot,
+                                  const UbLoopTrace *trace, const GArray *trials) {
+    Sum longs = sum_trials(trace, trials, UB_SLICE_LONG);
+    learn_overhead(overhead, longs, sum_trials(trace, trials, UB_SLICE_SHORT));
+    double cycles = longs.cycles - longs.count * mean_overhead(*overhead);
+    return cycles > 0
+               ? cycles / longs.instructions * ub_sandbox_seconds_per_cycle(snapshot->sandbox)
+               : NAN;
+}
+
+bool ub_time_scout(UbScout *scout, const UbSnapshot *snapshot, const UbLoopTrace *trace,
+                   const UbSlicePlan *plan, UbScoutTiming *timing, GError **error) {
+    g_autoptr(GArray) fresh = g_array_new(false, false, sizeof(Trial));
+    g_autoptr(GArray) learnt = g_array_new(false, false, sizeof(Trial));
+    int passes = CLAMP(INSTRUCTIONS_IN_ALL_PASSES / MAX(trace->inside, 1), FEWEST_PASSES, MOST_PASSES);
+    if (!ub_scout_prepare(scout, snapshot, trace, error))
         return false;
-    g_autoptr(GArray) trials = script_passes(scout, lab, course, plan);
-    if (!ub_sandbox_execute(lab->sandbox, error))
+    load_code(snapshot);
+    script_pass(scout, snapshot, trace, plan, (plan->slices->len / LEAD_IN_FRACTION + 1) & ~1U, fresh);
+    for (int pass = 1; pass < passes; pass++)
+        script_pass(scout, snapshot, trace, plan, 0, 3 * pass >= 2 * passes ? learnt : NULL);
+    if (!ub_sandbox_execute(snapshot->sandbox, error))
         return false;
-    Sum longs = sum_trials(course, trials, UB_WINDOW_LONG);
-    learn_overhead(scout, longs, sum_trials(course, trials, UB_WINDOW_SHORT));
-    double cycles = longs.cycles - longs.count * ub_scout_overhead_cycles(scout);
-    if (!(cycles > 0))
-        return ub_fail(error, UB_ERROR_REFUSED, "ends before a scout can time it");
-    *timing = (UbTiming){cycles / longs.instructions * plan->instructions_per_iteration *
-                             ub_sandbox_seconds_per_cycle(lab->sandbox),
-                         longs.count, plan->is_partial};
-    return true;
+    *timing = (UbScoutTiming){time_of_instruction(&scout->overheads[FRESH], snapshot, trace, fresh),
+                              time_of_instruction(&scout->overheads[LEARNT], snapshot, trace, learnt),
+                              plan->is_partial};
+    return (timing->fresh > 0 && timing->learnt > 0) || ub_refuse(error, UB_REASON_TOO_BRIEF);
 }

@@ -65,16 +65,16 @@ static void note_access(const UbAccess *access, int time, Habits *habits, Store 
         *last = (Store){word, time};
 }
 
-static Habits *observe_references(const UbNest *nest, const UbCourse *course) {
+static Habits *observe_references(const UbNest *nest, const UbLoopTrace *trace) {
     Habits *habits = g_new0(Habits, nest->reference_count + 1);
     g_autofree Store *stores = g_new0(Store, RECENT_STORES);
     g_autoptr(GArray) accesses = g_array_new(false, false, sizeof(UbAccess));
-    for (int i = 0, time = 0; i < (int)course->recording->steps->len; i++) {
-        const UbStep *step = ub_step(course->recording, i);
+    for (int i = 0, time = 0; i < (int)trace->recording->steps->len; i++) {
+        const UbStep *step = ub_step(trace->recording, i);
         time += step->piece->instruction_count;
-        if (!course->is_inside[i] || step->piece->function != nest->function)
+        if (!trace->is_inside[i] || step->piece->function != nest->function)
             continue;
-        ub_list_accesses(course->recording, step, accesses);
+        ub_list_accesses(trace->recording, step, accesses);
         for (guint a = 0; a < accesses->len; a++) {
             const UbAccess *access = &g_array_index(accesses, UbAccess, a);
             int instruction = ub_function_instruction_at(nest->function,
@@ -88,9 +88,9 @@ static Habits *observe_references(const UbNest *nest, const UbCourse *course) {
     return habits;
 }
 
-static bool follow_habits(UbTwinTimer *timer, const UbCourse *course, GError **error) {
+static bool follow_habits(UbTwinTimer *timer, const UbLoopTrace *trace, GError **error) {
     UbNest *nest = timer->nest;
-    g_autofree Habits *habits = observe_references(nest, course);
+    g_autofree Habits *habits = observe_references(nest, trace);
     for (int r = 0; r < nest->reference_count; r++) {
         UbReference *reference = &nest->references[r];
         if (reference->feeder == UB_NONE &&
@@ -107,10 +107,10 @@ static bool follow_habits(UbTwinTimer *timer, const UbCourse *course, GError **e
 }
 
 /* A twin repeats one instance, whose end the processor would soon predict. */
-static bool has_varying_short_instances(const UbCourse *course) {
+static bool has_varying_short_instances(const UbLoopTrace *trace) {
     int length = 0;
-    for (int i = 0, start = UB_NONE; i < (int)course->arrivals->len; i++) {
-        if (!ub_arrival(course, i)->is_entry)
+    for (int i = 0, start = UB_NONE; i < (int)trace->arrivals->len; i++) {
+        if (!ub_arrival(trace, i)->is_entry)
             continue;
         if (start != UB_NONE && length && i - start != length && i - start < SHORT_INSTANCE)
             return true;
@@ -120,19 +120,19 @@ static bool has_varying_short_instances(const UbCourse *course) {
     return false;
 }
 
-bool ub_twin_is_faithful(UbTwinTimer *timer, const UbCourse *course, GError **error) {
+bool ub_twin_is_faithful(UbTwinTimer *timer, const UbLoopTrace *trace, GError **error) {
     const UbReference *pinned = ub_nest_first_pinned(timer->nest);
     if (timer->nest->refusal)
         return ub_fail(error, UB_ERROR_REFUSED, "%s", timer->nest->refusal);
     if (pinned)
         return ub_fail(error, UB_ERROR_REFUSED, "has a load that a twin cannot redirect: %s",
                        ub_pin_reason(pinned->pin));
-    if (course->recording->met_denormals)
+    if (trace->recording->met_denormals)
         return ub_fail(error, UB_ERROR_REFUSED,
                        "works on denormal numbers, which a twin would not");
-    if (has_varying_short_instances(course))
+    if (has_varying_short_instances(trace))
         return ub_fail(error, UB_ERROR_REFUSED, "has short trip counts that vary");
-    if (!follow_habits(timer, course, error))
+    if (!follow_habits(timer, trace, error))
         return false;
     if (!timer->twin)
         timer->twin = ub_twin_build(
@@ -140,16 +140,16 @@ bool ub_twin_is_faithful(UbTwinTimer *timer, const UbCourse *course, GError **er
     return timer->twin != NULL;
 }
 
-static const UbArrival *choose_start(const UbCourse *course) {
-    for (int i = 0; i < (int)course->arrivals->len; i++)
-        if (ub_arrival(course, i)->is_entry)
-            return ub_arrival(course, i);
-    return ub_arrival(course, 0);
+static const UbArrival *choose_start(const UbLoopTrace *trace) {
+    for (int i = 0; i < (int)trace->arrivals->len; i++)
+        if (ub_arrival(trace, i)->is_entry)
+            return ub_arrival(trace, i);
+    return ub_arrival(trace, 0);
 }
 
-static UbCountCells cells_at(const UbTwinTimer *timer, const UbPlacedCode *placed,
+static UbCountCells cells_at(const UbTwinTimer *timer, uint64_t address,
                              const UbGuestTick *tick) {
-    const UbOp *op = ub_code_op_at(timer->twin->code, ub_tick_pc(tick) - placed->address);
+    const UbOp *op = ub_code_op_at(timer->twin->code, ub_tick_pc(tick) - address);
     return ub_settled_cells(&timer->counting, op, tick->cells,
                             ub_tick_register(tick, timer->counting.reg));
 }
@@ -159,13 +159,13 @@ typedef struct {
     int intervals;
 } Totals;
 
-static Totals sum_intervals(const UbTwinTimer *timer, const UbPlacedCode *placed,
+static Totals sum_intervals(const UbTwinTimer *timer, uint64_t address,
                             const UbGuestTick *ticks, double tick_cost) {
     Totals each[INTERVALS], sum = {0};
     double fastest = INFINITY;
     for (int i = 0; i < INTERVALS; i++) {
-        UbCountCells before = cells_at(timer, placed, &ticks[i]),
-                     after = cells_at(timer, placed, &ticks[i + 1]);
+        UbCountCells before = cells_at(timer, address, &ticks[i]),
+                     after = cells_at(timer, address, &ticks[i + 1]);
         each[i] = (Totals){(double)(ticks[i + 1].time - ticks[i].time) - tick_cost,
                            ub_iterations_between(&timer->counting, &before, &after),
                            (double)(after.entries - before.entries), 1};
@@ -183,51 +183,42 @@ static Totals sum_intervals(const UbTwinTimer *timer, const UbPlacedCode *placed
     return sum;
 }
 
-static bool check_trip_count(const UbArrival *start, Totals totals, double real, GError **error) {
-    double own = totals.iterations / totals.entries;
-    if (own < SHORT_INSTANCE && !start->is_entry &&
-        !(fmax(own / real, real / own) <= same_trip_count))
-        return ub_fail(error, UB_ERROR_REFUSED, "was only met near its end");
-    if (fmin(own, real) < SHORT_INSTANCE / 2.0 && fmax(own / real, real / own) > same_trip_count)
-        return ub_fail(error, UB_ERROR_REFUSED, "has short trip counts that vary");
-    return true;
+/* The twin repeats the instance that it starts in, or the rest of that. */
+static bool has_real_trip_count(const UbArrival *start, Totals totals, double real) {
+    double own = totals.iterations / totals.entries, ratio = fmax(own / real, real / own);
+    if (own < SHORT_INSTANCE && !start->is_entry)
+        return ratio <= same_trip_count;
+    return !(fmin(own, real) < SHORT_INSTANCE / 2.0 && ratio > same_trip_count);
 }
 
-bool ub_time_twin(UbTwinTimer *timer, const UbLab *lab, const UbCourse *course, uint64_t bias,
-                  double trip_count, UbTiming *timing, GError **error) {
-    const UbArrival *start = choose_start(course);
+double ub_time_twin(UbTwinTimer *timer, const UbSnapshot *snapshot, const UbLoopTrace *trace,
+                    double trip_count) {
+    UbSandbox *sandbox = snapshot->sandbox;
+    const UbArrival *start = choose_start(trace);
+    const UbPiece *header = ub_step(snapshot->recording, start->step)->piece;
     const UbCode *code = timer->twin->code;
-    UbPlacementNeeds needs = {bias, ub_step(lab->recording, start->step)->piece->range.start,
-                              timer->twin->entry, 0};
-    UbPlacedCode placed;
     double tick_cost = 0;
-    if (!ub_sandbox_tick_cost(lab->sandbox, &tick_cost, error) ||
-        !ub_place_code(code, &needs, ub_sandbox_mappings(lab->sandbox), &placed, error))
-        return false;
-    g_autoptr(GBytes) bytes = placed.bytes;
-    double tick_microseconds =
-        tick_cost * ub_sandbox_seconds_per_cycle(lab->sandbox) * G_USEC_PER_SEC;
-    ub_recorder_seek(lab->recorder, start->step);
-    ub_sandbox_install(lab->sandbox, &placed);
-    ub_sandbox_run_ticks(
-        lab->sandbox, placed.address + (uint64_t)ub_code_label(code, timer->twin->entry)->offset,
-        INTERVALS + 1, (int)CLAMP(7 * tick_microseconds, INTERVAL_MICROSECONDS, 1000));
-    if (!ub_sandbox_execute(lab->sandbox, error))
-        return false;
-    Totals totals =
-        sum_intervals(timer, &placed, ub_sandbox_memory(lab->sandbox)->ticks, tick_cost);
-    if (totals.intervals == 0)
-        return ub_fail(error, UB_ERROR_REFUSED, "its twin's iterations take too long to time");
-    *timing =
-        (UbTiming){totals.cycles / totals.iterations * ub_sandbox_seconds_per_cycle(lab->sandbox),
-                   totals.intervals, false};
-    return check_trip_count(start, totals, trip_count, error);
+    if (!ub_sandbox_tick_cost(sandbox, &tick_cost, NULL))
+        return NAN;
+    double tick_microseconds = tick_cost * ub_sandbox_seconds_per_cycle(sandbox) * G_USEC_PER_SEC;
+    uint64_t address = ub_sandbox_install(sandbox, code, header->bias, header->range.start);
+    if (!address)
+        return NAN;
+    ub_recorder_seek(snapshot->recorder, start->step);
+    ub_sandbox_run_ticks(sandbox, address + (uint64_t)ub_code_label(code, timer->twin->entry)->offset,
+                         INTERVALS + 1, (int)CLAMP(7 * tick_microseconds, INTERVAL_MICROSECONDS, 1000));
+    if (!ub_sandbox_execute(sandbox, NULL))
+        return NAN;
+    Totals totals = sum_intervals(timer, address, ub_sandbox_memory(sandbox)->ticks, tick_cost);
+    return totals.intervals > 0 && has_real_trip_count(start, totals, trip_count)
+               ? totals.cycles / totals.iterations * ub_sandbox_seconds_per_cycle(sandbox)
+               : NAN;
 }
 
-bool ub_time_variant(UbTwinTimer *timer, const char *variant, const UbLab *lab,
-                     const UbCourse *course, uint64_t bias, UbTiming *timing) {
+double ub_time_variant(UbTwinTimer *timer, const char *variant, const UbSnapshot *snapshot,
+                       const UbLoopTrace *trace) {
     UbTwinOptions options = {ub_variant_named(variant, NULL), .counting = &timer->counting};
     g_autoptr(UbTwin) twin = options.variant ? ub_twin_build(timer->nest, &options, NULL) : NULL;
     UbTwinTimer other = {timer->nest, timer->counting, twin};
-    return twin && ub_time_twin(&other, lab, course, bias, NAN, timing, NULL);
+    return twin ? ub_time_twin(&other, snapshot, trace, NAN) : NAN;
 }

@@ -9,6 +9,7 @@
 #include "runner/cli/run_build.h"
 #include "runner/cli/run_report.h"
 #include "runner/machine/machine.h"
+#include "runner/trace/proc.h"
 
 /* As env has them. */
 enum { STATUS_OWN_FAILURE = 125, STATUS_CANNOT_EXECUTE = 126, STATUS_NOT_FOUND = 127 };
@@ -55,7 +56,9 @@ static bool measure(const char *const *command, const UbRunOptions *options, Out
         return false;
     const UbSessionSetup setup = {
         .program.argv = command,
+        .pid = options->pid,
         .selection = options->selection,
+        .overhead = options->overhead / 100,
         .delay = options->delay,
         .duration = options->duration,
         .method = options->method,
@@ -76,7 +79,7 @@ static bool measure(const char *const *command, const UbRunOptions *options, Out
     if (needs_machine || ub_machine_cached(&machine))
         result->machine = g_memdup2(&machine, sizeof machine);
     bool is_reported = ub_report_run(result, options, &outcome->ending, error);
-    outcome->wait_status = ub_session_await_exit(session);
+    outcome->wait_status = options->pid ? 0 : ub_session_await_exit(session);
     return is_reported;
 }
 
@@ -94,6 +97,10 @@ static bool build_and_measure(int argc, char **argv, Outcome *outcome, GError **
     }
     g_strv_builder_addv(words, (const char **)options.words);
     g_auto(GStrv) command = g_strv_builder_end(words);
+    if (options.pid) {
+        g_strfreev(command);
+        command = ub_proc_command(options.pid);
+    }
     return measure((const char *const *)command, &options, outcome, error);
 }
 

@@ -58,6 +58,8 @@ static void append_options(GString *command, const UbRunOptions *options) {
         g_string_append_printf(command, " --delay %g", options->delay);
     if (options->duration > 0)
         g_string_append_printf(command, " --duration %g", options->duration);
+    if (options->pid)
+        g_string_append_printf(command, " --pid %d", options->pid);
     if (options->repeat > 1)
         g_string_append_printf(command, " --repeat %d", options->repeat);
     if (options->cflags && !g_str_equal(options->cflags, UB_DEFAULT_CFLAGS)) {

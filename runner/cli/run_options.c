@@ -5,12 +5,16 @@
 #include "runner/cli/cli.h"
 #include "runner/cli/run_build.h"
 
+static const double default_overhead = 5, least_overhead = 0.1, most_overhead = 100;
+static const double seconds_of_running_process = 5;
+
 static const char details[] = "The program keeps standard input and output, and its exit status "
                               "becomes ubound's. The report\n"
                               "goes to standard error. Sources are built with $CC, $CXX or $FC.\n\n"
                               "Examples:\n"
                               "  ubound run -- ./solver input.dat\n"
                               "  ubound run --cflags '-O3 -march=native' kernel.s main.c -- 400\n"
+                              "  ubound run --pid 4711 --duration 10\n"
                               "  ubound run -- mpirun -np 4 ./app\n"
                               "  srun ubound run --json out.%r.json -- ./app\n";
 
@@ -48,6 +52,12 @@ static GPtrArray *separate_program(int argc, char **argv, const GOptionEntry *en
 
 static bool take_operands(const UbOperands *operands, UbRunOptions *options, GError **error) {
     options->words = g_strdupv(operands->items + operands->before_separator);
+    if (operands->count == 0 && !options->pid)
+        return ub_fail(error, UB_ERROR_INPUT,
+                       "run needs a program, sources or --pid; see 'ubound run --help'");
+    if (options->pid)
+        return (operands->count == 0 && !options->cflags && options->repeat == 1) ||
+               ub_fail(error, UB_ERROR_INPUT, "--pid goes with no program, --cflags or --repeat");
     if (operands->before_separator == 0)
         return !options->cflags ||
                ub_fail(error, UB_ERROR_INPUT, "--cflags is for sources, and %s is a program",
@@ -77,6 +87,9 @@ static bool choose_method(const char *name, UbMethodChoice *method, GError **err
 static bool check_values(const UbRunOptions *options, GError **error) {
     if (options->repeat < 1)
         return ub_fail(error, UB_ERROR_INPUT, "--repeat takes 1 or more, not %d", options->repeat);
+    if (!(options->overhead >= least_overhead && options->overhead <= most_overhead))
+        return ub_fail(error, UB_ERROR_INPUT, "--overhead takes %g to %g percent, not %g",
+                       least_overhead, most_overhead, options->overhead);
     for (char **loop = options->selection.loops; loop && *loop; loop++)
         if (!g_regex_match_simple(".:[0-9]+$", *loop, G_REGEX_RAW, 0))
             return ub_fail(error, UB_ERROR_INPUT,
@@ -112,6 +125,7 @@ static void name_files_for_rank(UbRunOptions *options) {
 bool ub_parse_run_options(int argc, char **argv, UbRunOptions *options, GError **error) {
     g_autofree char *method = NULL;
     options->repeat = 1;
+    options->overhead = default_overhead;
     const GOptionEntry entries[] = {
         {"json", 0, 0, G_OPTION_ARG_FILENAME, &options->files.json,
          "Also write the result to FILE; %r is the rank", "FILE"},
@@ -127,6 +141,10 @@ bool ub_parse_run_options(int argc, char **argv, UbRunOptions *options, GError *
          "Start measuring this long after the program starts", "SECONDS"},
         {"duration", 0, 0, G_OPTION_ARG_DOUBLE, &options->duration,
          "Measure for this long (default: to the end)", "SECONDS"},
+        {"overhead", 0, 0, G_OPTION_ARG_DOUBLE, &options->overhead,
+         "Slow the program by about this much (default: 5)", "PERCENT"},
+        {"pid", 0, 0, G_OPTION_ARG_INT, &options->pid,
+         "Measure a running process, for 5 s by default", "PID"},
         {"repeat", 0, 0, G_OPTION_ARG_INT, &options->repeat,
          "Run a short program N times, for one report", "N"},
         {"method", 0, 0, G_OPTION_ARG_FILENAME, &method,
@@ -136,13 +154,12 @@ bool ub_parse_run_options(int argc, char **argv, UbRunOptions *options, GError *
         G_OPTION_ENTRY_NULL,
     };
     const UbUsage usage = {
-        .operands = "[--] PROGRAM [ARGS] | SOURCE... [-- ARGS]",
+        .operands = "[--] PROGRAM [ARGS] | SOURCE... [-- ARGS] | --pid PID",
         .summary =
             "Runs a program once, unmodified, and gives each hot loop its headroom: its time\n"
             "over the time that it would take if no access missed the cache.",
         .details = details,
         .options = entries,
-        .required = 1,
         .takes_more = true,
     };
     g_autoptr(GPtrArray) words = separate_program(argc, argv, entries);
@@ -150,6 +167,8 @@ bool ub_parse_run_options(int argc, char **argv, UbRunOptions *options, GError *
     if (!ub_parse_options(&usage, (int)words->len, (char **)words->pdata, &operands, error))
         return false;
     name_files_for_rank(options);
+    if (options->pid && options->duration == 0)
+        options->duration = seconds_of_running_process;
     return take_operands(&operands, options, error) &&
            choose_method(method, &options->method, error) && check_values(options, error);
 }

@@ -15,6 +15,8 @@ typedef struct {
     char *cflags;
     UbSelection selection;
     double delay, duration;
+    double overhead; /* in percent */
+    int pid;         /* 0 unless a running process is measured */
     int repeat;
     gboolean why;
     UbMethodChoice method;

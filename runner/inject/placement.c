@@ -2,50 +2,68 @@
 
 #include "ubound/target.h"
 
-enum { ATTEMPTS = 400, NEAREST_BITS = 20, FARTHEST_BITS = 30, LOWEST_ADDRESS = 1 << 16 };
+enum { LOWEST_ADDRESS = 1 << 20, HEAP_ROOM = 384 << 20, STACK_GUARD = 16 << 20 };
+static const uint64_t end_of_user_addresses = 0x7ffffffff000;
 
-/* Above a program that is linked for a low address lies its heap. */
-enum { BEYOND_THE_HEAP = 0x60000000 };
-
-/* Mostly below the hook, nearest first. The same needs always give the same candidates. */
-static int32_t candidate_distance(int attempt) {
-    int32_t scatter = (int32_t)(((uint32_t)attempt + 1) * 2654435761U >> 1);
-    if (attempt >= ATTEMPTS / 2)
-        return BEYOND_THE_HEAP + (scatter >> 7);
-    int bits = MIN(NEAREST_BITS + attempt / 8, FARTHEST_BITS);
-    return -1 - (scatter >> (31 - bits));
+static uint64_t round_up(uint64_t address, uint64_t unit) {
+    return (address + unit - 1) & -unit;
 }
 
-static bool is_free(const GArray *mappings, UbRange pages) {
-    const UbMapping *above = ub_mapping_from(mappings, pages.start);
-    if (pages.start < LOWEST_ADDRESS || !above || above->range.start < pages.end ||
-        g_str_equal(above->name, "[stack]") || g_str_equal(above->name, "[vsyscall]"))
-        return false;
-    const UbMapping *below = above == (const UbMapping *)mappings->data ? NULL : above - 1;
-    return !below || !g_str_equal(below->name, "[heap]") ||
-           pages.start - below->range.end > BEYOND_THE_HEAP / 4;
+uint64_t ub_start_within(UbRange room, const UbRoomNeeds *needs) {
+    uint64_t start = round_up(MAX(room.start, needs->starts.start), (uint64_t)ub_target.line_size);
+    return start < needs->starts.end && start + needs->size <= room.end ? start : 0;
 }
 
-bool ub_place_code(const UbCode *code, const UbPlacementNeeds *needs, const GArray *mappings,
-                   UbPlacedCode *placed, GError **error) {
-    g_autofree uint8_t *bytes = g_malloc0((size_t)code->size);
-    uint64_t from =
-        needs->hook + ub_hook_size - (uint64_t)ub_code_label(code, needs->entry)->offset;
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        uint64_t aligned =
-            (from + (uint64_t)candidate_distance(attempt)) & -(uint64_t)ub_target.line_size;
-        uint64_t address =
-            from + (uint64_t)ub_trapping_distance((int32_t)(aligned - from), needs->starts);
-        UbRange pages = {address & -(uint64_t)UB_PAGE,
-                         (address + (uint64_t)code->size + UB_PAGE - 1) & -(uint64_t)UB_PAGE};
-        bool keeps_lines = address % (uint64_t)ub_target.line_size == 0 ||
-                           ub_code_op(code, 0)->kind != UB_OP_PADDING;
-        if (keeps_lines && is_free(mappings, pages) &&
-            ub_code_link(code, address, needs->bias, bytes)) {
-            *placed = (UbPlacedCode){address, pages,
-                                     g_bytes_new_take(g_steal_pointer(&bytes), (size_t)code->size)};
-            return true;
-        }
+static UbRange gap_below(const GArray *mappings, guint index, const UbRoomNeeds *needs) {
+    const UbMapping *all = (const UbMapping *)mappings->data;
+    UbRange gap = {index > 0 ? all[index - 1].range.end : LOWEST_ADDRESS,
+                   MIN(index < mappings->len ? all[index].range.start : UINT64_MAX,
+                       end_of_user_addresses)};
+    if (index > 0 && g_str_equal(all[index - 1].name, "[heap]"))
+        gap.start += HEAP_ROOM;
+    if (index < mappings->len && g_str_equal(all[index].name, "[stack]"))
+        gap.end -= MIN(gap.end, MIN(needs->stack_limit, gap.end) + STACK_GUARD);
+    return gap;
+}
+
+static const UbRange *overlapping(const GArray *taken, UbRange pages) {
+    for (guint i = 0; i < taken->len; i++) {
+        const UbRange *range = &g_array_index(taken, UbRange, i);
+        if (range->start < pages.end && pages.start < range->end)
+            return range;
     }
-    return ub_fail(error, UB_ERROR_REFUSED, "has no free addresses near its code");
+    return NULL;
+}
+
+/* As high as they can be: the program's own new mappings go to the top of a gap too, and a heap
+ * that does not exist yet starts near the bottom. */
+static UbRange pages_in_gap(UbRange gap, const GArray *taken, const UbRoomNeeds *needs) {
+    while (gap.end >= gap.start + needs->size && needs->starts.end > needs->starts.start) {
+        uint64_t start = MIN(gap.end - needs->size, needs->starts.end - 1);
+        start &= -(uint64_t)ub_target.line_size;
+        UbRange pages = {start & -(uint64_t)UB_PAGE, round_up(start + needs->size, UB_PAGE)};
+        if (start < needs->starts.start || pages.start < gap.start)
+            break;
+        const UbRange *other = overlapping(taken, pages);
+        if (!other)
+            return pages;
+        gap.end = other->start;
+    }
+    return (UbRange){0, 0};
+}
+
+/* Below is better than above, where a heap may come to lie. */
+static uint64_t remoteness(UbRange pages, uint64_t near) {
+    return pages.start < near ? near - pages.start : UINT32_MAX + pages.start - near;
+}
+
+UbRange ub_find_free_pages(const GArray *mappings, const GArray *taken, const UbRoomNeeds *needs) {
+    UbRange best = {0, 0};
+    for (guint i = 0; i <= mappings->len; i++) {
+        UbRange pages = pages_in_gap(gap_below(mappings, i, needs), taken, needs);
+        if (pages.end &&
+            (!best.end || remoteness(pages, needs->near) < remoteness(best, needs->near)))
+            best = pages;
+    }
+    return best;
 }

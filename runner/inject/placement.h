@@ -1,26 +1,21 @@
-/* Finds room for new code near a program's own. */
+/* Finds room for new code and data in a program's address space. */
 #ifndef UBOUND_INJECT_PLACEMENT_H
 #define UBOUND_INJECT_PLACEMENT_H
 
 #include "runner/trace/mappings.h"
-#include "ubound/code.h"
 
 typedef struct {
-    uint64_t address; /* of the code; on a cache line, if it holds a loop */
-    UbRange pages;
-    GBytes *bytes;
-} UbPlacedCode;
+    UbRange starts; /* it has to start at one of these addresses, on a cache line */
+    uint64_t near;
+    uint64_t size;
+    uint64_t stack_limit; /* how far the main stack may grow */
+} UbRoomNeeds;
 
-typedef struct {
-    uint64_t bias;
-    uint64_t hook;   /* the address of the jump that is to lead to the entry */
-    int entry;       /* label */
-    unsigned starts; /* see ub_trapping_distance */
-} UbPlacementNeeds;
+/* Where in that room it could start, or 0. */
+uint64_t ub_start_within(UbRange room, const UbRoomNeeds *needs);
 
-/* Links the code for pages that are free, and that neither stack nor heap would soon grow into.
- * Fails with UB_ERROR_REFUSED. The caller releases the bytes. */
-bool ub_place_code(const UbCode *code, const UbPlacementNeeds *needs, const GArray *mappings,
-                   UbPlacedCode *placed, GError **error);
+/* Pages for it that are neither mapped nor among the `taken` UbRange, and that neither stack nor
+ * heap would soon grow into. Empty if there are none. */
+UbRange ub_find_free_pages(const GArray *mappings, const GArray *taken, const UbRoomNeeds *needs);
 
 #endif

@@ -1,13 +1,25 @@
-/* A space's threads and their counters. */
+/* A space's record of its probes, and their places. */
 #include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "runner/inject/hooks.h"
-#include "ubound/target.h"
+#include "runner/inject/placement.h"
+#include "runner/trace/memory.h"
+#include "runner/trace/proc.h"
 
-static void free_thread(void *thread) {
-    g_array_unref(((UbSpaceThread *)thread)->last_read);
-    g_free(thread);
+/* Of the program's address space. */
+enum { MOST_BYTES = 896 << 10 };
+
+/* Below any program that is linked for a fixed address, and within an instruction's reach. */
+enum { LOW_ADDRESS = 4 << 20 };
+
+static void free_hook(void *record) {
+    UbHook *hook = record;
+    ub_probe_free(hook->probe);
+    g_bytes_unref(hook->bytes);
+    g_free(hook);
 }
 
 UbSpace *ub_space_new(UbTracer *tracer, pid_t pid) {
@@ -15,8 +27,11 @@ UbSpace *ub_space_new(UbTracer *tracer, pid_t pid) {
     space->tracer = tracer;
     space->pid = pid;
     space->memory = -1;
-    space->hooks = g_ptr_array_new_with_free_func(g_free);
-    space->threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread);
+    space->hooks = g_ptr_array_new_with_free_func(free_hook);
+    space->taken = g_array_new(false, false, sizeof(UbRange));
+    space->pending = g_array_new(false, false, sizeof(UbPendingPages));
+    space->free_room = g_array_new(false, false, sizeof(UbRange));
+    space->stacks = g_hash_table_new(NULL, NULL);
     return space;
 }
 
@@ -24,7 +39,10 @@ void ub_space_free(UbSpace *space) {
     if (space->memory >= 0)
         close(space->memory);
     g_ptr_array_unref(space->hooks);
-    g_hash_table_unref(space->threads);
+    g_array_unref(space->taken);
+    g_array_unref(space->pending);
+    g_array_unref(space->free_room);
+    g_hash_table_unref(space->stacks);
     g_free(space);
 }
 
@@ -36,153 +54,126 @@ int ub_space_memory(UbSpace *space, pid_t tid) {
     return space->memory;
 }
 
-bool ub_read_memory(int memory, uint64_t address, void *bytes, size_t size) {
-    return pread(memory, bytes, size, (off_t)address) == (ssize_t)size;
+static UbRange take_pages(UbSpace *space, const GArray *mappings, const UbRoomNeeds *needs,
+                          int protection) {
+    UbRange pages = ub_find_free_pages(mappings, space->taken, needs);
+    uint64_t bytes = pages.end - pages.start;
+    for (guint i = 0; i < space->taken->len; i++)
+        bytes += g_array_index(space->taken, UbRange, i).end -
+                 g_array_index(space->taken, UbRange, i).start;
+    if (!pages.end || bytes > MOST_BYTES)
+        return (UbRange){0, 0};
+    g_array_append_val(space->taken, pages);
+    g_array_append_val(space->pending, ((UbPendingPages){pages, protection}));
+    return pages;
 }
 
-bool ub_write_memory(int memory, uint64_t address, const void *bytes, size_t size) {
-    return pwrite(memory, bytes, size, (off_t)address) == (ssize_t)size;
+bool ub_space_probe_data(UbSpace *space, const GArray *mappings, int number, UbProbeData *data,
+                         GError **error) {
+    UbRoomNeeds needs = {{0, LOW_ADDRESS - 2 * sizeof(UbProbeCounters)}, LOW_ADDRESS, sizeof(UbProbeCounters), 0};
+    if (!space->counters && ub_proc_has_own_filter(space->pid))
+        return ub_refuse(error, UB_REASON_OWN_FILTER);
+    if (!space->counters)
+        space->counters = take_pages(space, mappings, &needs, PROT_READ | PROT_WRITE).start;
+    *data = (UbProbeData){
+        (int)(space->counters + offsetof(UbProbeCounters, cells)) + number * (int)sizeof(UbCountCells),
+        (int)space->counters};
+    return (space->counters && !space->is_closed) || ub_refuse(error, UB_REASON_NO_ROOM);
 }
 
-UbSpaceThread *ub_space_thread(UbSpace *space, pid_t tid) {
-    UbSpaceThread *thread = g_hash_table_lookup(space->threads, GINT_TO_POINTER(tid));
-    if (!thread) {
-        thread = g_new(UbSpaceThread, 1);
-        *thread =
-            (UbSpaceThread){UB_NONE, .last_read = g_array_new(false, true, sizeof(UbCountCells))};
-        g_hash_table_insert(space->threads, GINT_TO_POINTER(tid), thread);
+static uint64_t take_free_room(UbSpace *space, const UbRoomNeeds *needs) {
+    for (guint i = 0; i < space->free_room->len; i++) {
+        UbRange *room = &g_array_index(space->free_room, UbRange, i);
+        uint64_t start = ub_start_within(*room, needs);
+        if (!start)
+            continue;
+        UbRange before = {room->start, start};
+        room->start = start + needs->size;
+        g_array_append_vals(space->free_room, &before, start - before.start >= needs->size);
+        return start;
     }
-    return thread;
+    return 0;
 }
 
-static uint64_t block_address(const UbSpace *space, const UbSpaceThread *thread) {
-    return space->counters + (uint64_t)thread->block * UB_THREAD_BLOCK;
+/* Returns the address for the probe's code, or 0. It must reach its function again. */
+static uint64_t place_probe(UbSpace *space, const GArray *mappings, const UbHook *hook) {
+    enum { MARGIN = 64 << 20 };
+    const UbProbe *probe = hook->probe;
+    uint64_t entry = (uint64_t)ub_code_label(probe->code, probe->entry)->offset;
+    uint64_t reach = INT32_MAX - MARGIN;
+    UbRange targets =
+        ub_hook_targets(hook->address, probe->instructions[probe->site].size, hook->original);
+    struct rlimit stack = {RLIM_INFINITY, RLIM_INFINITY};
+    prlimit(space->pid, RLIMIT_STACK, NULL, &stack);
+    UbRoomNeeds needs = {{MAX(targets.start - MIN(targets.start, entry),
+                              hook->address - MIN(hook->address, reach)),
+                          MIN(targets.end - MIN(targets.end, entry), hook->address + reach)},
+                         hook->address,
+                         (uint64_t)probe->code->size,
+                         stack.rlim_cur};
+    uint64_t address = take_free_room(space, &needs);
+    if (address)
+        return address;
+    UbRange pages = take_pages(space, mappings, &needs, PROT_READ | PROT_EXEC);
+    g_array_append_vals(space->free_room, &pages, pages.end != 0);
+    return take_free_room(space, &needs);
 }
 
-bool ub_give_counters(UbSpace *space, pid_t tid) {
-    UbSpaceThread *thread = ub_space_thread(space, tid);
-    if (thread->block != UB_NONE)
-        return true;
-    const bool *unused = memchr(space->is_block_taken, false, sizeof space->is_block_taken);
-    if (!unused)
-        return false;
-    thread->block = (int)(unused - space->is_block_taken);
-    space->is_block_taken[thread->block] = true;
-    /* The block goes on from where its last thread left it. */
-    g_array_set_size(thread->last_read, (guint)space->probe_count);
-    ub_read_memory(space->memory, block_address(space, thread), thread->last_read->data,
-                   (size_t)space->probe_count * sizeof(UbCountCells));
-    UbThreadState state;
-    if (ub_thread_read(tid, &state)) {
-        ub_thread_set_register(&state, ub_target.counter_base, block_address(space, thread));
-        ub_thread_write(tid, &state);
-    }
+static bool overlaps_other_hook(const UbSpace *space, uint64_t address) {
+    for (int i = 0; i < space->probe_count; i++)
+        if (space->by_number[i] &&
+            ABS((int64_t)(space->by_number[i]->address - address)) < UB_HOOK_SIZE)
+            return true;
+    return false;
+}
+
+bool ub_space_add_probe(UbSpace *space, pid_t tid, const GArray *mappings, int number,
+                        UbProbe *probe, uint64_t bias, GError **error) {
+    UbHook hook = {probe, number, bias, probe->instructions[probe->site].address + bias,
+                   .is_wanted = true};
+    const UbMapping *mapping = ub_mapping_at(mappings, hook.address);
+    if (!mapping || mapping->is_shared || mapping->is_writable ||
+        !ub_peek(tid, hook.address, hook.original, UB_HOOK_SIZE))
+        return ub_refuse(error, UB_REASON_CHANGED_CODE);
+    size_t size = (size_t)probe->code->size;
+    g_autofree uint8_t *bytes = g_malloc0(size);
+    hook.code = overlaps_other_hook(space, hook.address) ? 0 : place_probe(space, mappings, &hook);
+    if (!hook.code || !ub_code_link(probe->code, hook.code, bias, bytes))
+        return ub_refuse(error, UB_REASON_NO_ROOM);
+    ub_encode_hook(hook.address,
+                   hook.code + (uint64_t)ub_code_label(probe->code, probe->entry)->offset,
+                   hook.jump);
+    hook.bytes = g_bytes_new_take(g_steal_pointer(&bytes), size);
+    g_ptr_array_add(space->hooks, space->by_number[number] = g_memdup2(&hook, sizeof hook));
+    space->probe_count = MAX(space->probe_count, number + 1);
+    space->needs_update = true;
     return true;
 }
 
-void ub_space_add_thread(UbSpace *space, pid_t tid) {
-    ub_space_thread(space, tid);
-    if (space->counters && !space->is_closed && !ub_give_counters(space, tid))
-        ub_space_unhook(space, NULL);
+UbProbeState ub_space_probe_state(const UbSpace *space, int number) {
+    const UbHook *hook = space->by_number[number];
+    return !hook ? UB_PROBE_ABSENT : hook->is_in ? UB_PROBE_IN : UB_PROBE_OUT;
 }
 
-void ub_space_remove_thread(UbSpace *space, pid_t tid) {
-    const UbSpaceThread *thread = g_hash_table_lookup(space->threads, GINT_TO_POINTER(tid));
-    if (thread && thread->block != UB_NONE)
-        space->is_block_taken[thread->block] = false;
-    g_hash_table_remove(space->threads, GINT_TO_POINTER(tid));
-}
-
-UbHook *ub_hook_running(const UbSpace *space, uint64_t pc, const UbOp **op) {
-    for (guint i = 0; i < space->hooks->len; i++) {
-        UbHook *hook = space->hooks->pdata[i];
-        if (pc - hook->code < (uint64_t)hook->probe->code->size) {
-            *op = ub_code_op_at(hook->probe->code, pc - hook->code);
-            return hook;
-        }
-    }
-    return NULL;
-}
-
-static uint64_t counting_value(const UbHook *hook, const UbThreadState *state) {
-    UbRegister reg = hook->probe->counting.reg;
-    return reg == UB_NO_REGISTER ? 0 : ub_thread_register(state, reg);
-}
-
-static void take_original_state(const UbHook *hook, const UbOp *op, const UbCountCells *cells,
-                                UbThreadState *state) {
-    if (op->count_state.has_borrowed)
-        ub_thread_set_register(state, hook->probe->counting.reg, cells->saved);
-    ub_thread_set_pc(state, ub_op_resume_address(hook->probe->code, op) + hook->bias);
-}
-
-static uint64_t cells_address(const UbHook *hook, const UbThreadState *state) {
-    return ub_thread_register(state, ub_target.counter_base) +
-           (uint64_t)hook->probe->counting.cells;
-}
-
-void ub_move_out_of_probe(UbSpace *space, pid_t tid) {
-    UbThreadState state;
-    const UbOp *op = NULL;
-    const UbHook *hook =
-        ub_thread_read(tid, &state) ? ub_hook_running(space, ub_thread_pc(&state), &op) : NULL;
+void ub_space_want(UbSpace *space, int number, bool is_wanted) {
+    UbHook *hook = space->by_number[number];
     if (!hook)
         return;
-    UbCountCells cells = {0};
-    ub_read_memory(space->memory, cells_address(hook, &state), &cells, sizeof cells);
-    cells = ub_settled_cells(&hook->probe->counting, op, cells, counting_value(hook, &state));
-    ub_write_memory(space->memory, cells_address(hook, &state), &cells, sizeof cells);
-    take_original_state(hook, op, &cells, &state);
-    ub_thread_write(tid, &state);
+    hook->is_wanted = is_wanted;
+    space->needs_update |= hook->is_in != is_wanted;
 }
 
-void ub_move_into_probe(UbSpace *space, pid_t tid, const UbHook *hook, int instruction) {
-    const UbCounting *counting = &hook->probe->counting;
-    UbThreadState state;
-    UbCountCells cells;
-    if (!ub_thread_read(tid, &state) ||
-        !ub_read_memory(space->memory, cells_address(hook, &state), &cells, sizeof cells))
-        return;
-    if (counting->kind == UB_COUNT_BY_INDUCTION) {
-        cells.at_entries += counting_value(hook, &state);
-    } else if (counting->kind == UB_COUNT_IN_REGISTER) {
-        cells.saved = counting_value(hook, &state);
-        ub_thread_set_register(&state, counting->reg, cells.at_exits);
-    }
-    ub_write_memory(space->memory, cells_address(hook, &state), &cells, sizeof cells);
-    ub_thread_set_pc(&state,
-                     hook->code + (uint64_t)ub_probe_op_for(hook->probe, instruction)->offset);
-    ub_thread_write(tid, &state);
+bool ub_space_needs_update(const UbSpace *space) {
+    return space->needs_update && !space->is_closed;
 }
 
-void ub_space_read_thread(UbSpace *space, pid_t tid, UbThreadState *state, UbCountReader reader,
-                          void *context) {
-    UbSpaceThread *thread = ub_space_thread(space, tid);
-    if (thread->block == UB_NONE || space->is_closed)
-        return;
-    if (ub_thread_register(state, ub_target.counter_base) != block_address(space, thread)) {
-        ub_space_unhook(space, NULL); /* the program has taken the register for itself */
-        return;
-    }
-    UbCountCells cells[UB_MAX_PROBES];
-    if (!ub_read_memory(space->memory, block_address(space, thread), cells,
-                        (size_t)space->probe_count * sizeof *cells))
-        return;
-    g_array_set_size(thread->last_read, (guint)space->probe_count);
-    const UbOp *op = NULL;
-    const UbHook *running = ub_hook_running(space, ub_thread_pc(state), &op);
-    size_t running_number = running ? (size_t)running->probe->counting.cells / sizeof *cells : 0;
-    if (running) {
-        cells[running_number] = ub_settled_cells(
-            &running->probe->counting, op, cells[running_number], counting_value(running, state));
-        take_original_state(running, op, &cells[running_number], state);
-    }
+GArray *ub_space_list_hooks(const UbSpace *space) {
+    GArray *list = g_array_new(false, false, sizeof(UbHookedBytes));
     for (guint i = 0; i < space->hooks->len; i++) {
-        const UbProbe *probe = ((const UbHook *)space->hooks->pdata[i])->probe;
-        size_t number = (size_t)probe->counting.cells / sizeof *cells;
-        UbCountCells *last = &g_array_index(thread->last_read, UbCountCells, number);
-        reader(probe, ub_iterations_between(&probe->counting, last, &cells[number]),
-               (double)(cells[number].entries - last->entries), context);
-        *last = cells[number];
+        const UbHook *hook = space->hooks->pdata[i];
+        UbHookedBytes bytes = {.address = hook->address};
+        memcpy(bytes.original, hook->original, UB_HOOK_SIZE);
+        g_array_append_vals(list, &bytes, hook->is_in);
     }
+    return list;
 }

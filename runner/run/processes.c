@@ -1,132 +1,120 @@
 #include "runner/run/processes.h"
 
-/* Each takes up to 10 MiB. */
-enum { MAX_SANDBOXES = 8 };
+#include <elf.h>
 
-typedef struct {
-    UbProcesses *all;
-    pid_t owner;
-    UbSpace *space;
-    UbSandbox *sandbox;
-    UbRecorder *recorder;
-} Memory;
+#include "runner/trace/proc.h"
+
+/* Each takes up to 30 MiB. */
+enum { MAX_SANDBOXES = 8 };
 
 struct UbProcesses {
     UbTracer *tracer;
     UbCodeMap *map;
-    GHashTable *memory_of; /* by pid; processes may share one */
-    GQueue with_sandbox;   /* Memory, the last used first */
+    GHashTable *by_pid;
+    GQueue all, with_sandbox; /* the last used first */
 };
 
-static void close_sandbox(Memory *memory) {
-    g_queue_remove(&memory->all->with_sandbox, memory);
-    g_clear_pointer(&memory->recorder, ub_recorder_free);
-    g_clear_pointer(&memory->sandbox, ub_sandbox_free);
+static void close_sandbox(UbProcesses *processes, UbProcess *process) {
+    g_queue_remove(&processes->with_sandbox, process);
+    g_clear_pointer(&process->recorder, ub_recorder_free);
+    g_clear_pointer(&process->sandbox, ub_sandbox_free);
+    g_clear_pointer(&process->branches, ub_branch_history_free);
 }
 
-static void clear_memory(void *memory) {
-    close_sandbox(memory);
-    ub_space_free(((Memory *)memory)->space);
-}
-
-static void release_memory(void *memory) {
-    g_rc_box_release_full(memory, clear_memory);
+static void free_process(UbProcesses *processes, UbProcess *process) {
+    g_queue_remove(&processes->all, process);
+    close_sandbox(processes, process);
+    ub_space_free(process->space);
+    g_hash_table_unref(process->biases);
+    g_free(process);
 }
 
 UbProcesses *ub_processes_new(UbTracer *tracer, UbCodeMap *map) {
     UbProcesses *processes = g_new(UbProcesses, 1);
-    *processes = (UbProcesses){tracer, map, g_hash_table_new_full(NULL, NULL, NULL, release_memory),
-                               G_QUEUE_INIT};
+    *processes = (UbProcesses){tracer, map, g_hash_table_new(NULL, NULL), G_QUEUE_INIT, G_QUEUE_INIT};
     return processes;
 }
 
 void ub_processes_free(UbProcesses *processes) {
-    g_hash_table_unref(processes->memory_of);
+    while (processes->all.head)
+        free_process(processes, processes->all.head->data);
+    g_hash_table_unref(processes->by_pid);
     g_free(processes);
 }
 
-static Memory *memory_of(const UbProcesses *processes, pid_t pid) {
-    return g_hash_table_lookup(processes->memory_of, GINT_TO_POINTER(pid));
+UbProcess *ub_process_of(const UbProcesses *processes, pid_t pid) {
+    return g_hash_table_lookup(processes->by_pid, GINT_TO_POINTER(pid));
 }
 
-static void add_process(UbProcesses *processes, pid_t pid, Memory *shared) {
-    Memory *memory = shared ? g_rc_box_acquire(shared) : g_rc_box_new0(Memory);
-    if (!shared)
-        *memory = (Memory){processes, pid, .space = ub_space_new(processes->tracer, pid)};
-    g_hash_table_insert(processes->memory_of, GINT_TO_POINTER(pid), memory);
-    ub_space_add_thread(memory->space, pid);
+const GList *ub_list_processes(const UbProcesses *processes) {
+    return processes->all.head;
 }
 
-/* The parent that the kernel names need not be the process that forked. */
-static void clean_child(G_GNUC_UNUSED void *pid, void *memory, void *child) {
-    ub_space_clean_child(((const Memory *)memory)->space, GPOINTER_TO_INT(child));
+static void remove_process(UbProcesses *processes, pid_t pid) {
+    UbProcess *process = ub_process_of(processes, pid);
+    g_hash_table_remove(processes->by_pid, GINT_TO_POINTER(pid));
+    if (process && --process->users == 0)
+        free_process(processes, process);
+}
+
+static void add_process(UbProcesses *processes, pid_t pid, UbProcess *process) {
+    if (!process) {
+        process = g_new0(UbProcess, 1);
+        process->owner = pid;
+        process->space = ub_space_new(processes->tracer, pid);
+        process->vdso = ub_proc_auxiliary_value(pid, AT_SYSINFO_EHDR);
+        process->biases = g_hash_table_new(NULL, NULL);
+        process->span = UB_NONE;
+        g_queue_push_head(&processes->all, process);
+    }
+    process->users++;
+    g_hash_table_insert(processes->by_pid, GINT_TO_POINTER(pid), process);
+    ub_space_add_thread(process->space, pid);
 }
 
 void ub_processes_follow(UbProcesses *processes, const UbEvent *event) {
-    Memory *memory = memory_of(processes, event->pid);
+    UbProcess *process = ub_process_of(processes, event->pid);
     if (event->kind == UB_EVENT_PROCESS_CREATED) {
-        if (!event->shares_memory)
-            g_hash_table_foreach(processes->memory_of, clean_child, GINT_TO_POINTER(event->pid));
+        /* The parent that the kernel names need not be the process that forked. */
+        for (const GList *link = processes->all.head; link && !event->shares_memory; link = link->next)
+            ub_space_clean_child(((const UbProcess *)link->data)->space, event->pid);
         add_process(processes, event->pid,
-                    event->shares_memory ? memory_of(processes, event->parent) : NULL);
+                    event->shares_memory ? ub_process_of(processes, event->parent) : NULL);
     } else if (event->kind == UB_EVENT_EXEC) {
-        if (memory)
-            ub_space_remove_thread(memory->space, event->former_tid);
+        if (process)
+            ub_space_remove_thread(process->space, event->former_tid);
+        remove_process(processes, event->pid);
         add_process(processes, event->pid, NULL);
-    } else if (!memory) {
+    } else if (!process) {
         return;
     } else if (event->kind == UB_EVENT_THREAD_CREATED) {
-        ub_space_add_thread(memory->space, event->tid);
+        ub_space_add_thread(process->space, event->tid);
     } else if (event->kind == UB_EVENT_THREAD_EXIT) {
-        ub_space_remove_thread(memory->space, event->tid);
+        ub_space_remove_thread(process->space, event->tid);
     } else if (event->kind == UB_EVENT_SIGNAL) {
-        ub_space_take_signal(memory->space, event);
+        ub_space_take_signal(process->space, event);
     } else if (event->kind == UB_EVENT_PROCESS_EXIT) {
-        g_hash_table_remove(processes->memory_of, GINT_TO_POINTER(event->pid));
+        remove_process(processes, event->pid);
     }
 }
 
-UbSpace *ub_processes_space(const UbProcesses *processes, pid_t pid) {
-    return memory_of(processes, pid)->space;
-}
-
-bool ub_processes_may_measure(const UbProcesses *processes, pid_t pid) {
-    return memory_of(processes, pid)->owner == pid;
-}
-
-static bool open_sandbox(UbProcesses *processes, Memory *memory, pid_t tid, GError **error) {
-    if (memory->sandbox && !ub_sandbox_is_alive(memory->sandbox))
-        close_sandbox(memory);
-    if (!memory->sandbox) {
+bool ub_process_provide_sandbox(UbProcesses *processes, UbProcess *process, pid_t tid,
+                                GError **error) {
+    if (process->sandbox && !ub_sandbox_is_alive(process->sandbox))
+        close_sandbox(processes, process);
+    if (!process->sandbox) {
         if (processes->with_sandbox.length == MAX_SANDBOXES)
-            close_sandbox(g_queue_peek_tail(&processes->with_sandbox));
-        int program_memory = ub_space_memory(memory->space, tid);
+            close_sandbox(processes, g_queue_peek_tail(&processes->with_sandbox));
+        int program_memory = ub_space_memory(process->space, tid);
         if (program_memory < 0)
-            return ub_fail(error, UB_ERROR_REFUSED, "its program does not let its memory be read");
-        memory->sandbox = ub_sandbox_new(program_memory, error);
-        if (!memory->sandbox)
+            return ub_refuse(error, UB_REASON_UNCOPYABLE);
+        process->sandbox = ub_sandbox_new(program_memory, error);
+        if (!process->sandbox)
             return false;
-        memory->recorder = ub_recorder_new(memory->sandbox, processes->map, memory->owner);
+        process->recorder = ub_recorder_new(process->sandbox, processes->map, process->owner);
+        process->branches = ub_branch_history_new();
     }
-    g_queue_remove(&processes->with_sandbox, memory);
-    g_queue_push_head(&processes->with_sandbox, memory);
+    g_queue_remove(&processes->with_sandbox, process);
+    g_queue_push_head(&processes->with_sandbox, process);
     return true;
-}
-
-bool ub_processes_open_lab(UbProcesses *processes, const UbEvent *sample,
-                           const UbThreadState *state, UbLab *lab, GError **error) {
-    Memory *memory = memory_of(processes, sample->pid);
-    if (!open_sandbox(processes, memory, sample->tid, error))
-        return false;
-    *lab = (UbLab){memory->sandbox, memory->recorder,
-                   ub_recorder_start(memory->recorder, sample->tid, state, error), .state = state};
-    return lab->recording != NULL;
-}
-
-static void unhook(G_GNUC_UNUSED void *pid, void *memory, void *probe) {
-    ub_space_unhook(((Memory *)memory)->space, probe);
-}
-
-void ub_processes_unhook(UbProcesses *processes, const UbProbe *probe) {
-    g_hash_table_foreach(processes->memory_of, unhook, (void *)probe);
 }

@@ -3,7 +3,26 @@
 #define UBOUND_PROCESSES_H
 
 #include "runner/bound/bound.h"
-#include "runner/inject/space.h"
+#include "runner/bound/branches.h"
+
+/* Processes that share their memory share one. */
+typedef struct {
+    pid_t owner;
+    int users; /* the processes */
+    UbSpace *space;
+    uint64_t vdso;
+    GHashTable *biases; /* by image, as samples have shown them */
+
+    /* NULL until its first window. */
+    UbSandbox *sandbox;
+    UbRecorder *recorder;
+    UbBranchHistory *branches;
+
+    int span; /* that is open, or UB_NONE */
+    double span_seconds;
+    UbCount counts[UB_MAX_PROBES];    /* in that span */
+    uint8_t attempts[UB_MAX_PROBES]; /* to give it each anchor */
+} UbProcess;
 
 typedef struct UbProcesses UbProcesses;
 
@@ -13,16 +32,14 @@ void ub_processes_free(UbProcesses *processes);
 /* Must see every event. */
 void ub_processes_follow(UbProcesses *processes, const UbEvent *event);
 
-UbSpace *ub_processes_space(const UbProcesses *processes, pid_t pid);
+/* NULL for one that is not known. */
+UbProcess *ub_process_of(const UbProcesses *processes, pid_t pid);
 
-/* False for a child that only borrows its parent's memory until it calls exec. */
-bool ub_processes_may_measure(const UbProcesses *processes, pid_t pid);
+/* UbProcess. Borrowed. */
+const GList *ub_list_processes(const UbProcesses *processes);
 
-/* Starts a recording from a sample's thread with that state. Fails with UB_ERROR_REFUSED. */
-bool ub_processes_open_lab(UbProcesses *processes, const UbEvent *sample,
-                           const UbThreadState *state, UbLab *lab, GError **error);
-
-/* In every process; all probes for NULL. */
-void ub_processes_unhook(UbProcesses *processes, const UbProbe *probe);
+/* Starts its sandbox if it has none that lives. Fails with a UbReason. */
+bool ub_process_provide_sandbox(UbProcesses *processes, UbProcess *process, pid_t tid,
+                                GError **error);
 
 #endif

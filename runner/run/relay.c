@@ -14,7 +14,7 @@ struct UbRelay {
     int64_t received[NSIG]; /* when the program last got each from another than ubound */
     int64_t due[NSIG];      /* for passing it on; 0 for none */
     int64_t suspends_until;
-    bool has_ended;
+    bool has_started_program, has_ended;
 };
 
 void ub_relayed_signals(sigset_t *signals) {
@@ -27,9 +27,10 @@ void ub_relayed_signals(sigset_t *signals) {
     }
 }
 
-UbRelay *ub_relay_new(UbTracer *tracer) {
+UbRelay *ub_relay_new(UbTracer *tracer, bool has_started_program) {
     UbRelay *relay = g_new(UbRelay, 1);
-    *relay = (UbRelay){tracer, .members = g_hash_table_new(NULL, NULL)};
+    *relay = (UbRelay){tracer, .members = g_hash_table_new(NULL, NULL),
+                       .has_started_program = has_started_program};
     g_hash_table_add(relay->members, GINT_TO_POINTER(getpid()));
     return relay;
 }
@@ -65,6 +66,9 @@ static bool has_left_job(const UbRelay *relay) {
 static int take_signal(UbRelay *relay, const siginfo_t *signal) {
     int number = signal->si_signo;
     int64_t now = g_get_monotonic_time();
+    int ending = number == SIGINT || number == SIGTERM || number == SIGHUP ? number : 0;
+    if (!relay->has_started_program)
+        return ending;
     if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU)
         relay->suspends_until = now + SUSPENSION_PATIENCE;
     if (is_from_program(relay, signal))
@@ -73,7 +77,7 @@ static int take_signal(UbRelay *relay, const siginfo_t *signal) {
         killpg(ub_tracer_root(relay->tracer), number);
     else if (is_for_ubound_alone(signal) && !relay->due[number])
         relay->due[number] = now + PATIENCE; /* the program's own may yet be seen */
-    return number == SIGINT || number == SIGTERM || number == SIGHUP ? number : 0;
+    return ending;
 }
 
 int ub_relay_follow(UbRelay *relay, const UbEvent *event) {

@@ -10,8 +10,8 @@ typedef struct UbRelay UbRelay;
 /* All that are to be caught. */
 void ub_relayed_signals(sigset_t *signals);
 
-/* The tracer must outlive it. */
-UbRelay *ub_relay_new(UbTracer *tracer);
+/* The tracer must outlive it. A process that ubound has not started gets no signal from it. */
+UbRelay *ub_relay_new(UbTracer *tracer, bool has_started_program);
 void ub_relay_free(UbRelay *relay);
 
 /* Must see every event. Returns the signal if the event asks for the report so far; else 0. */

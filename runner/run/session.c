@@ -3,35 +3,30 @@
 #include <math.h>
 #include <sys/wait.h>
 
-#include "runner/run/attribution.h"
+#include "runner/account/entries.h"
+#include "runner/run/anchors.h"
 #include "runner/run/relay.h"
+#include "runner/run/sampling.h"
+#include "runner/run/scopes.h"
+#include "runner/run/window.h"
 #include "runner/trace/counters.h"
 #include "runner/trace/proc.h"
 
-/* Samples grow apart as the run goes on, to a share of its time and up to a limit. Their error
- * comes from changes between loops, so they stay closer where those are frequent. */
-static const struct {
-    double changes, share, longest;
-} paces[] = {{0.15, 0.0015, 0.012}, {UB_FEW_CHANGES, 0.008, 0.012}, {0, 0.024, 0.024}};
-
-/* Threads that share a loop soon have enough samples between them. Ranks each need their own. */
-static const double shortest_period_of_threads = 0.007;
-
 static const double first_saving = 1, longest_saving_pause = 60;
 
-enum { UPKEEP_PERIOD = 125000, LAST_EVENTS = 5000 }; /* microseconds */
+enum { UPKEEP_PERIOD = 125000, LAST_EVENTS = 5000, LONGEST_UNATTENDED = 300 }; /* microseconds */
 
 enum { SAMPLES_PER_MEMORY_READING = 8 };
 
 typedef struct {
-    UbDirectedThread directed;
+    UbSampleHistory history;
     bool was_sampled;
     bool has_started; /* it has had a sample since the measurement began */
 } Thread;
 
 struct UbSession {
     const UbSessionSetup *setup;
-    UbDirector director;
+    UbLive live;
     int runs, samples, most_threads;
     double cpu_seconds, kernel_seconds, waiting_seconds, wall_seconds, page_faults, data_bytes;
     double counts[UB_COUNTER_COUNT];
@@ -55,9 +50,14 @@ UbSession *ub_session_new(const UbSessionSetup *setup) {
     UbSession *session = g_new0(UbSession, 1);
     session->setup = setup;
     session->data_bytes = NAN;
-    session->director = (UbDirector){ub_records_new(&setup->selection), ub_code_map_new(),
-                                     .workers = ub_workers_new(), .footprints = ub_footprints_new(),
-                                     .setup = setup};
+    session->live = (UbLive){setup,
+                             ub_code_map_new(),
+                             ub_log_new(),
+                             .workers = ub_workers_new(),
+                             .footprints = ub_footprints_new(),
+                             .budget.share = setup->overhead,
+                             .cores = (int)g_get_num_processors()};
+    ub_start_scopes(&session->live);
     session->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     session->warnings = g_ptr_array_new_with_free_func(g_free);
     ub_relayed_signals(&session->caught_signals);
@@ -70,10 +70,11 @@ void ub_session_free(UbSession *session) {
     g_clear_pointer(&session->relay, ub_relay_free);
     g_ptr_array_unref(session->warnings);
     ub_tracer_free(session->tracer);
-    ub_records_free(session->director.records);
-    ub_workers_free(session->director.workers);
-    ub_footprints_free(session->director.footprints);
-    ub_code_map_free(session->director.map);
+    ub_end_scopes(&session->live);
+    ub_log_free(session->live.log);
+    ub_workers_free(session->live.workers);
+    ub_footprints_free(session->live.footprints);
+    ub_code_map_free(session->live.map);
     g_hash_table_unref(session->threads);
     g_free(session->no_counters_reason);
     g_free(session);
@@ -95,7 +96,7 @@ static void inherit_time(UbSession *session, Thread *thread, UbEvent *sample) {
     thread->was_sampled = true;
     if (!inherits)
         return;
-    thread->directed.uncounted_seconds += session->unsampled_seconds;
+    thread->history.has_more_time |= session->unsampled_seconds > 0;
     sample->cpu_seconds += session->unsampled_seconds;
     session->unsampled_seconds = 0;
 }
@@ -104,8 +105,6 @@ static void inherit_time(UbSession *session, Thread *thread, UbEvent *sample) {
 static void take_time(UbSession *session, const UbEvent *whole) {
     Thread *thread = thread_of(session, whole->tid);
     UbEvent own = *whole, *event = &own;
-    event->cpu_seconds = fmax(event->cpu_seconds - thread->directed.excused_seconds, 0);
-    thread->directed.excused_seconds = 0;
     bool counts = session->is_measuring && thread->has_started;
     thread->has_started = session->is_measuring;
     if (!counts)
@@ -118,10 +117,14 @@ static void take_time(UbSession *session, const UbEvent *whole) {
     inherit_time(session, thread, event);
     if (++session->samples % SAMPLES_PER_MEMORY_READING == 0)
         session->data_bytes = fmax(session->data_bytes, ub_proc_data_bytes(event->tid));
-    if (ub_tracer_busy_threads(session->tracer) > 1 ||
-        ub_workers_have_ranks(session->director.workers))
+    UbLive *live = &session->live;
+    int busy = ub_tracer_busy_threads(session->tracer);
+    if (busy >= live->cores || ub_workers_have_ranks(live->workers))
         ub_tracer_share_cores(session->tracer);
-    UbCallKind kind = ub_direct_sample(&session->director, event, &thread->directed);
+    live->budget.seconds += event->cpu_seconds / MIN(busy, live->cores);
+    UbCallKind kind = ub_take_sample(live, event, thread->history);
+    thread->history = (UbSampleHistory){0};
+    ub_tracer_set_sample_period(session->tracer, ub_budget_sample_period(&live->budget));
     if (kind == UB_CALL_WAIT)
         session->waiting_seconds += event->cpu_seconds;
     else if (kind != UB_CALL_ACCESS && event->in_kernel)
@@ -153,29 +156,41 @@ static void relay_event(UbSession *session, const UbEvent *event) {
     }
 }
 
+/* Its memory is about to go, or has gone. */
+static void end_process(UbLive *live, pid_t pid) {
+    UbProcess *process = ub_process_of(live->processes, pid);
+    if (!process || process->users > 1)
+        return;
+    if (live->window && live->window->process == process)
+        ub_drop_window(live);
+    ub_close_span(live, process, pid);
+}
+
 static void take_event(UbSession *session, const UbEvent *event) {
     relay_event(session, event);
-    ub_code_map_follow(session->director.map, event);
-    ub_processes_follow(session->director.processes, event);
+    if (event->kind == UB_EVENT_EXEC || event->kind == UB_EVENT_PROCESS_EXIT)
+        end_process(&session->live, event->pid);
+    ub_code_map_follow(session->live.map, event);
+    ub_processes_follow(session->live.processes, event);
     if (event->kind == UB_EVENT_SAMPLE) {
         take_time(session, event);
-    } else if (event->kind == UB_EVENT_GLANCE) {
-        ub_attribute_glance(&session->director, event, &thread_of(session, event->tid)->directed);
     } else if (event->kind == UB_EVENT_THREAD_CREATED || event->kind == UB_EVENT_PROCESS_CREATED) {
-        session->director.live_threads++;
-        session->most_threads = MAX(session->most_threads, session->director.live_threads);
+        session->live.live_threads++;
+        session->most_threads = MAX(session->most_threads, session->live.live_threads);
         thread_of(session, event->tid)->has_started = session->is_measuring;
     } else if (event->kind == UB_EVENT_THREAD_EXIT) {
         take_time(session, event);
         session->page_faults += (double)ub_proc_statistics(event->tid).page_faults;
-        session->director.live_threads--;
+        session->live.live_threads--;
         g_hash_table_remove(session->threads, GINT_TO_POINTER(event->tid));
     } else if (event->kind == UB_EVENT_SIGNAL) {
-        thread_of(session, event->tid)->directed.signals++;
+        thread_of(session, event->tid)->history.signals++;
     } else if (event->kind == UB_EVENT_ASIDE || event->kind == UB_EVENT_PTRACE) {
         step_aside(session, event);
     }
-    ub_workers_follow(session->director.workers, event);
+    ub_workers_follow(session->live.workers, event);
+    if (event->kind != UB_EVENT_SAMPLE && event->stopped_at)
+        ub_charge(&session->live, UB_COST_OTHER, ub_seconds_since(event->stopped_at));
 }
 
 static void save_progress(UbSession *session, double elapsed) {
@@ -186,18 +201,12 @@ static void save_progress(UbSession *session, double elapsed) {
 }
 
 static void keep_up(UbSession *session, double elapsed) {
-    UbDirector *director = &session->director;
     session->is_measuring = elapsed >= session->setup->delay;
-    size_t pace = 0;
-    while (pace + 1 < G_N_ELEMENTS(paces) && director->changes <= paces[pace].changes)
-        pace++;
-    double period = CLAMP(paces[pace].share * director->seconds, UB_SHORTEST_SAMPLE_PERIOD,
-                          paces[pace].longest);
-    if (ub_tracer_busy_threads(session->tracer) > 1 && !ub_workers_have_ranks(director->workers))
-        period = fmax(period, shortest_period_of_threads);
-    ub_tracer_set_sample_period(session->tracer, session->is_measuring ? period : 0);
+    ub_tracer_set_sample_period(
+        session->tracer,
+        session->is_measuring ? ub_budget_sample_period(&session->live.budget) : 0);
     if (session->setup->show_progress)
-        session->setup->show_progress(elapsed, (int)ub_measured_records(director->records)->len);
+        session->setup->show_progress(elapsed, ub_count_measured_loops(&session->live));
     if (session->setup->save_progress && elapsed >= session->next_saving)
         save_progress(session, elapsed);
 }
@@ -211,6 +220,32 @@ static UbEvent next_event(UbSession *session, int64_t deadline) {
     return ub_tracer_next(session->tracer, MIN(deadline, next_relay));
 }
 
+/* The program pays for that time only where it could have used the core, or waits for the tracer.
+ */
+static UbEvent work_on_window(UbSession *session) {
+    UbLive *live = &session->live;
+    int64_t start = g_get_monotonic_time();
+    double charged = live->charged_seconds;
+    ub_advance_window(live,
+                      MIN(start + LONGEST_UNATTENDED, ub_tracer_next_sample(session->tracer)));
+    double seconds = ub_seconds_since(start) - (live->charged_seconds - charged);
+    ub_relay_flush(session->relay);
+    UbEvent event = ub_tracer_poll(session->tracer);
+    bool was_waiting = event.stopped_at && event.kind != UB_EVENT_SAMPLE;
+    if (was_waiting || ub_tracer_busy_threads(session->tracer) >= live->cores)
+        ub_charge(live, UB_COST_WINDOWS, seconds);
+    return event;
+}
+
+static void stop_counting(UbLive *live) {
+    ub_drop_window(live);
+    for (const GList *link = ub_list_processes(live->processes); link; link = link->next) {
+        UbProcess *process = link->data;
+        ub_close_span(live, process, process->owner);
+        ub_space_unhook(process->space);
+    }
+}
+
 static void measure(UbSession *session) {
     const UbSessionSetup *setup = session->setup;
     int64_t start = g_get_monotonic_time(), begin = start + microseconds(setup->delay);
@@ -219,24 +254,23 @@ static void measure(UbSession *session) {
     for (int64_t now = start; now < end && !session->must_let_go; now = g_get_monotonic_time()) {
         keep_up(session, (double)(now - start) / G_USEC_PER_SEC);
         int64_t deadline = MIN(now + UPKEEP_PERIOD, session->is_measuring ? end : begin);
-        for (UbEvent event = {.kind = UB_EVENT_SAMPLE};
-             event.kind != UB_EVENT_DEADLINE && !session->must_let_go;) {
-            event = next_event(session, deadline);
+        while (g_get_monotonic_time() < deadline && !session->must_let_go) {
+            UbEvent event =
+                session->live.window ? work_on_window(session) : next_event(session, deadline);
             take_event(session, &event);
             if (event.kind == UB_EVENT_PTRACE) {
-                ub_processes_unhook(session->director.processes, NULL);
+                stop_counting(&session->live);
                 ub_tracer_detach(session->tracer, false);
             }
         }
     }
 }
 
-/* Traps from the hooks that were just removed must not reach the program. One Ctrl-C may have ended
- * it before ubound saw its own signal. */
+/* One Ctrl-C may have ended the program before ubound saw its own signal. */
 static void let_go(UbSession *session) {
     session->is_measuring = false;
     ub_tracer_set_sample_period(session->tracer, 0);
-    ub_processes_unhook(session->director.processes, NULL);
+    stop_counting(&session->live);
     int64_t deadline = g_get_monotonic_time() + LAST_EVENTS;
     for (UbEvent event = {0}; event.kind != UB_EVENT_DEADLINE && event.kind != UB_EVENT_END &&
                               event.kind != UB_EVENT_PTRACE;) {
@@ -260,29 +294,34 @@ static bool start_run(UbSession *session, UbRunEnding *ending, GError **error) {
     *ending = (UbRunEnding){0};
     g_clear_pointer(&session->relay, ub_relay_free);
     g_clear_pointer(&session->tracer, ub_tracer_free);
-    UbTraceOptions options = {session->setup->program, true, &session->caught_signals};
-    if (!ub_papi_start(error) ||
-        !(session->tracer = ub_tracer_spawn(&options, &ending->exec_errno, error)))
+    const UbSessionSetup *setup = session->setup;
+    UbTraceOptions options = {setup->program, false, &session->caught_signals};
+    if (!ub_papi_start(error))
+        return false;
+    session->tracer = setup->pid ? ub_tracer_attach(setup->pid, &session->caught_signals, error)
+                                 : ub_tracer_spawn(&options, &ending->exec_errno, error);
+    if (!session->tracer)
         return false;
     g_hash_table_remove_all(session->threads);
     session->runs++;
     if (session->setup->note_start)
         session->setup->note_start(session->runs, session->setup->context);
-    session->director.live_threads = 1;
+    session->live.live_threads = 1;
     session->most_threads = MAX(session->most_threads, 1);
     session->has_exited = session->was_seen_to_end = false;
     session->next_saving = first_saving;
     session->must_let_go = false;
     session->ending = (UbRunEnding){0};
-    session->relay = ub_relay_new(session->tracer);
+    session->relay = ub_relay_new(session->tracer, !setup->pid);
     session->unsampled_seconds = 0;
-    session->director.tracer = session->tracer;
-    ub_workers_restart(session->director.workers);
-    session->director.processes = ub_processes_new(session->tracer, session->director.map);
+    session->live.tracer = session->tracer;
+    ub_workers_restart(session->live.workers);
+    session->live.processes = ub_processes_new(session->tracer, session->live.map);
     return true;
 }
 
 bool ub_session_run(UbSession *session, UbRunEnding *ending, GError **error) {
+    int64_t preparation = g_get_monotonic_time();
     if (!start_run(session, ending, error))
         return false;
     g_autoptr(GError) no_counters = NULL;
@@ -291,13 +330,14 @@ bool ub_session_run(UbSession *session, UbRunEnding *ending, GError **error) {
     if (!counters && !session->no_counters_reason)
         session->no_counters_reason = g_strdup(no_counters->message);
 
+    ub_charge(&session->live, UB_COST_OTHER, ub_seconds_since(preparation));
     double start = ub_papi_seconds();
     measure(session);
     session->wall_seconds += ub_papi_seconds() - start;
     session->was_seen_to_end = session->has_exited;
     add_counts(session, counters);
     let_go(session);
-    g_clear_pointer(&session->director.processes, ub_processes_free);
+    g_clear_pointer(&session->live.processes, ub_processes_free);
     *ending = session->ending;
     return true;
 }
@@ -311,7 +351,23 @@ int ub_session_await_exit(UbSession *session) {
     return session->wait_status;
 }
 
+static void add_entries(UbSession *session, UbResult *result) {
+    UbLive *live = &session->live;
+    bool has_selection = !ub_selection_is_empty(&session->setup->selection);
+    for (const GList *link = live->processes ? ub_list_processes(live->processes) : NULL; link;
+         link = link->next)
+        ub_close_span(live, link->data, ((UbProcess *)link->data)->owner);
+    if (!live->processes)
+        ub_add_unmeasured_loops(live);
+    ub_add_entries(&(UbEntrySource){live->log, live->map, session->setup->method, !has_selection,
+                                    ub_describe_live_scope, live},
+                   result);
+    if (has_selection && result->samples > 0 && !ub_has_selected_scope(live))
+        ub_result_warn(result, "no sample fell in a loop that --function or --loop names");
+}
+
 UbResult *ub_session_result(UbSession *session) {
+    int64_t start = g_get_monotonic_time();
     UbResult *result = ub_result_new();
     UbProgramResult *program = &result->programs[UB_ORIGINAL];
     int runs = session->runs;
@@ -334,8 +390,10 @@ UbResult *ub_session_result(UbSession *session) {
     result->no_counters_reason = g_strdup(session->no_counters_reason);
     for (guint i = 0; i < session->warnings->len; i++)
         ub_result_warn(result, "%s", (const char *)session->warnings->pdata[i]);
-    ub_list_workers(session->director.workers, runs, result);
-    ub_list_records(session->director.records, runs, result);
+    ub_list_workers(session->live.workers, runs, result);
+    add_entries(session, result);
     ub_sort_ranks(result);
+    result->overhead_seconds =
+        (ub_budget_spent(&session->live.budget) + ub_seconds_since(start)) / runs;
     return result;
 }

@@ -2,15 +2,16 @@
 #ifndef UBOUND_SESSION_H
 #define UBOUND_SESSION_H
 
+#include "runner/account/price.h"
 #include "runner/trace/spawn.h"
 #include "ubound/result.h"
 #include "ubound/selection.h"
 
-typedef enum { UB_CHOOSE_BEST, UB_CHOOSE_TWIN, UB_CHOOSE_SCOUT, UB_CHOOSE_BOTH } UbMethodChoice;
-
 typedef struct {
     UbProgram program;
+    pid_t pid; /* of a running process, which is measured instead; or 0 */
     UbSelection selection;
+    double overhead;        /* the share of its time by which the program may be slowed */
     double delay, duration; /* seconds from the start of each run; a duration of 0 has no end */
     UbMethodChoice method;
     const UbMachine *machine; /* asks for each loop's diagnosis; or NULL */
@@ -28,7 +29,7 @@ typedef struct UbSession UbSession;
 /* The setup must outlive the session. */
 UbSession *ub_session_new(const UbSessionSetup *setup);
 
-/* Kills a program whose exit has not been awaited. */
+/* A program whose exit has not been awaited goes on. */
 void ub_session_free(UbSession *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbSession, ub_session_free)
 

@@ -151,8 +151,8 @@ bool ub_workers_have_ranks(const UbWorkers *workers) {
     return workers->ranks->len > 0;
 }
 
-int ub_worker_rank_number(const UbWorkers *workers, UbWorker worker) {
-    return worker.rank == UB_NONE ? 0 : rank_at(workers, worker.rank)->place.number;
+int ub_rank_number(const UbWorkers *workers, int rank) {
+    return rank == UB_NONE ? 0 : rank_at(workers, rank)->place.number;
 }
 
 static Timeline *timeline_of(Rank *rank, int seat) {

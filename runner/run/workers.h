@@ -28,7 +28,7 @@ UbWorker ub_worker_of(UbWorkers *workers, const UbEvent *event);
 bool ub_workers_have_ranks(const UbWorkers *workers);
 
 /* The number that the launcher gave it; 0 outside a job. */
-int ub_worker_rank_number(const UbWorkers *workers, UbWorker worker);
+int ub_rank_number(const UbWorkers *workers, int rank);
 
 /* A sample's time. `call` says what it was spent on, unless the thread spun in the program. */
 void ub_workers_add_time(UbWorkers *workers, const UbEvent *sample, const UbRuntimeCall *call,

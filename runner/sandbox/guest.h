@@ -3,42 +3,44 @@
 #ifndef UBOUND_GUEST_H
 #define UBOUND_GUEST_H
 
-/* Below these lie the cells of the program's own probes, which run in the sandbox too. */
-#define GUEST_COUNT 0x4000 /* UbCountCells */
-#define GUEST_COUNT_AT_EXITS 0x4008
-#define GUEST_SCRATCH 0x4020 /* two words */
-#define GUEST_LOG 0x4030
-#define GUEST_DISPATCHER 0x4038
-#define GUEST_STOP 0x4040
-#define GUEST_DISPATCHER_SAVES 0x4048 /* three words */
-#define GUEST_BUDGET 0x4060           /* pieces */
-#define GUEST_JUMP 0x4068
-#define GUEST_PAGE_COUNT 0x4070
-#define GUEST_PAGE_LIMIT 0x4078 /* at which the budget ends */
-#define GUEST_ENDING 0x4080
-#define GUEST_TICKS_LEFT 0x4088
-#define GUEST_TICK 0x4090 /* where the next is recorded */
-#define GUEST_STACK 0x4098
-#define GUEST_START_TIME 0x40a0
-#define GUEST_COMMAND 0x40a8
-#define GUEST_FLOAT_STATUS 0x40b0
-#define GUEST_LOG_END 0x40b8
-#define GUEST_SELF 0x40c0
-#define GUEST_MEMORY_FILE 0x40c8
-#define GUEST_CHANNEL_FILE 0x40d0
-#define GUEST_COMMANDS 0x40e0
-#define GUEST_RANGES 0x40e8 /* that may be read, as start and end, up to one that ends at 0 */
-#define GUEST_PAGES 0x40f0
-#define GUEST_POOL 0x40f8 /* each page as it was read */
-#define GUEST_TABLE 0x4100
-#define GUEST_FRESH_STACK 0x4108 /* start and end of what reads as zeros where it is not mapped */
-#define GUEST_REGISTERS 0x4120   /* sixteen, then the program counter and the flags */
-#define GUEST_PC 0x41a0
-#define GUEST_FLAGS 0x41a8
-#define GUEST_CELLS_END 0x4200
+#define GUEST_COUNT 0x000 /* UbCountCells */
+#define GUEST_COUNT_AT_EXITS 0x008
+#define GUEST_SCRATCH 0x020 /* two words */
+#define GUEST_LOG 0x030
+#define GUEST_DISPATCHER 0x038
+#define GUEST_STOP 0x040
+#define GUEST_DISPATCHER_SAVES 0x048 /* three words */
+#define GUEST_BUDGET 0x060           /* pieces */
+#define GUEST_JUMP 0x068
+#define GUEST_PAGE_COUNT 0x070
+#define GUEST_PAGE_LIMIT 0x078
+#define GUEST_ENDING 0x080
+#define GUEST_TICKS_LEFT 0x088
+#define GUEST_TICK 0x090 /* where the next is recorded */
+#define GUEST_STACK 0x098
+#define GUEST_START_TIME 0x0a0
+#define GUEST_COMMAND 0x0a8
+#define GUEST_FLOAT_STATUS 0x0b0
+#define GUEST_LOG_END 0x0b8
+#define GUEST_SELF 0x0c0
+#define GUEST_MEMORY_FILE 0x0c8
+#define GUEST_CHANNEL_FILE 0x0d0
+#define GUEST_MISSED_PAGE 0x0d8 /* the last that was not mapped */
+#define GUEST_COMMANDS 0x0e0
+#define GUEST_RANGES 0x0e8 /* that may be read, as start and end, up to one that ends at 0 */
+#define GUEST_PAGES 0x0f0
+#define GUEST_POOL 0x0f8 /* each page as it was read */
+#define GUEST_TABLE 0x100
+#define GUEST_FRESH_STACK 0x108 /* start and end of what reads as zeros where it is not mapped */
+#define GUEST_REGISTERS 0x120   /* sixteen, then the program counter and the flags */
+#define GUEST_PC 0x1a0
+#define GUEST_FLAGS 0x1a8
+#define GUEST_CLOCK 0x1b0 /* start and end of the program's clock pages; start of the guest's */
+#define GUEST_QUIET_PAGES 0x1c8 /* a tick that finds this page count ends the run; -1 for none */
+#define GUEST_CELLS_END 0x200
 
 #define GUEST_POOL_PAGES 1024
-#define GUEST_TABLE_BITS 14
+#define GUEST_TABLE_BITS 16
 
 /* A command is its number and seven words. */
 #define GUEST_DONE 0
@@ -49,6 +51,7 @@
 #define GUEST_RUN 5   /* address, budget, expected ending; then cycles, new pages, stack pointer */
 #define GUEST_FLUSH 6 /* list, count */
 #define GUEST_SWEEP 7 /* start, size */
+#define GUEST_RESTORE 8 /* list of lines, each as to and from; count */
 
 /* Why a run ended. Any other number is that of a signal. */
 #define GUEST_STOPPED 100
@@ -64,7 +67,7 @@
 #include <stdint.h>
 
 #include "runner/trace/registers.h"
-#include "ubound/probe.h"
+#include "ubound/counting.h"
 
 typedef struct {
     uint64_t kind;

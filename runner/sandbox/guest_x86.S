@@ -85,6 +85,8 @@ carry_out:
     je flush
     cmpq $GUEST_SWEEP, %rax
     je sweep
+    cmpq $GUEST_RESTORE, %rax
+    je restore
 reply:
     movl $SYS_write, %eax
     movq %gs:GUEST_CHANNEL_FILE, %rdi
@@ -137,6 +139,20 @@ sweep:
 1:  subq $64, %rcx
     jb 2b
     movzbl (%rsi,%rcx), %eax
+    jmp 1b
+
+restore:
+    movq WORD(0), %rdx
+    movq WORD(1), %rcx
+1:  subq $1, %rcx
+    jb 2b
+    movq (%rdx), %rdi
+    movq 8(%rdx), %rsi
+    .irp offset, 0, 8, 16, 24, 32, 40, 48, 56
+    movq \offset(%rsi), %rax
+    movq %rax, \offset(%rdi)
+    .endr
+    addq $16, %rdx
     jmp 1b
 
 load_vectors:
@@ -273,6 +289,12 @@ entry ub_guest_on_tick
     movl $GUEST_TICKED, %r14d
     decq %gs:GUEST_TICKS_LEFT
     jz end_run
+    cmpq $-1, %gs:GUEST_QUIET_PAGES
+    je 1f
+    movq %gs:GUEST_PAGE_COUNT, %rax
+    cmpq %gs:GUEST_QUIET_PAGES, %rax
+    je end_run
+    movq %rax, %gs:GUEST_QUIET_PAGES
 1:  ret
 
 entry ub_guest_on_fault
@@ -284,15 +306,26 @@ entry ub_guest_on_fault
     jne end_run
     movq INFO_ADDRESS(%rsi), %r12
     andq $-PAGE, %r12
+    movq %r12, %gs:GUEST_MISSED_PAGE
     movl $GUEST_OUT_OF_PAGES, %r14d
     movq %gs:GUEST_PAGE_COUNT, %rbx
-    cmpq $GUEST_POOL_PAGES, %rbx
+    cmpq %gs:GUEST_PAGE_LIMIT, %rbx
     jae end_run
     movq %rbx, %rbp
     shlq $12, %rbp
     addq %gs:GUEST_POOL, %rbp
     movl $GUEST_UNREADABLE, %r14d
-    movq %gs:GUEST_RANGES, %rax
+    cmpq %gs:GUEST_CLOCK + 8, %r12
+    jae 2f
+    movq %r12, %rsi
+    subq %gs:GUEST_CLOCK, %rsi
+    jb 2f
+    addq %gs:GUEST_CLOCK + 16, %rsi
+    movq %rbp, %rdi
+    movl $PAGE, %ecx
+    rep movsb
+    jmp map_page
+2:  movq %gs:GUEST_RANGES, %rax
 1:  cmpq $0, 8(%rax)
     je fresh_stack
     addq $16, %rax
@@ -336,10 +369,7 @@ map_page:
     movq %r12, (%rax,%rbx,8)
     incq %rbx
     movq %rbx, %gs:GUEST_PAGE_COUNT
-    cmpq %gs:GUEST_PAGE_LIMIT, %rbx
-    jb 1f
-    movq $0, %gs:GUEST_BUDGET
-1:  ret
+    ret
 
 end_run:
     movq %r14, %gs:GUEST_ENDING

@@ -13,7 +13,7 @@
 static const uint64_t first_address = 0x3e0000000000;
 enum { MAX_SANDBOXES = 1024, SPACING = 1 << 26 };
 
-/* The measured thread stands still for this long if a twin or scout never ends. */
+/* A twin or scout that never ends takes a core for this long. */
 enum { PATIENCE_MILLISECONDS = 250 };
 
 static UbGuestMemory *map_memory(void) {
@@ -95,8 +95,9 @@ static G_GNUC_NORETURN void become_guest(UbGuestMemory *memory, int channel, int
 }
 
 static bool fail_to_start(int cause, GError **error) {
-    return ub_fail(error, UB_ERROR_REFUSED, "ubound's sandbox cannot start here: %s",
-                   g_strerror(cause));
+    ub_refuse(error, UB_REASON_NO_SANDBOX);
+    g_prefix_error(error, "%s; ", g_strerror(cause));
+    return false;
 }
 
 bool ub_guest_process_start(UbGuestProcess *guest, int program_memory, GError **error) {

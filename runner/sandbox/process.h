@@ -4,11 +4,13 @@
 
 #include "runner/sandbox/guest.h"
 #include "runner/trace/mappings.h"
+#include "ubound/reason.h"
 
 enum {
     UB_GUEST_RANGES = 8192,
     UB_GUEST_COMMANDS = 16384,
-    UB_GUEST_TICKS = 16,
+    UB_GUEST_TICKS = 32,
+    UB_GUEST_DIRTY_LINES = 8192,
     UB_GUEST_STATE_WORDS = 18,
     UB_GUEST_PIECES = 1 << (GUEST_TABLE_BITS - 1)
 };
@@ -25,9 +27,10 @@ typedef struct {
     uint64_t pages[GUEST_POOL_PAGES];
     UbGuestPiece table[(1 << GUEST_TABLE_BITS) + UB_GUEST_PIECES];
     UbGuestCommand commands[UB_GUEST_COMMANDS];
+    uint64_t dirty_lines[UB_GUEST_DIRTY_LINES][2];
     uint8_t data[1 << 20]; /* that commands refer to */
     uint64_t log[1 << 18];
-    _Alignas(UB_PAGE) uint8_t translations[1 << 22];
+    _Alignas(UB_PAGE) uint8_t translations[1 << 24];
     uint8_t pool[GUEST_POOL_PAGES][UB_PAGE];
 } UbGuestMemory;
 

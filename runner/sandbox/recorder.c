@@ -1,51 +1,24 @@
 #include "runner/sandbox/recorder.h"
 
-#include "ubound/balance.h"
 #include "ubound/target.h"
 
-enum { LONGEST_PIECE = 48, WORDS_BEFORE_ADDRESSES = 2, LARGEST_TRANSLATION = 1 << 14 };
-
-enum { LONGEST_PIECE_BYTES = LONGEST_PIECE * 16 };
-
-/* Each return to ubound for a new piece is slow, so its neighbours in a loop come with it. */
-enum { PIECES_AHEAD = 8 };
-
-static const UbTranslationCells cells = {GUEST_SCRATCH, GUEST_LOG, GUEST_DISPATCHER};
-
-/* One address of each loaded image that pieces were taken from. */
-typedef struct {
-    uint64_t address;
-    UbCodePlace place;
-} Origin;
+/* Prefetches copy no page, since they never fault. So many are copied for them afterwards. */
+enum { MOST_PREFETCHED_PAGES = 256 };
 
 struct UbRecorder {
     UbSandbox *sandbox;
     UbGuestMemory *memory;
-    UbCodeMap *map;
-    pid_t pid, tid;
-    GPtrArray *pieces;
-    GHashTable *translated; /* their addresses */
-    size_t translation_bytes;
-    GArray *origins;
+    UbPieces *pieces;
     UbRecording recording;
+    int wanted_steps;
+    int splits; /* of the pieces, when the recording began */
+    bool has_ended;
     size_t read_words;
 };
 
-static void free_piece(void *piece) {
-    g_array_unref(((UbPiece *)piece)->accesses);
-    g_free(((UbPiece *)piece)->instructions);
-    g_free(piece);
-}
-
 UbRecorder *ub_recorder_new(UbSandbox *sandbox, UbCodeMap *map, pid_t pid) {
     UbRecorder *recorder = g_new(UbRecorder, 1);
-    *recorder = (UbRecorder){sandbox,
-                             ub_sandbox_memory(sandbox),
-                             map,
-                             pid,
-                             .pieces = g_ptr_array_new_with_free_func(free_piece),
-                             .origins = g_array_new(false, false, sizeof(Origin)),
-                             .translated = g_hash_table_new(NULL, NULL),
+    *recorder = (UbRecorder){sandbox, ub_sandbox_memory(sandbox), ub_pieces_new(sandbox, map, pid),
                              .recording.steps = g_array_new(false, false, sizeof(UbStep))};
     return recorder;
 }
@@ -53,200 +26,144 @@ UbRecorder *ub_recorder_new(UbSandbox *sandbox, UbCodeMap *map, pid_t pid) {
 void ub_recorder_free(UbRecorder *recorder) {
     if (!recorder)
         return;
-    g_ptr_array_unref(recorder->pieces);
-    g_hash_table_unref(recorder->translated);
-    g_array_unref(recorder->origins);
+    ub_pieces_free(recorder->pieces);
     g_array_unref(recorder->recording.steps);
     g_free(recorder);
 }
 
-static bool has_room(const UbRecorder *recorder, guint share) {
-    return recorder->pieces->len < UB_GUEST_PIECES * share / 4 &&
-           recorder->translation_bytes + LARGEST_TRANSLATION <
-               sizeof recorder->memory->translations * share / 4;
-}
-
-static void note_origin(UbRecorder *recorder, Origin origin) {
-    for (guint i = 0; i < recorder->origins->len; i++) {
-        const Origin *known = &g_array_index(recorder->origins, Origin, i);
-        if (known->place.image == origin.place.image &&
-            known->address - known->place.address == origin.address - origin.place.address)
-            return;
-    }
-    g_array_append_val(recorder->origins, origin);
-}
-
-static bool are_origins_mapped(const UbRecorder *recorder) {
-    for (guint i = 0; i < recorder->origins->len; i++) {
-        const Origin *origin = &g_array_index(recorder->origins, Origin, i);
-        UbCodePlace now =
-            ub_code_map_locate(recorder->map, recorder->pid, recorder->tid, origin->address);
-        if (now.image != origin->place.image || now.address != origin->place.address)
-            return false;
-    }
-    return true;
-}
-
-static void drop_stale_pieces(UbRecorder *recorder) {
-    if (has_room(recorder, 3) && are_origins_mapped(recorder))
-        return;
-    g_ptr_array_set_size(recorder->pieces, 0);
-    g_array_set_size(recorder->origins, 0);
-    g_hash_table_remove_all(recorder->translated);
-    memset(recorder->memory->table, 0, sizeof recorder->memory->table);
-    recorder->translation_bytes = 0;
+static void begin_again(UbRecorder *recorder) {
+    UbRecording *recording = &recorder->recording;
+    *recording = (UbRecording){g_array_set_size(recording->steps, 0),
+                               .thread_base = recording->thread_base};
+    recorder->splits = ub_pieces_splits(recorder->pieces);
+    recorder->has_ended = false;
+    recorder->read_words = 0;
+    *ub_guest_cell(recorder->memory, GUEST_LOG) = (uint64_t)recorder->memory->log;
+    ub_sandbox_rewind(recorder->sandbox);
 }
 
 const UbRecording *ub_recorder_start(UbRecorder *recorder, pid_t tid, const UbThreadState *state,
-                                     GError **error) {
-    if (!ub_sandbox_load(recorder->sandbox, tid, state, error))
-        return NULL;
-    recorder->recording =
-        (UbRecording){g_array_set_size(recorder->recording.steps, 0),
-                      .thread_base = ub_thread_register(state, ub_target.thread_base)};
-    recorder->tid = tid;
-    drop_stale_pieces(recorder);
-    recorder->read_words = 0;
-    *ub_guest_cell(recorder->memory, GUEST_LOG) = (uint64_t)recorder->memory->log;
+                                     int steps) {
+    recorder->recording.thread_base = ub_thread_register(state, ub_target.thread_base);
+    recorder->wanted_steps = steps;
+    ub_pieces_check(recorder->pieces, tid);
+    begin_again(recorder);
     return &recorder->recording;
 }
 
-static const UbLoop *loop_at(const UbFunction *function, uint64_t address, bool *is_header) {
-    int instruction = function ? ub_function_instruction_at(function, address) : UB_NONE;
-    const UbLoop *loop = instruction == UB_NONE ? NULL : ub_function_loop_at(function, address);
-    *is_header = loop && function->blocks[loop->header].first == instruction;
-    return loop;
-}
-
-/* The file's code is read, not the process's, which has ubound's hooks in it. */
-static const char *decode_piece(UbCodePlace place, UbPiece *piece, UbInstruction *instructions) {
-    const UbSection *section = place.image ? ub_image_section_at(place.image, place.address) : NULL;
-    if (!section || !section->bytes)
-        return "runs code that comes from no file";
-    uint64_t size = MIN(section->range.end - place.address, LONGEST_PIECE_BYTES);
-    const uint8_t *bytes = ub_image_bytes(place.image, place.address, size);
-    if (!bytes)
-        return "runs code whose file has changed";
-    piece->loop = loop_at(piece->function, place.address, &piece->starts_iteration);
-    for (uint64_t at = place.address; piece->instruction_count < LONGEST_PIECE;) {
-        UbInstruction *next = &instructions[piece->instruction_count];
-        ub_target_decode(bytes + (at - place.address), place.address + size - at, piece->range.end,
-                         next);
-        if (ub_untranslatable(next))
-            return piece->instruction_count > 0 ? NULL : ub_untranslatable(next);
-        piece->instruction_count++;
-        piece->float_operations += ub_float_operations(next);
-        piece->range.end += next->size;
-        at += next->size;
-        bool is_header = false;
-        if (next->flow != UB_FLOW_NEXT || loop_at(piece->function, at, &is_header) != piece->loop ||
-            is_header || at >= section->range.end)
-            break;
-    }
-    return NULL;
-}
-
-static void publish(UbRecorder *recorder, UbPiece *piece, const GByteArray *bytes) {
-    UbGuestMemory *memory = recorder->memory;
-    uint8_t *code =
-        memcpy(memory->translations + recorder->translation_bytes, bytes->data, bytes->len);
-    recorder->translation_bytes += bytes->len;
-    uint64_t slot = ub_guest_hash(piece->range.start);
-    while (memory->table[slot].address && slot + 2 < G_N_ELEMENTS(memory->table))
-        slot++;
-    memory->table[slot] =
-        (UbGuestPiece){piece->range.start, (uint64_t)code, recorder->pieces->len,
-                       (uint64_t)(WORDS_BEFORE_ADDRESSES + piece->words) * sizeof(uint64_t)};
-    g_ptr_array_add(recorder->pieces, piece);
-    g_hash_table_add(recorder->translated, GSIZE_TO_POINTER(piece->range.start));
-}
-
-/* Returns the obstacle, if there is one. */
-static const char *translate(UbRecorder *recorder, uint64_t address, GArray *neighbours) {
-    if (!has_room(recorder, 4))
-        return "runs through too much code";
-    UbCodePlace place = ub_code_map_locate(recorder->map, recorder->pid, recorder->tid, address);
-    UbPiece piece = {{address, address},
-                     address - place.address,
-                     .function = ub_code_map_function(recorder->map, place)};
-    UbInstruction instructions[LONGEST_PIECE];
-    const char *obstacle = decode_piece(place, &piece, instructions);
-    if (obstacle)
-        return obstacle;
-    note_origin(recorder, (Origin){address, place});
-    UbTranslation translation = ub_translate(instructions, piece.instruction_count, &cells);
-    piece.accesses = translation.accesses;
-    piece.instructions =
-        g_memdup2(instructions, (size_t)piece.instruction_count * sizeof *instructions);
-    piece.words = translation.words;
-    const UbInstruction *last = &instructions[piece.instruction_count - 1];
-    if (last->flow == UB_FLOW_CALL)
-        piece.callee = ub_code_map_callee(recorder->map,
-                                          (UbCodePlace){place.image, last->address - piece.bias});
-    UbCodeKind kind = ub_code_map_kind(recorder->map, place);
-    piece.is_of_runtime = kind == UB_CODE_THREADS || kind == UB_CODE_MESSAGES;
-    piece.call_kind = ub_kind_of_call(piece.callee);
-    publish(recorder, g_memdup2(&piece, sizeof piece), translation.bytes);
-    g_byte_array_unref(translation.bytes);
-
-    uint64_t successors[] = {piece.range.end, last->target};
-    for (size_t i = 0; piece.loop && i < G_N_ELEMENTS(successors); i++)
-        if (ub_function_loop_at(piece.function, successors[i] - piece.bias))
-            g_array_append_val(neighbours, successors[i]);
-    return NULL;
-}
-
-static const char *translate_from(UbRecorder *recorder, uint64_t address) {
-    if (g_hash_table_contains(recorder->translated, GSIZE_TO_POINTER(address)))
-        return "its copy overwrites ubound's sandbox";
-    g_autoptr(GArray) neighbours = g_array_new(false, false, sizeof(uint64_t));
-    const char *obstacle = translate(recorder, address, neighbours);
-    for (guint i = 0, made = 0; i < neighbours->len && made < PIECES_AHEAD; i++) {
-        uint64_t next = g_array_index(neighbours, uint64_t, i);
-        if (!g_hash_table_contains(recorder->translated, GSIZE_TO_POINTER(next)))
-            made += !translate(recorder, next, neighbours);
-    }
-    return obstacle;
+void ub_recorder_learn(UbRecorder *recorder, const UbFunction *function, uint64_t bias) {
+    ub_pieces_learn(recorder->pieces, function, bias);
 }
 
 static void read_log(UbRecorder *recorder) {
     const uint64_t *log = recorder->memory->log;
     size_t end = (*ub_guest_cell(recorder->memory, GUEST_LOG) - (uint64_t)log) / sizeof *log;
     end = MIN(end, G_N_ELEMENTS(recorder->memory->log));
-    while (recorder->read_words < end && log[recorder->read_words] < recorder->pieces->len) {
+    for (const UbPiece *piece;
+         recorder->read_words < end &&
+         (piece = ub_piece_numbered(recorder->pieces, log[recorder->read_words]));) {
         const uint64_t *words = log + recorder->read_words;
-        UbStep step = {recorder->pieces->pdata[words[0]], words[1], words + WORDS_BEFORE_ADDRESSES};
-        recorder->read_words += WORDS_BEFORE_ADDRESSES + (size_t)step.piece->words;
+        UbStep step = {piece, words[1], words + UB_WORDS_BEFORE_ADDRESSES};
+        recorder->read_words += UB_WORDS_BEFORE_ADDRESSES + (size_t)piece->words;
         if (recorder->read_words <= end)
             g_array_append_val(recorder->recording.steps, step);
     }
 }
 
-void ub_recorder_extend(UbRecorder *recorder, int steps, int pages) {
+/* Up to the next piece that has no translation yet. */
+static void run_on(UbRecorder *recorder) {
     UbGuestMemory *memory = recorder->memory;
     UbRecording *recording = &recorder->recording;
-    *ub_guest_cell(memory, GUEST_PAGE_LIMIT) = (uint64_t)pages;
-    while (!recording->obstacle && (int)recording->steps->len < steps &&
-           ub_guest_page_count(memory) < pages) {
-        g_autoptr(GError) error = NULL;
-        ub_sandbox_run(recorder->sandbox, ub_guest_address(memory, ub_guest_follow),
-                       (guint)steps - recording->steps->len, GUEST_OUT_OF_BUDGET);
-        bool is_done = ub_sandbox_execute(recorder->sandbox, &error);
-        read_log(recorder);
-        if (is_done)
-            break;
-        if (ub_sandbox_is_alive(recorder->sandbox) &&
-            *ub_guest_cell(memory, GUEST_ENDING) == GUEST_UNTRANSLATED) {
-            recording->obstacle =
-                g_intern_string(translate_from(recorder, *ub_guest_cell(memory, GUEST_PC)));
-        } else {
-            recording->obstacle = g_intern_string(error->message);
-            g_array_set_size(recording->steps,
-                             MAX(recording->steps->len, 1) - 1); /* it is not whole */
-        }
-    }
+    g_autoptr(GError) error = NULL;
+    ub_sandbox_run(recorder->sandbox, ub_guest_address(memory, ub_guest_follow),
+                   (guint)recorder->wanted_steps - recording->steps->len, GUEST_OUT_OF_BUDGET);
+    recorder->has_ended = ub_sandbox_execute(recorder->sandbox, &error);
+    read_log(recorder);
     recording->met_denormals = ub_guest_met_denormals(*ub_guest_cell(memory, GUEST_FLOAT_STATUS));
-    *ub_guest_cell(memory, GUEST_PAGE_LIMIT) = GUEST_POOL_PAGES;
+    if (recorder->has_ended)
+        return;
+    if (ub_sandbox_is_alive(recorder->sandbox) &&
+        *ub_guest_cell(memory, GUEST_ENDING) == GUEST_UNTRANSLATED) {
+        recording->obstacle = ub_pieces_add(recorder->pieces, *ub_guest_cell(memory, GUEST_PC));
+    } else {
+        recording->ran_out = ub_sandbox_ran_out(recorder->sandbox);
+        recording->obstacle = recording->ran_out ? UB_REASON_NONE : (UbReason)error->code;
+        /* The last step is not whole. */
+        g_array_set_size(recording->steps, MAX(recording->steps->len, 1) - 1);
+    }
+    recorder->has_ended = recording->obstacle || recording->ran_out;
+}
+
+bool ub_recorder_advance(UbRecorder *recorder, int64_t deadline) {
+    for (;;) {
+        if (recorder->has_ended && recorder->splits == ub_pieces_splits(recorder->pieces))
+            return true;
+        if (recorder->has_ended)
+            begin_again(recorder);
+        run_on(recorder);
+        if (!recorder->has_ended && g_get_monotonic_time() >= deadline)
+            return false;
+    }
+}
+
+void ub_recorder_truncate(UbRecorder *recorder, int steps) {
+    g_array_set_size(recorder->recording.steps, MIN((guint)steps, recorder->recording.steps->len));
+}
+
+typedef struct {
+    GHashTable *seen;
+    GArray *list;
+    uint64_t unit, last;
+} Addresses;
+
+static Addresses new_addresses(uint64_t unit) {
+    return (Addresses){g_hash_table_new(NULL, NULL), g_array_new(false, false, sizeof(uint64_t)),
+                       unit, 0};
+}
+
+static void clear_addresses(Addresses *addresses) {
+    g_hash_table_unref(addresses->seen);
+    g_array_unref(addresses->list);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Addresses, clear_addresses)
+
+static void add_addresses(Addresses *addresses, uint64_t start, uint64_t size) {
+    for (uint64_t at = start & -addresses->unit;
+         at < start + size && addresses->list->len <= UB_GUEST_DIRTY_LINES; at += addresses->unit) {
+        if (at != addresses->last && g_hash_table_add(addresses->seen, GSIZE_TO_POINTER(at)))
+            g_array_append_val(addresses->list, at);
+        addresses->last = at;
+    }
+}
+
+void ub_recorder_prepare_replays(UbRecorder *recorder) {
+    const UbRecording *recording = &recorder->recording;
+    g_auto(Addresses) written = new_addresses((uint64_t)ub_target.line_size),
+                      code = new_addresses(UB_PAGE), prefetched = new_addresses(UB_PAGE);
+    g_autoptr(GArray) accesses = g_array_new(false, false, sizeof(UbAccess));
+    UbRange stack = {UINT64_MAX, 0};
+    for (int i = 0; i < (int)recording->steps->len; i++) {
+        const UbStep *step = ub_step(recording, i);
+        stack = (UbRange){MIN(stack.start, step->stack_pointer), MAX(stack.end, step->stack_pointer)};
+        add_addresses(&code, step->piece->range.start, step->piece->range.end - step->piece->range.start);
+        ub_list_accesses(recording, step, accesses);
+        for (guint a = 0; a < accesses->len; a++) {
+            const UbAccess *access = &g_array_index(accesses, UbAccess, a);
+            if (access->logged->stores || access->logged->prefetches)
+                add_addresses(access->logged->stores ? &written : &prefetched, access->address,
+                              access->size);
+        }
+        if (prefetched.list->len >= MOST_PREFETCHED_PAGES)
+            ub_recorder_truncate(recorder, i);
+    }
+    /* Pushes are not logged. */
+    uint64_t lowest = stack.start - 2 * (uint64_t)ub_target.red_zone;
+    add_addresses(&written, lowest, stack.end - lowest);
+    ub_sandbox_fetch(recorder->sandbox, (uint64_t *)code.list->data, (int)code.list->len);
+    ub_sandbox_fetch(recorder->sandbox, (uint64_t *)prefetched.list->data, (int)prefetched.list->len);
+    ub_sandbox_limit_writes(recorder->sandbox, (uint64_t *)written.list->data, (int)written.list->len);
+    ub_sandbox_execute(recorder->sandbox, NULL);
 }
 
 void ub_recorder_seek(UbRecorder *recorder, int step) {

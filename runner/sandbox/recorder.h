@@ -2,26 +2,7 @@
 #ifndef UBOUND_RECORDER_H
 #define UBOUND_RECORDER_H
 
-#include "runner/sandbox/sandbox.h"
-#include "runner/symbols/code_map.h"
-#include "runner/symbols/runtime_names.h"
-#include "ubound/translate.h"
-
-/* Straight code. It lies in one loop or in none, and a loop's header starts one. */
-typedef struct {
-    UbRange range; /* in the process */
-    uint64_t bias;
-    UbInstruction *instructions; /* decoded at their addresses in the process */
-    int instruction_count, float_operations;
-    const UbFunction *function; /* may be NULL */
-    const UbLoop *loop;
-    bool starts_iteration;
-    const char *callee;   /* of the call that ends it; NULL if there is none, or it is not known */
-    UbCallKind call_kind; /* by that name alone */
-    bool is_of_runtime;
-    GArray *accesses; /* UbLoggedAccess */
-    int words;
-} UbPiece;
+#include "runner/sandbox/pieces.h"
 
 typedef struct {
     const UbPiece *piece;
@@ -31,7 +12,8 @@ typedef struct {
 
 typedef struct {
     GArray *steps;
-    const char *obstacle; /* why it cannot go on, or NULL; interned */
+    UbReason obstacle; /* why it could not go on */
+    bool ran_out;      /* of the pages that were captured */
     bool met_denormals;
     uint64_t thread_base;
 } UbRecording;
@@ -47,13 +29,23 @@ typedef struct UbRecorder UbRecorder;
 UbRecorder *ub_recorder_new(UbSandbox *sandbox, UbCodeMap *map, pid_t pid);
 void ub_recorder_free(UbRecorder *recorder);
 
-/* Loads the sandbox, and starts an empty recording that lives until the next start. */
+/* After a capture: starts an empty recording of up to that many steps, which lives until the next
+ * start. `tid` is a living thread of the process, and `state` the one that was captured. */
 const UbRecording *ub_recorder_start(UbRecorder *recorder, pid_t tid, const UbThreadState *state,
-                                     GError **error);
+                                     int steps);
 
-/* Goes on until the recording has that many steps, has touched that many pages, or meets an
- * obstacle. */
-void ub_recorder_extend(UbRecorder *recorder, int steps, int pages);
+/* Goes on with it until about the deadline, on the clock of g_get_monotonic_time. True once it is
+ * complete. */
+bool ub_recorder_advance(UbRecorder *recorder, int64_t deadline);
+
+/* As ub_pieces_learn. The recording may have to be advanced again. */
+void ub_recorder_learn(UbRecorder *recorder, const UbFunction *function, uint64_t bias);
+
+/* Ends the complete recording before that step. */
+void ub_recorder_truncate(UbRecorder *recorder, int steps);
+
+/* Readies the sandbox for running the real code of the complete recording, again and again. */
+void ub_recorder_prepare_replays(UbRecorder *recorder);
 
 /* Adds to the sandbox's script: back to the start, and on to just before that step. */
 void ub_recorder_seek(UbRecorder *recorder, int step);

@@ -6,6 +6,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "runner/inject/placement.h"
 #include "runner/machine/affinity.h"
 #include "runner/trace/proc.h"
 #include "ubound/target.h"
@@ -15,13 +16,21 @@ static const uint64_t end_of_user_addresses = 0x7ffffffff000;
 /* How far below its mapped part the stack may grow. */
 enum { STACK_GROWTH = 1 << 20 };
 
-enum { FIRST_TICK_MICROSECONDS = 60, LOADS_PER_CALIBRATION = 16 };
+enum { FIRST_TICK_MICROSECONDS = 60, LOADS_PER_CALIBRATION = 32 };
+
+/* A capture ends after one tick without a new page, or after the last. */
+enum { CAPTURE_TICK_MICROSECONDS = 60 };
 
 struct UbSandbox {
     UbGuestProcess guest;
     UbGuestMemory *memory;
     GArray *holes; /* UbRange: all addresses but those that the guest keeps */
     GArray *mappings;
+    GArray *installed;   /* UbRange: the pages of the code that the script installs */
+    GHashTable *copies;  /* of the pages, by their address; those that have been looked at */
+    int dirty_line_count; /* UB_NONE where any may be */
+    uint64_t own_clock;   /* the first of the pages from which the vDSO reads the time */
+    uint64_t busy_cycles;
     int steps;
     size_t data_bytes;
     bool has_timer; /* that a script which ends early would leave running */
@@ -32,9 +41,18 @@ struct UbSandbox {
     int loads_since_calibration;
 };
 
+static UbRange clock_pages(const GArray *mappings) {
+    UbRange pages = {0, 0};
+    for (guint i = 0; i < mappings->len; i++) {
+        const UbMapping *mapping = &g_array_index(mappings, UbMapping, i);
+        if (g_str_has_prefix(mapping->name, "[vvar"))
+            pages = (UbRange){pages.end ? pages.start : mapping->range.start, mapping->range.end};
+    }
+    return pages;
+}
+
 /* The kernel's own mappings may be sealed, which would make a munmap across them fail. */
-static GArray *find_holes(const UbGuestMemory *memory) {
-    g_autoptr(GArray) own = ub_read_mappings(getpid());
+static GArray *find_holes(const UbGuestMemory *memory, const GArray *own) {
     GArray *holes = g_array_new(false, false, sizeof(UbRange));
     UbRange hole = {0, 0};
     for (guint i = 0; i < own->len; i++) {
@@ -55,6 +73,7 @@ static GArray *find_holes(const UbGuestMemory *memory) {
 UbSandbox *ub_sandbox_new(int program_memory, GError **error) {
     UbSandbox *sandbox = g_new(UbSandbox, 1);
     *sandbox = (UbSandbox){.core = -1,
+ .installed = g_array_new(false, false, sizeof(UbRange)), .copies = g_hash_table_new(NULL, NULL),
                            .first_time = g_get_monotonic_time(),
                            .first_cycle = ub_read_cycles(),
                            .loads_since_calibration = LOADS_PER_CALIBRATION};
@@ -63,7 +82,10 @@ UbSandbox *ub_sandbox_new(int program_memory, GError **error) {
         return NULL;
     }
     sandbox->memory = sandbox->guest.memory;
-    sandbox->holes = find_holes(sandbox->memory);
+    g_autoptr(GArray) own = ub_read_mappings(getpid());
+    sandbox->holes = find_holes(sandbox->memory, own);
+    sandbox->own_clock = clock_pages(own).start;
+    ub_sandbox_clear(sandbox);
     return sandbox;
 }
 
@@ -73,6 +95,8 @@ void ub_sandbox_free(UbSandbox *sandbox) {
     ub_guest_process_end(&sandbox->guest);
     g_clear_pointer(&sandbox->holes, g_array_unref);
     g_clear_pointer(&sandbox->mappings, g_array_unref);
+    g_array_unref(sandbox->installed);
+    g_hash_table_unref(sandbox->copies);
     g_free(sandbox);
 }
 
@@ -128,12 +152,12 @@ static bool is_plain_memory(const UbMapping *mapping) {
     return mapping->is_readable && !is_device;
 }
 
-static void list_ranges(UbSandbox *sandbox) {
+static void list_ranges(UbSandbox *sandbox, bool has_writable) {
     UbRange *ranges = sandbox->memory->ranges;
     int count = 0;
     for (guint i = 0; i < sandbox->mappings->len && count < UB_GUEST_RANGES - 1; i++) {
         const UbMapping *mapping = &g_array_index(sandbox->mappings, UbMapping, i);
-        if (!is_plain_memory(mapping))
+        if (!is_plain_memory(mapping) || (mapping->is_writable && !has_writable))
             continue;
         if (count > 0 && ranges[count - 1].end == mapping->range.start)
             ranges[count - 1].end = mapping->range.end;
@@ -143,50 +167,125 @@ static void list_ranges(UbSandbox *sandbox) {
     ranges[count] = (UbRange){0, 0};
 }
 
-static void move_to_core(UbSandbox *sandbox, int core) {
-    if (core != sandbox->core)
+void ub_sandbox_move_to_core(UbSandbox *sandbox, int core) {
+    if (core != sandbox->core && ub_sandbox_is_alive(sandbox))
         ub_pin_to_core(sandbox->guest.pid, core);
     sandbox->core = core;
 }
 
-bool ub_sandbox_load(UbSandbox *sandbox, pid_t tid, const UbThreadState *state, GError **error) {
-    UbGuestMemory *memory = sandbox->memory;
-    g_clear_pointer(&sandbox->mappings, g_array_unref);
-    sandbox->mappings = ub_read_mappings(tid);
-    const UbMapping *above = ub_mapping_from(sandbox->mappings, (uint64_t)memory);
-    if (above && above->range.start < (uint64_t)(memory + 1))
-        return ub_fail(error, UB_ERROR_REFUSED,
-                       "its program uses the addresses of ubound's sandbox");
-    if (!ub_thread_read_vectors(tid, memory->first_vectors))
-        return ub_fail(error, UB_ERROR_REFUSED, "its vector registers cannot be read");
-    ub_guest_clear_float_flags(memory->first_vectors);
-    ub_guest_set_state(memory->first_state, state);
-    list_ranges(sandbox);
-    move_to_core(sandbox, ub_proc_statistics(tid).core);
-    uint64_t *fresh_stack = ub_guest_cell(memory, GUEST_FRESH_STACK);
-    fresh_stack[1] = ub_thread_register(state, ub_target.stack_pointer);
-    fresh_stack[0] = fresh_stack[1] - STACK_GROWTH;
-    *ub_guest_cell(memory, GUEST_PAGE_COUNT) = 0;
-    sandbox->loads_since_calibration++;
-
+void ub_sandbox_clear(UbSandbox *sandbox) {
     sandbox->steps = 0;
     sandbox->data_bytes = 0;
     for (guint i = 0; i < sandbox->holes->len; i++) {
         UbRange hole = g_array_index(sandbox->holes, UbRange, i);
         add_call(sandbox, (UbSystemCall){SYS_munmap, {hole.start, hole.end - hole.start}});
     }
+    ub_sandbox_execute(sandbox, NULL);
+    *ub_guest_cell(sandbox->memory, GUEST_PAGE_COUNT) = 0;
+    g_hash_table_remove_all(sandbox->copies);
+}
+
+static void describe_memory(UbSandbox *sandbox, const UbThreadState *state) {
+    uint64_t *fresh_stack = ub_guest_cell(sandbox->memory, GUEST_FRESH_STACK);
+    fresh_stack[1] = ub_thread_stack(state);
+    fresh_stack[0] = fresh_stack[1] - STACK_GROWTH;
+    UbRange clock = clock_pages(sandbox->mappings);
+    const uint64_t clock_cells[] = {clock.start, clock.end, sandbox->own_clock};
+    memcpy(ub_guest_cell(sandbox->memory, GUEST_CLOCK), clock_cells, sizeof clock_cells);
+    list_ranges(sandbox, true);
+}
+
+static void note_copies(UbSandbox *sandbox) {
+    UbGuestMemory *memory = sandbox->memory;
+    for (int i = (int)g_hash_table_size(sandbox->copies); i < ub_guest_page_count(memory); i++)
+        g_hash_table_insert(sandbox->copies, GSIZE_TO_POINTER(memory->pages[i]), memory->pool[i]);
+}
+
+bool ub_sandbox_capture(UbSandbox *sandbox, pid_t tid, const UbThreadState *state, int pages,
+                        GError **error) {
+    UbGuestMemory *memory = sandbox->memory;
+    g_clear_pointer(&sandbox->mappings, g_array_unref);
+    sandbox->mappings = ub_read_mappings(tid);
+    const UbMapping *above = ub_mapping_from(sandbox->mappings, (uint64_t)memory);
+    if ((above && above->range.start < (uint64_t)(memory + 1)) ||
+        !ub_thread_read_vectors(tid, memory->first_vectors))
+        return ub_refuse(error, UB_REASON_UNCOPYABLE);
+    ub_guest_clear_float_flags(memory->first_vectors);
+    ub_guest_set_state(memory->first_state, state);
+    describe_memory(sandbox, state);
+    sandbox->loads_since_calibration++;
+    sandbox->dirty_line_count = UB_NONE;
+    *ub_guest_cell(memory, GUEST_PAGE_LIMIT) = (uint64_t)MIN(pages, GUEST_POOL_PAGES / 2);
     add_call(sandbox, ub_guest_thread_base_call(state));
     ub_sandbox_rewind(sandbox);
-    return true;
+    ub_sandbox_run_ticks(sandbox, ub_thread_pc(state), UB_GUEST_TICKS, CAPTURE_TICK_MICROSECONDS);
+    *ub_guest_cell(memory, GUEST_QUIET_PAGES) = 0;
+    /* However it ends, a recording will find out why. */
+    ub_sandbox_execute(sandbox, NULL);
+    *ub_guest_cell(memory, GUEST_PAGE_LIMIT) = GUEST_POOL_PAGES;
+    *ub_guest_cell(memory, GUEST_FRESH_STACK + sizeof(uint64_t)) = 0;
+    list_ranges(sandbox, false);
+    return ub_sandbox_is_alive(sandbox) || ub_refuse(error, UB_REASON_COPY_ENDLESS);
+}
+
+const uint8_t *ub_sandbox_page(const UbSandbox *sandbox, uint64_t address) {
+    return g_hash_table_lookup(sandbox->copies, GSIZE_TO_POINTER(address & -(uint64_t)UB_PAGE));
+}
+
+static bool is_copyable(const UbSandbox *sandbox, uint64_t page) {
+    const UbMapping *mapping = ub_mapping_at(sandbox->mappings, page);
+    return mapping && is_plain_memory(mapping);
+}
+
+void ub_sandbox_fetch(UbSandbox *sandbox, const uint64_t *pages, int count) {
+    g_autoptr(GArray) wanted = g_array_new(false, false, sizeof(uint64_t));
+    for (int i = 0; i < count; i++)
+        g_array_append_vals(wanted, &pages[i],
+                            !ub_sandbox_page(sandbox, pages[i]) && is_copyable(sandbox, pages[i]));
+    if (wanted->len == 0)
+        return;
+    list_ranges(sandbox, true);
+    ub_sandbox_touch(sandbox, (const uint64_t *)wanted->data, (int)wanted->len);
+    ub_sandbox_execute(sandbox, NULL);
+    list_ranges(sandbox, false);
+}
+
+bool ub_sandbox_ran_out(const UbSandbox *sandbox) {
+    uint64_t ending = *ub_guest_cell(sandbox->memory, GUEST_ENDING);
+    return ub_sandbox_is_alive(sandbox) &&
+           (ending == GUEST_OUT_OF_PAGES ||
+            (ending == GUEST_UNREADABLE &&
+             is_copyable(sandbox, *ub_guest_cell(sandbox->memory, GUEST_MISSED_PAGE))));
+}
+
+static bool is_writable(const UbSandbox *sandbox, uint64_t address) {
+    const UbMapping *mapping = ub_mapping_at(sandbox->mappings, address);
+    return !mapping || mapping->is_writable;
+}
+
+void ub_sandbox_limit_writes(UbSandbox *sandbox, const uint64_t *lines, int count) {
+    uint64_t *fresh_stack = ub_guest_cell(sandbox->memory, GUEST_FRESH_STACK);
+    fresh_stack[1] = fresh_stack[0] + STACK_GROWTH;
+    ub_sandbox_rewind(sandbox);
+    sandbox->dirty_line_count = count > UB_GUEST_DIRTY_LINES ? UB_NONE : 0;
+    for (int i = 0; i < count && sandbox->dirty_line_count != UB_NONE; i++) {
+        const uint8_t *page = ub_sandbox_page(sandbox, lines[i]);
+        if (!page)
+            continue;
+        uint64_t *pair = sandbox->memory->dirty_lines[sandbox->dirty_line_count++];
+        pair[0] = lines[i];
+        pair[1] = (uint64_t)page + lines[i] % UB_PAGE;
+    }
 }
 
 void ub_sandbox_rewind(UbSandbox *sandbox) {
     UbGuestMemory *memory = sandbox->memory;
-    for (int i = 0; i < ub_guest_page_count(memory); i++) {
-        const UbMapping *mapping = ub_mapping_at(sandbox->mappings, memory->pages[i]);
-        if (!mapping || mapping->is_writable)
+    if (sandbox->dirty_line_count != UB_NONE)
+        add_step(sandbox, (UbGuestCommand){GUEST_RESTORE, .words = {(uint64_t)memory->dirty_lines,
+                                                     (uint64_t)sandbox->dirty_line_count}});
+    for (int i = 0; sandbox->dirty_line_count == UB_NONE && i < ub_guest_page_count(memory); i++)
+        if (is_writable(sandbox, memory->pages[i]))
             add_copy(sandbox, memory->pages[i], memory->pool[i], UB_PAGE);
-    }
     add_copy(sandbox, (uint64_t)ub_guest_cell(memory, GUEST_REGISTERS), memory->first_state,
              sizeof memory->first_state);
     add_step(sandbox,
@@ -213,13 +312,21 @@ const void *ub_sandbox_read(UbSandbox *sandbox, uint64_t address, size_t size) {
     return GSIZE_TO_POINTER(copy);
 }
 
-void ub_sandbox_install(UbSandbox *sandbox, const UbPlacedCode *code) {
+uint64_t ub_sandbox_install(UbSandbox *sandbox, const UbCode *code, uint64_t bias, uint64_t near) {
+    enum { REACH = 1 << 30 };
+    UbRoomNeeds needs = {{near - MIN(near, REACH), near + REACH}, near, (uint64_t)code->size, 0};
+    UbRange pages = ub_find_free_pages(sandbox->mappings, sandbox->installed, &needs);
+    g_autofree uint8_t *bytes = g_malloc0((size_t)code->size);
+    if (!pages.end || !ub_sandbox_has_room(sandbox, 2, (size_t)code->size) ||
+        !ub_code_link(code, pages.start, bias, bytes))
+        return 0;
+    g_array_append_val(sandbox->installed, pages);
     add_call(sandbox, (UbSystemCall){SYS_mmap,
-                                     {code->pages.start, code->pages.end - code->pages.start,
+                                     {pages.start, pages.end - pages.start,
                                       PROT_READ | PROT_WRITE | PROT_EXEC,
                                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, UINT64_MAX, 0}});
-    ub_sandbox_write(sandbox, code->address, g_bytes_get_data(code->bytes, NULL),
-                     g_bytes_get_size(code->bytes));
+    ub_sandbox_write(sandbox, pages.start, bytes, (size_t)code->size);
+    return pages.start;
 }
 
 void ub_sandbox_touch(UbSandbox *sandbox, const uint64_t *addresses, int count) {
@@ -253,6 +360,7 @@ static void set_timer(UbSandbox *sandbox, int first, int period) {
 void ub_sandbox_run_ticks(UbSandbox *sandbox, uint64_t address, int ticks, int microseconds) {
     uint64_t cells[] = {(uint64_t)ticks, (uint64_t)sandbox->memory->ticks};
     sandbox->has_timer = true;
+    *ub_guest_cell(sandbox->memory, GUEST_QUIET_PAGES) = UINT64_MAX;
     set_timer(sandbox, FIRST_TICK_MICROSECONDS, microseconds);
     ub_sandbox_write(sandbox, (uint64_t)ub_guest_cell(sandbox->memory, GUEST_TICKS_LEFT), cells,
                      sizeof cells);
@@ -260,20 +368,20 @@ void ub_sandbox_run_ticks(UbSandbox *sandbox, uint64_t address, int ticks, int m
     set_timer(sandbox, 0, 0);
 }
 
-static const char *explain_ending(uint64_t ending) {
+static UbReason explain_ending(uint64_t ending) {
     switch (ending) {
     case GUEST_UNREADABLE:
-        return "touches memory that cannot be copied";
+        return UB_REASON_UNCOPYABLE;
     case GUEST_OUT_OF_PAGES:
-        return "touches too many pages at once";
+        return UB_REASON_TOO_MUCH_DATA;
     case SIGSYS:
-        return "makes system calls";
+        return UB_REASON_SYSTEM_CALLS;
     case GUEST_STOPPED:
     case GUEST_OUT_OF_BUDGET:
     case GUEST_UNTRANSLATED:
-        return "takes another path each time that it is copied";
+        return UB_REASON_COPY_DIVERGES;
     default:
-        return "its copy faults";
+        return UB_REASON_COPY_FAULTS;
     }
 }
 
@@ -281,7 +389,12 @@ static bool request(UbSandbox *sandbox) {
     const UbGuestCommand *last = add_step(sandbox, (UbGuestCommand){.kind = GUEST_DONE});
     sandbox->steps = 0;
     sandbox->data_bytes = 0;
-    return ub_guest_process_request(&sandbox->guest) &&
+    g_array_set_size(sandbox->installed, 0);
+    uint64_t start = ub_read_cycles();
+    bool is_answered = ub_sandbox_is_alive(sandbox) && ub_guest_process_request(&sandbox->guest);
+    sandbox->busy_cycles += ub_read_cycles() - start;
+    note_copies(sandbox);
+    return is_answered &&
            *ub_guest_cell(sandbox->memory, GUEST_COMMAND) == (uint64_t)last;
 }
 
@@ -291,18 +404,22 @@ bool ub_sandbox_execute(UbSandbox *sandbox, GError **error) {
     if (request(sandbox))
         return true;
     if (!ub_sandbox_is_alive(sandbox))
-        return ub_fail(error, UB_ERROR_REFUSED, "its copy does not end");
+        return ub_refuse(error, UB_REASON_COPY_ENDLESS);
     uint64_t ending = *ub_guest_cell(sandbox->memory, GUEST_ENDING);
     if (had_timer) {
         set_timer(sandbox, 0, 0);
         request(sandbox);
     }
-    return ub_fail(error, UB_ERROR_REFUSED, "%s", explain_ending(ending));
+    return ub_refuse(error, explain_ending(ending));
 }
 
 double ub_sandbox_seconds_per_cycle(const UbSandbox *sandbox) {
     return (double)(g_get_monotonic_time() - sandbox->first_time) / G_USEC_PER_SEC /
            (double)(ub_read_cycles() - sandbox->first_cycle);
+}
+
+double ub_sandbox_busy_seconds(const UbSandbox *sandbox) {
+    return (double)sandbox->busy_cycles * ub_sandbox_seconds_per_cycle(sandbox);
 }
 
 bool ub_sandbox_tick_cost(UbSandbox *sandbox, double *cycles, GError **error) {

@@ -6,12 +6,11 @@
 #ifndef UBOUND_SANDBOX_H
 #define UBOUND_SANDBOX_H
 
-#include "runner/inject/placement.h"
 #include "runner/sandbox/process.h"
 
 typedef struct UbSandbox UbSandbox;
 
-/* Fails with UB_ERROR_REFUSED, as do the others. */
+/* Fails with a UbReason, as do the others. */
 UbSandbox *ub_sandbox_new(int program_memory, GError **error);
 void ub_sandbox_free(UbSandbox *sandbox);
 
@@ -20,20 +19,44 @@ bool ub_sandbox_is_alive(const UbSandbox *sandbox);
 
 UbGuestMemory *ub_sandbox_memory(const UbSandbox *sandbox);
 
-/* Forgets all pages, takes the thread's registers with this general state, and moves to its core.
- * The thread must stay stopped for as long as the sandbox works for it. */
-bool ub_sandbox_load(UbSandbox *sandbox, pid_t tid, const UbThreadState *state, GError **error);
+/* Copies the pages that the stopped thread, with that general state, would touch in its next few
+ * tens of microseconds; at most that many. The thread may then go on. From now on only pages that
+ * cannot change are copied, so all that runs here sees the memory of this moment. */
+bool ub_sandbox_capture(UbSandbox *sandbox, pid_t tid, const UbThreadState *state, int pages,
+                        GError **error);
 
-/* The program's, as they were at the load. Borrowed. */
+/* Forgets all pages. It comes between captures, and runs at once. */
+void ub_sandbox_clear(UbSandbox *sandbox);
+
+/* Copies these pages too, as they are by now, if they are plain memory. It runs at once. */
+void ub_sandbox_fetch(UbSandbox *sandbox, const uint64_t *pages, int count);
+
+/* The copy of the page at the address, as it was made; or NULL. */
+const uint8_t *ub_sandbox_page(const UbSandbox *sandbox, uint64_t address);
+
+/* After a failed script: whether it only came to the end of what was captured. */
+bool ub_sandbox_ran_out(const UbSandbox *sandbox);
+
+void ub_sandbox_move_to_core(UbSandbox *sandbox, int core);
+
+/* For which its scripts have run. */
+double ub_sandbox_busy_seconds(const UbSandbox *sandbox);
+
+/* The program's, as they were at the capture. Borrowed. */
 const GArray *ub_sandbox_mappings(const UbSandbox *sandbox);
 
 /* Whether the script can take that many more steps and bytes of data. */
 bool ub_sandbox_has_room(const UbSandbox *sandbox, int steps, size_t bytes);
 
-/* Puts the registers, and the pages that were copied before the script, back as at the load. */
+/* Puts the registers, and the pages that were copied before the script, back as at the capture. */
 void ub_sandbox_rewind(UbSandbox *sandbox);
 
-void ub_sandbox_install(UbSandbox *sandbox, const UbPlacedCode *code);
+/* Until the next capture, runs write to these lines alone, which makes rewinding cheaper; and below the stack, which reads as zeros where it was not captured. */
+void ub_sandbox_limit_writes(UbSandbox *sandbox, const uint64_t *lines, int count);
+
+/* Links the code for free addresses that a jump at `near` can reach, and puts it there. Returns its
+ * address, or 0. */
+uint64_t ub_sandbox_install(UbSandbox *sandbox, const UbCode *code, uint64_t bias, uint64_t near);
 void ub_sandbox_write(UbSandbox *sandbox, uint64_t address, const void *bytes, size_t size);
 
 void ub_sandbox_set_register(UbSandbox *sandbox, UbRegister reg, uint64_t value);

@@ -2,6 +2,7 @@
 
 #include "runner/symbols/image_store.h"
 #include "runner/symbols/unwind.h"
+#include "ubound/target.h"
 #include "ubound/translate.h"
 
 /* Keeps ubound's memory bounded. Beyond it, further functions count as having no loops. */
@@ -94,7 +95,11 @@ const UbFunction *ub_code_map_function(UbCodeMap *map, UbCodePlace place) {
     return function;
 }
 
-static const UbLoop *innermost_loop(UbCodeMap *map, const UbFunction *function, uint64_t address) {
+const UbFunction *ub_code_map_known_function(const UbCodeMap *map, const UbRoutine *routine) {
+    return g_hash_table_lookup(map->functions, routine);
+}
+
+const UbLoop *ub_code_map_loop(UbCodeMap *map, const UbFunction *function, uint64_t address) {
     int index = function ? ub_function_instruction_at(function, address) : UB_NONE;
     if (index == UB_NONE)
         return NULL;
@@ -129,44 +134,28 @@ UbCodeKind ub_code_map_kind(UbCodeMap *map, UbCodePlace place) {
     return (UbCodeKind)GPOINTER_TO_INT(kind);
 }
 
-const char *ub_code_map_callee(UbCodeMap *map, UbCodePlace place) {
-    const UbFunction *caller = ub_code_map_function(map, place);
-    int call = caller ? ub_function_instruction_at(caller, place.address) : UB_NONE;
-    return call == UB_NONE ? NULL : ub_callee_name(caller->image, &caller->instructions[call]);
+/* Only a direct call, or one through the GOT, has a name. */
+const char *ub_callee_at(UbCodePlace place) {
+    for (unsigned size = UB_HOOK_SIZE; place.image && size <= UB_HOOK_SIZE + 1; size++) {
+        uint64_t start = place.address + 1 - size;
+        const uint8_t *bytes = ub_image_bytes(place.image, start, size);
+        UbInstruction call = {0};
+        if (bytes)
+            ub_target_decode(bytes, size, start, &call);
+        if (call.size == size && ub_has_trait(&call, UB_TRAIT_CALLS))
+            return ub_callee_name(place.image, &call);
+    }
+    return NULL;
 }
 
-/* The C library's own name for such a function is one of dozens, or is stripped. */
-static const char *copying_callee(UbCodeMap *map, UbCodePlace place) {
-    static const char *const names[] = {"memcpy",       "memmove",       "memset",       "mempcpy",
-                                        "__memcpy_chk", "__memmove_chk", "__memset_chk", NULL};
-    const char *name = ub_code_map_callee(map, place);
-    return name && g_strv_contains(names, name) ? g_intern_string(name) : NULL;
-}
-
-void ub_code_map_read_stack(UbCodeMap *map, pid_t pid, pid_t tid, const UbThreadState *state,
-                            UbStack *stack) {
+void ub_code_map_read_stack(UbCodeMap *map, pid_t pid, const UbThreadState *state,
+                            UbStackCopy *copy, UbStack *stack) {
     stack->pcs[0] = ub_thread_pc(state);
-    UbModules *modules = begin_lookups(map, pid, tid);
-    stack->count = 1 + ub_unwinder_list_calls(map->unwinder, modules, tid, state, stack->pcs + 1,
+    UbModules *modules = begin_lookups(map, pid, copy->tid);
+    stack->count = 1 + ub_unwinder_list_calls(map->unwinder, modules, copy, state, stack->pcs + 1,
                                               UB_MAX_FRAMES - 1);
     for (int frame = 0; frame < stack->count; frame++)
         stack->places[frame] = place_of(modules, stack->pcs[frame]);
-}
-
-int ub_code_map_list_loops(UbCodeMap *map, const UbStack *stack, int first, int end,
-                           UbRunningLoop *loops, int capacity) {
-    int count = 0;
-    for (int frame = first; frame < end && count < capacity; frame++) {
-        UbCodePlace place = stack->places[frame];
-        const UbFunction *function = ub_code_map_function(map, place);
-        for (int i = 0; frame == 1 && i < count; i++)
-            loops[i].called_as = copying_callee(map, place);
-        for (const UbLoop *loop = innermost_loop(map, function, place.address);
-             loop && count < capacity; loop = loop->parent)
-            loops[count++] =
-                (UbRunningLoop){{function, loop}, stack->pcs[frame] - place.address, NULL};
-    }
-    return count;
 }
 
 UbLoopPlace ub_code_map_running_loop(UbCodeMap *map, pid_t pid, pid_t tid) {
@@ -176,11 +165,13 @@ UbLoopPlace ub_code_map_running_loop(UbCodeMap *map, pid_t pid, pid_t tid) {
     UbCodePlace place = ub_code_map_locate(map, pid, tid, ub_thread_pc(&state));
     const UbFunction *function = ub_code_map_function(map, place);
     const UbLoop *loop = function ? ub_function_loop_at(function, place.address) : NULL;
-    if (loop)
-        return (UbLoopPlace){function, loop};
-    UbStack stack;
-    UbRunningLoop caller = {0};
-    ub_code_map_read_stack(map, pid, tid, &state, &stack);
-    ub_code_map_list_loops(map, &stack, 1, stack.count, &caller, 1);
-    return caller.place;
+    UbStack stack = {.count = 0};
+    UbStackCopy copy = {.tid = tid};
+    if (!loop)
+        ub_code_map_read_stack(map, pid, &state, &copy, &stack);
+    for (int frame = 1; !loop && frame < stack.count; frame++) {
+        function = ub_code_map_function(map, stack.places[frame]);
+        loop = ub_code_map_loop(map, function, stack.places[frame].address);
+    }
+    return (UbLoopPlace){loop ? function : NULL, loop};
 }

@@ -6,6 +6,7 @@
 #define UBOUND_CODE_MAP_H
 
 #include "runner/symbols/runtime_names.h"
+#include "runner/symbols/unwind.h"
 #include "runner/trace/registers.h"
 #include "runner/trace/tracer.h"
 #include "ubound/function.h"
@@ -48,12 +49,11 @@ const UbFunction *ub_code_map_function(UbCodeMap *map, UbCodePlace place);
 /* The innermost loop that a stopped thread is in, or that it was called from. */
 UbLoopPlace ub_code_map_running_loop(UbCodeMap *map, pid_t pid, pid_t tid);
 
-typedef struct {
-    UbLoopPlace place;
-    uint64_t bias; /* from its image's addresses to the process's */
-    const char
-        *called_as; /* if it lies in memcpy or its like: the name that was called; interned */
-} UbRunningLoop;
+/* The same analysis, but only if it has been made already. */
+const UbFunction *ub_code_map_known_function(const UbCodeMap *map, const UbRoutine *routine);
+
+/* The innermost loop there, or NULL. A string instruction that repeats a store is one. */
+const UbLoop *ub_code_map_loop(UbCodeMap *map, const UbFunction *function, uint64_t address);
 
 /* Frames further up the stack than this are not looked at. */
 enum { UB_MAX_FRAMES = 64 };
@@ -65,19 +65,14 @@ typedef struct {
     int count;
 } UbStack;
 
-/* Of a stopped thread with that state. */
-void ub_code_map_read_stack(UbCodeMap *map, pid_t pid, pid_t tid, const UbThreadState *state,
-                            UbStack *stack);
-
-/* The loops that the frames from `first` up to `end` are in, innermost first. A string instruction
- * that repeats a store is one of them. */
-int ub_code_map_list_loops(UbCodeMap *map, const UbStack *stack, int first, int end,
-                           UbRunningLoop *loops, int capacity);
+/* Of a thread that had that state and stack. It may be running again. */
+void ub_code_map_read_stack(UbCodeMap *map, pid_t pid, const UbThreadState *state,
+                            UbStackCopy *copy, UbStack *stack);
 
 /* Whose code it is. */
 UbCodeKind ub_code_map_kind(UbCodeMap *map, UbCodePlace place);
 
-/* The linkage name of what the call at that place reaches, or NULL. */
-const char *ub_code_map_callee(UbCodeMap *map, UbCodePlace place);
+/* The linkage name of what the call that ends with that byte reaches, or NULL. */
+const char *ub_callee_at(UbCodePlace place);
 
 #endif

@@ -16,7 +16,7 @@ static bool read_process(const UbLoadedImage *loaded, uint64_t address, void *by
 /* A hook is a jump to code that comes from no file. Returns the end of one that covers the
  * address, or 0. */
 static uint64_t end_of_hook(const UbLoadedImage *loaded, uint64_t address) {
-    size_t size = (size_t)ub_hook_size;
+    size_t size = (size_t)UB_HOOK_SIZE;
     for (uint64_t start = address + 1 - size; start <= address; start++) {
         uint8_t bytes[LONGEST_JUMP];
         UbInstruction jump;

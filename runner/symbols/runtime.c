@@ -26,8 +26,8 @@ static int outermost_runtime_frame(const UbCodeKind *kinds, int count) {
 }
 
 /* After a tail call, or a call through a pointer, only the frame itself has the name. */
-static void name_call(UbCodeMap *map, UbCodePlace outermost, UbRuntimeCall *call) {
-    const char *called = ub_code_map_callee(map, call->site), *reached = name_at(outermost);
+static void name_call(UbCodePlace outermost, UbRuntimeCall *call) {
+    const char *called = ub_callee_at(call->site), *reached = name_at(outermost);
     bool is_named = ub_kind_of_call(called) != UB_CALL_OWN;
     call->callee = is_named || ub_kind_of_call(reached) == UB_CALL_OWN ? called : reached;
     call->kind = ub_kind_of_call(call->callee);
@@ -53,7 +53,7 @@ UbRuntimeCall ub_find_runtime_call(UbCodeMap *map, const UbStack *stack, bool in
                           .first_frame = outermost + 1,
                           .end_frame = find_frame(kinds, caller, stack->count, UB_CODE_THREADS)};
     if (outermost >= 0) {
-        name_call(map, stack->places[outermost], &call);
+        name_call(stack->places[outermost], &call);
         call.is_unnamed = call.kind == UB_CALL_OWN && kinds[outermost] == UB_CODE_MESSAGES;
         /* Only a library's constructor or destructor has the loader above it, and no program. */
         bool is_loading = call.is_unnamed && !call.site.image && outermost + 1 < stack->count;
@@ -64,7 +64,7 @@ UbRuntimeCall ub_find_runtime_call(UbCodeMap *map, const UbStack *stack, bool in
         if (call.is_unnamed && !call.callee)
             call.callee = "message passing";
     } else if (in_kernel && caller > 0) {
-        call.callee = ub_code_map_callee(map, call.site);
+        call.callee = ub_callee_at(call.site);
         call.kind = ub_is_blocking_call(call.callee) ? UB_CALL_WAIT : UB_CALL_OWN;
     }
     return call;

@@ -1,5 +1,5 @@
 /* libdw's own walk takes half a millisecond, while the thread stands still. So libdw is asked only
- * once for each program counter's rule, and the stack is read a page or two at a time. */
+ * once for each program counter's rule, and the stack is read a few pages at a time. */
 #include "runner/symbols/unwind.h"
 
 #include <glib.h>
@@ -28,13 +28,6 @@ struct UbUnwinder {
     Dwarf_CFI *vdso_table;
     CachedRule cache[1 << CACHE_BITS]; /* a rule takes the place of another with its hash */
 };
-
-/* The part of a thread's stack that was read last. */
-typedef struct {
-    pid_t tid;
-    uint64_t start, size;
-    uint8_t bytes[2 * PAGE_SIZE];
-} StackWindow;
 
 /* Every process has the same vDSO. */
 static Elf *open_own_vdso(void) {
@@ -84,60 +77,62 @@ static UbUnwindRule rule_at(UbUnwinder *unwinder, const UbModule *module, uint64
     return rule;
 }
 
-static bool holds_word(const StackWindow *window, uint64_t address) {
-    return window->size >= sizeof address &&
-           address - window->start <= window->size - sizeof address;
+static bool holds_word(const UbStackCopy *copy, uint64_t address) {
+    return copy->size >= sizeof address &&
+           address - copy->start <= copy->size - sizeof address;
 }
 
-/* In two parts, since the second page may lie beyond the stack. */
-static void move_window(StackWindow *window, uint64_t address) {
-    size_t rest_of_page = PAGE_SIZE - address % PAGE_SIZE;
-    struct iovec local = {window->bytes, sizeof window->bytes};
-    struct iovec remote[] = {{GSIZE_TO_POINTER(address), rest_of_page},
-                             {GSIZE_TO_POINTER(address + rest_of_page), PAGE_SIZE}};
-    ssize_t size = process_vm_readv(window->tid, &local, 1, remote, G_N_ELEMENTS(remote), 0);
-    window->start = address;
-    window->size = (uint64_t)MAX(size, 0);
+/* Page by page, since the later ones may lie beyond the stack. */
+void ub_copy_stack(pid_t tid, uint64_t address, UbStackCopy *copy) {
+    struct iovec local = {copy->bytes, sizeof copy->bytes}, remote[sizeof copy->bytes / UB_PAGE];
+    uint64_t next = address;
+    for (size_t i = 0; i < G_N_ELEMENTS(remote); next += remote[i++].iov_len)
+        remote[i] = (struct iovec){GSIZE_TO_POINTER(next), UB_PAGE - next % UB_PAGE};
+    ssize_t size = process_vm_readv(tid, &local, 1, remote, G_N_ELEMENTS(remote), 0);
+    copy->tid = tid;
+    copy->start = address;
+    copy->size = (uint64_t)MAX(size, 0);
+}
+
+bool ub_can_unwind(UbImage *image, uint64_t address) {
+    return rule_in_image(image, address).caller_stack.base != UB_BASE_UNKNOWN;
 }
 
 /* 0 where it cannot be known. */
-static uint64_t compute(UbUnwindValue value, const uint64_t bases[], StackWindow *window) {
+static uint64_t compute(UbUnwindValue value, const uint64_t bases[], UbStackCopy *copy) {
     if (bases[value.base] == 0)
         return 0;
     uint64_t sum = bases[value.base] + (uint64_t)(int64_t)value.offset, word = 0;
     if (!value.is_indirect)
         return sum;
-    if (!holds_word(window, sum))
-        move_window(window, sum);
-    if (holds_word(window, sum))
-        memcpy(&word, window->bytes + (sum - window->start), sizeof word);
+    if (!holds_word(copy, sum))
+        ub_copy_stack(copy->tid, sum, copy);
+    if (holds_word(copy, sum))
+        memcpy(&word, copy->bytes + (sum - copy->start), sizeof word);
     return word;
 }
 
-static bool step_to_caller(UbFrame *frame, const UbUnwindRule *rule, StackWindow *window) {
+static bool step_to_caller(UbFrame *frame, const UbUnwindRule *rule, UbStackCopy *copy) {
     uint64_t bases[UB_BASE_COUNT] = {[UB_BASE_STACK_POINTER] = frame->stack_pointer,
                                      [UB_BASE_FRAME_POINTER] = frame->frame_pointer};
-    uint64_t caller_stack = compute(rule->caller_stack, bases, window);
+    uint64_t caller_stack = compute(rule->caller_stack, bases, copy);
     /* Only a signal handler may have a stack of its own. */
     if (caller_stack <= frame->stack_pointer && !rule->is_signal_frame)
         return false;
     bases[UB_BASE_CALLER_STACK] = frame->stack_pointer = caller_stack;
-    frame->frame_pointer = compute(rule->frame_pointer, bases, window);
-    frame->pc = compute(rule->return_address, bases, window);
+    frame->frame_pointer = compute(rule->frame_pointer, bases, copy);
+    frame->pc = compute(rule->return_address, bases, copy);
     return frame->pc != 0;
 }
 
-int ub_unwinder_list_calls(UbUnwinder *unwinder, UbModules *modules, pid_t tid,
+int ub_unwinder_list_calls(UbUnwinder *unwinder, UbModules *modules, UbStackCopy *copy,
                            const UbThreadState *state, uint64_t *calls, int capacity) {
-    StackWindow window;
-    window.tid = tid;
-    window.start = window.size = 0;
     UbFrame frame = ub_innermost_frame(state);
     for (int count = 0;; count++) {
         UbUnwindRule rule = rule_at(unwinder, ub_module_at(modules, frame.pc), frame.pc);
         if (rule.is_outermost)
             return CLAMP(count - STARTUP_FRAMES, 0, capacity);
-        if (count == capacity + STARTUP_FRAMES || !step_to_caller(&frame, &rule, &window))
+        if (count == capacity + STARTUP_FRAMES || !step_to_caller(&frame, &rule, copy))
             return MIN(count, capacity);
         /* A return address may lie just past the loop that made the call. */
         frame.pc -= !rule.is_signal_frame;

@@ -11,9 +11,21 @@ typedef struct UbUnwinder UbUnwinder;
 UbUnwinder *ub_unwinder_new(void);
 void ub_unwinder_free(UbUnwinder *unwinder);
 
+/* The top of a thread's stack, which stays right when the thread runs on. */
+typedef struct {
+    pid_t tid;
+    uint64_t start, size;
+    uint8_t bytes[3 * UB_PAGE];
+} UbStackCopy;
+
+void ub_copy_stack(pid_t tid, uint64_t address, UbStackCopy *copy);
+
+/* Whether a frame at that address can be unwound. */
+bool ub_can_unwind(UbImage *image, uint64_t address);
+
 /* Stores an address inside each call in progress, innermost first, and returns how many. The list
- * lacks the calls that started the thread, and ends early where a frame cannot be unwound. */
-int ub_unwinder_list_calls(UbUnwinder *unwinder, UbModules *modules, pid_t tid,
+ * lacks the calls that started the thread, and ends early where a frame cannot be unwound. Beyond the copy it reads the thread's own stack. */
+int ub_unwinder_list_calls(UbUnwinder *unwinder, UbModules *modules, UbStackCopy *copy,
                            const UbThreadState *state, uint64_t *calls, int capacity);
 
 #endif

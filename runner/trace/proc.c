@@ -150,14 +150,22 @@ char *ub_proc_name(pid_t tid) {
     return g_strdup(g_strchomp(text));
 }
 
-char **ub_proc_environment(pid_t pid) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/environ", pid), *text = NULL;
+static char **read_strings(pid_t pid, const char *file) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, file), *text = NULL;
     gsize size = 0;
     g_file_get_contents(path, &text, &size, NULL);
-    g_autoptr(GStrvBuilder) variables = g_strv_builder_new();
+    g_autoptr(GStrvBuilder) strings = g_strv_builder_new();
     for (gsize at = 0; at < size; at += strlen(text + at) + 1)
-        g_strv_builder_add(variables, text + at);
-    return g_strv_builder_end(variables);
+        g_strv_builder_add(strings, text + at);
+    return g_strv_builder_end(strings);
+}
+
+char **ub_proc_environment(pid_t pid) {
+    return read_strings(pid, "environ");
+}
+
+char **ub_proc_command(pid_t pid) {
+    return read_strings(pid, "cmdline");
 }
 
 int ub_proc_yama_scope(void) {

@@ -69,6 +69,9 @@ char *ub_proc_name(pid_t tid);
 /* As it was at the last exec. The caller frees it. */
 char **ub_proc_environment(pid_t pid);
 
+/* Its arguments. The caller frees them. */
+char **ub_proc_command(pid_t pid);
+
 int ub_proc_yama_scope(void);
 
 #endif

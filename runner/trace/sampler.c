@@ -21,11 +21,6 @@ static const double jitter = 0.25;
 
 static const double polling_period = 0.01;
 
-/* One stopped thread soon holds up all that wait for it, and the tracer may have to take another's
- * processor. So samples of several threads are further apart, and their rate grows only with this
- * power of the number of pairs. */
-static const double shortest_shared_period = 3e-3, growth_of_rate = 0.25;
-
 typedef struct {
     GList link;
     pid_t tid;
@@ -39,6 +34,7 @@ struct UbSampler {
     GRand *random;
     int busy; /* candidates that were at their last turn */
     double period;
+    pid_t favoured;
     int64_t due;
     bool shares_cores, has_to_move;
     UbAffinity own_affinity; /* from before the first move */
@@ -81,31 +77,27 @@ int ub_sampler_busy_threads(const UbSampler *sampler) {
     return MAX(sampler->busy, 1);
 }
 
-static double tick_period(const UbSampler *sampler) {
-    if (sampler->busy < 2)
-        return sampler->period;
-    return fmax(sampler->period, shortest_shared_period) / pow(sampler->busy / 2.0, growth_of_rate);
-}
-
-double ub_sampler_thread_period(const UbSampler *sampler) {
-    return tick_period(sampler) * ub_sampler_busy_threads(sampler);
-}
-
 /* The wait is random, between two multiples of the period. */
 static void schedule(UbSampler *sampler, double shortest, double longest) {
-    double wait = tick_period(sampler) * g_rand_double_range(sampler->random, shortest, longest);
+    double wait = sampler->period * g_rand_double_range(sampler->random, shortest, longest);
     sampler->due = g_get_monotonic_time() +
                    (int64_t)((sampler->period > 0 ? wait : polling_period) * G_USEC_PER_SEC);
 }
 
 void ub_sampler_set_period(UbSampler *sampler, double seconds) {
+    bool starts = sampler->period == 0;
     sampler->period = seconds;
     /* Repeated runs of a short program must not be sampled at the same moments. */
-    schedule(sampler, 0, 1);
+    if (starts)
+        schedule(sampler, 0, 1);
 }
 
 void ub_sampler_share_cores(UbSampler *sampler) {
     sampler->shares_cores = true;
+}
+
+void ub_sampler_favour(UbSampler *sampler, pid_t tid) {
+    sampler->favoured = tid;
 }
 
 static GQueue *queue_of(UbSampler *sampler, const Candidate *candidate) {
@@ -154,6 +146,12 @@ void ub_sampler_tick(UbSampler *sampler, UbThreadPoll *poll, UbThreadVisitor *sa
         tid = take_turn(sampler, &sampler->active, poll, context);
     if (tid && sampler->period > 0)
         sample(tid, context);
+    Candidate *favoured =
+        g_hash_table_lookup(sampler->candidates, GINT_TO_POINTER(sampler->favoured));
+    if (favoured && favoured->was_busy && favoured->tid != tid) {
+        g_queue_unlink(&sampler->active, &favoured->link);
+        g_queue_push_head_link(&sampler->active, &favoured->link);
+    }
     sampler->has_to_move = true;
     schedule(sampler, 1 - jitter, 1 + jitter);
 }
@@ -172,13 +170,4 @@ void ub_sampler_move_to_next(UbSampler *sampler) {
                             : ub_move_to_core(core);
     if (!sampler->own_affinity.has_moved)
         sampler->own_affinity = before;
-}
-
-void ub_sampler_visit_busy(const UbSampler *sampler, UbThreadPoll *poll, UbThreadVisitor *visit,
-                           void *context) {
-    for (const GList *link = sampler->active.head; link; link = link->next) {
-        const Candidate *candidate = link->data;
-        if (candidate->was_busy && poll(candidate->tid, context))
-            visit(candidate->tid, context);
-    }
 }

@@ -15,6 +15,7 @@ void ub_sampler_free(UbSampler *sampler);
 
 void ub_sampler_set_period(UbSampler *sampler, double seconds);
 void ub_sampler_share_cores(UbSampler *sampler);
+void ub_sampler_favour(UbSampler *sampler, pid_t tid);
 void ub_sampler_add(UbSampler *sampler, pid_t tid);
 void ub_sampler_remove(UbSampler *sampler, pid_t tid);
 
@@ -23,7 +24,6 @@ int64_t ub_sampler_due(const UbSampler *sampler);
 
 /* See ub_tracer_busy_threads. */
 int ub_sampler_busy_threads(const UbSampler *sampler);
-double ub_sampler_thread_period(const UbSampler *sampler);
 
 typedef void UbThreadVisitor(pid_t tid, void *context);
 
@@ -36,9 +36,5 @@ void ub_sampler_tick(UbSampler *sampler, UbThreadPoll *poll, UbThreadVisitor *sa
 
 /* Once for each tick, before the caller sleeps; see ub_tracer_share_cores. */
 void ub_sampler_move_to_next(UbSampler *sampler);
-
-/* Calls back for each that ran at its last turn, and still does. */
-void ub_sampler_visit_busy(const UbSampler *sampler, UbThreadPoll *poll, UbThreadVisitor *visit,
-                           void *context);
 
 #endif

@@ -9,6 +9,9 @@
 
 enum { PTRACE_EVENT_SHIFT = 16, INTERRUPT_STATUS = PTRACE_EVENT_STOP << 16 | W_STOPCODE(SIGTRAP) };
 
+/* In microseconds. A thread that takes longer was waiting for a processor, or in the kernel. */
+enum { LONGEST_WAY_TO_STOP = 60 };
+
 static const double seconds_per_nanosecond = 1e-9;
 
 /* A stopped thread can be killed and stop again before its first event is taken. The serial number
@@ -56,7 +59,7 @@ UbThread *ub_threads_find(const UbThreads *threads, pid_t tid) {
 /* Returns the event, for the caller to fill in. */
 static UbEvent *queue_event(UbThreads *threads, UbThread *thread, UbEventKind kind) {
     QueuedEvent *queued = g_new(QueuedEvent, 1);
-    queued->event = (UbEvent){.kind = kind, .pid = thread->pid, .tid = thread->tid};
+    queued->event = (UbEvent){kind, thread->pid, thread->tid, .stopped_at = g_get_monotonic_time()};
     queued->serial = thread->event_serial = ++threads->last_serial;
     g_queue_push_tail(&threads->events, queued);
     return &queued->event;
@@ -83,7 +86,7 @@ static void take_times(UbThread *thread, UbEvent *event) {
     UbThreadTimes now = ub_proc_times(thread->tid);
     event->cpu_seconds = seconds_between(thread->sampled.running, now.running);
     event->queued_seconds = seconds_between(thread->sampled.queued, now.queued);
-    if (event->kind != UB_EVENT_GLANCE && now.running > thread->sampled.running)
+    if (now.running > thread->sampled.running)
         thread->sampled = now;
 }
 
@@ -130,40 +133,25 @@ static bool has_too_much_kernel_time(const UbThread *thread) {
 
 /* Serves a signal too, which would otherwise use up the interrupt that asked for a sample. */
 static void on_interrupt(UbThreads *threads, UbThread *thread, const UbThreadState *state) {
-    if (!thread->wants_sample && !thread->wants_glance)
+    if (!thread->wants_sample)
         return;
     bool in_kernel = ub_thread_was_in_kernel(thread->tid, state);
     if (!in_kernel)
         ub_thread_reload_vectors(thread->tid);
-    if (in_kernel && thread->wants_sample && has_too_much_kernel_time(thread))
+    if (in_kernel && has_too_much_kernel_time(thread))
         return;
-    UbEvent *event =
-        queue_event(threads, thread, thread->wants_sample ? UB_EVENT_SAMPLE : UB_EVENT_GLANCE);
+    UbEvent *event = queue_event(threads, thread, UB_EVENT_SAMPLE);
+    event->stopped_at = MAX(thread->asked_at, event->stopped_at - LONGEST_WAY_TO_STOP);
     event->pc = ub_thread_pc(state);
     event->in_kernel = in_kernel;
     take_times(thread, event);
-    thread->kernel_seconds += in_kernel && thread->wants_sample ? event->cpu_seconds : 0;
-}
-
-bool ub_signal_is_trap(const siginfo_t *signal) {
-    return signal->si_code > 0 && (signal->si_signo == SIGTRAP || signal->si_signo == SIGILL);
-}
-
-static bool has_trap_pending(pid_t tid) {
-    siginfo_t pending[NSIG];
-    struct __ptrace_peeksiginfo_args range = {.nr = G_N_ELEMENTS(pending)};
-    for (long i = ptrace(PTRACE_PEEKSIGINFO, tid, &range, pending); i-- > 0;)
-        if (ub_signal_is_trap(&pending[i]))
-            return true;
-    return false;
+    thread->kernel_seconds += in_kernel ? event->cpu_seconds : 0;
 }
 
 static void on_signal(UbThreads *threads, UbThread *thread, const UbThreadState *state) {
     siginfo_t signal = {0};
     ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &signal);
-    /* After a trap, the program counter may lie in the middle of an instruction. */
-    if (!ub_signal_is_trap(&signal))
-        on_interrupt(threads, thread, state);
+    on_interrupt(threads, thread, state);
     UbEvent *event = queue_event(threads, thread, UB_EVENT_SIGNAL);
     event->pc = ub_thread_pc(state);
     event->signal = signal;
@@ -266,7 +254,7 @@ static void on_stop(UbThreads *threads, UbThread *thread, int status, bool is_ne
         break;
     }
     /* Any stop uses up an interrupt. */
-    thread->is_interrupted = thread->wants_sample = thread->wants_glance = false;
+    thread->is_interrupted = thread->wants_sample = false;
 }
 
 static void on_death(UbThreads *threads, pid_t tid, int status) {
@@ -315,12 +303,6 @@ void ub_threads_absorb(UbThreads *threads, pid_t tid, int wait_status) {
         return;
     }
     UbThread *known = ub_threads_find(threads, tid);
-    /* An interrupt can overtake the signal of a trap, whose stop then serves in its place. */
-    if (known && wait_status >> PTRACE_EVENT_SHIFT == PTRACE_EVENT_STOP &&
-        WSTOPSIG(wait_status) == SIGTRAP && has_trap_pending(tid)) {
-        ptrace(PTRACE_CONT, tid, NULL, NULL);
-        return;
-    }
     UbThread *thread =
         known ? known : add_thread(threads, (pid_t)ub_proc_status_field(tid, "Tgid"), tid);
     if (wait_status >> PTRACE_EVENT_SHIFT == 0 && !ub_is_call_stop(wait_status))
@@ -405,12 +387,6 @@ void ub_threads_put_back_event(UbThreads *threads, const UbEvent *event) {
     QueuedEvent queued = {.event = *event, .serial = threads->current_serial};
     g_queue_push_head(&threads->events, g_memdup2(&queued, sizeof queued));
     threads->current_tid = 0;
-}
-
-void ub_threads_defer_current(UbThreads *threads) {
-    UbThread *thread = ub_threads_find(threads, threads->current_tid);
-    if (thread && thread->event_serial == threads->current_serial)
-        queue_event(threads, thread, UB_EVENT_GLANCE);
 }
 
 void ub_threads_finish_event(UbThreads *threads) {

@@ -16,11 +16,11 @@ typedef struct {
     bool is_leaving;       /* so it is let go at its next stop */
     bool is_spared;        /* by a detach, so it is let go only when it next stops */
     bool wants_sample;     /* interrupted for a sample that has not come yet */
-    bool wants_glance;     /* the same for a glance */
     bool waits_in_vfork;   /* where nothing stops it, but from where it returns only to a stop */
     bool is_exiting;       /* has reached its last stop */
     bool ends_process;     /* exits because all threads of its process do, or because of an exec */
     int signal;            /* to deliver when it goes on */
+    int64_t asked_at;      /* for that sample */
     uint64_t event_serial; /* of the event that it is stopped for, or 0 */
     UbThreadTimes sampled; /* at its last sample */
     double kernel_seconds; /* of its samples in the kernel */
@@ -70,9 +70,6 @@ void ub_threads_settle(UbThreads *threads, UbThread *thread);
 bool ub_threads_take_event(UbThreads *threads, UbEvent *event);
 void ub_threads_finish_event(UbThreads *threads);
 void ub_threads_put_back_event(UbThreads *threads, const UbEvent *event);
-
-/* Keeps the current thread stopped behind the events that are queued, by a glance at it. */
-void ub_threads_defer_current(UbThreads *threads);
 
 /* See ub_tracer_call. */
 bool ub_threads_call(UbThreads *threads, pid_t tid, const UbSystemCall *call, int64_t *result);

@@ -18,7 +18,7 @@ enum {
     ONLY_TRACEES = (int)(__WCLONE | __WNOTHREAD),
     STOP_PATIENCE = G_USEC_PER_SEC,
     TRANSFER_PATIENCE = 3 * G_USEC_PER_SEC,
-    GLANCE_PATIENCE = 500,
+    SAMPLE_PATIENCE = 200,
     NANOSECONDS_PER_MICROSECOND = 1000
 };
 
@@ -84,7 +84,7 @@ static bool await_status(UbThreads *threads, int64_t deadline) {
 
 static bool interrupt(UbThread *thread) {
     return !thread->is_stopped && !thread->is_group_stopped && !thread->wants_sample &&
-           !thread->wants_glance && !thread->is_exiting && ub_thread_interrupt(thread);
+           !thread->is_exiting && ub_thread_interrupt(thread);
 }
 
 /* A thread that gets many signals is often found at the stop that has just woken the tracer. */
@@ -104,12 +104,8 @@ static bool poll_thread(pid_t tid, void *threads) {
 static void request_sample(pid_t tid, void *threads) {
     UbThread *thread = ub_threads_find(threads, tid);
     thread->wants_sample |= interrupt(thread);
+    thread->asked_at = g_get_monotonic_time();
     ((UbThreads *)threads)->last_asked = tid;
-}
-
-static void request_glance(pid_t tid, void *threads) {
-    UbThread *thread = ub_threads_find(threads, tid);
-    thread->wants_glance |= interrupt(thread);
 }
 
 UbEvent ub_tracer_next(UbTracer *tracer, int64_t deadline) {
@@ -144,6 +140,32 @@ UbEvent ub_tracer_next(UbTracer *tracer, int64_t deadline) {
         }
     }
     return event;
+}
+
+UbEvent ub_tracer_poll(UbTracer *tracer) {
+    UbThreads *threads = &tracer->threads;
+    ub_threads_finish_event(threads);
+    if (g_get_monotonic_time() >= ub_sampler_due(threads->sampler))
+        ub_sampler_tick(threads->sampler, poll_thread, request_sample, threads);
+    const UbThread *asked = ub_threads_find(threads, threads->last_asked);
+    bool awaits_sample = asked && asked->wants_sample;
+    threads->is_drained = false;
+    WaitOutcome outcome = poll_tracees(threads, 0);
+    if (outcome == WAIT_NOTHING_LEFT && g_queue_is_empty(&threads->events))
+        return (UbEvent){.kind = UB_EVENT_END};
+    return ub_tracer_next(tracer, g_get_monotonic_time() + (awaits_sample ? SAMPLE_PATIENCE : 0));
+}
+
+void ub_tracer_release(UbTracer *tracer) {
+    ub_threads_finish_event(&tracer->threads);
+}
+
+int64_t ub_tracer_next_sample(const UbTracer *tracer) {
+    return ub_sampler_due(tracer->threads.sampler);
+}
+
+void ub_tracer_favour(UbTracer *tracer, pid_t tid) {
+    ub_sampler_favour(tracer->threads.sampler, tid);
 }
 
 static bool await_exec(UbTracer *tracer, const UbChild *child, const UbProgram *program,
@@ -264,32 +286,6 @@ void ub_tracer_share_cores(UbTracer *tracer) {
 
 int ub_tracer_busy_threads(const UbTracer *tracer) {
     return ub_sampler_busy_threads(tracer->threads.sampler);
-}
-
-double ub_tracer_thread_period(const UbTracer *tracer) {
-    return ub_sampler_thread_period(tracer->threads.sampler);
-}
-
-static gboolean awaits_glance(G_GNUC_UNUSED void *tid, void *thread, G_GNUC_UNUSED void *unused) {
-    return ((const UbThread *)thread)->wants_glance;
-}
-
-/* The others go on first. Otherwise the current thread would take one of their cores, and the two
- * would share it until the kernel next balances its load. */
-void ub_tracer_glance(UbTracer *tracer) {
-    UbThreads *threads = &tracer->threads;
-    ub_sampler_visit_busy(threads->sampler, poll_thread, request_glance, threads);
-    int64_t deadline = g_get_monotonic_time() + GLANCE_PATIENCE;
-    while (g_hash_table_find(threads->by_tid, awaits_glance, NULL) &&
-           await_status(threads, deadline))
-        continue;
-    ub_threads_defer_current(threads);
-}
-
-void ub_tracer_discard_signal(UbTracer *tracer) {
-    UbThread *thread = ub_threads_find(&tracer->threads, tracer->threads.current_tid);
-    if (thread)
-        thread->signal = 0;
 }
 
 /* The threads of one process, or of all for a pid of 0. */

@@ -29,7 +29,6 @@ typedef struct {
 
 typedef enum {
     UB_EVENT_SAMPLE,
-    UB_EVENT_GLANCE,          /* like a sample, but its time stays for the next one */
     UB_EVENT_SIGNAL,          /* is about to be delivered */
     UB_EVENT_THREAD_CREATED,  /* names the new thread, which has not run yet */
     UB_EVENT_PROCESS_CREATED, /* likewise */
@@ -47,6 +46,7 @@ typedef enum {
 typedef struct {
     UbEventKind kind;
     pid_t pid, tid;
+    int64_t stopped_at;    /* about when, on the clock of g_get_monotonic_time */
     uint64_t pc;           /* SAMPLE and SIGNAL */
     bool in_kernel;        /* SAMPLE: the thread was in a system call or a page fault */
     double cpu_seconds;    /* SAMPLE and THREAD_EXIT: used by the thread since its last sample */
@@ -85,8 +85,17 @@ pid_t ub_tracer_root(const UbTracer *tracer);
  * of g_get_monotonic_time. */
 UbEvent ub_tracer_next(UbTracer *tracer, int64_t deadline);
 
-/* Whether an instruction raised it: a breakpoint, or one that is invalid. */
-bool ub_signal_is_trap(const siginfo_t *signal);
+/* Like that, with a deadline that has passed; but it takes the sample that is due. */
+UbEvent ub_tracer_poll(UbTracer *tracer);
+
+/* Lets the last event's thread go on now. */
+void ub_tracer_release(UbTracer *tracer);
+
+/* When the next sample is due. */
+int64_t ub_tracer_next_sample(const UbTracer *tracer);
+
+/* That thread gets about every other sample while it runs. */
+void ub_tracer_favour(UbTracer *tracer, pid_t tid);
 
 /* The mean for a lone thread, in seconds. At 0, as at the start, no samples are taken. */
 void ub_tracer_set_sample_period(UbTracer *tracer, double seconds);
@@ -96,20 +105,11 @@ void ub_tracer_set_sample_period(UbTracer *tracer, double seconds);
  */
 void ub_tracer_share_cores(UbTracer *tracer);
 
-/* How many threads have lately been found running, but at least 1; and the period for each. */
+/* How many threads have lately been found running, but at least 1. */
 int ub_tracer_busy_threads(const UbTracer *tracer);
-double ub_tracer_thread_period(const UbTracer *tracer);
-
-/* Stops those threads where they are now. Each gets a UB_EVENT_GLANCE, and last of all the
- * current thread. */
-void ub_tracer_glance(UbTracer *tracer);
-
-/* During UB_EVENT_SIGNAL: the thread never gets the signal. */
-void ub_tracer_discard_signal(UbTracer *tracer);
 
 /* Stops all threads of a process, and keeps them and any new ones stopped until it is resumed.
- * Whatever happens meanwhile is reported by later events. A thread that has just trapped is
- * stopped for that signal, so none is left pending.
+ * Whatever happens meanwhile is reported by later events.
  *
  * Returns the threads (pid_t) whose registers can be used; the caller owns the array. It lacks a
  * thread that waits in vfork, whose child is another process and keeps running. Returns NULL, with

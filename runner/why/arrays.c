@@ -158,13 +158,13 @@ static void note_access(UbArrays *arrays, UbArray *array, const UbAccess *access
 }
 
 /* The first pass finds the references that move; the second follows those. */
-static void walk(UbArrays *arrays, const UbCourse *course, const GArray *mappings) {
+static void walk(UbArrays *arrays, const UbLoopTrace *trace, const GArray *mappings) {
     g_autoptr(GArray) accesses = g_array_new(false, false, sizeof(UbAccess));
-    for (int s = ub_arrival(course, 0)->step; s < ub_arrival(course, course->iterations)->step;
+    for (int s = ub_arrival(trace, 0)->step; s < ub_arrival(trace, trace->iterations)->step;
          s++) {
-        const UbStep *step = ub_step(course->recording, s);
-        ub_list_accesses(course->recording, step, accesses);
-        for (guint a = 0; course->is_inside[s] && !course->is_in_runtime[s] && a < accesses->len;
+        const UbStep *step = ub_step(trace->recording, s);
+        ub_list_accesses(trace->recording, step, accesses);
+        for (guint a = 0; trace->is_inside[s] && !trace->is_in_runtime[s] && a < accesses->len;
              a++) {
             const UbAccess *access = &g_array_index(accesses, UbAccess, a);
             UbSite *site = site_of(arrays, step->piece, access);
@@ -193,7 +193,7 @@ static int most_new_lines_first(const void *one, const void *other) {
     return (a < b) - (a > b);
 }
 
-void ub_arrays_observe(UbArrays *arrays, UbSharer thread, const UbCourse *course,
+void ub_arrays_observe(UbArrays *arrays, UbSharer thread, const UbLoopTrace *trace,
                        const GArray *mappings) {
     arrays->thread = thread;
     g_hash_table_remove_all(arrays->lines);
@@ -201,8 +201,8 @@ void ub_arrays_observe(UbArrays *arrays, UbSharer thread, const UbCourse *course
     g_hash_table_foreach(arrays->sites, forget_last_address, NULL);
     for (guint i = 0; i < arrays->list->len; i++)
         g_array_set_size(((UbArray *)arrays->list->pdata[i])->lines, 0);
-    walk(arrays, course, NULL);
-    walk(arrays, course, mappings);
+    walk(arrays, trace, NULL);
+    walk(arrays, trace, mappings);
     for (guint i = 0; i < arrays->list->len; i++)
         count_sets(arrays->list->pdata[i]);
     g_ptr_array_sort(arrays->list, most_new_lines_first);

@@ -34,7 +34,7 @@ typedef struct UbArrays UbArrays;
 UbArrays *ub_arrays_new(void);
 void ub_arrays_free(UbArrays *arrays);
 
-void ub_arrays_observe(UbArrays *arrays, UbSharer thread, const UbCourse *course,
+void ub_arrays_observe(UbArrays *arrays, UbSharer thread, const UbLoopTrace *trace,
                        const GArray *mappings);
 
 /* UbArray, with the most new lines first. Borrowed. */

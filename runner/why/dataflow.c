@@ -6,7 +6,7 @@
 enum { LOAD = 5, FLOAT = 3, PRODUCT = 4, DIVISION = 14, DIVIDER_BUSY = 5, STORED_WORDS = 4096 };
 
 /* No processor looks further ahead, so chains that are further apart do not overlap. */
-enum { WINDOW = 256 };
+enum { SLICE = 256 };
 
 typedef struct {
     int ready;
@@ -19,7 +19,7 @@ typedef struct {
         uint64_t word;
         Value value;
     } stored[STORED_WORDS];
-    Value longest, retired[WINDOW];
+    Value longest, retired[SLICE];
     int executed;
     uint64_t last_kept; /* where the longest chain's value was last stored */
     int kept_values;
@@ -62,8 +62,8 @@ static void execute(Flow *flow, const UbInstruction *instruction, const UbAccess
         loaded.ready += LOAD;
         value = later(value, loaded);
     }
-    Value *window_opens = &flow->retired[flow->executed++ % WINDOW];
-    value = later(value, *window_opens);
+    Value *slice_opens = &flow->retired[flow->executed++ % SLICE];
+    value = later(value, *slice_opens);
     value.ready += latency(instruction);
     value.in_vectors += instruction->vector_width ? latency(instruction) : 0;
     for (UbRegisters left = instruction->writes; left;)
@@ -76,7 +76,7 @@ static void execute(Flow *flow, const UbInstruction *instruction, const UbAccess
     }
     if (value.ready >= flow->longest.ready)
         flow->longest = value;
-    *window_opens = flow->longest;
+    *slice_opens = flow->longest;
 }
 
 static void count(UbDataflow *sum, const UbInstruction *instruction) {
@@ -89,13 +89,13 @@ static void count(UbDataflow *sum, const UbInstruction *instruction) {
         ub_has_trait(instruction, UB_TRAIT_FLOAT_DIVIDES | UB_TRAIT_DIVIDES) ? DIVIDER_BUSY : 0;
 }
 
-void ub_add_dataflow(UbDataflow *sum, const UbCourse *course) {
+void ub_add_dataflow(UbDataflow *sum, const UbLoopTrace *trace) {
     g_autofree Flow *flow = g_new0(Flow, 1);
     g_autoptr(GArray) accesses = g_array_new(false, false, sizeof(UbAccess));
-    for (int s = ub_arrival(course, 0)->step; s < ub_arrival(course, course->iterations)->step;
+    for (int s = ub_arrival(trace, 0)->step; s < ub_arrival(trace, trace->iterations)->step;
          s++) {
-        const UbStep *step = ub_step(course->recording, s);
-        ub_list_accesses(course->recording, step, accesses);
+        const UbStep *step = ub_step(trace->recording, s);
+        ub_list_accesses(trace->recording, step, accesses);
         const UbAccess *next = (const UbAccess *)accesses->data, *end = next + accesses->len;
         for (int i = 0; i < step->piece->instruction_count; i++) {
             const UbInstruction *instruction = &step->piece->instructions[i];
@@ -103,12 +103,12 @@ void ub_add_dataflow(UbDataflow *sum, const UbCourse *course) {
             while (next < end && next->logged->site == instruction->address)
                 access = next++;
             execute(flow, instruction, access);
-            if (course->is_inside[s])
+            if (trace->is_inside[s])
                 count(sum, instruction);
         }
     }
     sum->chain_cycles += flow->longest.ready;
     /* Where every link is stored to a place of its own, it is a recurrence. */
-    if (flow->kept_values <= course->iterations / 4)
+    if (flow->kept_values <= trace->iterations / 4)
         sum->reduction_cycles += flow->longest.in_vectors;
 }

@@ -3,9 +3,9 @@
 #ifndef UBOUND_DATAFLOW_H
 #define UBOUND_DATAFLOW_H
 
-#include "runner/bound/course.h"
+#include "runner/bound/loop_trace.h"
 
-/* Sums over the course's whole iterations. */
+/* Sums over the trace's whole iterations. */
 typedef struct {
     double instructions, float_operations, vector_operations, calls;
     double chain_cycles; /* along the longest chain of dependences */
@@ -13,6 +13,6 @@ typedef struct {
     double reduction_cycles; /* as many, if that chain is a sum or product in a register */
 } UbDataflow;
 
-void ub_add_dataflow(UbDataflow *sum, const UbCourse *course);
+void ub_add_dataflow(UbDataflow *sum, const UbLoopTrace *trace);
 
 #endif

@@ -45,18 +45,18 @@ static void add_access(UbFootprint *footprint, const UbStep *step, const UbPiece
     }
 }
 
-UbFootprint *ub_footprint_new(const UbCourse *course) {
+UbFootprint *ub_footprint_new(const UbLoopTrace *trace) {
     UbFootprint *footprint = g_new(UbFootprint, 1);
     *footprint = (UbFootprint){g_hash_table_new_full(NULL, NULL, NULL, g_free), 0};
     g_autoptr(GArray) accesses = g_array_new(false, false, sizeof(UbAccess));
     const UbPiece *caller = NULL;
-    for (int s = 0; s < (int)course->recording->steps->len; s++) {
-        const UbStep *step = ub_step(course->recording, s);
-        if (!course->is_in_runtime[s])
+    for (int s = 0; s < (int)trace->recording->steps->len; s++) {
+        const UbStep *step = ub_step(trace->recording, s);
+        if (!trace->is_in_runtime[s])
             caller = step->piece;
-        ub_list_accesses(course->recording, step, accesses);
-        for (guint a = 0; course->is_inside[s] && a < accesses->len; a++)
-            add_access(footprint, step, course->is_in_runtime[s] ? caller : NULL,
+        ub_list_accesses(trace->recording, step, accesses);
+        for (guint a = 0; trace->is_inside[s] && a < accesses->len; a++)
+            add_access(footprint, step, trace->is_in_runtime[s] ? caller : NULL,
                        &g_array_index(accesses, UbAccess, a));
     }
     return footprint;

@@ -2,7 +2,7 @@
 #ifndef UBOUND_FOOTPRINT_H
 #define UBOUND_FOOTPRINT_H
 
-#include "runner/bound/course.h"
+#include "runner/bound/loop_trace.h"
 
 enum { UB_LINE = 64 };
 
@@ -26,7 +26,7 @@ typedef struct {
     int accesses;
 } UbFootprint;
 
-UbFootprint *ub_footprint_new(const UbCourse *course);
+UbFootprint *ub_footprint_new(const UbLoopTrace *trace);
 void ub_footprint_free(UbFootprint *footprint);
 
 #endif

@@ -6,7 +6,7 @@ enum { LEARNT_INSTRUCTIONS = 2500, LESSONS = 24, TIMED_LESSONS = 4 };
 
 typedef struct {
     const UbSubject *subject;
-    const UbWindowPlan *plan;
+    const UbSlicePlan *plan;
     const UbArrays *arrays;
     const UbReplay *replay;
 } Pass;
@@ -28,13 +28,13 @@ static GArray *select_lines(const Pass *pass, int first, int count, bool far) {
 }
 
 static bool has_room(const Pass *pass) {
-    return ub_sandbox_has_room(pass->subject->lab->sandbox,
-                               GUEST_POOL_PAGES + 2 * (int)pass->plan->windows->len,
+    return ub_sandbox_has_room(pass->subject->snapshot->sandbox,
+                               GUEST_POOL_PAGES + 2 * (int)pass->plan->slices->len,
                                2 * sizeof(uint64_t) * pass->plan->lines->len);
 }
 
 static void place_far_lines(const Pass *pass, const UbMachine *machine) {
-    UbSandbox *sandbox = pass->subject->lab->sandbox;
+    UbSandbox *sandbox = pass->subject->snapshot->sandbox;
     UbLevel level = pass->replay->level;
     g_autoptr(GArray) lines = select_lines(pass, 0, (int)pass->plan->lines->len, true);
     if (level == UB_LEVEL_MEMORY) {
@@ -45,23 +45,23 @@ static void place_far_lines(const Pass *pass, const UbMachine *machine) {
     }
 }
 
-/* Returns the steps of the long windows. An empty run first brings back evicted code. */
-static GPtrArray *script_windows(const Pass *pass, int most_instructions, int *instructions) {
+/* Returns the steps of the long slices. An empty run first brings back evicted code. */
+static GPtrArray *script_slices(const Pass *pass, int most_instructions, int *instructions) {
     const UbSubject *subject = pass->subject;
-    UbSandbox *sandbox = subject->lab->sandbox;
+    UbSandbox *sandbox = subject->snapshot->sandbox;
     GPtrArray *timed = g_ptr_array_new();
-    ub_scout_run(subject->scout, subject->lab, subject->course,
-                 &(UbWindow){.kind = UB_WINDOW_UNTIMED});
+    ub_scout_run(subject->scout, subject->snapshot, subject->trace,
+                 &(UbSlice){.kind = UB_SLICE_UNTIMED});
     *instructions = 0;
-    for (guint w = 0; w < pass->plan->windows->len && *instructions < most_instructions; w++) {
-        const UbWindow *window = &g_array_index(pass->plan->windows, UbWindow, w);
-        g_autoptr(GArray) near = select_lines(pass, window->first_line, window->line_count, false);
+    for (guint w = 0; w < pass->plan->slices->len && *instructions < most_instructions; w++) {
+        const UbSlice *slice = &g_array_index(pass->plan->slices, UbSlice, w);
+        g_autoptr(GArray) near = select_lines(pass, slice->first_line, slice->line_count, false);
         ub_sandbox_touch(sandbox, (uint64_t *)near->data, (int)near->len);
         const UbGuestCommand *step =
-            ub_scout_run(subject->scout, subject->lab, subject->course, window);
-        if (window->kind == UB_WINDOW_LONG) {
+            ub_scout_run(subject->scout, subject->snapshot, subject->trace, slice);
+        if (slice->kind == UB_SLICE_LONG) {
             g_ptr_array_add(timed, (void *)step);
-            *instructions += window->instructions;
+            *instructions += slice->instructions;
         }
     }
     return timed;
@@ -69,14 +69,14 @@ static GPtrArray *script_windows(const Pass *pass, int most_instructions, int *i
 
 static double time_pass(const Pass *pass, const UbMachine *machine, int most_instructions) {
     const UbSubject *subject = pass->subject;
-    if (!ub_sandbox_is_alive(subject->lab->sandbox) || !has_room(pass))
+    if (!ub_sandbox_is_alive(subject->snapshot->sandbox) || !has_room(pass))
         return NAN;
-    ub_recorder_seek(subject->lab->recorder, ub_arrival(subject->course, 0)->step);
+    ub_recorder_seek(subject->snapshot->recorder, ub_arrival(subject->trace, 0)->step);
     if (pass->replay)
         place_far_lines(pass, machine);
     int instructions = 0;
-    g_autoptr(GPtrArray) timed = script_windows(pass, most_instructions, &instructions);
-    if (!ub_sandbox_execute(subject->lab->sandbox, NULL))
+    g_autoptr(GPtrArray) timed = script_slices(pass, most_instructions, &instructions);
+    if (!ub_sandbox_execute(subject->snapshot->sandbox, NULL))
         return NAN;
     double cycles = 0;
     for (guint i = 0; i < timed->len; i++) {
@@ -86,23 +86,23 @@ static double time_pass(const Pass *pass, const UbMachine *machine, int most_ins
                       : (double)step->run.cycles - ub_scout_overhead_cycles(subject->scout);
     }
     return cycles / instructions * pass->plan->instructions_per_iteration *
-           ub_sandbox_seconds_per_cycle(subject->lab->sandbox);
+           ub_sandbox_seconds_per_cycle(subject->snapshot->sandbox);
 }
 
-static UbWindowPlan *plan_of(const UbSubject *subject) {
-    return ub_scout_plan(subject->scout, subject->lab, subject->course, NULL);
+static UbSlicePlan *plan_of(const UbSubject *subject) {
+    return ub_scout_plan(subject->scout, subject->snapshot, subject->trace);
 }
 
 void ub_time_replays(const UbSubject *subject, const UbArrays *arrays, const UbMachine *machine,
                      UbReplay *replays, int count) {
-    g_autoptr(UbWindowPlan) plan = plan_of(subject);
+    g_autoptr(UbSlicePlan) plan = plan_of(subject);
     for (int i = 0; i < count; i++)
         replays[i].seconds =
             plan ? time_pass(&(Pass){subject, plan, arrays, &replays[i]}, machine, G_MAXINT) : NAN;
 }
 
 double ub_time_learnt_path(const UbSubject *subject) {
-    g_autoptr(UbWindowPlan) plan = plan_of(subject);
+    g_autoptr(UbSlicePlan) plan = plan_of(subject);
     double sum = plan ? 0 : NAN;
     for (int lesson = 0; plan && lesson < LESSONS; lesson++) {
         double seconds = time_pass(&(Pass){subject, plan, NULL, NULL}, NULL, LEARNT_INSTRUCTIONS);

@@ -1,4 +1,4 @@
-/* A scout's windows again, with some of the data further away or the branches learnt. */
+/* A scout's slices again, with some of the data further away or the branches learnt. */
 #ifndef UBOUND_REPLAYS_H
 #define UBOUND_REPLAYS_H
 
@@ -7,12 +7,11 @@
 
 /* A loop at one moment, with the means to time it. */
 typedef struct {
-    const UbLab *lab;
-    const UbCourse *course;
-    uint64_t bias;
+    const UbSnapshot *snapshot;
+    const UbLoopTrace *trace;
     UbTwinTimer *twin;    /* NULL if it has no faithful one */
     UbScout *scout;       /* may be NULL */
-    double bound_seconds; /* of an iteration, from the experiment just before */
+    double scout_seconds; /* of an iteration, as the scout has just timed it */
     double trip_count;    /* so far; may be NAN */
 } UbSubject;
 
@@ -22,7 +21,7 @@ typedef struct {
     double seconds;       /* the result, for an iteration; NAN if it could not be timed */
 } UbReplay;
 
-/* Times them one after the other. The scout must have been timed on this course. */
+/* Times them one after the other. The scout must have been timed on this trace. */
 void ub_time_replays(const UbSubject *subject, const UbArrays *arrays, const UbMachine *machine,
                      UbReplay *replays, int count);
 

@@ -137,8 +137,8 @@ static void note_line(UbSharing *sharing, const UbFootprints *footprints, UbShar
 }
 
 void ub_sharing_observe(UbSharing *sharing, UbFootprints *footprints, UbSharer thread,
-                        const UbCourse *course) {
-    UbFootprint *footprint = ub_footprint_new(course);
+                        const UbLoopTrace *trace) {
+    UbFootprint *footprint = ub_footprint_new(trace);
     sharing->recordings++;
     sharing->accesses += footprint->accesses;
     GHashTableIter iterator;

@@ -3,7 +3,7 @@
 #ifndef UBOUND_SHARING_H
 #define UBOUND_SHARING_H
 
-#include "runner/bound/course.h"
+#include "runner/bound/loop_trace.h"
 #include "ubound/diagnosis.h"
 
 /* The latest recordings of all loops. */
@@ -24,7 +24,7 @@ typedef struct {
 } UbSharer;
 
 void ub_sharing_observe(UbSharing *sharing, UbFootprints *footprints, UbSharer thread,
-                        const UbCourse *course);
+                        const UbLoopTrace *trace);
 
 /* Marks the diagnosis's arrays, and adds the shared data that is none of them. */
 void ub_describe_sharing(const UbSharing *sharing, UbDiagnosis *diagnosis);

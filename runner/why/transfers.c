@@ -45,43 +45,43 @@ static bool find_signature(const char *name, Signature *signature) {
     return false;
 }
 
-static uint64_t argument(const UbLab *lab, int position) {
-    return ub_sandbox_register(lab->sandbox, ub_target.argument_order[position - 1]);
+static uint64_t argument(const UbSnapshot *snapshot, int position) {
+    return ub_sandbox_register(snapshot->sandbox, ub_target.argument_order[position - 1]);
 }
 
-static bool moves_little(const UbLab *lab, const Signature *signature) {
+static bool moves_little(const UbSnapshot *snapshot, const Signature *signature) {
     if (signature->count)
-        return argument(lab, signature->count) <= (uint64_t)signature->few;
+        return argument(snapshot, signature->count) <= (uint64_t)signature->few;
     if (!signature->descriptor)
         return true;
     const uint8_t *dimensions =
-        ub_sandbox_read(lab->sandbox, argument(lab, signature->descriptor) + DESCRIPTOR_RANK, 1);
-    return ub_sandbox_execute(lab->sandbox, NULL) && *dimensions == 0;
+        ub_sandbox_read(snapshot->sandbox, argument(snapshot, signature->descriptor) + DESCRIPTOR_RANK, 1);
+    return ub_sandbox_execute(snapshot->sandbox, NULL) && *dimensions == 0;
 }
 
-static void inspect(UbTransfers *transfers, const UbLab *lab, int step, int own_rank) {
+static void inspect(UbTransfers *transfers, const UbSnapshot *snapshot, int step, int own_rank) {
     Signature signature;
-    if (!find_signature(ub_step(lab->recording, step)->piece->callee, &signature))
+    if (!find_signature(ub_step(snapshot->recording, step)->piece->callee, &signature))
         return;
-    ub_recorder_seek(lab->recorder, step + 1);
-    if (!ub_sandbox_execute(lab->sandbox, NULL))
+    ub_recorder_seek(snapshot->recorder, step + 1);
+    if (!ub_sandbox_execute(snapshot->sandbox, NULL))
         return;
-    bool is_local = (int)argument(lab, signature.target) == own_rank + signature.first_rank;
+    bool is_local = (int)argument(snapshot, signature.target) == own_rank + signature.first_rank;
     transfers->calls++;
     transfers->local += is_local;
-    transfers->small += !is_local && moves_little(lab, &signature);
+    transfers->small += !is_local && moves_little(snapshot, &signature);
 }
 
-void ub_inspect_transfers(UbTransfers *transfers, const UbLab *lab, int own_rank) {
+void ub_inspect_transfers(UbTransfers *transfers, const UbSnapshot *snapshot, int own_rank) {
     g_autoptr(GArray) calls = g_array_new(false, false, sizeof(int));
-    for (int step = 0; step < (int)lab->recording->steps->len; step++)
-        if (ub_step(lab->recording, step)->piece->call_kind == UB_CALL_ACCESS)
+    for (int step = 0; step < (int)snapshot->recording->steps->len; step++)
+        if (ub_step(snapshot->recording, step)->piece->call_kind == UB_CALL_ACCESS)
             g_array_append_val(calls, step);
     /* At random, since a regular choice could fall in step with the data's distribution. */
-    for (int i = 0; i < CALLS_PER_RECORDING && calls->len > 0 && ub_sandbox_is_alive(lab->sandbox);
+    for (int i = 0; i < CALLS_PER_RECORDING && calls->len > 0 && ub_sandbox_is_alive(snapshot->sandbox);
          i++) {
         guint chosen = (guint)g_random_int_range(0, (int)calls->len);
-        inspect(transfers, lab, g_array_index(calls, int, chosen), own_rank);
+        inspect(transfers, snapshot, g_array_index(calls, int, chosen), own_rank);
         g_array_remove_index_fast(calls, chosen);
     }
 }

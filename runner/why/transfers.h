@@ -10,7 +10,7 @@ typedef struct {
     int small; /* to another, with few elements */
 } UbTransfers;
 
-/* Looks at some of the calls in the lab's recording. */
-void ub_inspect_transfers(UbTransfers *transfers, const UbLab *lab, int own_rank);
+/* Looks at some of the calls in the snapshot's recording. */
+void ub_inspect_transfers(UbTransfers *transfers, const UbSnapshot *snapshot, int own_rank);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef TESTS_FUTURE_H
 #define TESTS_FUTURE_H
 
-#include "runner/bound/course.h"
+#include "runner/bound/loop_trace.h"
 #include "runner/inject/space.h"
 #include "tests/support/support.h"
 

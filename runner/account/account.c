@@ -1,0 +1,186 @@
+#include "runner/account/account.h"
+
+#include <math.h>
+
+enum { FEWEST_SAMPLES = 12, FEWEST_OTHER_WINDOWS = 4, FEWEST_MEMBERS_TO_STAND_FOR_MORE = 5 };
+
+/* A loop with this share of the time always has its own entry. A smaller one needs an interval
+ * whose ends are less than that factor apart. */
+static const double share_of_own_entry = 0.05, widest_own_interval = 2;
+
+static const double fewest_successes = 0.3;
+
+/* A signal under a tracer costs about this many stops. */
+enum { STOPS_PER_SIGNAL = 2 };
+
+/* Where only a twin has been timed, so little headroom would not change what a user does. */
+static const double most_unconfirmed_headroom = 1.2;
+
+static void add_times(const UbSortedLog *sorted, int scope, UbAccountEntry *entry) {
+    const GArray *samples = sorted->records[scope].samples;
+    for (guint i = 0; i < samples->len; i++) {
+        const UbLogSample *sample = ub_log_sample(sorted->log, g_array_index(samples, int, i));
+        bool is_kernel = sample->use == UB_USE_CALL || sample->use == UB_USE_FAULT;
+        *(is_kernel ? &entry->kernel_seconds : &entry->seconds) += sample->seconds;
+        entry->access_seconds += sample->use == UB_USE_ACCESS ? sample->seconds : 0;
+        entry->fault_seconds += sample->use == UB_USE_FAULT ? sample->seconds : 0;
+        entry->signal_seconds += sample->signals * STOPS_PER_SIGNAL * sorted->log->stop_seconds;
+        entry->samples += !is_kernel;
+    }
+}
+
+typedef struct {
+    int count;
+    UbReason commonest;
+} Failures;
+
+static Failures count_failures(const UbSortedLog *sorted, int scope) {
+    const GArray *windows = sorted->records[scope].windows;
+    int counts[UB_REASON_COUNT] = {0};
+    Failures failures = {0};
+    for (guint i = 0; i < windows->len; i++) {
+        UbReason reason = ub_log_window(sorted->log, g_array_index(windows, int, i))->failure;
+        failures.count += reason != UB_REASON_NONE;
+        if (reason && ++counts[reason] > counts[failures.commonest])
+            failures.commonest = reason;
+    }
+    return failures;
+}
+
+static UbReason find_reason(const UbSortedLog *sorted, int number, const UbEstimate *estimate) {
+    const UbScope *scope = ub_log_scope(sorted->log, number);
+    Failures failures = count_failures(sorted, number);
+    if (scope->obstacle || scope->is_static)
+        return scope->obstacle;
+    if (estimate->windows < fewest_successes * (estimate->windows + failures.count))
+        return failures.commonest;
+    if (estimate->windows < (scope->kind == UB_SCOPE_LOOP ? 1 : FEWEST_OTHER_WINDOWS))
+        return UB_REASON_TOO_LITTLE_TIME;
+    if (!(estimate->ratio > 0))
+        return scope->counting_failure ? scope->counting_failure : UB_REASON_ENDED_SOON;
+    if (estimate->counted_samples < FEWEST_SAMPLES)
+        return UB_REASON_TOO_FEW_SAMPLES;
+    bool has_only_twin = estimate->witnesses.twins > 0 && estimate->witnesses.pairs == 0;
+    return sorted->choice == UB_CHOOSE_BEST && has_only_twin &&
+                   1 / estimate->ratio >= most_unconfirmed_headroom
+               ? UB_REASON_UNCONFIRMED
+               : UB_REASON_NONE;
+}
+
+static UbAccountEntry entry_of_scope(const UbSortedLog *sorted, int scope) {
+    UbAccountEntry entry = {scope, .rest_share = scope == UB_REST_SCOPE,
+                            .estimate = ub_estimate_scope(sorted, scope, UB_ALL_RANKS)};
+    add_times(sorted, scope, &entry);
+    entry.reason = find_reason(sorted, scope, &entry.estimate);
+    /* Its windows say nothing of the code in which they fail. */
+    if (ub_log_scope(sorted->log, scope)->kind == UB_SCOPE_FUNCTION) {
+        int failures = count_failures(sorted, scope).count;
+        entry.estimate.doubt.above += log1p((double)failures / entry.estimate.windows);
+    }
+    return entry;
+}
+
+static bool lacks_evidence(const UbSortedLog *sorted, const UbAccountEntry *entry, double total) {
+    const UbScope *scope = ub_log_scope(sorted->log, entry->scope);
+    if (scope->kind != UB_SCOPE_LOOP || scope->is_static || entry->access_seconds > 0 ||
+        entry->seconds + entry->kernel_seconds >= share_of_own_entry * total)
+        return false;
+    if (entry->reason)
+        return entry->reason == UB_REASON_ENDED_SOON || entry->reason == UB_REASON_TOO_FEW_SAMPLES;
+    UbInterval headroom = ub_headroom_of(&entry->estimate);
+    return headroom.high > widest_own_interval * headroom.low;
+}
+
+static void add_share(UbAccountEntry *sum, const UbAccountEntry *part, double share) {
+    sum->seconds += share * part->seconds;
+    sum->access_seconds += share * part->access_seconds;
+    sum->kernel_seconds += share * part->kernel_seconds;
+    sum->fault_seconds += share * part->fault_seconds;
+    sum->signal_seconds += share * part->signal_seconds;
+    sum->samples += (int)lround(share * part->samples);
+    sum->rest_share += share * part->rest_share;
+}
+
+/* Moves them from the entries to the pool, unless they are too few to make one. */
+static UbAccountEntry pool_small_loops(const UbSortedLog *sorted, GArray *entries, double total) {
+    UbAccountEntry pool = {UB_NONE, .members = g_array_new(false, false, sizeof(int))};
+    g_autoptr(GArray) estimates = g_array_new(false, false, sizeof(UbEstimate));
+    g_autoptr(GArray) positions = g_array_new(false, false, sizeof(guint));
+    for (guint i = 0; i < entries->len; i++) {
+        const UbAccountEntry *entry = &g_array_index(entries, UbAccountEntry, i);
+        if (lacks_evidence(sorted, entry, total)) {
+            g_array_append_val(estimates, entry->estimate);
+            g_array_append_val(positions, i);
+        }
+    }
+    pool.estimate = ub_estimate_pool((const UbEstimate *)estimates->data, (int)estimates->len);
+    if (!(pool.estimate.ratio > 0) || pool.estimate.counted_samples < FEWEST_SAMPLES)
+        return pool;
+    for (guint i = positions->len; i-- > 0;) {
+        const UbAccountEntry *entry =
+            &g_array_index(entries, UbAccountEntry, g_array_index(positions, guint, i));
+        add_share(&pool, entry, 1);
+        g_array_append_val(pool.members, entry->scope);
+        g_array_remove_index(entries, g_array_index(positions, guint, i));
+    }
+    return pool;
+}
+
+/* Of the windows that started in the rest, these found a loop that none has met since. They are as
+ * frequent as loops that none has met at all (Good and Turing). */
+static int count_loops_met_once(const UbSortedLog *sorted) {
+    int count = 0;
+    for (guint i = 0; i < sorted->log->scopes->len; i++)
+        count += ub_log_scope(sorted->log, i)->was_rest && sorted->records[i].windows->len == 1;
+    return count;
+}
+
+/* The rest holds loops that were never found, code in which windows fail, and other code. Its
+ * windows tell how much of each, and the price of the last. */
+static void divide_rest(const UbSortedLog *sorted, GArray *entries, UbAccountEntry *pool) {
+    const UbAccountEntry whole = g_array_index(entries, UbAccountEntry, UB_REST_SCOPE);
+    Failures failures = count_failures(sorted, UB_REST_SCOPE);
+    double loops = count_loops_met_once(sorted), others = whole.estimate.windows;
+    double all = loops + others + failures.count;
+    if (all == 0 || whole.reason == UB_REASON_NOT_SELECTED)
+        return;
+    if (pool->members->len >= FEWEST_MEMBERS_TO_STAND_FOR_MORE)
+        add_share(pool, &whole, loops / all);
+    UbAccountEntry judged = {UB_REST_SCOPE, .estimate = whole.estimate};
+    if (!whole.reason) {
+        add_share(&judged, &whole, others / all);
+        judged.estimate.ratio /= others / all;
+        judged.estimate.variance += (1 - others / all) / others;
+    }
+    UbAccountEntry left = {UB_REST_SCOPE, .reason = whole.reason};
+    add_share(&left, &whole, 1 - pool->rest_share - judged.rest_share);
+    if (!left.reason || failures.count > others)
+        left.reason = failures.count > 0 ? failures.commonest : UB_REASON_TOO_LITTLE_TIME;
+    g_array_index(entries, UbAccountEntry, UB_REST_SCOPE) = left;
+    g_array_append_val(entries, judged);
+}
+
+static void clear_entry(void *entry) {
+    g_clear_pointer(&((UbAccountEntry *)entry)->members, g_array_unref);
+}
+
+GArray *ub_account(const UbSortedLog *sorted, bool may_pool) {
+    static const double negligible = 1e-9;
+    GArray *entries = g_array_new(false, false, sizeof(UbAccountEntry));
+    g_array_set_clear_func(entries, clear_entry);
+    double total = 0;
+    for (int scope = 0; scope < (int)sorted->log->scopes->len; scope++) {
+        UbAccountEntry entry = entry_of_scope(sorted, scope);
+        total += entry.seconds;
+        g_array_append_val(entries, entry);
+    }
+    UbAccountEntry pool = pool_small_loops(sorted, entries, may_pool ? total : 0);
+    divide_rest(sorted, entries, &pool);
+    g_array_append_val(entries, pool);
+    for (guint i = entries->len; i-- > 0;) {
+        const UbAccountEntry *entry = &g_array_index(entries, UbAccountEntry, i);
+        if (entry->seconds + entry->kernel_seconds < negligible)
+            g_array_remove_index(entries, i);
+    }
+    return entries;
+}

@@ -1,0 +1,23 @@
+/* From a log to the entries of a result, as numbers. It touches no process and no file. */
+#ifndef UBOUND_ACCOUNT_H
+#define UBOUND_ACCOUNT_H
+
+#include "runner/account/estimate.h"
+
+/* Times are of all runs together. */
+typedef struct {
+    int scope;         /* UB_NONE for the pool of small loops */
+    GArray *members;   /* int: the scopes in that pool; else NULL */
+    double rest_share; /* the part of the rest's time that it has */
+    double seconds;    /* with those in shared-access calls */
+    double access_seconds, kernel_seconds, fault_seconds, signal_seconds;
+    int samples;
+    UbEstimate estimate;
+    UbReason reason; /* why it has no headroom */
+} UbAccountEntry;
+
+/* UbAccountEntry, for all that has time. With `may_pool`, loops that have too little evidence alone
+ * are judged together. */
+GArray *ub_account(const UbSortedLog *sorted, bool may_pool);
+
+#endif

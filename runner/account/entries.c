@@ -1,0 +1,120 @@
+#include "runner/account/entries.h"
+
+#include <math.h>
+
+#include "runner/account/loop_code.h"
+#include "runner/account/naming.h"
+#include "runner/account/scope_names.h"
+#include "ubound/twin.h"
+
+/* Colder loops would make a result file large, and reading their debug information slow. */
+static const double share_for_code = 0.01;
+
+static const double tolerable_signal_share = 0.1;
+
+enum { FEWEST_SAMPLES_OF_RANK = 20 };
+
+static void describe_bound(const UbSortedLog *sorted, const UbAccountEntry *account,
+                           UbLoopResult *entry) {
+    const UbEstimate *estimate = &account->estimate;
+    const UbWitnesses *witnesses = &estimate->witnesses;
+    const UbScope *scope =
+        account->scope == UB_NONE ? NULL : ub_log_scope(sorted->log, account->scope);
+    if (account->reason) {
+        ub_set_reason(entry, account->reason,
+                      account->reason == UB_REASON_NO_TWIN ? scope->why_no_twin : NULL);
+        entry->is_waiting = scope->obstacle == UB_REASON_SPINS;
+        return;
+    }
+    if (scope && scope->is_static) {
+        entry->method = UB_METHOD_STATIC;
+        return;
+    }
+    bool by_twin = !witnesses->follows_scout && witnesses->twins > 0;
+    entry->method = by_twin ? UB_METHOD_TWIN : UB_METHOD_SCOUT;
+    entry->variant = by_twin ? g_strdup(ub_variants[0].name) : NULL;
+    entry->measured = ub_headroom_of(estimate);
+    entry->partial = 2 * estimate->partial_windows > estimate->windows && !by_twin;
+    entry->is_disturbed = account->signal_seconds > tolerable_signal_share * account->seconds;
+    if (witnesses->pairs > 0 && (sorted->choice == UB_CHOOSE_BOTH || witnesses->follows_scout))
+        entry->other_headroom = entry->measured.estimate * (by_twin ? 1 / witnesses->scout_over_twin
+                                                                    : witnesses->scout_over_twin);
+}
+
+static void add_seconds(GArray *seconds, int index, double more) {
+    g_array_set_size(seconds, MAX(seconds->len, (guint)index + 1));
+    g_array_index(seconds, double, index) += more;
+}
+
+static void tally_workers(const UbSortedLog *sorted, int scope, double share, GArray *of_seats,
+                          GArray *of_ranks) {
+    const GArray *samples = sorted->records[scope].samples;
+    for (guint i = 0; i < samples->len; i++) {
+        const UbLogSample *sample = ub_log_sample(sorted->log, g_array_index(samples, int, i));
+        if (sample->use == UB_USE_OWN || sample->use == UB_USE_ACCESS)
+            add_seconds(of_seats, sample->seat, share * sample->seconds);
+        if (sample->use == UB_USE_OWN && sample->rank != UB_NONE)
+            add_seconds(of_ranks, sample->rank, share * sample->seconds);
+    }
+}
+
+static double headroom_of_rank(const UbSortedLog *sorted, const UbAccountEntry *account, int rank) {
+    if (account->reason || account->rest_share > 0 || account->members)
+        return NAN;
+    UbEstimate estimate = ub_estimate_scope(sorted, account->scope, rank);
+    return estimate.counted_samples >= FEWEST_SAMPLES_OF_RANK ? 1 / estimate.ratio : NAN;
+}
+
+static void describe_workers(const UbSortedLog *sorted, const UbAccountEntry *account,
+                             const UbResult *result, UbLoopResult *entry) {
+    g_autoptr(GArray) of_seats = g_array_new(false, true, sizeof(double));
+    g_autoptr(GArray) of_ranks = g_array_new(false, true, sizeof(double));
+    tally_workers(sorted, UB_REST_SCOPE, account->rest_share, of_seats, of_ranks);
+    if (account->scope > UB_REST_SCOPE)
+        tally_workers(sorted, account->scope, 1, of_seats, of_ranks);
+    for (guint i = 0; account->members && i < account->members->len; i++)
+        tally_workers(sorted, g_array_index(account->members, int, i), 1, of_seats, of_ranks);
+    for (guint i = 0; i < of_seats->len; i++) {
+        double seconds = g_array_index(of_seats, double, i) / result->runs;
+        if (seconds <= 0)
+            continue;
+        entry->threads++;
+        entry->elapsed_seconds = fmax(entry->elapsed_seconds, seconds);
+        entry->least_seconds = fmin(entry->least_seconds, seconds);
+    }
+    entry->rank_parts = of_ranks->len > 0 ? g_array_new(false, false, sizeof(UbRankPart)) : NULL;
+    for (guint i = 0; i < of_ranks->len; i++) {
+        UbRankPart part = {result->ranks->pdata[i],
+                           g_array_index(of_ranks, double, i) / result->runs,
+                           of_ranks->len > 1 ? headroom_of_rank(sorted, account, (int)i) : NAN};
+        g_array_append_val(entry->rank_parts, part);
+    }
+}
+
+static void add_entry(const UbEntrySource *source, const UbSortedLog *sorted,
+                      const UbAccountEntry *account, double all_fault_seconds, UbResult *result) {
+    UbLoopPlace named = {0};
+    UbLoopResult *entry = ub_add_named_entry(result, sorted, source->map, account, &named);
+    entry->seconds = account->seconds / result->runs;
+    entry->access_seconds = account->access_seconds / result->runs;
+    entry->kernel_seconds = account->kernel_seconds / result->runs;
+    entry->page_faults = round(result->page_faults * account->fault_seconds / all_fault_seconds);
+    entry->samples = account->samples;
+    describe_bound(sorted, account, entry);
+    describe_workers(sorted, account, result, entry);
+    if (account->scope != UB_NONE && ub_log_scope(sorted->log, account->scope)->place.loop)
+        source->describe(account, entry, source->context);
+    if (named.loop && entry->seconds >= share_for_code * result->programs[UB_ORIGINAL].cpu_seconds)
+        ub_describe_code(named, entry);
+}
+
+void ub_add_entries(const UbEntrySource *source, UbResult *result) {
+    g_autoptr(UbSortedLog) sorted = ub_sort_log(source->log, source->choice);
+    g_autoptr(GArray) entries = ub_account(sorted, source->may_pool);
+    double fault_seconds = 0;
+    for (guint i = 0; i < entries->len; i++)
+        fault_seconds += g_array_index(entries, UbAccountEntry, i).fault_seconds;
+    for (guint i = 0; i < entries->len; i++)
+        add_entry(source, sorted, &g_array_index(entries, UbAccountEntry, i), fault_seconds,
+                  result);
+}

@@ -1,0 +1,295 @@
+/* A scope's run is cut into stretches, so that each phase is priced by its own windows, and drift
+ * in the machine's speed cancels. */
+#include "runner/account/estimate.h"
+
+#include <gsl/gsl_cdf.h>
+#include <math.h>
+
+/* For a stretch. Code that is no loop differs more from window to window. */
+enum { FEWEST_LOOP_WINDOWS = 6, FEWEST_OTHER_WINDOWS = 24, FEWEST_SAMPLES = 30 };
+
+/* Assumed of one more window, so that a few which agree by chance do not pass for certainty. */
+static const double assumed_loop_scatter = 0.12, assumed_other_scatter = 0.6;
+
+/* How much the time that was not counted may differ from that which was. */
+static const double assumed_difference = 0.04;
+
+/* Windows start evenly in time, so slow work is met more often than it occurs. Each weighs by the
+ * reverse of its real length, of which this is a rough guess. It moves only the weights. */
+static const double seconds_per_line = 10e-9;
+
+typedef struct {
+    const UbSortedLog *sorted;
+    int scope, rank;
+    const UbScopeRecords *records;
+    UbWitnesses witnesses;
+    guint first_window, end_window, first_sample, end_sample; /* in the records */
+    int first, end;                                           /* the same samples, in the log */
+} Stretch;
+
+typedef struct {
+    int number;
+    double weight, seconds;
+} Weighed;
+
+static int index_at(const GArray *indices, guint position) {
+    return g_array_index(indices, int, position);
+}
+
+static GArray *weigh_windows(const Stretch *stretch) {
+    GArray *list = g_array_new(false, false, sizeof(Weighed));
+    for (guint i = stretch->first_window; i < stretch->end_window; i++) {
+        int number = index_at(stretch->records->windows, i);
+        const UbWindow *window = ub_log_window(stretch->sorted->log, number);
+        double seconds = ub_window_price(&window->price, &stretch->witnesses) *
+                         stretch->sorted->instructions[number];
+        Weighed weighed = {number, 1 / (seconds + window->lines * seconds_per_line), seconds};
+        g_array_append_vals(list, &weighed, !window->failure && seconds > 0);
+    }
+    return list;
+}
+
+static double runs_in_window(const UbSortedLog *sorted, int window, int anchor) {
+    for (guint i = 0; i < sorted->hits[window]->len; i++)
+        if (g_array_index(sorted->hits[window], UbHits, i).anchor == anchor)
+            return g_array_index(sorted->hits[window], UbHits, i).runs;
+    return 0;
+}
+
+static bool is_judged_by(const UbLog *log, int anchor, const Weighed *window) {
+    return window->number >= ub_log_anchor(log, anchor)->first_window;
+}
+
+/* Its runs in a second without misses; NAN if no window can tell. */
+static double rate_of(const UbSortedLog *sorted, const GArray *windows, int anchor) {
+    double runs = 0, seconds = 0;
+    for (guint i = 0; i < windows->len; i++) {
+        const Weighed *window = &g_array_index(windows, Weighed, i);
+        if (!is_judged_by(sorted->log, anchor, window))
+            continue;
+        runs += window->weight * runs_in_window(sorted, window->number, anchor);
+        seconds += window->weight * window->seconds;
+    }
+    return runs / seconds;
+}
+
+static bool is_of_rank(const Stretch *stretch, int rank) {
+    return stretch->rank == UB_ALL_RANKS || rank == stretch->rank;
+}
+
+static double runs_in_span(const UbSpan *span, int anchor) {
+    return anchor < span->anchor_count ? span->runs[anchor] : NAN;
+}
+
+typedef struct {
+    double seconds, variance;
+    int samples;
+} Time;
+
+/* Returns the scope's time in each span that starts in the stretch. */
+static Time *tally_spans(const Stretch *stretch) {
+    const UbLog *log = stretch->sorted->log;
+    Time *times = g_new0(Time, log->spans->len + 1);
+    for (guint i = stretch->first_sample; i < stretch->records->samples->len; i++) {
+        int number = index_at(stretch->records->samples, i);
+        const UbLogSample *sample = ub_log_sample(log, number);
+        if (sample->use != UB_USE_OWN || sample->span == UB_NONE)
+            continue;
+        Time *time = &times[sample->span];
+        *time = (Time){time->seconds + fmax(sample->seconds - log->stop_seconds, 0),
+                       time->variance + stretch->sorted->variances[number], time->samples + 1};
+    }
+    return times;
+}
+
+/* Of the ratio, from how far each window's runs are from those that its price would suggest. */
+static double window_variance(const Stretch *stretch, const GArray *windows, const double *rates) {
+    const GArray *anchors = stretch->records->anchors;
+    double squares = 0, expected_sum = 0;
+    int count = 0;
+    for (guint i = 0; i < windows->len; i++) {
+        const Weighed *window = &g_array_index(windows, Weighed, i);
+        double runs = 0, expected = 0;
+        for (guint a = 0; a < anchors->len; a++) {
+            if (isnan(rates[a]) ||
+                !is_judged_by(stretch->sorted->log, index_at(anchors, a), window))
+                continue;
+            runs += runs_in_window(stretch->sorted, window->number, index_at(anchors, a));
+            expected += rates[a] * window->seconds;
+        }
+        squares += pow(window->weight * (runs - expected), 2);
+        expected_sum += window->weight * expected;
+        count += expected > 0;
+    }
+    bool is_loop = ub_log_scope(stretch->sorted->log, stretch->scope)->kind == UB_SCOPE_LOOP;
+    return squares / pow(expected_sum, 2) +
+           pow((is_loop ? assumed_loop_scatter : assumed_other_scatter) / count, 2);
+}
+
+/* An anchor weighs by its rate, and for as long as it was in. */
+static UbEstimate estimate_stretch(const Stretch *stretch) {
+    const UbLog *log = stretch->sorted->log;
+    const GArray *anchors = stretch->records->anchors;
+    g_autoptr(GArray) windows = weigh_windows(stretch);
+    g_autofree Time *times = tally_spans(stretch);
+    g_autofree double *rates = g_new(double, anchors->len + 1);
+    for (guint a = 0; a < anchors->len; a++)
+        rates[a] = rate_of(stretch->sorted, windows, index_at(anchors, a));
+    UbEstimate estimate = {.windows = (int)windows->len};
+    double expected = 0, variance = 0;
+    for (guint s = 0; s < log->spans->len; s++) {
+        const UbSpan *span = ub_log_span(log, s);
+        if (span->first_sample < stretch->first || span->first_sample >= stretch->end ||
+            !is_of_rank(stretch, span->rank))
+            continue;
+        double rate = 0;
+        for (guint a = 0; a < anchors->len; a++) {
+            double runs = runs_in_span(span, index_at(anchors, a));
+            if (isnan(runs) || isnan(rates[a]))
+                continue;
+            rate += rates[a];
+            estimate.runs += runs;
+            estimate.loop_runs +=
+                ub_log_anchor(log, index_at(anchors, a))->counts_iterations ? runs : 0;
+        }
+        expected += rate * times[s].seconds;
+        variance += rate * rate * times[s].variance;
+        estimate.counted_seconds += rate > 0 ? times[s].seconds : 0;
+        estimate.counted_samples += rate > 0 ? times[s].samples : 0;
+        /* A loop that had no sample in its spans has run all the same. */
+        estimate.bound_seconds = fmax(estimate.bound_seconds, rate);
+    }
+    estimate.ratio = estimate.runs / expected;
+    estimate.bound_seconds = expected > 0 ? estimate.ratio * estimate.counted_seconds
+                                          : estimate.runs / estimate.bound_seconds;
+    estimate.variance = variance / (expected * expected) + window_variance(stretch, windows, rates);
+    return estimate;
+}
+
+static double own_seconds(const Stretch *stretch, int *counted) {
+    double seconds = 0;
+    *counted = 0;
+    for (guint i = stretch->first_sample; i < stretch->end_sample; i++) {
+        const UbLogSample *sample =
+            ub_log_sample(stretch->sorted->log, index_at(stretch->records->samples, i));
+        bool counts = sample->use == UB_USE_OWN && is_of_rank(stretch, sample->rank);
+        seconds += counts ? sample->seconds : 0;
+        *counted += counts && sample->span != UB_NONE;
+    }
+    return seconds;
+}
+
+/* Up to the sample of the window after the last. */
+static void end_stretch(Stretch *stretch, guint end_window) {
+    const UbScopeRecords *records = stretch->records;
+    stretch->end_window = end_window;
+    stretch->end =
+        end_window < records->windows->len
+            ? ub_log_window(stretch->sorted->log, index_at(records->windows, end_window))->sample
+            : G_MAXINT;
+    while (stretch->end_sample < records->samples->len &&
+           index_at(records->samples, stretch->end_sample) < stretch->end)
+        stretch->end_sample++;
+}
+
+/* It grows until it has enough, and takes the rest if that would have too little. */
+static UbEstimate next_stretch(Stretch *stretch, guint fewest_windows) {
+    guint all = stretch->records->windows->len;
+    stretch->first_window = stretch->end_window;
+    stretch->first_sample = stretch->end_sample;
+    stretch->first = stretch->end;
+    for (guint length = fewest_windows;; length += length / 2) {
+        guint end = stretch->first_window + length;
+        end_stretch(stretch, end + fewest_windows > all ? all : end);
+        UbEstimate estimate = estimate_stretch(stretch);
+        int counted = 0;
+        estimate.seconds = own_seconds(stretch, &counted);
+        if (stretch->end_window == all || estimate.counted_samples >= FEWEST_SAMPLES)
+            return estimate;
+    }
+}
+
+static void add_doubts(const Stretch *whole, UbEstimate *estimate) {
+    for (guint i = 0; i < whole->records->windows->len; i++) {
+        const UbWindow *window =
+            ub_log_window(whole->sorted->log, index_at(whole->records->windows, i));
+        UbDoubt doubt =
+            window->failure ? (UbDoubt){0} : ub_window_doubt(&window->price, &whole->witnesses);
+        estimate->doubt.below += doubt.below / whole->witnesses.windows;
+        estimate->doubt.above += doubt.above / whole->witnesses.windows;
+        estimate->partial_windows += !window->failure && window->price.is_partial;
+    }
+}
+
+UbEstimate ub_estimate_scope(const UbSortedLog *sorted, int scope, int rank) {
+    const UbScopeRecords *records = &sorted->records[scope];
+    Stretch stretch = {sorted, scope, rank, records,
+                       .witnesses =
+                           ub_hear_witnesses(sorted->log, records->windows, sorted->choice)};
+    bool is_loop = ub_log_scope(sorted->log, scope)->kind == UB_SCOPE_LOOP;
+    UbEstimate sum = {.witnesses = stretch.witnesses};
+    double priced_seconds = 0, bound = 0, variance = 0;
+    do {
+        UbEstimate part =
+            next_stretch(&stretch, is_loop ? FEWEST_LOOP_WINDOWS : FEWEST_OTHER_WINDOWS);
+        sum.seconds += part.seconds;
+        sum.windows += part.windows;
+        /* A last stretch with too little goes by the others. */
+        if (!isfinite(part.bound_seconds) ||
+            (priced_seconds > 0 && part.counted_samples < FEWEST_SAMPLES / 2))
+            continue;
+        sum.counted_seconds += part.counted_seconds;
+        sum.counted_samples += part.counted_samples;
+        sum.bound_seconds += part.bound_seconds;
+        sum.runs += part.runs;
+        sum.loop_runs += part.loop_runs;
+        if (!isfinite(part.ratio) || part.ratio <= 0)
+            continue;
+        priced_seconds += part.seconds;
+        bound += part.ratio * part.seconds;
+        variance += part.variance * pow(part.ratio * part.seconds, 2);
+    } while (stretch.end_window < records->windows->len);
+    sum.ratio = bound / priced_seconds;
+    sum.variance = variance / (bound * bound) +
+                   pow(assumed_difference * (1 - fmin(sum.counted_seconds / sum.seconds, 1)), 2);
+    add_doubts(&stretch, &sum);
+    return sum;
+}
+
+UbEstimate ub_estimate_pool(const UbEstimate *members, int count) {
+    UbEstimate pool = {0};
+    int measured = 0;
+    for (int i = 0; i < count; i++) {
+        pool.seconds += members[i].seconds;
+        if (members[i].bound_seconds <= 0)
+            continue;
+        measured++;
+        pool.counted_seconds += members[i].counted_seconds;
+        pool.counted_samples += members[i].counted_samples;
+        pool.bound_seconds += members[i].bound_seconds;
+        pool.windows += members[i].windows;
+        pool.partial_windows += members[i].partial_windows;
+        pool.doubt.below += members[i].doubt.below * members[i].bound_seconds;
+        pool.doubt.above += members[i].doubt.above * members[i].bound_seconds;
+    }
+    pool.ratio = measured > 1 ? pool.bound_seconds / pool.counted_seconds : NAN;
+    pool.doubt =
+        (UbDoubt){pool.doubt.below / pool.bound_seconds, pool.doubt.above / pool.bound_seconds};
+    for (int i = 0; i < count; i++)
+        if (members[i].bound_seconds > 0)
+            pool.variance +=
+                pow(members[i].bound_seconds - pool.ratio * members[i].counted_seconds, 2);
+    pool.variance *= measured / (measured - 1.0) / pow(pool.bound_seconds, 2);
+    pool.variance = fmax(pool.variance, 1.0 / pool.counted_samples);
+    return pool;
+}
+
+UbInterval ub_headroom_of(const UbEstimate *estimate) {
+    enum { ASSUMED_FREEDOM = 8 };
+    static const double upper_quantile = 0.975;
+    double chance = gsl_cdf_tdist_Pinv(upper_quantile, estimate->windows + ASSUMED_FREEDOM) *
+                    sqrt(estimate->variance);
+    double error = hypot(chance, UB_METHOD_ERROR), headroom = 1 / estimate->ratio;
+    return (UbInterval){headroom, headroom / exp(hypot(error, estimate->doubt.above)),
+                        headroom * exp(hypot(error, estimate->doubt.below))};
+}

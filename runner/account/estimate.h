@@ -1,0 +1,56 @@
+/* A scope's time without misses: the counted runs of its anchors, times what its windows show of
+ * the time from one to the next. */
+#ifndef UBOUND_ESTIMATE_H
+#define UBOUND_ESTIMATE_H
+
+#include "runner/account/price.h"
+#include "ubound/result.h"
+
+/* A log's records by their scope, as indices. */
+typedef struct {
+    GArray *samples, *windows, *anchors;
+} UbScopeRecords;
+
+typedef struct {
+    const UbLog *log;
+    UbMethodChoice choice;
+    int *owners;             /* by frame */
+    UbScopeRecords *records; /* by scope */
+    GArray **hits;           /* by window: of the anchors of its scope */
+    double *instructions;    /* by window: those that are its scope's */
+    double *variances;       /* by sample: what it adds to that of its scope's counted time */
+} UbSortedLog;
+
+UbSortedLog *ub_sort_log(const UbLog *log, UbMethodChoice choice);
+void ub_sorted_log_free(UbSortedLog *sorted);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbSortedLog, ub_sorted_log_free)
+
+typedef struct {
+    int anchor;
+    double runs;
+} UbHits;
+
+typedef struct {
+    double seconds; /* in its own code, counted or not */
+    /* While its anchors counted. */
+    double counted_seconds, bound_seconds, runs, loop_runs;
+    int counted_samples;
+    double ratio;    /* of all its time without misses to all its time; NAN if unknown */
+    double variance; /* of the logarithm of that */
+    UbDoubt doubt;
+    int windows, partial_windows;
+    UbWitnesses witnesses;
+} UbEstimate;
+
+enum { UB_ALL_RANKS = -2 };
+
+UbEstimate ub_estimate_scope(const UbSortedLog *sorted, int scope, int rank);
+
+/* Of several scopes together, which stand for others like them. Its variance comes from how much
+ * they differ. Those without a ratio are left out. */
+UbEstimate ub_estimate_pool(const UbEstimate *members, int count);
+
+/* The 95% interval of the headroom. */
+UbInterval ub_headroom_of(const UbEstimate *estimate);
+
+#endif

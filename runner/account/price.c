@@ -1,0 +1,89 @@
+#include "runner/account/price.h"
+
+#include <gsl/gsl_statistics_double.h>
+#include <math.h>
+
+/* From this novelty on, a predictor learns no more than it does in a replay's lead-in. */
+static const double unlearnable = 0.25;
+
+/* On a logarithmic scale: a difference that is of no account, and the noise in one pair. */
+static const double tolerance = 0.06, noise = 0.15;
+
+/* A scout that has to count in a tight loop's body can be slower by this factor. */
+static const double cost_of_counting = 1.5;
+
+/* A first run of large code also meets colder caches for that code than the program does. */
+static const double doubtful_part_of_fresh = 0.25;
+
+enum { FIRST_PAIRS = 2, WINDOWS_PER_LATER_PAIR = 4, PAIRS_TO_GIVE_UP_TWIN = 5 };
+
+static double share_of_fresh(const UbPrice *price, double usual_novelty) {
+    /* The first windows of a pattern are new only to ubound. */
+    return fmin(fmin(price->novelty, usual_novelty) / unlearnable, 1);
+}
+
+double ub_scout_price(const UbPrice *price, double usual_novelty) {
+    return price->learnt + share_of_fresh(price, usual_novelty) * (price->fresh - price->learnt);
+}
+
+static bool disagree(const UbWitnesses *witnesses) {
+    double allowed = tolerance + noise / sqrt(witnesses->pairs);
+    double excess = log(witnesses->scout_over_twin);
+    return witnesses->pairs > 0 &&
+           (excess < -allowed || excess > (witnesses->is_exact ? allowed : log(cost_of_counting)));
+}
+
+UbWitnesses ub_hear_witnesses(const UbLog *log, const GArray *windows, UbMethodChoice choice) {
+    UbWitnesses witnesses = {.scout_over_twin = 1};
+    g_autofree double *values = g_new(double, windows->len + 1);
+    int exact = 0;
+    for (guint i = 0; i < windows->len; i++) {
+        const UbWindow *window = ub_log_window(log, g_array_index(windows, int, i));
+        if (!window->failure)
+            values[witnesses.windows++] = window->price.novelty;
+    }
+    witnesses.novelty = gsl_stats_median(values, 1, (size_t)witnesses.windows);
+    for (guint i = 0; i < windows->len; i++) {
+        const UbWindow *window = ub_log_window(log, g_array_index(windows, int, i));
+        double ratio = ub_scout_price(&window->price, witnesses.novelty) / window->price.twin;
+        witnesses.twins += !window->failure && !isnan(window->price.twin);
+        if (window->failure || isnan(ratio) || window->price.is_partial)
+            continue;
+        values[witnesses.pairs++] = ratio;
+        exact += window->price.is_exact;
+    }
+    if (witnesses.pairs > 0)
+        witnesses.scout_over_twin = gsl_stats_median(values, 1, (size_t)witnesses.pairs);
+    witnesses.is_exact = 2 * exact > witnesses.pairs;
+    witnesses.follows_scout = choice == UB_CHOOSE_BEST && disagree(&witnesses);
+    return witnesses;
+}
+
+double ub_window_price(const UbPrice *price, const UbWitnesses *witnesses) {
+    double by_scout = ub_scout_price(price, witnesses->novelty);
+    if (witnesses->follows_scout)
+        return isnan(by_scout) ? price->twin * witnesses->scout_over_twin : by_scout;
+    return isnan(price->twin) ? by_scout / witnesses->scout_over_twin : price->twin;
+}
+
+UbDoubt ub_window_doubt(const UbPrice *price, const UbWitnesses *witnesses) {
+    if (witnesses->twins > 0 && !witnesses->follows_scout) {
+        double excess = log(witnesses->scout_over_twin);
+        return (UbDoubt){fmax(-excess, 0), fmax(excess, 0)};
+    }
+    double share = share_of_fresh(price, witnesses->novelty);
+    double bracket = fmax(log(price->fresh / price->learnt), 0);
+    return (UbDoubt){bracket * share * fmax(1 - share, doubtful_part_of_fresh),
+                     bracket * share * (1 - share)};
+}
+
+UbMethods ub_choose_methods(const UbWitnesses *witnesses, UbMethodChoice choice) {
+    if (choice != UB_CHOOSE_BEST)
+        return (UbMethods){choice != UB_CHOOSE_SCOUT, choice != UB_CHOOSE_TWIN};
+    if (witnesses->follows_scout)
+        return (UbMethods){witnesses->pairs < PAIRS_TO_GIVE_UP_TWIN, true};
+    /* Most loops never get a second window, and the first needs a scout. */
+    return (UbMethods){witnesses->windows > 0,
+                       witnesses->pairs < FIRST_PAIRS ||
+                           witnesses->windows % WINDOWS_PER_LATER_PAIR == 0};
+}

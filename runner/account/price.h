@@ -1,0 +1,43 @@
+/* One price for each window, from what its twin and its scout have timed.
+ *
+ * A twin is the more exact, but it lacks any cost of the real code that its slots happen to spare.
+ * So it counts only as far as the scout, which runs the real code, agrees. */
+#ifndef UBOUND_PRICE_H
+#define UBOUND_PRICE_H
+
+#include "runner/account/log.h"
+
+typedef enum { UB_CHOOSE_BEST, UB_CHOOSE_TWIN, UB_CHOOSE_SCOUT, UB_CHOOSE_BOTH } UbMethodChoice;
+
+/* What all windows of a scope say of the two. */
+typedef struct {
+    int windows, twins, pairs;
+    double novelty;         /* the usual */
+    double scout_over_twin; /* the usual; 1 without a pair */
+    bool is_exact;          /* the scout */
+    bool follows_scout;
+} UbWitnesses;
+
+/* `windows` holds their indices. */
+UbWitnesses ub_hear_witnesses(const UbLog *log, const GArray *windows, UbMethodChoice choice);
+
+/* Seconds for an instruction, or NAN. */
+double ub_scout_price(const UbPrice *price, double usual_novelty);
+double ub_window_price(const UbPrice *price, const UbWitnesses *witnesses);
+
+/* How much lower and higher the price could be for what the witnesses leave open, each as the
+ * logarithm of a factor. */
+typedef struct {
+    double below, above;
+} UbDoubt;
+
+UbDoubt ub_window_doubt(const UbPrice *price, const UbWitnesses *witnesses);
+
+typedef struct {
+    bool twin, scout;
+} UbMethods;
+
+/* What to time in the next window of a loop that has a twin. */
+UbMethods ub_choose_methods(const UbWitnesses *witnesses, UbMethodChoice choice);
+
+#endif

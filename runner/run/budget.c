@@ -1,0 +1,78 @@
+#include "runner/run/budget.h"
+
+#include <glib.h>
+#include <math.h>
+
+/* Parts of the budget. Windows get what the others leave, and the report the remainder. */
+static const double for_running = 0.85, for_samples = 0.35, for_counting = 0.2;
+
+/* A short run needs some windows too. So it may spend that of this many more seconds, which it gets
+ * during the first of them. */
+static const double advance = 0.6, seconds_for_advance = 0.3;
+
+static const double allowance_of_causes = 0.1;
+
+/* Closer stops would distort the program's time. */
+static const double shortest_period = 0.7e-3, longest_period = 24e-3;
+
+/* These keep the log of a long run small. They count until the run's time has grown e-fold. */
+enum { MOST_SAMPLES = 4000, MOST_WINDOWS = 500, MOST_SPANS = 100 };
+
+static const double shortest_span = 0.02;
+
+static double allowed(const UbBudget *budget) {
+    return budget->share *
+           (budget->seconds + advance * fmin(budget->seconds / seconds_for_advance, 1));
+}
+
+double ub_budget_spent(const UbBudget *budget) {
+    double sum = 0;
+    for (int kind = 0; kind < UB_COST_KINDS; kind++)
+        sum += budget->spent[kind];
+    return sum;
+}
+
+double ub_budget_sample_period(const UbBudget *budget) {
+    double cost = budget->samples > 0 ? budget->spent[UB_COST_SAMPLES] / budget->samples : 0;
+    double rate = budget->seconds > 0 ? allowed(budget) / budget->seconds : budget->share;
+    double period = fmax(cost / (for_samples * rate), budget->seconds / MOST_SAMPLES);
+    return CLAMP(period, shortest_period, longest_period);
+}
+
+/* Costs that nothing can hold down leave windows a part all the same. */
+bool ub_budget_allows_window(const UbBudget *budget) {
+    double all = for_running * allowed(budget);
+    double others = ub_budget_spent(budget) - budget->spent[UB_COST_WINDOWS] - budget->spent[UB_COST_CAUSES];
+    double left = fmax(all - others, all - (for_samples + for_counting) * allowed(budget));
+    return budget->spent[UB_COST_WINDOWS] < left &&
+           budget->seconds - budget->last_window >= budget->seconds / MOST_WINDOWS;
+}
+
+bool ub_budget_allows_causes(const UbBudget *budget) {
+    return budget->spent[UB_COST_CAUSES] < allowance_of_causes * budget->seconds;
+}
+
+double ub_budget_span_seconds(const UbBudget *budget) {
+    return fmax(budget->seconds / MOST_SPANS, shortest_span);
+}
+
+static int ascending(const void *one, const void *other) {
+    return (*(const double *)one > *(const double *)other) -
+           (*(const double *)one < *(const double *)other);
+}
+
+/* The cheap ones stay in for half of the allowance. The others share the rest, by turns in and out.
+ */
+void ub_budget_choose_anchors(const UbBudget *budget, const double *costs, bool *are_in, int count) {
+    g_autofree double *sorted = g_memdup2(costs, (size_t)count * sizeof *costs);
+    if (count > 0)
+        qsort(sorted, (size_t)count, sizeof *sorted, ascending);
+    double all = 0, cheap = -1;
+    for (int i = 0; i < count; i++) {
+        all += sorted[i];
+        cheap = all <= for_counting * budget->share / 2 ? sorted[i] : cheap;
+    }
+    double credit = for_counting * allowed(budget) - budget->spent[UB_COST_COUNTING];
+    for (int i = 0; i < count; i++)
+        are_in[i] = costs[i] <= cheap || credit > (are_in[i] ? 0 : all * shortest_span);
+}

@@ -1,0 +1,37 @@
+/* The one budget for slowing the program, and what follows from it. These are pure functions. */
+#ifndef UBOUND_BUDGET_H
+#define UBOUND_BUDGET_H
+
+#include <stdbool.h>
+
+typedef enum {
+    UB_COST_SAMPLES,
+    UB_COST_WINDOWS,
+    UB_COST_COUNTING,
+    UB_COST_CAUSES, /* of --why, which has its own allowance */
+    UB_COST_OTHER,  /* start-up, and stops for signals and new threads */
+    UB_COST_KINDS
+} UbCost;
+
+/* Times are elapsed seconds. It starts zeroed, but for the share. */
+typedef struct {
+    double share;   /* of the program's time */
+    double seconds; /* for which the program has worked */
+    double spent[UB_COST_KINDS];
+    int samples;
+    double last_window; /* in `seconds` */
+} UbBudget;
+
+double ub_budget_spent(const UbBudget *budget);
+double ub_budget_sample_period(const UbBudget *budget);
+bool ub_budget_allows_window(const UbBudget *budget);
+bool ub_budget_allows_causes(const UbBudget *budget);
+
+/* For how long the anchors should count before they are looked at again. */
+double ub_budget_span_seconds(const UbBudget *budget);
+
+/* Which anchors should be in, given the share of its time that each costs the program while it is,
+ * and whether it is now. */
+void ub_budget_choose_anchors(const UbBudget *budget, const double *costs, bool *are_in, int count);
+
+#endif

@@ -1,0 +1,71 @@
+#include "runner/run/choices.h"
+
+#include <glib.h>
+#include <math.h>
+
+/* In instructions. */
+enum { SHORT_INSTANCE = 1000, LONGEST_OUTER_ITERATION = 3000, LONGEST_ITERATION = 8000 };
+
+enum { MANY_TRIPS = 100, FEWEST_ITERATIONS = 3 };
+static const double most_of_window = 0.5;
+
+/* An anchor costs about as much as ten instructions. */
+enum { CHEAP_SPACING = 300, CLOSEST_SPACING = 25 };
+
+enum { ENOUGH_WINDOWS = 3, MOST_PASSED_OVER = 3, MOST_PASSED_OVER_FOR_FAILURES = 40 };
+
+enum { FEWEST_PAGES = 32, ENOUGH_INSTRUCTIONS = 6000 };
+
+/* The iterations of a regular loop of many trips are alike whatever its trip count, which those of
+ * the loop around it are not. */
+static bool stands_alone(const UbLoopView *loop) {
+    int entries = MAX(loop->entries, 1);
+    return loop->never_leaves || loop->instructions >= SHORT_INSTANCE * entries ||
+           (loop->suits_twin && loop->iterations >= MANY_TRIPS * entries);
+}
+
+int ub_choose_loop(const UbLoopView *loops, int count) {
+    int best = -1;
+    for (int i = 0; i < count; i++) {
+        const UbLoopView *loop = &loops[i];
+        if (loop->is_scope)
+            return i;
+        int longest = best < 0 ? LONGEST_ITERATION : LONGEST_OUTER_ITERATION;
+        bool fits = loop->iterations >= FEWEST_ITERATIONS &&
+                    loop->instructions <= longest * loop->iterations;
+        if (fits && (stands_alone(loop) || loop->share >= most_of_window))
+            best = i;
+        if (fits && stands_alone(loop))
+            break;
+    }
+    return best;
+}
+
+int ub_choose_site(const UbSiteView *sites, int count, uint32_t missing) {
+    int best = -1;
+    double best_worth = 0;
+    for (int i = 0; i < count; i++) {
+        const UbSiteView *site = &sites[i];
+        /* One that many windows meet will serve in those to come. */
+        double worth = __builtin_popcount(site->sections & missing) * sqrt(site->windows) *
+                       fmin(site->spacing / CHEAP_SPACING, 1);
+        if (site->spacing >= CLOSEST_SPACING && worth > best_worth) {
+            best = i;
+            best_worth = worth;
+        }
+    }
+    return best;
+}
+
+bool ub_deserves_window(int windows_of_scope, int failures_of_scope, int passed_over) {
+    if (windows_of_scope < ENOUGH_WINDOWS)
+        return true;
+    return passed_over >= (failures_of_scope == windows_of_scope ? MOST_PASSED_OVER_FOR_FAILURES
+                                                                 : MOST_PASSED_OVER);
+}
+
+int ub_choose_pages(int last_pages, bool ran_out, int instructions) {
+    if (!ran_out)
+        return MAX(last_pages * 7 / 8, FEWEST_PAGES);
+    return instructions < ENOUGH_INSTRUCTIONS ? MIN(2 * last_pages, UB_MOST_PAGES) : last_pages;
+}

@@ -1,0 +1,43 @@
+/* What to measure, given what a window shows. These are pure functions. */
+#ifndef UBOUND_CHOICES_H
+#define UBOUND_CHOICES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A loop around a window's first instruction. The counts are within the window. */
+typedef struct {
+    int iterations;         /* whole ones */
+    int entries;            /* after the first */
+    int instructions;       /* in those iterations, with callees */
+    double share;           /* of the window's instructions */
+    bool never_leaves;      /* in the window */
+    bool suits_twin;
+    bool is_scope;          /* already; the loops around it are then not listed */
+} UbLoopView;
+
+/* The loop to measure the window for, of those that are listed innermost first; or -1 for none. A
+ * loop with short instances is measured with the loop around it, even in a caller, because the
+ * processor overlaps the two. */
+int ub_choose_loop(const UbLoopView *loops, int count);
+
+/* A place in a window where an anchor could be. */
+typedef struct {
+    uint32_t sections; /* a bit for each of the window's in which it runs */
+    double spacing;    /* instructions for each run, in the window where it had the most */
+    int windows;       /* that have met it */
+} UbSiteView;
+
+/* The one to add so that the anchors also run in the sections that are `missing`; or -1. */
+int ub_choose_site(const UbSiteView *sites, int count, uint32_t missing);
+
+/* Whether a sample should start a window, when that many before it were passed over. Scopes with
+ * few windows come first. */
+bool ub_deserves_window(int windows_of_scope, int failures_of_scope, int passed_over);
+
+/* How many pages the scope's next window should copy. */
+int ub_choose_pages(int last_pages, bool ran_out, int instructions);
+
+enum { UB_FIRST_PAGES = 96, UB_MOST_PAGES = 256 };
+
+#endif

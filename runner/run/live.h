@@ -1,0 +1,84 @@
+/* What the parts of a measurement share while the program runs. */
+#ifndef UBOUND_LIVE_H
+#define UBOUND_LIVE_H
+
+#include "runner/bound/l1_fit.h"
+#include "runner/bound/work.h"
+#include "runner/run/budget.h"
+#include "runner/run/processes.h"
+#include "runner/run/session.h"
+#include "runner/run/workers.h"
+#include "runner/why/causes.h"
+#include "runner/why/transfers.h"
+
+/* Beside each of the log's scopes. */
+typedef struct {
+    double seconds; /* of the samples that it had when they were taken */
+    bool has_access_calls;
+    GArray *windows, *anchors; /* their indices */
+    int failures;
+    int pages; /* for its next window */
+
+    /* Of a loop. */
+    UbTwinTimer *twin;
+    UbScout *scout; /* may be NULL */
+    UbWork *work;
+    UbL1Fit *l1_fit;  /* NULL where the user has chosen the method */
+    UbCauses *causes; /* with --why; else NULL */
+    UbTransfers transfers;
+    double iterations, entries; /* all that its own anchor has counted */
+} UbLiveScope;
+
+/* Beside each of the log's anchors. */
+typedef struct {
+    UbImage *image;
+    UbLoopPlace place;  /* the loop whose iterations it counts; without one, it counts `site` */
+    UbInstruction site; /* at its address in the image; of a loop, once a process has the anchor */
+    bool copies_nest, may_use_induction;
+    bool was_placed, is_retired;
+    double cost; /* the share of its time by which it has last slowed the program */
+} UbLiveAnchor;
+
+typedef struct UbOpenWindow UbOpenWindow;
+
+typedef struct {
+    const UbSessionSetup *setup;
+    UbCodeMap *map;
+    UbLog *log;
+    GPtrArray *scopes, *anchors; /* UbLiveScope and UbLiveAnchor */
+    GArray *routine_seconds;     /* double, by the log's routine: in its own code */
+    GHashTable *site_views;      /* UbSiteView, by the bytes of a piece in its image */
+    UbScout *scout_of_places;
+    UbWorkers *workers;
+    UbFootprints *footprints;
+    UbBudget budget;
+    double seconds;         /* of all samples in the program's own code */
+    double charged_seconds; /* the elapsed time that the budget has been charged for */
+    int passed_over;
+
+    /* Of the current run. */
+    UbTracer *tracer;
+    UbProcesses *processes;
+    UbOpenWindow *window; /* that is being recorded, or NULL */
+    int live_threads;
+    int cores; /* that the program may use */
+} UbLive;
+
+static inline double ub_seconds_since(int64_t monotonic_time) {
+    return (double)(g_get_monotonic_time() - monotonic_time) / G_USEC_PER_SEC;
+}
+
+static inline void ub_charge(UbLive *live, UbCost kind, double seconds) {
+    live->budget.spent[kind] += seconds;
+    live->charged_seconds += seconds;
+}
+
+static inline UbLiveScope *ub_live_scope(const UbLive *live, int index) {
+    return live->scopes->pdata[index];
+}
+
+static inline UbLiveAnchor *ub_live_anchor(const UbLive *live, int index) {
+    return live->anchors->pdata[index];
+}
+
+#endif

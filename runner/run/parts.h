@@ -1,0 +1,23 @@
+/* Sums up a stretch of a recording for the log, by piece and caller. */
+#ifndef UBOUND_PARTS_H
+#define UBOUND_PARTS_H
+
+#include "runner/account/log.h"
+#include "runner/bound/loop_trace.h"
+
+typedef struct {
+    GArray *parts;    /* UbPart */
+    GPtrArray *pieces; /* for each of them */
+    GArray *sections; /* uint32_t, likewise; see UbSiteView */
+    double instructions;
+    int lines;
+} UbParts;
+
+/* Of the trace's whole iterations, without calls of a parallel run time. `frame` is that of the
+ * recording's first instruction. */
+UbParts ub_list_parts(UbLog *log, const UbLoopTrace *trace, int frame);
+
+void ub_parts_clear(UbParts *parts);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(UbParts, ub_parts_clear)
+
+#endif

@@ -1,0 +1,150 @@
+#include "runner/run/sampling.h"
+
+#include "runner/run/anchors.h"
+#include "runner/run/choices.h"
+#include "runner/run/window.h"
+
+enum { LARGEST_VDSO = 1 << 16 };
+
+typedef struct {
+    UbLive *live;
+    const UbEvent *event;
+    UbProcess *process;
+    UbThreadState state; /* as it would be without hooks */
+    UbStack stack;       /* the program's own frames */
+    int64_t charged_until;
+} Sample;
+
+static void charge(Sample *sample, UbCost kind) {
+    ub_charge(sample->live, kind, ub_seconds_since(sample->charged_until));
+    sample->charged_until = g_get_monotonic_time();
+}
+
+static int log_frames(const Sample *sample) {
+    const UbStack *stack = &sample->stack;
+    int frame = UB_NONE;
+    for (int i = stack->count - 1; i >= 0; i--) {
+        UbCodePlace place = stack->places[i];
+        bool is_vdso = stack->pcs[i] - sample->process->vdso < LARGEST_VDSO && !place.image;
+        UbLogRoutine routine = {
+            place.image, place.image ? ub_image_routine_at(place.image, place.address) : NULL};
+        frame = ub_log_add_frame(
+            sample->live->log,
+            (UbLogFrame){frame, is_vdso ? UB_NONE : ub_log_add_routine(sample->live->log, routine),
+                         place.address});
+        if (place.image)
+            g_hash_table_insert(sample->process->biases, place.image,
+                                GSIZE_TO_POINTER(stack->pcs[i] - place.address));
+    }
+    return frame;
+}
+
+/* Only a rank's main thread works for the program; the launcher and the others just serve. */
+static UbRuntimeCall read_stack(Sample *sample, UbStackCopy *copy, UbWorker worker) {
+    const UbEvent *event = sample->event;
+    UbStack *stack = &sample->stack;
+    ub_code_map_read_stack(sample->live->map, event->pid, &sample->state, copy, stack);
+    UbRuntimeCall call = ub_find_runtime_call(sample->live->map, stack, event->in_kernel);
+    if (call.is_unnamed && (worker.rank == UB_NONE || event->tid != event->pid))
+        call.kind = UB_CALL_SETUP;
+    bool is_programs = call.kind == UB_CALL_OWN || call.kind == UB_CALL_ACCESS;
+    stack->count = is_programs ? call.end_frame - call.first_frame : 0;
+    memmove(stack->pcs, stack->pcs + call.first_frame, (size_t)stack->count * sizeof *stack->pcs);
+    memmove(stack->places, stack->places + call.first_frame,
+            (size_t)stack->count * sizeof *stack->places);
+    return call;
+}
+
+static UbUse use_of(const Sample *sample, UbCallKind kind) {
+    if (sample->stack.count == 0)
+        return UB_USE_OTHER;
+    if (kind == UB_CALL_ACCESS)
+        return UB_USE_ACCESS;
+    if (!sample->event->in_kernel)
+        return UB_USE_OWN;
+    return ub_thread_system_call(&sample->state) >= 0 ? UB_USE_CALL : UB_USE_FAULT;
+}
+
+static void tally(UbLive *live, const UbLogSample *logged, int owner) {
+    int routine = ub_log_frame(live->log, logged->frame)->routine;
+    ub_live_scope(live, owner)->has_access_calls |= logged->use == UB_USE_ACCESS;
+    if (logged->use != UB_USE_OWN)
+        return;
+    live->seconds += logged->seconds;
+    ub_live_scope(live, owner)->seconds += logged->seconds;
+    g_array_set_size(live->routine_seconds, live->log->routines->len);
+    if (routine != UB_NONE)
+        g_array_index(live->routine_seconds, double, routine) += logged->seconds;
+}
+
+/* Windows in the rest, and in what is not selected, may find new scopes. */
+static bool wants_window(UbLive *live, int owner) {
+    const UbScope *logged = ub_log_scope(live->log, owner);
+    const UbLiveScope *scope = ub_live_scope(live, owner);
+    if (logged->is_static || (logged->obstacle && logged->obstacle != UB_REASON_NOT_SELECTED))
+        return false;
+    bool is_due = owner == UB_REST_SCOPE ||
+                  ub_deserves_window((int)scope->windows->len, scope->failures, live->passed_over);
+    live->passed_over = is_due ? 0 : live->passed_over + 1;
+    return is_due;
+}
+
+static void release(Sample *sample, UbCost kind) {
+    ub_tracer_release(sample->live->tracer);
+    charge(sample, kind);
+}
+
+UbCallKind ub_take_sample(UbLive *live, const UbEvent *event, UbSampleHistory history) {
+    Sample sample = {live, event, ub_process_of(live->processes, event->pid),
+                     .charged_until = event->stopped_at};
+    UbProcess *process = sample.process;
+    if (!ub_thread_read(event->tid, &sample.state))
+        return UB_CALL_OWN;
+    UbWorker worker = ub_worker_of(live->workers, event);
+    bool is_counted = ub_space_take_sample(process->space, event->tid, &sample.state,
+                                           history.has_more_time ? NULL : process->counts);
+    UbLogSample logged = {.seconds = (float)event->cpu_seconds,
+                          .span = is_counted ? ub_open_span(live, process, worker.rank) : UB_NONE,
+                          .seat = worker.seat,
+                          .rank = worker.rank,
+                          .signals = history.signals};
+    UbStackCopy copy;
+    ub_copy_stack(event->tid, ub_thread_stack(&sample.state), &copy);
+    /* A child of vfork only borrows its parent's memory. */
+    bool may_act = !event->in_kernel && process->owner == event->pid;
+    bool updates = may_act && ub_space_needs_update(process->space);
+    bool may_record = may_act && !live->window && ub_budget_allows_window(&live->budget);
+    live->budget.samples++;
+    if (updates) {
+        charge(&sample, UB_COST_SAMPLES);
+        ub_space_update(process->space, event->tid);
+        charge(&sample, UB_COST_WINDOWS);
+    }
+    if (!may_record)
+        release(&sample, UB_COST_SAMPLES);
+
+    UbRuntimeCall call = read_stack(&sample, &copy, worker);
+    logged.frame = log_frames(&sample);
+    logged.use = use_of(&sample, call.kind);
+    g_array_append_val(live->log->samples, logged);
+    int owner = ub_owner_of(live->log, logged.frame, NULL);
+    if (may_record && logged.use == UB_USE_OWN && wants_window(live, owner))
+        ub_open_window(live, process, event, &sample.state, &sample.stack);
+    if (may_record)
+        release(&sample, live->window ? UB_COST_WINDOWS : UB_COST_SAMPLES);
+
+    if (ub_space_counted_thread(process->space) == event->tid &&
+        !ub_list_processes(live->processes)->next)
+        ub_tracer_favour(live->tracer, event->tid);
+    process->span_seconds += is_counted ? event->cpu_seconds : 0;
+    if (updates || process->span_seconds >= ub_budget_span_seconds(&live->budget))
+        ub_close_span(live, process, event->tid);
+    ub_workers_add_time(live->workers, event, &call,
+                        ub_log_scope(live->log, owner)->obstacle == UB_REASON_SPINS);
+    if (logged.use == UB_USE_OTHER)
+        return call.kind == UB_CALL_ACCESS ? UB_CALL_WAIT : call.kind;
+    tally(live, &logged, owner);
+    if (process->owner == event->pid)
+        ub_provide_anchors(live, process, event->tid, owner);
+    return call.kind;
+}

@@ -1,0 +1,114 @@
+#include "runner/run/sites.h"
+
+#include <math.h>
+
+#include "runner/run/anchors.h"
+#include "runner/run/choices.h"
+#include "runner/run/scopes.h"
+#include "ubound/target.h"
+
+enum { SITES_PER_WINDOW = 2 };
+
+/* Loops need numbers too. */
+enum { MOST_ANCHORS = UB_MAX_PROBES * 2 / 3 };
+
+typedef struct {
+    const UbPiece *piece;
+    double runs;
+    uint32_t sections;
+    bool is_foreign; /* another scope runs it too */
+} Piece;
+
+static bool holds_anchor(const UbLive *live, int scope, const UbPiece *piece) {
+    const GArray *anchors = ub_live_scope(live, scope)->anchors;
+    for (guint i = 0; i < anchors->len; i++) {
+        int number = g_array_index(anchors, int, i);
+        uint64_t address = ub_log_anchor(live->log, number)->address + piece->bias;
+        if (address >= piece->range.start && address < piece->range.end &&
+            ub_live_anchor(live, number)->image == piece->image &&
+            !ub_live_anchor(live, number)->is_retired)
+            return true;
+    }
+    return false;
+}
+
+/* One that the hook replaces whole leaves the probe free to lie anywhere. */
+static int find_site(const UbPiece *piece) {
+    int best = UB_NONE, longest = 0;
+    for (int i = 0; i < piece->instruction_count && piece->image; i++) {
+        int size = MIN(piece->instructions[i].size, UB_HOOK_SIZE);
+        if (size > longest && ub_is_detour_site(piece->instructions, piece->instruction_count, i)) {
+            best = i;
+            longest = size;
+        }
+    }
+    return best;
+}
+
+static GArray *sum_by_piece(const UbLive *live, int scope, const UbParts *parts) {
+    GArray *pieces = g_array_new(false, true, sizeof(Piece));
+    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < parts->parts->len; i++) {
+        const UbPart *part = &g_array_index(parts->parts, UbPart, i);
+        guint position = GPOINTER_TO_UINT(g_hash_table_lookup(positions, parts->pieces->pdata[i]));
+        if (!position) {
+            position = g_array_append_val(pieces, ((Piece){.piece = parts->pieces->pdata[i]}))->len;
+            g_hash_table_insert(positions, parts->pieces->pdata[i], GUINT_TO_POINTER(position));
+        }
+        Piece *piece = &g_array_index(pieces, Piece, position - 1);
+        bool is_own = ub_owner_of(live->log, part->frame, NULL) == scope;
+        piece->runs += part->runs;
+        piece->is_foreign |= !is_own;
+        piece->sections |= is_own ? g_array_index(parts->sections, uint32_t, i) : 0;
+    }
+    return pieces;
+}
+
+static UbSiteView view_of(UbLive *live, const Piece *piece, double instructions) {
+    const void *key = piece->piece->instructions[0].bytes;
+    UbSiteView *view = g_hash_table_lookup(live->site_views, key);
+    if (!view)
+        g_hash_table_insert(live->site_views, (void *)key,
+                            view = g_memdup2(&(UbSiteView){.spacing = INFINITY}, sizeof *view));
+    view->spacing = piece->is_foreign ? 0 : fmin(view->spacing, instructions / piece->runs);
+    view->windows++;
+    view->sections = piece->sections;
+    return *view;
+}
+
+static bool try_site(UbLive *live, int scope, const UbPiece *piece) {
+    int index = find_site(piece);
+    if (index == UB_NONE || ub_obstacle_in_image(piece->image))
+        return false;
+    UbInstruction site;
+    ub_target_decode(piece->instructions[index].bytes, piece->instructions[index].size,
+                     piece->instructions[index].address - piece->bias, &site);
+    ub_anchor_site(live, scope, (UbLogRoutine){piece->image, piece->routine}, &site);
+    return true;
+}
+
+void ub_add_sites(UbLive *live, int scope, const UbParts *parts) {
+    g_autoptr(GArray) pieces = sum_by_piece(live, scope, parts);
+    g_autofree UbSiteView *views = g_new(UbSiteView, pieces->len + 1);
+    uint32_t own = 0, covered = 0;
+    for (guint i = 0; i < pieces->len; i++) {
+        const Piece *piece = &g_array_index(pieces, Piece, i);
+        views[i] = view_of(live, piece, parts->instructions);
+        own |= piece->sections;
+        covered |= holds_anchor(live, scope, piece->piece) ? piece->sections : 0;
+    }
+    for (int added = 0; added < SITES_PER_WINDOW && live->anchors->len < MOST_ANCHORS &&
+                        2 * __builtin_popcount(covered) < __builtin_popcount(own);) {
+        int best = ub_choose_site(views, (int)pieces->len, own & ~covered);
+        if (best < 0)
+            return;
+        const UbPiece *piece = g_array_index(pieces, Piece, best).piece;
+        if (try_site(live, scope, piece)) {
+            covered |= views[best].sections;
+            added++;
+        }
+        /* If it finds no room, the next window should try another. */
+        ((UbSiteView *)g_hash_table_lookup(live->site_views, piece->instructions[0].bytes))->spacing = 0;
+        views[best].spacing = 0;
+    }
+}

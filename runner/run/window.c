@@ -1,0 +1,102 @@
+#include "runner/run/window.h"
+
+#include <sched.h>
+
+#include "runner/run/choices.h"
+#include "runner/run/finding.h"
+#include "runner/run/pricing.h"
+#include "runner/trace/proc.h"
+
+enum { MOST_STEPS = 5000, MOST_INSTRUCTIONS = 24000 };
+
+static int owner_of(const UbLive *live, int sample) {
+    return ub_owner_of(live->log, ub_log_sample(live->log, sample)->frame, NULL);
+}
+
+static void log_window(UbLive *live, UbWindow window) {
+    UbLiveScope *scope = ub_live_scope(live, window.scope);
+    int number = (int)live->log->windows->len;
+    g_array_append_val(live->log->windows, window);
+    g_array_append_val(scope->windows, number);
+    scope->failures += window.failure != UB_REASON_NONE;
+}
+
+void ub_open_window(UbLive *live, UbProcess *process, const UbEvent *sample,
+                    const UbThreadState *state, const UbStack *stack) {
+    int number = (int)live->log->samples->len - 1, owner = owner_of(live, number);
+    g_autoptr(GError) error = NULL;
+    live->budget.last_window = live->budget.seconds;
+    if (ub_process_provide_sandbox(live->processes, process, sample->tid, &error)) {
+        ub_sandbox_move_to_core(process->sandbox, sched_getcpu());
+        ub_sandbox_capture(process->sandbox, sample->tid, state, ub_live_scope(live, owner)->pages,
+                           &error);
+    }
+    if (error) {
+        log_window(live, (UbWindow){number, owner, .failure = (UbReason)error->code});
+        return;
+    }
+    UbOpenWindow *window = live->window = g_new(UbOpenWindow, 1);
+    *window = (UbOpenWindow){process, number, sample->tid, .state = *state, .stack = *stack,
+                             .hooks = ub_space_list_hooks(process->space)};
+    window->snapshot =
+        (UbSnapshot){process->sandbox,
+                     process->recorder,
+                     NULL,
+                     &window->state,
+                     window->hooks,
+                     {sample->pid, ub_log_sample(live->log, number)->seat},
+                     live->live_threads > 1 ? live->footprints : NULL};
+}
+
+void ub_drop_window(UbLive *live) {
+    if (!live->window)
+        return;
+    ub_sandbox_move_to_core(live->window->snapshot.sandbox, sched_getcpu());
+    ub_sandbox_clear(live->window->snapshot.sandbox);
+    g_array_unref(live->window->hooks);
+    g_clear_pointer(&live->window, g_free);
+}
+
+/* Returns the instructions that are left. */
+static int shorten(UbOpenWindow *window) {
+    const UbRecording *recording = window->snapshot.recording;
+    int steps = 0, instructions = 0;
+    while (steps < (int)recording->steps->len && instructions < MOST_INSTRUCTIONS)
+        instructions += ub_step(recording, steps++)->piece->instruction_count;
+    ub_recorder_truncate(window->snapshot.recorder, steps);
+    return instructions;
+}
+
+static void conclude(UbLive *live, UbOpenWindow *window) {
+    int former_owner = owner_of(live, window->sample), instructions = shorten(window);
+    int pages = ub_choose_pages(ub_live_scope(live, former_owner)->pages,
+                                window->snapshot.recording->ran_out, instructions);
+    UbWindow logged = {window->sample, .scope = ub_find_scope(live, window, former_owner)};
+    ub_price_window(live, window, &logged);
+    if (!live->setup->machine && logged.scope != UB_REST_SCOPE)
+        ub_live_scope(live, logged.scope)->pages = pages;
+    log_window(live, logged);
+}
+
+void ub_advance_window(UbLive *live, int64_t deadline) {
+    UbOpenWindow *window = live->window;
+    UbSnapshot *snapshot = &window->snapshot;
+    ub_sandbox_move_to_core(snapshot->sandbox, sched_getcpu());
+    if (!snapshot->recording) {
+        window->core = ub_proc_statistics(window->tid).core;
+        /* The thread may end before the recording does. */
+        pid_t owner = window->process->owner;
+        window->tid = ub_proc_state(owner) == UB_STATE_ENDED ? window->tid : owner;
+        snapshot->recording =
+            ub_recorder_start(snapshot->recorder, window->tid, &window->state, MOST_STEPS);
+    }
+    if (!ub_recorder_advance(snapshot->recorder, deadline))
+        return;
+    if (!window->is_analysed) {
+        ub_analyse_window(live, window, owner_of(live, window->sample));
+        window->is_analysed = true;
+        return;
+    }
+    conclude(live, window);
+    ub_drop_window(live);
+}
