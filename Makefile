@@ -179,7 +179,8 @@ check-scripts:
 	@grep -rlZ '^#!/usr/bin/env bash' .ci runner tests bench | xargs -0 shellcheck
 
 # Add each new Python file. The other benchmark scripts are not checked.
-PYTHON = bench/campaign $(wildcard bench/campaign_parts/*.py bench/programs/*.py)
+PYTHON = bench/applications bench/campaign bench/common.py \
+	$(wildcard bench/campaign_parts/*.py bench/programs/*.py)
 
 check-python-style:
 	@flake8 --max-line-length 100 $(PYTHON)
