@@ -1,12 +1,12 @@
-/* What keeps the bound of a tight loop right: an exact scout, its arbiter, and fit in L1. */
-#include "runner/bound/arbiter.h"
+/* What keeps the bound of a tight loop right: an exact scout, and fit in L1. */
 #include "runner/bound/l1_fit.h"
 #include "tests/support/future.h"
 
-enum { GENERAL_REGISTERS = 16, EXPERIMENTS = 40 };
+enum { GENERAL_REGISTERS = 16 };
 
 static UbSnapshot snapshot_of(const UbTestFuture *future) {
-    return (UbSnapshot){future->sandbox, future->recorder, .recording = future->recording};
+    return (UbSnapshot){future->sandbox, future->recorder, future->recording,
+                        .state = &future->state};
 }
 
 /* Nearly all steps are the shape's, but the loop in main is entered first. */
@@ -15,12 +15,10 @@ static UbLoopTrace *trace_of_shape(const UbRecording *recording) {
     return ub_loop_trace_new(recording, (UbLoopPlace){piece->function, piece->loop});
 }
 
-static void run_slices(const UbSnapshot *snapshot, const UbLoopTrace *trace, UbScout *scout, UbSliceKind kind,
-                        uint64_t registers[GENERAL_REGISTERS]) {
-    int start = ub_arrival(trace, 0)->step;
-    g_assert_true(
-        ub_scout_prepare(scout, snapshot, trace, ub_step(snapshot->recording, start)->piece->bias, NULL));
-    ub_recorder_seek(snapshot->recorder, start);
+static void run_slices(const UbSnapshot *snapshot, const UbLoopTrace *trace, UbScout *scout,
+                       UbSliceKind kind, uint64_t registers[GENERAL_REGISTERS]) {
+    g_assert_true(ub_scout_prepare(scout, snapshot, trace, NULL));
+    ub_recorder_seek(snapshot->recorder, ub_arrival(trace, 0)->step);
     const int lengths[] = {1, 0, 123};
     for (size_t i = 0; i < G_N_ELEMENTS(lengths); i++)
         ub_scout_run(scout, snapshot, trace, &(UbSlice){kind, .iterations = lengths[i]});
@@ -34,14 +32,15 @@ static void test_exact(const void *shape) {
     UbTestFuture future = ub_test_record_future("counted.c", shape);
     UbSnapshot snapshot = snapshot_of(&future);
     g_autoptr(UbLoopTrace) trace = trace_of_shape(future.recording);
-    UbScout *scout = ub_scout_new(trace->place, true, NULL);
+    UbScout *scout = ub_scout_new(trace->place, true);
     g_assert_true(ub_scout_is_exact(scout, trace));
+    ub_recorder_prepare_replays(future.recorder);
     uint64_t by_limit[GENERAL_REGISTERS], by_countdown[GENERAL_REGISTERS];
     run_slices(&snapshot, trace, scout, UB_SLICE_LONG, by_limit);
     run_slices(&snapshot, trace, scout, UB_SLICE_UNTIMED, by_countdown);
     g_assert_cmpmem(by_limit, sizeof by_limit, by_countdown, sizeof by_countdown);
 
-    g_autoptr(UbSlicePlan) plan = ub_scout_plan(scout, &snapshot, trace, NULL);
+    g_autoptr(UbSlicePlan) plan = ub_scout_plan(scout, &snapshot, trace);
     int short_slices = 0;
     for (guint w = 0; w < plan->slices->len; w++) {
         const UbSlice *slice = &g_array_index(plan->slices, UbSlice, w);
@@ -57,38 +56,10 @@ static void test_exact(const void *shape) {
 static void test_inexact(const void *shape) {
     UbTestFuture future = ub_test_record_future("counted.c", shape);
     g_autoptr(UbLoopTrace) trace = trace_of_shape(future.recording);
-    UbScout *scout = ub_scout_new(trace->place, true, NULL);
+    UbScout *scout = ub_scout_new(trace->place, true);
     g_assert_false(ub_scout_is_exact(scout, trace));
     ub_scout_free(scout);
     g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
-}
-
-typedef struct {
-    int pairs, overruled;
-} Rulings;
-
-static Rulings arbitrate(double headroom, double twin_over_scout) {
-    UbArbiter arbiter = ub_arbiter_new(UB_CHOOSE_BEST, &(UbNest){0});
-    arbiter.has_exact_scout = true;
-    Rulings rulings = {0};
-    for (int i = 0; i < EXPERIMENTS; i++) {
-        if (!ub_arbiter_wants_scout(&arbiter, headroom))
-            continue;
-        UbTiming timing = {.seconds = twin_over_scout};
-        bool is_overruled =
-            ub_arbiter_weigh(&arbiter, &timing, (UbTiming){.seconds = 1}) == UB_METHOD_SCOUT;
-        g_assert_cmpfloat(timing.seconds, ==, is_overruled ? 1 : twin_over_scout);
-        rulings = (Rulings){rulings.pairs + 1, rulings.overruled + is_overruled};
-    }
-    return rulings;
-}
-
-static void test_arbiter(void) {
-    g_assert_cmpint(arbitrate(1.4, 0.7).overruled, >=, EXPERIMENTS - 2);
-    g_assert_cmpint(arbitrate(0.7, 1.4).overruled, >=, EXPERIMENTS - 2);
-    g_assert_cmpint(arbitrate(1.4, 1.03).overruled, ==, 0);
-    g_assert_cmpint(arbitrate(1.4, 1.03).pairs, <, EXPERIMENTS / 8);
-    g_assert_cmpint(arbitrate(10, 0.7).pairs, ==, 0);
 }
 
 static bool stays_in_l1(const char *shape, int recordings, double share_of_time, bool has_threads) {
@@ -105,7 +76,7 @@ static bool stays_in_l1(const char *shape, int recordings, double share_of_time,
     return stays;
 }
 
-static void test_residence(void) {
+static void test_fit(void) {
     g_assert_true(stays_in_l1("upwards", 10, 1, false));
     g_assert_false(stays_in_l1("upwards", 2, 1, false));
     g_assert_false(stays_in_l1("upwards", 10, 0.5, false));
@@ -127,7 +98,6 @@ int main(int argc, char **argv) {
     add_shapes("/bounds/exact/", UB_WORDS("upwards", "narrow", "downwards", "to-zero", "rotated"),
                test_exact);
     add_shapes("/bounds/inexact/", UB_WORDS("counter-as-index", "sentinel"), test_inexact);
-    g_test_add_func("/bounds/arbiter", test_arbiter);
-    g_test_add_func("/bounds/fit", test_residence);
+    g_test_add_func("/bounds/fit", test_fit);
     return g_test_run();
 }

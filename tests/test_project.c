@@ -77,7 +77,6 @@ static const char *const layers[][4] = {
 static const char *const downward_includes[] = {
     "patcher/x86/print.c includes patcher/text/syntax.h",
     "patcher/x86/relocations.c includes patcher/object/machine.h",
-    "runner/bound/arbiter.h includes runner/run/session.h",
     NULL,
 };
 

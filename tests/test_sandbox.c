@@ -23,21 +23,33 @@ static void test_stores_stay_inside(void) {
     g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
 }
 
+static void test_page_limit(void) {
+    UbTestFuture future = ub_test_stop_program("future.c", "stores");
+    g_assert_true(ub_sandbox_capture(future.sandbox, future.tid, &future.state, 1, NULL));
+    g_assert_cmpint(ub_guest_page_count(ub_sandbox_memory(future.sandbox)), <=, 1);
+    const UbRecording *recording =
+        ub_recorder_start(future.recorder, future.tid, &future.state, LENGTH);
+    g_assert_true(ub_recorder_advance(future.recorder, UB_NO_DEADLINE));
+    g_assert_true(recording->ran_out);
+    g_assert_cmpint(recording->obstacle, ==, UB_REASON_NONE);
+    g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
+}
+
 static void test_system_calls_are_barred(void) {
     UbTestFuture future = ub_test_record_future("future.c", "write");
-    g_assert_cmpstr(future.recording->obstacle, ==, "makes system calls");
+    g_assert_cmpint(future.recording->obstacle, ==, UB_REASON_SYSTEM_CALLS);
     /* The real code, which the recorder stopped short of. */
     g_autoptr(GError) error = NULL;
     ub_sandbox_run(future.sandbox, *ub_guest_cell(ub_sandbox_memory(future.sandbox), GUEST_PC), 0,
                    GUEST_STOPPED);
     g_assert_false(ub_sandbox_execute(future.sandbox, &error));
-    g_assert_cmpstr(error->message, ==, "makes system calls");
+    g_assert_error(error, UB_REASON_ERROR, UB_REASON_SYSTEM_CALLS);
     g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
 }
 
 static void test_fault_ends_recording(void) {
     UbTestFuture future = ub_test_record_future("future.c", "crash");
-    g_assert_cmpstr(future.recording->obstacle, ==, "touches memory that cannot be copied");
+    g_assert_cmpint(future.recording->obstacle, ==, UB_REASON_UNCOPYABLE);
     g_assert_true(ub_sandbox_is_alive(future.sandbox));
     g_assert_cmpint(WTERMSIG(ub_test_finish_future(&future)), ==, SIGSEGV);
 }
@@ -49,7 +61,7 @@ static void test_endless_run_is_killed(void) {
                    ub_guest_address(ub_sandbox_memory(future.sandbox), ub_guest_spin), 0,
                    GUEST_STOPPED);
     g_assert_false(ub_sandbox_execute(future.sandbox, &error));
-    g_assert_cmpstr(error->message, ==, "its copy does not end");
+    g_assert_error(error, UB_REASON_ERROR, UB_REASON_COPY_ENDLESS);
     g_assert_false(ub_sandbox_is_alive(future.sandbox));
     g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
 }
@@ -57,6 +69,7 @@ static void test_endless_run_is_killed(void) {
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/sandbox/stores-stay-inside", test_stores_stay_inside);
+    g_test_add_func("/sandbox/page-limit", test_page_limit);
     g_test_add_func("/sandbox/system-calls-are-barred", test_system_calls_are_barred);
     g_test_add_func("/sandbox/fault-ends-recording", test_fault_ends_recording);
     g_test_add_func("/sandbox/endless-run-is-killed", test_endless_run_is_killed);

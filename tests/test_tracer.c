@@ -2,7 +2,6 @@
  * the expected event comes, so no test depends on speed. */
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -12,6 +11,7 @@
 #include "runner/symbols/code_map.h"
 #include "runner/trace/proc.h"
 #include "runner/trace/registers.h"
+#include "runner/trace/sampler.h"
 #include "tests/support/support.h"
 
 enum { WORKERS = 3, CHILD_STATUS = 7, SAMPLES = 50 };
@@ -226,48 +226,68 @@ static void test_signal_passed_on(Fixture *fixture, G_GNUC_UNUSED const void *un
     g_assert_cmpint(await_exit_status(fixture), ==, 0);
 }
 
-static void test_signal_discarded(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
-    start(fixture, "signal", NULL);
+/* The program ends, or stops for its exit, without another call for an event. */
+static void test_release(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
+    pid_t root = start(fixture, "signal", NULL);
     await(fixture, UB_EVENT_SIGNAL);
-    ub_tracer_discard_signal(fixture->tracer);
-    g_assert_cmpint(await_exit_status(fixture), ==, 1);
+    g_assert_cmpint(ub_proc_state(root), ==, UB_STATE_IN_TRACER_STOP);
+    ub_tracer_release(fixture->tracer);
+    siginfo_t next;
+    g_assert_no_errno(waitid(P_PID, (id_t)root, &next, WEXITED | WSTOPPED | WNOWAIT | __WALL));
+    g_assert_cmpint(next.si_status, !=, SIGUSR1);
+    g_assert_cmpint(await_exit_status(fixture), ==, 0);
 }
 
-/* False if there is only one. */
-static bool use_two_cores(Fixture *fixture) {
-    cpu_set_t cores;
-    g_assert_no_errno(sched_getaffinity(0, sizeof cores, &cores));
-    if (CPU_COUNT(&cores) < 2)
-        return false;
-    UbProgram *program = &fixture->options.program;
-    program->is_pinned = true;
-    while (!CPU_ISSET(program->core, &cores))
-        program->core++;
-    CPU_CLR(program->core, &cores);
-    g_assert_no_errno(sched_setaffinity(0, sizeof cores, &cores));
+static void test_poll(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
+    pid_t root = start(fixture, "spin", NULL);
+    await_sample_in(fixture, "spin");
+    for (int samples = 0; samples < SAMPLES;) {
+        UbEvent event = ub_tracer_poll(fixture->tracer);
+        if (event.kind == UB_EVENT_DEADLINE) {
+            g_usleep(G_TIME_SPAN_MILLISECOND);
+            continue;
+        }
+        g_assert_cmpint(event.kind, ==, UB_EVENT_SAMPLE);
+        g_assert_cmpint(event.tid, ==, root);
+        samples++;
+    }
+}
+
+/* With no sample due and no event to come, a call that waited would never return. */
+static void test_poll_does_not_wait(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
+    pid_t root = start(fixture, "spin", NULL);
+    ub_tracer_set_sample_period(fixture->tracer, 0);
+    await(fixture, UB_EVENT_EXEC);
+    g_assert_cmpint(ub_tracer_poll(fixture->tracer).kind, ==, UB_EVENT_DEADLINE);
+    g_assert_cmpint(ub_proc_state(root), !=, UB_STATE_IN_TRACER_STOP);
+}
+
+static bool is_always_running(G_GNUC_UNUSED pid_t tid, G_GNUC_UNUSED void *counts) {
     return true;
 }
 
-/* The delays vary, so that some interrupts come between a trap and its signal. */
-static void test_no_trap_left_pending(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
-    enum { ATTEMPTS = 4000, LONGEST_DELAY = 40 };
-    if (!use_two_cores(fixture)) {
-        g_test_skip("the race needs two cores");
-        return;
+static void count_sample(pid_t tid, void *counts) {
+    ((int *)counts)[tid]++;
+}
+
+static void test_favour(void) {
+    enum { THREADS = 8, FAVOURED = 3, ROUNDS = 56, TICKS = THREADS * ROUNDS };
+    UbSampler *sampler = ub_sampler_new();
+    ub_sampler_set_period(sampler, UB_SHORTEST_SAMPLE_PERIOD);
+    for (pid_t tid = 1; tid <= THREADS; tid++)
+        ub_sampler_add(sampler, tid);
+    int even[THREADS + 1] = {0}, uneven[THREADS + 1] = {0};
+    for (int i = 0; i < TICKS; i++)
+        ub_sampler_tick(sampler, is_always_running, count_sample, even);
+    ub_sampler_favour(sampler, FAVOURED);
+    for (int i = 0; i < TICKS; i++)
+        ub_sampler_tick(sampler, is_always_running, count_sample, uneven);
+    for (pid_t tid = 1; tid <= THREADS; tid++) {
+        int expected = tid == FAVOURED ? TICKS / 2 : TICKS / 2 / (THREADS - 1);
+        g_assert_cmpint(even[tid], ==, ROUNDS);
+        g_assert_cmpint(abs(uneven[tid] - expected), <=, 1);
     }
-    pid_t pid = start(fixture, "traps", NULL);
-    for (int i = 0; i < ATTEMPTS; i++) {
-        await(fixture, UB_EVENT_SIGNAL);
-        ub_tracer_discard_signal(fixture->tracer);
-        g_assert_cmpint(ub_tracer_next(fixture->tracer, 0).kind, ==, UB_EVENT_DEADLINE);
-        int64_t end = g_get_monotonic_time() + i % LONGEST_DELAY;
-        while (g_get_monotonic_time() < end)
-            continue;
-        g_autoptr(GArray) stopped = ub_tracer_stop_process(fixture->tracer, pid);
-        if (stopped)
-            g_assert_cmphex(ub_proc_signal_set(pid, "SigPnd"), ==, 0);
-        ub_tracer_resume_process(fixture->tracer, pid);
-    }
+    ub_sampler_free(sampler);
 }
 
 static void test_group_stop(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
@@ -521,8 +541,9 @@ int main(int argc, char **argv) {
         {"/tracer/fork-and-exec", test_fork_and_exec},
         {"/tracer/exec-in-thread", test_exec_in_thread},
         {"/tracer/signal-passed-on", test_signal_passed_on},
-        {"/tracer/signal-discarded", test_signal_discarded},
-        {"/tracer/no-trap-left-pending", test_no_trap_left_pending},
+        {"/tracer/release", test_release},
+        {"/tracer/poll", test_poll},
+        {"/tracer/poll-does-not-wait", test_poll_does_not_wait},
         {"/tracer/group-stop", test_group_stop},
         {"/tracer/interrupted-call", test_interrupted_call},
         {"/tracer/caught-signal", test_caught_signal},
@@ -539,6 +560,7 @@ int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         g_test_add(cases[i].path, Fixture, NULL, set_up, cases[i].run, tear_down);
+    g_test_add_func("/tracer/favour", test_favour);
     g_test_add_func("/tracer/refusals", test_refusals);
     return g_test_run();
 }

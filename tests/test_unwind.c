@@ -27,7 +27,9 @@ static int list_calls(const UbThreadState *state, uint64_t *calls, int capacity)
     g_autoptr(UbModules) modules = ub_modules_new(images);
     ub_modules_begin(modules, getpid());
     UbUnwinder *unwinder = ub_unwinder_new();
-    int count = ub_unwinder_list_calls(unwinder, modules, getpid(), state, calls, capacity);
+    UbStackCopy copy;
+    ub_copy_stack(getpid(), state->rsp, &copy);
+    int count = ub_unwinder_list_calls(unwinder, modules, &copy, state, calls, capacity);
     ub_unwinder_free(unwinder);
     return count;
 }

@@ -9,6 +9,8 @@
 typedef struct {
     UbTestFolder *folder;
     UbTracer *tracer;
+    pid_t tid;
+    UbThreadState state;
     UbCodeMap *map;
     UbSpace *space;
     UbSandbox *sandbox;
@@ -16,7 +18,10 @@ typedef struct {
     const UbRecording *recording;
 } UbTestFuture;
 
-/* The fixture is in tests/fixtures/sandbox, and `mode` is its argument. */
+/* The fixture is in tests/fixtures/sandbox, and `mode` is its argument. Nothing is captured yet. */
+UbTestFuture ub_test_stop_program(const char *fixture, const char *mode);
+
+/* The same, with a complete recording that knows the fixture's loops. */
 UbTestFuture ub_test_record_future(const char *fixture, const char *mode);
 
 /* Lets the program end, and returns its wait status. */
