@@ -17,9 +17,9 @@ static void set_times(GArray *blocks, UbTimeKind kind, const double *seconds) {
             (UbSampledTime){.seconds = seconds[i], .samples = SAMPLES};
 }
 
-static UbInterval measure(const GArray *blocks, UbBlockKind kind) {
+static UbInterval measure(const GArray *blocks) {
     UbLoopResult entry = {.method = UB_METHOD_TWIN};
-    ub_measure_by_blocks(&entry, blocks, kind);
+    ub_measure_by_blocks(&entry, blocks);
     g_assert_cmpint(entry.reason, ==, UB_REASON_NONE);
     return entry.measured;
 }
@@ -28,7 +28,7 @@ static void test_one_block(void) {
     g_autoptr(GArray) blocks = new_blocks(1);
     set_times(blocks, UB_TIME_ORIGINAL, (double[]){1});
     set_times(blocks, UB_TIME_BOUND, (double[]){0.25});
-    assert_near(measure(blocks, UB_BLOCKS_OF_RUNS).high, 4 * exp(0.1));
+    assert_near(measure(blocks).high, 4 * exp(0.1));
 }
 
 static void test_drift_cancels(void) {
@@ -36,7 +36,7 @@ static void test_drift_cancels(void) {
     set_times(blocks, UB_TIME_ORIGINAL, (double[]){2.0, 1.0, 1.4});
     set_times(blocks, UB_TIME_BOUND, (double[]){1.0, 1.8, 1.2});
     set_times(blocks, UB_TIME_BESIDE, (double[]){1.0, 1.8, 1.2});
-    UbInterval headroom = measure(blocks, UB_BLOCKS_OF_RUNS);
+    UbInterval headroom = measure(blocks);
     assert_near(headroom.estimate, 1);
     assert_near(headroom.low, 1);
     assert_near(headroom.high, 4.4 / 4);
@@ -47,10 +47,10 @@ static void test_disturbed_loop(void) {
     set_times(blocks, UB_TIME_ORIGINAL, (double[]){1, 1, 1});
     set_times(blocks, UB_TIME_BOUND, (double[]){0.2, 0.2, 0.2});
     set_times(blocks, UB_TIME_BESIDE, (double[]){0.21, 0.2, 0.22});
-    assert_near(measure(blocks, UB_BLOCKS_OF_RUNS).estimate, 5);
+    assert_near(measure(blocks).estimate, 5);
 
     g_array_set_size(blocks, 1);
-    UbInterval headroom = measure(blocks, UB_BLOCKS_OF_RUNS);
+    UbInterval headroom = measure(blocks);
     assert_near(headroom.estimate, 1.05);
     assert_near(headroom.high, 5);
 }
@@ -73,7 +73,7 @@ static UbInterval sample_runs(GRand *random, double twin_share) {
         ub_profile_tally(&(UbProfile){.samples = samples}, owner_by_twin,
                          g_array_index(blocks, UbTimeBlock, block).times);
     }
-    return measure(blocks, UB_BLOCKS_OF_RUNS);
+    return measure(blocks);
 }
 
 static void test_coverage(void) {
@@ -89,47 +89,11 @@ static void test_coverage(void) {
     g_assert_cmpfloat(spread, <, 4);
 }
 
-static UbInterval headroom_of_stretches(const double *bounds, guint count) {
-    g_autoptr(GArray) blocks = new_blocks(count);
-    set_times(blocks, UB_TIME_BOUND, bounds);
-    for (guint i = 0; i < count; i++)
-        g_array_index(blocks, UbTimeBlock, i).times[UB_TIME_ORIGINAL] =
-            (UbSampledTime){.seconds = 1, .samples = SAMPLES};
-    return measure(blocks, UB_BLOCKS_OF_STRETCHES);
-}
-
-static void test_phases(void) {
-    const double phases[] = {0.1, 0.1, 0.1, 0.1, 0.6, 1, 1, 1};
-    UbInterval headroom = headroom_of_stretches(phases, G_N_ELEMENTS(phases));
-    assert_near(headroom.estimate, 2);
-    g_assert_cmpfloat(headroom.high / headroom.low, <, 1.1);
-
-    const double noise[] = {0.1, 1, 0.1, 0.6, 1, 0.1, 1, 0.1};
-    headroom = headroom_of_stretches(noise, G_N_ELEMENTS(noise));
-    g_assert_cmpfloat(headroom.high / headroom.low, >, 2);
-}
-
-static void test_coverage_of_stretches(void) {
-    enum { STRETCHES = 24 };
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    int covered = 0;
-    for (int trial = 0; trial < TRIALS; trial++) {
-        double bounds[STRETCHES];
-        for (int i = 0; i < STRETCHES; i++)
-            bounds[i] = (i < STRETCHES / 2 ? 0.2 : 0.8) * g_rand_double_range(random, 0.85, 1.15);
-        UbInterval headroom = headroom_of_stretches(bounds, STRETCHES);
-        covered += headroom.low <= 2 && 2 <= headroom.high;
-    }
-    g_assert_cmpint(covered, >=, 0.93 * TRIALS);
-}
-
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/blocks/one-block", test_one_block);
     g_test_add_func("/blocks/drift-cancels", test_drift_cancels);
     g_test_add_func("/blocks/disturbed-loop", test_disturbed_loop);
     g_test_add_func("/blocks/coverage", test_coverage);
-    g_test_add_func("/blocks/phases", test_phases);
-    g_test_add_func("/blocks/coverage-of-stretches", test_coverage_of_stretches);
     return g_test_run();
 }

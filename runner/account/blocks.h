@@ -1,4 +1,4 @@
-/* From a loop's sampled times to its headroom, with a 95% interval. */
+/* For `compare`: from a loop's sampled times to its headroom, with a 95% interval. */
 #ifndef UBOUND_BLOCKS_H
 #define UBOUND_BLOCKS_H
 
@@ -18,21 +18,16 @@ typedef enum {
     UB_TIME_KIND_COUNT
 } UbTimeKind;
 
-/* A loop's times for the same work and from one stretch of time, such as one run of each binary. */
+/* A loop's times for the same work, from one run of each binary. */
 typedef struct {
     UbSampledTime times[UB_TIME_KIND_COUNT];
 } UbTimeBlock;
-
-typedef enum {
-    UB_BLOCKS_OF_RUNS,     /* each repeats the same work, and its bound was sampled */
-    UB_BLOCKS_OF_STRETCHES /* they follow each other in a run, and their bounds were timed */
-} UbBlockKind;
 
 /* The sum over an array of UbTimeBlock. */
 UbSampledTime ub_blocks_total(const GArray *blocks, UbTimeKind kind);
 
 /* Sets the entry's `samples`. If its method is twin or scout, also sets `measured` and replaces its
  * reason; `partial` must be known by then. */
-void ub_measure_by_blocks(UbLoopResult *entry, const GArray *blocks, UbBlockKind kind);
+void ub_measure_by_blocks(UbLoopResult *entry, const GArray *blocks);
 
 #endif

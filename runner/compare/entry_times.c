@@ -211,7 +211,7 @@ void ub_entry_times_add_round(UbEntryTimes *times, const UbProfile *original,
         UbLoopResult *entry = entries->pdata[i];
         const GArray *blocks = blocks_of(times, entry);
         entry->seconds = ub_blocks_total(blocks, UB_TIME_ORIGINAL).seconds / times->rounds;
-        ub_measure_by_blocks(entry, blocks, UB_BLOCKS_OF_RUNS);
+        ub_measure_by_blocks(entry, blocks);
         withhold_unless_bound(entry);
     }
 }

@@ -2,7 +2,7 @@
 
 #include <sys/wait.h>
 
-#include "runner/account/tally.h"
+#include "runner/account/uncertainty.h"
 #include "runner/trace/counters.h"
 
 typedef struct {
@@ -105,12 +105,26 @@ void ub_profile_free(UbProfile *profile) {
     g_free(profile);
 }
 
+/* `previous` had the last sample; either may be NULL. A sample that came late may have missed a
+ * change of owner. */
+static void tally_sample(UbSampledTime *previous, UbSampledTime *owner, double seconds) {
+    double change = owner == previous ? 0 : ub_variance_of_change(seconds);
+    if (previous)
+        previous->variance += change;
+    if (owner) {
+        double lateness = MAX(seconds - 2 * UB_SHORTEST_SAMPLE_PERIOD, 0);
+        owner->variance += change + ub_variance_of_change(lateness);
+        owner->seconds += seconds;
+        owner->samples++;
+    }
+}
+
 void ub_profile_tally(const UbProfile *profile, UbSampleOwner owner_of, void *context) {
     UbSampledTime *previous = NULL;
     for (guint i = 0; i < profile->samples->len; i++) {
         const UbSample *sample = &g_array_index(profile->samples, UbSample, i);
         UbSampledTime *owner = owner_of(sample, context);
-        ub_tally_sample(previous, owner, sample->seconds, UB_SHORTEST_SAMPLE_PERIOD);
+        tally_sample(previous, owner, sample->seconds);
         previous = owner;
     }
 }

@@ -43,7 +43,7 @@ void ub_test_remeasure(UbLoopResult *loop, double headroom, double scatter) {
                               [UB_TIME_BOUND] = sampled(loop->seconds / headroom)}};
         g_array_append_val(blocks, block);
     }
-    ub_measure_by_blocks(loop, blocks, UB_BLOCKS_OF_RUNS);
+    ub_measure_by_blocks(loop, blocks);
 }
 
 UbLoopResult *ub_test_add_loop(UbResult *result, const char *function, double seconds,
