@@ -84,6 +84,15 @@ static bool choose_method(const char *name, UbMethodChoice *method, GError **err
     return ub_fail(error, UB_ERROR_INPUT, "--method takes twin, scout or both, not '%s'", name);
 }
 
+static bool read_pid(const char *text, UbRunOptions *options, GError **error) {
+    enum { DECIMAL = 10 };
+    gint64 pid = 0;
+    if (text && !g_ascii_string_to_signed(text, DECIMAL, 1, G_MAXINT, &pid, NULL))
+        return ub_fail(error, UB_ERROR_INPUT, "--pid takes the id of a process, not '%s'", text);
+    options->pid = (int)pid;
+    return true;
+}
+
 static bool check_values(const UbRunOptions *options, GError **error) {
     if (options->repeat < 1)
         return ub_fail(error, UB_ERROR_INPUT, "--repeat takes 1 or more, not %d", options->repeat);
@@ -124,6 +133,7 @@ static void name_files_for_rank(UbRunOptions *options) {
 
 bool ub_parse_run_options(int argc, char **argv, UbRunOptions *options, GError **error) {
     g_autofree char *method = NULL;
+    g_autofree char *pid = NULL;
     options->repeat = 1;
     options->overhead = default_overhead;
     const GOptionEntry entries[] = {
@@ -143,8 +153,8 @@ bool ub_parse_run_options(int argc, char **argv, UbRunOptions *options, GError *
          "Measure for this long (default: to the end)", "SECONDS"},
         {"overhead", 0, 0, G_OPTION_ARG_DOUBLE, &options->overhead,
          "Slow the program by about this much (default: 5)", "PERCENT"},
-        {"pid", 0, 0, G_OPTION_ARG_INT, &options->pid,
-         "Measure a running process, for 5 s by default", "PID"},
+        {"pid", 0, 0, G_OPTION_ARG_FILENAME, &pid, "Measure a running process, for 5 s by default",
+         "PID"},
         {"repeat", 0, 0, G_OPTION_ARG_INT, &options->repeat,
          "Run a short program N times, for one report", "N"},
         {"method", 0, 0, G_OPTION_ARG_FILENAME, &method,
@@ -164,7 +174,8 @@ bool ub_parse_run_options(int argc, char **argv, UbRunOptions *options, GError *
     };
     g_autoptr(GPtrArray) words = separate_program(argc, argv, entries);
     UbOperands operands;
-    if (!ub_parse_options(&usage, (int)words->len, (char **)words->pdata, &operands, error))
+    if (!ub_parse_options(&usage, (int)words->len, (char **)words->pdata, &operands, error) ||
+        !read_pid(pid, options, error))
         return false;
     name_files_for_rank(options);
     if (options->pid && options->duration == 0)
