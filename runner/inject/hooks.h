@@ -15,10 +15,10 @@ typedef struct {
     bool is_written, is_in, is_wanted;
 } UbHook;
 
-/* In the program. */
+/* In the program. Every thread reads the range, so no line near it is written often. */
 typedef struct {
     UbRange stack_range;
-    _Alignas(sizeof(UbCountCells)) UbCountCells cells[UB_MAX_PROBES];
+    _Alignas(128) UbCountCells cells[UB_MAX_PROBES];
 } UbProbeCounters;
 
 typedef struct {
@@ -34,8 +34,10 @@ struct UbSpace {
     UbHook *by_number[UB_MAX_PROBES];
     int probe_count; /* above the highest number in use */
     bool needs_update, is_closed;
+    bool has_lost_hook; /* it was changed by another, who may have kept the jump */
 
     GArray *taken;     /* UbRange: its pages, mapped or not */
+    GArray *mapped;    /* UbRange: those that are mapped */
     GArray *pending;   /* UbPendingPages: those that are not mapped yet */
     GArray *free_room; /* UbRange, in its pages of code */
     uint64_t counters; /* the address of the UbProbeCounters; 0 until a probe needs them */
@@ -49,6 +51,9 @@ struct UbSpace {
     bool has_reading;
     UbCountCells reading[UB_MAX_PROBES];
 };
+
+/* Whether the bytes at the address can be replaced in one step, and are run as nothing else. */
+bool ub_is_safe_site(pid_t tid, uint64_t address, unsigned size);
 
 /* The hook whose probe holds the address, and the op there; or NULL. */
 const UbHook *ub_hook_running(const UbSpace *space, uint64_t pc, const UbOp **op);

@@ -7,7 +7,7 @@
 #include "ubound/target.h"
 
 const UbHook *ub_hook_running(const UbSpace *space, uint64_t pc, const UbOp **op) {
-    for (guint i = 0; i < space->hooks->len; i++) {
+    for (guint i = 0; i < space->hooks->len && space->mapped->len > 0; i++) {
         const UbHook *hook = space->hooks->pdata[i];
         if (hook->is_written && pc - hook->code < (uint64_t)hook->probe->code->size) {
             *op = ub_code_op_at(hook->probe->code, pc - hook->code);
@@ -58,9 +58,10 @@ void ub_space_take_signal(UbSpace *space, const UbEvent *event) {
     /* These two give the instruction's address, where other faults give that of the data. */
     siginfo_t signal = event->signal;
     const UbOp *op = NULL;
-    const UbHook *faulted = signal.si_code > 0 && (signal.si_signo == SIGFPE || signal.si_signo == SIGILL)
-                                ? ub_hook_running(space, (uint64_t)signal.si_addr, &op)
-                                : NULL;
+    const UbHook *faulted =
+        signal.si_code > 0 && (signal.si_signo == SIGFPE || signal.si_signo == SIGILL)
+            ? ub_hook_running(space, (uint64_t)signal.si_addr, &op)
+            : NULL;
     if (faulted) {
         signal.si_addr =
             GSIZE_TO_POINTER(ub_probe_resume_address(faulted->probe, op) + faulted->bias);

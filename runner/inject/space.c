@@ -29,6 +29,7 @@ UbSpace *ub_space_new(UbTracer *tracer, pid_t pid) {
     space->memory = -1;
     space->hooks = g_ptr_array_new_with_free_func(free_hook);
     space->taken = g_array_new(false, false, sizeof(UbRange));
+    space->mapped = g_array_new(false, false, sizeof(UbRange));
     space->pending = g_array_new(false, false, sizeof(UbPendingPages));
     space->free_room = g_array_new(false, false, sizeof(UbRange));
     space->stacks = g_hash_table_new(NULL, NULL);
@@ -40,6 +41,7 @@ void ub_space_free(UbSpace *space) {
         close(space->memory);
     g_ptr_array_unref(space->hooks);
     g_array_unref(space->taken);
+    g_array_unref(space->mapped);
     g_array_unref(space->pending);
     g_array_unref(space->free_room);
     g_hash_table_unref(space->stacks);
@@ -70,14 +72,15 @@ static UbRange take_pages(UbSpace *space, const GArray *mappings, const UbRoomNe
 
 bool ub_space_probe_data(UbSpace *space, const GArray *mappings, int number, UbProbeData *data,
                          GError **error) {
-    UbRoomNeeds needs = {{0, LOW_ADDRESS - 2 * sizeof(UbProbeCounters)}, LOW_ADDRESS, sizeof(UbProbeCounters), 0};
+    UbRoomNeeds needs = {
+        {0, LOW_ADDRESS - 2 * sizeof(UbProbeCounters)}, LOW_ADDRESS, sizeof(UbProbeCounters), 0};
     if (!space->counters && ub_proc_has_own_filter(space->pid))
         return ub_refuse(error, UB_REASON_OWN_FILTER);
     if (!space->counters)
         space->counters = take_pages(space, mappings, &needs, PROT_READ | PROT_WRITE).start;
-    *data = (UbProbeData){
-        (int)(space->counters + offsetof(UbProbeCounters, cells)) + number * (int)sizeof(UbCountCells),
-        (int)space->counters};
+    *data = (UbProbeData){(int)(space->counters + offsetof(UbProbeCounters, cells)) +
+                              number * (int)sizeof(UbCountCells),
+                          (int)space->counters};
     return (space->counters && !space->is_closed) || ub_refuse(error, UB_REASON_NO_ROOM);
 }
 
@@ -105,12 +108,12 @@ static uint64_t place_probe(UbSpace *space, const GArray *mappings, const UbHook
         ub_hook_targets(hook->address, probe->instructions[probe->site].size, hook->original);
     struct rlimit stack = {RLIM_INFINITY, RLIM_INFINITY};
     prlimit(space->pid, RLIMIT_STACK, NULL, &stack);
-    UbRoomNeeds needs = {{MAX(targets.start - MIN(targets.start, entry),
-                              hook->address - MIN(hook->address, reach)),
-                          MIN(targets.end - MIN(targets.end, entry), hook->address + reach)},
-                         hook->address,
-                         (uint64_t)probe->code->size,
-                         stack.rlim_cur};
+    UbRoomNeeds needs = {
+        {MAX(targets.start - MIN(targets.start, entry), hook->address - MIN(hook->address, reach)),
+         MIN(targets.end - MIN(targets.end, entry), hook->address + reach)},
+        hook->address,
+        (uint64_t)probe->code->size,
+        stack.rlim_cur};
     uint64_t address = take_free_room(space, &needs);
     if (address)
         return address;
@@ -137,7 +140,9 @@ bool ub_space_add_probe(UbSpace *space, pid_t tid, const GArray *mappings, int n
         return ub_refuse(error, UB_REASON_CHANGED_CODE);
     size_t size = (size_t)probe->code->size;
     g_autofree uint8_t *bytes = g_malloc0(size);
-    hook.code = overlaps_other_hook(space, hook.address) ? 0 : place_probe(space, mappings, &hook);
+    if (!overlaps_other_hook(space, hook.address) &&
+        ub_is_safe_site(tid, hook.address, probe->instructions[probe->site].size))
+        hook.code = place_probe(space, mappings, &hook);
     if (!hook.code || !ub_code_link(probe->code, hook.code, bias, bytes))
         return ub_refuse(error, UB_REASON_NO_ROOM);
     ub_encode_hook(hook.address,

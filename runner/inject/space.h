@@ -50,7 +50,7 @@ void ub_space_update(UbSpace *space, pid_t tid);
 /* Forgets the probes whose hook has gone, as with its library. The thread may be running. */
 void ub_space_check_hooks(UbSpace *space, pid_t tid);
 
-/* Takes out every hook, for good. The mappings stay. */
+/* Takes out every hook, for good, and unmaps the probes if no thread can be left in one. */
 void ub_space_unhook(UbSpace *space);
 
 /* Removes the hooks that a forked child, which has not run yet, got from this space. */

@@ -44,6 +44,10 @@ typedef struct {
 
 /* For a thread that is to run a system call's instruction at the address. */
 void ub_thread_prepare_call(UbThreadState *state, uint64_t address, const UbSystemCall *call);
+
+/* For a thread that is stopped as it enters another call. */
+void ub_thread_replace_call(UbThreadState *state, const UbSystemCall *call);
+
 int64_t ub_thread_call_result(const UbThreadState *state);
 void ub_thread_set_call_result(UbThreadState *state, int64_t result);
 

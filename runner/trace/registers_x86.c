@@ -69,11 +69,16 @@ uint64_t ub_thread_trap_address(const UbThreadState *state, int signal) {
     return state->rip - (signal == SIGTRAP);
 }
 
-void ub_thread_prepare_call(UbThreadState *state, uint64_t address, const UbSystemCall *call) {
+void ub_thread_replace_call(UbThreadState *state, const UbSystemCall *call) {
     unsigned long long *arguments[] = {&state->rdi, &state->rsi, &state->rdx,
                                        &state->r10, &state->r8,  &state->r9};
     for (int i = 0; i < UB_SYSTEM_CALL_ARGUMENTS; i++)
         *arguments[i] = call->arguments[i];
+    state->orig_rax = (uint64_t)call->number;
+}
+
+void ub_thread_prepare_call(UbThreadState *state, uint64_t address, const UbSystemCall *call) {
+    ub_thread_replace_call(state, call);
     state->rax = (uint64_t)call->number;
     state->rip = address;
     ub_thread_forget_call(state);

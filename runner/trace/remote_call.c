@@ -2,6 +2,7 @@
  * stops, since the trap of a single step would reset a SIGTRAP that the program blocks or ignores.
  */
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "runner/trace/memory.h"
@@ -28,26 +29,45 @@ static bool run_to(pid_t tid, int wanted) {
     }
 }
 
-/* Amid frequent signals one is always pending, and would come first. The mask of a thread that is
- * in a call of its own is left alone, since it may be one that only lasts for that call. */
-static bool run_into_call(pid_t tid, const UbThreadState *state) {
-    uint64_t mask, all = UINT64_MAX;
-    bool is_masked = ub_thread_system_call(state) < 0 &&
-                     ptrace(PTRACE_GETSIGMASK, tid, sizeof mask, &mask) == 0 &&
-                     ptrace(PTRACE_SETSIGMASK, tid, sizeof all, &all) == 0;
-    bool has_entered = run_to(tid, CALL_STOP);
-    if (is_masked)
-        ptrace(PTRACE_SETSIGMASK, tid, sizeof mask, &mask);
-    return has_entered;
+static UbCallOutcome enter_call(pid_t tid, const UbThreadState *state, const UbStubCall *call) {
+    if (!ub_stub_enter(tid, state, call))
+        return UB_CALL_IMPOSSIBLE;
+    return run_to(tid, CALL_STOP) ? UB_CALL_MADE : UB_CALL_OVERTAKEN;
+}
+
+/* Amid frequent signals one is always pending, and would come first. So all are blocked on the way
+ * in. Since ubound may be killed meanwhile, the thread sets out to restore its own mask, and gets
+ * the real call only when it has arrived. */
+static UbCallOutcome enter_call_masked(pid_t tid, const UbThreadState *state,
+                                       const UbStubCall *call) {
+    enum { MASK_WORD = UB_SCRATCH_WORDS - 1 };
+    UbStubCall unmask = *call;
+    uint64_t *mask = &unmask.scratch[MASK_WORD], all = UINT64_MAX;
+    unmask.call = (UbSystemCall){
+        SYS_rt_sigprocmask,
+        {SIG_SETMASK, ub_stub_scratch(state) + MASK_WORD * sizeof *mask, 0, sizeof *mask}};
+    if (ptrace(PTRACE_GETSIGMASK, tid, sizeof *mask, mask) != 0 ||
+        !ub_stub_enter(tid, state, &unmask))
+        return UB_CALL_IMPOSSIBLE;
+    ptrace(PTRACE_SETSIGMASK, tid, sizeof all, &all);
+    UbThreadState inside;
+    bool has_entered = run_to(tid, CALL_STOP) && ub_thread_read(tid, &inside);
+    ptrace(PTRACE_SETSIGMASK, tid, sizeof *mask, mask);
+    if (!has_entered)
+        return UB_CALL_OVERTAKEN;
+    ub_thread_replace_call(&inside, &call->call);
+    return ub_thread_write(tid, &inside) ? UB_CALL_MADE : UB_CALL_OVERTAKEN;
 }
 
 UbCallOutcome ub_call_in_thread(pid_t tid, const UbThreadState *state, UbStubCall *call,
                                 int64_t *result) {
-    if (!ub_stub_enter(tid, state, call))
-        return UB_CALL_IMPOSSIBLE;
+    /* The mask of a thread that is in a call of its own may be one that lasts only for that. */
+    UbCallOutcome entry = ub_thread_system_call(state) < 0 ? enter_call_masked(tid, state, call)
+                                                           : enter_call(tid, state, call);
+    if (entry == UB_CALL_IMPOSSIBLE)
+        return entry;
     UbThreadState after;
-    bool is_made = run_into_call(tid, state) && run_to(tid, CALL_STOP) &&
-                   ub_thread_read(tid, &after) &&
+    bool is_made = entry == UB_CALL_MADE && run_to(tid, CALL_STOP) && ub_thread_read(tid, &after) &&
                    ub_peek(tid, ub_stub_scratch(state), call->scratch, sizeof call->scratch);
     ub_thread_write(tid, state);
     if (!is_made)

@@ -35,7 +35,7 @@ typedef enum {
 } UbCallOutcome;
 
 /* Has the call made now. The thread is then as before, but has lost any signal that it was stopped
- * for. The scratch words are read back. */
+ * for. The scratch words are read back; the last is not the caller's to use. */
 UbCallOutcome ub_call_in_thread(pid_t tid, const UbThreadState *state, UbStubCall *call,
                                 int64_t *result);
 

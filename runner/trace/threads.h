@@ -14,7 +14,7 @@ typedef struct {
     bool is_group_stopped; /* by job control, so it must not run when we let go of it */
     bool is_interrupted;   /* and has not stopped since */
     bool is_leaving;       /* so it is let go at its next stop */
-    bool is_spared;        /* by a detach, so it is let go only when it next stops */
+    bool is_spared;        /* from an interrupt, so it is held or let go only when it next stops */
     bool wants_sample;     /* interrupted for a sample that has not come yet */
     bool waits_in_vfork;   /* where nothing stops it, but from where it returns only to a stop */
     bool is_exiting;       /* has reached its last stop */

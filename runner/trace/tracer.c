@@ -2,7 +2,9 @@
  * or a sample falls due. */
 #include "runner/trace/tracer.h"
 
+#include <linux/kcmp.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,14 +33,40 @@ struct UbTracer {
 
 typedef enum { WAIT_ABSORBED, WAIT_NOT_YET, WAIT_NOTHING_LEFT } WaitOutcome;
 
+/* Like waitpid without waiting, for one tracee or for any. A signal whose stop has been waited for
+ * is lost if ubound is killed. So that stop is only looked at, until it is in the way of others. */
+static pid_t take_status(const UbThreads *threads, pid_t wanted, int *status) {
+    for (;;) {
+        siginfo_t news = {0};
+        if (waitid(wanted > 0 ? P_PID : P_ALL, (id_t)wanted, &news,
+                   WEXITED | WNOHANG | WNOWAIT | ONLY_TRACEES) != 0)
+            return -1;
+        if (news.si_pid == 0)
+            return 0;
+        if (news.si_code != CLD_TRAPPED || news.si_status >= NSIG) {
+            if (waitpid(news.si_pid, status, ONLY_TRACEES | WNOHANG) > 0)
+                return news.si_pid;
+            continue;
+        }
+        const UbThread *thread = ub_threads_find(threads, news.si_pid);
+        *status = W_STOPCODE(news.si_status);
+        if (!thread || !thread->is_stopped)
+            return news.si_pid;
+        /* It may have been killed since. */
+        int seen = *status;
+        if (waitpid(news.si_pid, status, ONLY_TRACEES | WNOHANG) > 0 && *status != seen)
+            return news.si_pid;
+    }
+}
+
 /* Waiting for any thread makes the kernel go through them all, so that is done only after news. */
 static WaitOutcome poll_tracees(UbThreads *threads, pid_t announced) {
     if (threads->is_drained && !threads->is_detaching)
         return WAIT_NOT_YET;
     int status;
-    pid_t tid = announced > 0 ? waitpid(announced, &status, ONLY_TRACEES | WNOHANG) : 0;
+    pid_t tid = announced > 0 ? take_status(threads, announced, &status) : 0;
     if (tid <= 0)
-        tid = waitpid(-1, &status, ONLY_TRACEES | WNOHANG);
+        tid = take_status(threads, 0, &status);
     threads->is_drained = tid == 0;
     if (tid <= 0 && (threads->is_detaching || threads->root_is_let_go) && !threads->root_is_reaped)
         tid = waitpid(threads->root, &status, WNOHANG);
@@ -72,7 +100,7 @@ static bool await_status(UbThreads *threads, int64_t deadline) {
     threads->is_drained = false;
     while (g_get_monotonic_time() < deadline) {
         int status;
-        pid_t tid = waitpid(-1, &status, ONLY_TRACEES | WNOHANG);
+        pid_t tid = take_status(threads, 0, &status);
         if (tid > 0)
             ub_threads_absorb(threads, tid, status);
         if (tid != 0)
@@ -301,14 +329,15 @@ static GPtrArray *list_threads(const UbThreads *threads, pid_t pid) {
 }
 
 static bool may_run(const UbThread *thread) {
-    return !thread->is_stopped && !thread->is_exiting && !thread->waits_in_vfork;
+    return !thread->is_stopped && !thread->is_exiting && !thread->waits_in_vfork &&
+           !thread->is_spared;
 }
 
 static void interrupt_threads(const UbThreads *threads, pid_t pid) {
     g_autoptr(GPtrArray) list = list_threads(threads, pid);
     for (guint i = 0; i < list->len; i++) {
         UbThread *thread = list->pdata[i];
-        if (may_run(thread) && !thread->is_spared)
+        if (may_run(thread))
             ub_thread_interrupt(thread);
     }
 }
@@ -335,9 +364,21 @@ static bool await_all_stopped(UbThreads *threads, pid_t pid) {
     return false;
 }
 
+static void spare_sleepers(const UbThreads *threads, pid_t pid, bool spares) {
+    g_autoptr(GPtrArray) list = list_threads(threads, pid);
+    for (guint i = 0; i < list->len; i++) {
+        UbThread *thread = list->pdata[i];
+        thread->is_spared = spares && may_run(thread) && !thread->is_interrupted &&
+                            !thread->calls.is_cut && ub_stop_could_cut_sleep(thread->tid);
+    }
+}
+
 GArray *ub_tracer_stop_process(UbTracer *tracer, pid_t pid) {
     UbThreads *threads = &tracer->threads;
+    if (threads->is_detaching)
+        return NULL;
     g_hash_table_add(threads->held, GINT_TO_POINTER(pid));
+    spare_sleepers(threads, pid, threads->spares_sleepers);
     interrupt_threads(threads, pid);
     if (!await_all_stopped(threads, pid)) {
         ub_tracer_resume_process(tracer, pid);
@@ -355,7 +396,25 @@ GArray *ub_tracer_stop_process(UbTracer *tracer, pid_t pid) {
 
 void ub_tracer_resume_process(UbTracer *tracer, pid_t pid) {
     g_hash_table_remove(tracer->threads.held, GINT_TO_POINTER(pid));
+    spare_sleepers(&tracer->threads, pid, false);
     settle_threads(&tracer->threads, pid);
+}
+
+/* Where the kernel does not tell, they are taken to share it. */
+static bool may_share_memory(pid_t one, pid_t other) {
+    return one == other || syscall(SYS_kcmp, one, other, KCMP_VM, 0, 0) <= 0;
+}
+
+bool ub_tracer_others_sleep(const UbTracer *tracer, pid_t pid) {
+    g_autoptr(GPtrArray) list = list_threads(&tracer->threads, 0);
+    for (guint i = 0; i < list->len; i++) {
+        const UbThread *thread = list->pdata[i];
+        bool is_held = thread->pid == pid && thread->is_stopped;
+        if (!is_held && !thread->is_exiting && may_share_memory(pid, thread->pid) &&
+            ub_proc_sleeping_call(thread->tid) < 0)
+            return false;
+    }
+    return true;
 }
 
 bool ub_tracer_call(UbTracer *tracer, pid_t tid, const UbSystemCall *call, int64_t *result) {

@@ -68,9 +68,9 @@ UbTracer *ub_tracer_spawn(const UbTraceOptions *options, int *exec_errno, GError
  * from now. A descendant that cannot be traced gets only a UB_EVENT_ASIDE.
  *
  * A stop would renew the timeout of a wait whose start is unknown. So a thread that sleeps in a
- * call that can be cut is not stopped for the event that announces it, nor by ub_tracer_detach. It
- * stays traced until the caller exits, and an ignored signal can cut its call once the tracer is
- * freed: free it last. */
+ * call that can be cut is not stopped for the event that announces it, nor by
+ * ub_tracer_stop_process or ub_tracer_detach. It stays traced until the caller exits, and an
+ * ignored signal can cut its call once the tracer is freed: free it last. */
 UbTracer *ub_tracer_attach(pid_t pid, const sigset_t *caught_signals, GError **error);
 
 /* Kills or detaches from what is left, as the options say. A transfer that was cut gets a few
@@ -112,10 +112,14 @@ int ub_tracer_busy_threads(const UbTracer *tracer);
  * Whatever happens meanwhile is reported by later events.
  *
  * Returns the threads (pid_t) whose registers can be used; the caller owns the array. It lacks a
- * thread that waits in vfork, whose child is another process and keeps running. Returns NULL, with
+ * sleeper that ub_tracer_attach spares, which may wake, and a thread that waits in vfork, whose
+ * child is another process and keeps running. Returns NULL, with
  * the process running, if it is ending or calling exec, or a thread does not stop in a second. */
 GArray *ub_tracer_stop_process(UbTracer *tracer, pid_t pid);
 void ub_tracer_resume_process(UbTracer *tracer, pid_t pid);
+
+/* Of a stopped process: whether each other thread that uses its memory is in a system call. */
+bool ub_tracer_others_sleep(const UbTracer *tracer, pid_t pid);
 
 /* Makes a stopped thread run a system call, and puts it back as it was. False if the thread is in a
  * system call or has a signal to take, or if it is killed meanwhile. */
