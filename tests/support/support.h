@@ -42,6 +42,10 @@ const UbTestRun *ub_test_run_ok(UbTestFolder *folder, const char *const argv[]);
 /* The command failed with that status and one "ubound: " line that holds `cause`. */
 void ub_test_assert_error(const UbTestRun *run, int status, const char *cause);
 
+/* Within that share of the expected value. */
+#define ub_assert_close(value, expected, share)                                                    \
+    g_assert_cmpfloat_with_epsilon(value, expected, (share) * (expected))
+
 #define ub_assert_contains(text, part) ub_test_check_text(G_STRLOC, text, part, true)
 #define ub_assert_lacks(text, part) ub_test_check_text(G_STRLOC, text, part, false)
 void ub_test_check_text(const char *place, const char *text, const char *part, bool expected);

@@ -1,0 +1,368 @@
+/* From a log to its entries: their times, their pools, and why some have no headroom. */
+#include <math.h>
+
+#include "runner/account/account.h"
+#include "tests/support/made_up_log.h"
+#include "tests/support/saved_log.h"
+#include "tests/support/support.h"
+
+enum { POOL = UB_NONE, SMALL_LOOPS = 60, SAMPLES_OF_SMALL_LOOP = 3 };
+
+static const double rounding = 1e-4;
+
+static const UbTestWork plenty = {1200, 60, .headroom = 3};
+
+static UbTestCode add_work(UbLog *log, UbScopeKind kind, UbTestWork work) {
+    UbTestCode code = ub_test_add_code(log, kind, UB_NONE);
+    ub_test_log_work(log, code, work);
+    return code;
+}
+
+static void assert_times_add_up(const UbLog *log, const GArray *entries) {
+    double by_use[UB_USE_OTHER + 1] = {0};
+    for (guint i = 0; i < log->samples->len; i++)
+        by_use[ub_log_sample(log, i)->use] += ub_log_sample(log, i)->seconds;
+    UbAccountEntry sum = {0};
+    for (guint i = 0; i < entries->len; i++) {
+        const UbAccountEntry *entry = &g_array_index(entries, UbAccountEntry, i);
+        g_assert_cmpfloat(entry->seconds, >=, 0);
+        sum.seconds += entry->seconds;
+        sum.access_seconds += entry->access_seconds;
+        sum.kernel_seconds += entry->kernel_seconds;
+        sum.fault_seconds += entry->fault_seconds;
+    }
+    g_assert_cmpfloat_with_epsilon(sum.seconds, by_use[UB_USE_OWN] + by_use[UB_USE_ACCESS], 1e-6);
+    g_assert_cmpfloat_with_epsilon(sum.access_seconds, by_use[UB_USE_ACCESS], 1e-6);
+    g_assert_cmpfloat_with_epsilon(sum.kernel_seconds, by_use[UB_USE_CALL] + by_use[UB_USE_FAULT],
+                                   1e-6);
+    g_assert_cmpfloat_with_epsilon(sum.fault_seconds, by_use[UB_USE_FAULT], 1e-6);
+}
+
+static GArray *account_with(const UbLog *log, UbMethodChoice choice, bool may_pool) {
+    g_autoptr(UbSortedLog) sorted = ub_sort_log(log, choice);
+    GArray *entries = ub_account(sorted, may_pool);
+    assert_times_add_up(log, entries);
+    return entries;
+}
+
+static GArray *account(const UbLog *log) {
+    return account_with(log, UB_CHOOSE_BEST, true);
+}
+
+/* The rest can have two entries, of which one has a reason. */
+static const UbAccountEntry *find_entry(const GArray *entries, int scope, bool has_reason) {
+    for (guint i = 0; i < entries->len; i++) {
+        const UbAccountEntry *entry = &g_array_index(entries, UbAccountEntry, i);
+        if (entry->scope == scope && has_reason == (entry->reason != UB_REASON_NONE))
+            return entry;
+    }
+    g_error("scope %d has no entry %s a reason", scope, has_reason ? "with" : "without");
+}
+
+static const UbAccountEntry *measured(const GArray *entries, int scope) {
+    return find_entry(entries, scope, false);
+}
+
+static const UbAccountEntry *unmeasured(const GArray *entries, int scope) {
+    return find_entry(entries, scope, true);
+}
+
+static UbInterval headroom_of(const GArray *entries, int scope) {
+    return ub_headroom_of(&measured(entries, scope)->estimate);
+}
+
+static void test_empty_log(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    ub_test_add_code(log, UB_SCOPE_LOOP, UB_NONE);
+    ub_test_log_samples(log, UB_NONE, UB_USE_OTHER, 100);
+    g_autoptr(GArray) entries = account(log);
+    g_assert_cmpuint(entries->len, ==, 0);
+}
+
+static void test_nested_scopes(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode function = add_work(log, UB_SCOPE_FUNCTION, (UbTestWork){600, 60, .headroom = 1});
+    UbTestCode outer = ub_test_add_code(log, UB_SCOPE_LOOP, function.frame);
+    UbTestCode inner = ub_test_add_inner_loop(log, outer);
+    ub_test_log_work(log, outer, (UbTestWork){900, 30, .headroom = 2});
+    ub_test_log_work(log, inner, (UbTestWork){1200, 30, .headroom = 5});
+    ub_test_log_samples(log, ub_test_add_callee(log, inner.frame), UB_USE_OWN, 300);
+    g_autoptr(GArray) entries = account(log);
+    g_assert_cmpuint(entries->len, ==, 3);
+    g_assert_cmpint(measured(entries, function.scope)->samples, ==, 600);
+    g_assert_cmpint(measured(entries, outer.scope)->samples, ==, 900);
+    g_assert_cmpint(measured(entries, inner.scope)->samples, ==, 1500);
+    ub_assert_close(headroom_of(entries, function.scope).estimate, 1, rounding);
+    ub_assert_close(headroom_of(entries, outer.scope).estimate, 2, rounding);
+    ub_assert_close(headroom_of(entries, inner.scope).estimate, 5, rounding);
+}
+
+static void log_samples_in_last_span(UbLog *log, int frame, UbUse use, int count) {
+    ub_test_log_samples(log, frame, use, count);
+    for (int i = 1; i <= count; i++)
+        ub_log_sample(log, log->samples->len - i)->span = (int)log->spans->len - 1;
+}
+
+static void test_kernel_time(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode other = add_work(log, UB_SCOPE_LOOP, plenty);
+    UbTestCode loop = add_work(log, UB_SCOPE_LOOP, plenty);
+    log_samples_in_last_span(log, loop.frame, UB_USE_FAULT, 500);
+    log_samples_in_last_span(log, ub_test_add_callee(log, loop.frame), UB_USE_CALL, 200);
+    g_autoptr(GArray) entries = account(log);
+    const UbAccountEntry *entry = measured(entries, loop.scope);
+    ub_assert_close(entry->seconds, 1.2, rounding);
+    ub_assert_close(entry->kernel_seconds, 0.7, rounding);
+    ub_assert_close(entry->fault_seconds, 0.5, rounding);
+    g_assert_cmpint(entry->samples, ==, plenty.samples);
+    ub_assert_close(headroom_of(entries, loop.scope).estimate, plenty.headroom, rounding);
+    g_assert_cmpfloat(measured(entries, other.scope)->kernel_seconds, ==, 0);
+}
+
+static void test_only_kernel_time(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode loop = ub_test_add_code(log, UB_SCOPE_LOOP, UB_NONE);
+    ub_test_log_samples(log, loop.frame, UB_USE_FAULT, 500);
+    g_autoptr(GArray) entries = account(log);
+    g_assert_cmpfloat(unmeasured(entries, loop.scope)->seconds, ==, 0);
+    ub_assert_close(unmeasured(entries, loop.scope)->kernel_seconds, 0.5, rounding);
+}
+
+static void test_shared_access_is_no_miss(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode loop = add_work(log, UB_SCOPE_LOOP, plenty);
+    log_samples_in_last_span(log, loop.frame, UB_USE_ACCESS, 800);
+    g_autoptr(GArray) entries = account(log);
+    ub_assert_close(measured(entries, loop.scope)->seconds, 2, rounding);
+    ub_assert_close(measured(entries, loop.scope)->access_seconds, 0.8, rounding);
+    ub_assert_close(headroom_of(entries, loop.scope).estimate, plenty.headroom, rounding);
+}
+
+static void test_signals(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    log->stop_seconds = 1e-5;
+    UbTestCode loop = add_work(log, UB_SCOPE_LOOP, plenty),
+               quiet = add_work(log, UB_SCOPE_LOOP, plenty);
+    ub_log_sample(log, 0)->signals = 1000;
+    g_autoptr(GArray) entries = account(log);
+    g_assert_cmpfloat(measured(entries, loop.scope)->signal_seconds, >=, 1000 * log->stop_seconds);
+    g_assert_cmpfloat(measured(entries, quiet.scope)->signal_seconds, ==, 0);
+}
+
+/* Half have a headroom of 1 and half of 4, which makes 1.6. */
+static void add_small_loops(UbLog *log, bool were_rest) {
+    for (int i = 0; i < SMALL_LOOPS; i++) {
+        UbTestWork work = {SAMPLES_OF_SMALL_LOOP, 1, .headroom = i % 2 ? 4 : 1};
+        int scope = add_work(log, UB_SCOPE_LOOP, work).scope;
+        ub_log_scope(log, scope)->was_rest = were_rest;
+    }
+}
+
+static void test_pool(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode large = add_work(log, UB_SCOPE_LOOP, plenty);
+    add_small_loops(log, false);
+    g_autoptr(GArray) entries = account(log);
+    g_assert_cmpuint(entries->len, ==, 2);
+    g_assert_cmpuint(measured(entries, POOL)->members->len, ==, SMALL_LOOPS);
+    g_assert_cmpint(measured(entries, POOL)->samples, ==, SMALL_LOOPS * SAMPLES_OF_SMALL_LOOP);
+    ub_assert_close(headroom_of(entries, POOL).estimate, 1.6, rounding);
+    ub_assert_close(headroom_of(entries, large.scope).estimate, plenty.headroom, rounding);
+
+    g_autoptr(GArray) apart = account_with(log, UB_CHOOSE_BEST, false);
+    g_assert_cmpuint(apart->len, ==, SMALL_LOOPS + 1);
+    g_assert_cmpint(unmeasured(apart, large.scope + 1)->reason, ==, UB_REASON_TOO_FEW_SAMPLES);
+}
+
+static void test_what_stays_out_of_pool(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    add_work(log, UB_SCOPE_LOOP, (UbTestWork){30000, 60, .headroom = 1});
+    add_small_loops(log, false);
+    UbTestCode well_known = add_work(log, UB_SCOPE_LOOP, (UbTestWork){200, 20, .headroom = 9});
+    UbTestCode calling =
+        add_work(log, UB_SCOPE_LOOP, (UbTestWork){3, 3, .failure = UB_REASON_SYSTEM_CALLS});
+    g_autoptr(GArray) entries = account(log);
+    g_assert_cmpuint(measured(entries, POOL)->members->len, ==, SMALL_LOOPS);
+    ub_assert_close(headroom_of(entries, well_known.scope).estimate, 9, rounding);
+    g_assert_cmpint(unmeasured(entries, calling.scope)->reason, ==, UB_REASON_SYSTEM_CALLS);
+}
+
+static void test_one_loop_is_no_pool(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    add_work(log, UB_SCOPE_LOOP, plenty);
+    UbTestCode small = add_work(log, UB_SCOPE_LOOP, (UbTestWork){3, 1, .headroom = 2});
+    g_autoptr(GArray) entries = account(log);
+    g_assert_cmpuint(entries->len, ==, 2);
+    g_assert_cmpint(unmeasured(entries, small.scope)->reason, ==, UB_REASON_TOO_FEW_SAMPLES);
+}
+
+/* Every other window in the rest has found a new loop, so half of it is taken to be more of them.
+ */
+static void test_pool_stands_for_unmet_loops(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    add_small_loops(log, true);
+    UbTestCode rest = ub_test_add_code(log, UB_SCOPE_REST, UB_NONE);
+    int unmet = ub_test_add_callee(log, UB_NONE);
+    for (int i = 0; i < SMALL_LOOPS; i++) {
+        ub_test_log_work(log, rest, (UbTestWork){10, 1, .headroom = 3});
+        log_samples_in_last_span(log, unmet, UB_USE_OWN, 10);
+    }
+    ub_test_log_samples(log, rest.frame, UB_USE_FAULT, 100);
+    g_autoptr(GArray) entries = account(log);
+    g_assert_cmpuint(entries->len, ==, 2);
+    ub_assert_close(measured(entries, POOL)->seconds, 0.18 + 0.6, rounding);
+    ub_assert_close(headroom_of(entries, POOL).estimate, 1.6, rounding);
+    ub_assert_close(measured(entries, UB_REST_SCOPE)->seconds, 0.6, rounding);
+    ub_assert_close(headroom_of(entries, UB_REST_SCOPE).estimate, 3, rounding);
+}
+
+/* A quarter of its time is in code that makes system calls. */
+static UbTestCode add_partly_failing(UbLog *log, UbScopeKind kind, double headroom) {
+    UbTestCode code = ub_test_add_code(log, kind, UB_NONE);
+    for (int i = 0; i < 60; i++) {
+        ub_test_log_work(log, code, (UbTestWork){30, 3, .headroom = headroom});
+        ub_test_log_work(log, code, (UbTestWork){10, 1, .failure = UB_REASON_SYSTEM_CALLS});
+    }
+    return code;
+}
+
+static void test_rest_is_divided(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    add_partly_failing(log, UB_SCOPE_REST, 2);
+    g_autoptr(GArray) entries = account(log);
+    ub_assert_close(measured(entries, UB_REST_SCOPE)->seconds, 1.8, rounding);
+    ub_assert_close(headroom_of(entries, UB_REST_SCOPE).estimate, 2, 0.02);
+    ub_assert_close(unmeasured(entries, UB_REST_SCOPE)->seconds, 0.6, rounding);
+    g_assert_cmpint(unmeasured(entries, UB_REST_SCOPE)->reason, ==, UB_REASON_SYSTEM_CALLS);
+}
+
+static void test_failing_code_is_no_proof_of_misses(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode function = add_partly_failing(log, UB_SCOPE_FUNCTION, 1);
+    g_autoptr(GArray) entries = account(log);
+    g_assert_cmpfloat(headroom_of(entries, function.scope).low, <=, 1);
+}
+
+static UbReason reason_of_only_entry(const UbLog *log, UbMethodChoice choice) {
+    g_autoptr(GArray) entries = account_with(log, choice, true);
+    g_assert_cmpuint(entries->len, ==, 1);
+    return g_array_index(entries, UbAccountEntry, 0).reason;
+}
+
+static UbReason reason_of_work(UbScopeKind kind, UbTestWork work, UbMethodChoice choice) {
+    g_autoptr(UbLog) log = ub_log_new();
+    add_work(log, kind, work);
+    return reason_of_only_entry(log, choice);
+}
+
+static void test_memory_needs_more_than_a_twin(void) {
+    UbTestWork work = {1200, 60, .headroom = 3, .scout = NAN};
+    g_assert_cmpint(reason_of_work(UB_SCOPE_LOOP, work, UB_CHOOSE_BEST), ==, UB_REASON_UNCONFIRMED);
+    g_assert_cmpint(reason_of_work(UB_SCOPE_LOOP, work, UB_CHOOSE_TWIN), ==, UB_REASON_NONE);
+    work.headroom = 1;
+    g_assert_cmpint(reason_of_work(UB_SCOPE_LOOP, work, UB_CHOOSE_BEST), ==, UB_REASON_NONE);
+    work = (UbTestWork){1200, 60, .has_partial_scout = true, .headroom = 3};
+    g_assert_cmpint(reason_of_work(UB_SCOPE_LOOP, work, UB_CHOOSE_BEST), ==, UB_REASON_UNCONFIRMED);
+    work = (UbTestWork){1200, 60, .headroom = 3, .twin = NAN};
+    g_assert_cmpint(reason_of_work(UB_SCOPE_LOOP, work, UB_CHOOSE_BEST), ==, UB_REASON_NONE);
+}
+
+static void test_reasons_of_work(void) {
+    static const struct {
+        UbScopeKind kind;
+        UbReason reason;
+        UbTestWork work;
+    } cases[] = {
+        {UB_SCOPE_GENERATED, UB_REASON_GENERATED_CODE, {.samples = 1000}},
+        {UB_SCOPE_REST, UB_REASON_TOO_LITTLE_TIME, {.samples = 1000}},
+        {UB_SCOPE_LOOP, UB_REASON_TOO_LITTLE_TIME, {.samples = 1000}},
+        {UB_SCOPE_FUNCTION, UB_REASON_TOO_LITTLE_TIME, {.samples = 1000, .windows = 1}},
+        {UB_SCOPE_LOOP, UB_REASON_NONE, {.samples = 1000, .windows = 1}},
+        {UB_SCOPE_LOOP, UB_REASON_TOO_FEW_SAMPLES, {.samples = 2, .windows = 1}},
+        {UB_SCOPE_LOOP, UB_REASON_ENDED_SOON, {1000, 10, .is_uncounted = true}},
+        {UB_SCOPE_LOOP, UB_REASON_COPY_FAULTS, {1000, 10, .failure = UB_REASON_COPY_FAULTS}},
+        {UB_SCOPE_REST, UB_REASON_NO_SANDBOX, {1000, 10, .failure = UB_REASON_NO_SANDBOX}},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        g_assert_cmpstr(
+            ub_reason_text(reason_of_work(cases[i].kind, cases[i].work, UB_CHOOSE_BEST)), ==,
+            ub_reason_text(cases[i].reason));
+}
+
+static void test_reasons_of_scope(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode loop = add_work(log, UB_SCOPE_LOOP, (UbTestWork){1000, 10, .is_uncounted = true});
+    UbScope *scope = ub_log_scope(log, loop.scope);
+    scope->counting_failure = UB_REASON_NO_COUNTING_PLACE;
+    g_assert_cmpint(reason_of_only_entry(log, UB_CHOOSE_BEST), ==, UB_REASON_NO_COUNTING_PLACE);
+    scope->is_static = true;
+    g_assert_cmpint(reason_of_only_entry(log, UB_CHOOSE_BEST), ==, UB_REASON_NONE);
+    scope->obstacle = UB_REASON_SPINS;
+    g_assert_cmpint(reason_of_only_entry(log, UB_CHOOSE_BEST), ==, UB_REASON_SPINS);
+}
+
+static void test_unselected_rest_stays_whole(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    add_partly_failing(log, UB_SCOPE_REST, 2);
+    ub_log_scope(log, UB_REST_SCOPE)->obstacle = UB_REASON_NOT_SELECTED;
+    g_assert_cmpint(reason_of_only_entry(log, UB_CHOOSE_BEST), ==, UB_REASON_NOT_SELECTED);
+}
+
+static void test_commonest_failure(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode loop = add_work(log, UB_SCOPE_LOOP, (UbTestWork){.samples = 100, .windows = 2});
+    ub_test_log_work(log, loop, (UbTestWork){100, 10, .failure = UB_REASON_TOO_BRIEF});
+    ub_test_log_work(log, loop, (UbTestWork){500, 50, .failure = UB_REASON_SYSTEM_CALLS});
+    ub_test_log_work(log, loop, (UbTestWork){100, 10, .failure = UB_REASON_COPY_DIVERGES});
+    g_assert_cmpint(reason_of_only_entry(log, UB_CHOOSE_BEST), ==, UB_REASON_SYSTEM_CALLS);
+    ub_test_log_work(log, loop, (UbTestWork){.samples = 6000, .windows = 600});
+    g_assert_cmpint(reason_of_only_entry(log, UB_CHOOSE_BEST), ==, UB_REASON_NONE);
+}
+
+static int loop_in(const UbLog *log, const GPtrArray *routine_names, const char *name) {
+    for (int i = 0; i < (int)log->scopes->len; i++)
+        if (ub_log_scope(log, i)->kind == UB_SCOPE_LOOP &&
+            g_str_equal(routine_names->pdata[ub_log_scope(log, i)->routine], name))
+            return i;
+    g_error("%s has no loop", name);
+}
+
+static void test_saved_log(void) {
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(UbLog) log = ub_test_read_log("account/demo.txt", names);
+    g_autoptr(GArray) entries = account(log);
+    int columns = loop_in(log, names, "sum_columns"), smooth = loop_in(log, names, "smooth");
+    ub_assert_close(measured(entries, columns)->seconds, 0.567244, rounding);
+    ub_assert_close(measured(entries, smooth)->seconds, 0.275847, rounding);
+
+    /* Each makes 48 million iterations, which their twins time at 0.98 ns and 5.75 ns. */
+    ub_assert_close(headroom_of(entries, columns).estimate, 0.567 / (48e6 * 0.98e-9), 0.15);
+    ub_assert_close(headroom_of(entries, smooth).estimate, 0.276 / (48e6 * 5.75e-9), 0.1);
+    g_assert_cmpfloat(headroom_of(entries, columns).low, >, 6);
+    g_assert_cmpfloat(headroom_of(entries, smooth).low, <, 1);
+    g_assert_cmpfloat(headroom_of(entries, smooth).high, <, 1.4);
+}
+
+int main(int argc, char **argv) {
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/account/empty-log", test_empty_log);
+    g_test_add_func("/account/nested-scopes", test_nested_scopes);
+    g_test_add_func("/account/kernel-time", test_kernel_time);
+    g_test_add_func("/account/only-kernel-time", test_only_kernel_time);
+    g_test_add_func("/account/shared-access-is-no-miss", test_shared_access_is_no_miss);
+    g_test_add_func("/account/signals", test_signals);
+    g_test_add_func("/account/pool", test_pool);
+    g_test_add_func("/account/what-stays-out-of-pool", test_what_stays_out_of_pool);
+    g_test_add_func("/account/one-loop-is-no-pool", test_one_loop_is_no_pool);
+    g_test_add_func("/account/pool-stands-for-unmet-loops", test_pool_stands_for_unmet_loops);
+    g_test_add_func("/account/rest-is-divided", test_rest_is_divided);
+    g_test_add_func("/account/failing-code-is-no-proof-of-misses",
+                    test_failing_code_is_no_proof_of_misses);
+    g_test_add_func("/account/memory-needs-more-than-a-twin", test_memory_needs_more_than_a_twin);
+    g_test_add_func("/account/reasons-of-work", test_reasons_of_work);
+    g_test_add_func("/account/reasons-of-scope", test_reasons_of_scope);
+    g_test_add_func("/account/unselected-rest-stays-whole", test_unselected_rest_stays_whole);
+    g_test_add_func("/account/commonest-failure", test_commonest_failure);
+    g_test_add_func("/account/saved-log", test_saved_log);
+    return g_test_run();
+}

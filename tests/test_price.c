@@ -1,0 +1,167 @@
+/* Which of twin and scout sets a window's price, from made-up timings. */
+#include <math.h>
+
+#include "runner/account/price.h"
+#include "tests/support/support.h"
+
+enum { WINDOWS = 40 };
+
+static const double rounding = 1e-9;
+
+static UbPrice pair(double twin, double scout, bool is_exact) {
+    return (UbPrice){twin, scout, scout, .is_exact = is_exact};
+}
+
+static void add_windows(UbLog *log, UbPrice price, int count) {
+    for (int i = 0; i < count; i++)
+        g_array_append_val(log->windows, (UbWindow){.price = price});
+}
+
+static UbWitnesses hear(const UbLog *log, UbMethodChoice choice) {
+    g_autoptr(GArray) windows = g_array_new(false, false, sizeof(int));
+    for (int i = 0; i < (int)log->windows->len; i++)
+        g_array_append_val(windows, i);
+    return ub_hear_witnesses(log, windows, choice);
+}
+
+static UbWitnesses hear_alike(UbPrice price, UbMethodChoice choice) {
+    g_autoptr(UbLog) log = ub_log_new();
+    add_windows(log, price, WINDOWS);
+    return hear(log, choice);
+}
+
+static double price_of(UbPrice price, UbMethodChoice choice) {
+    UbWitnesses witnesses = hear_alike(price, choice);
+    return ub_window_price(&price, &witnesses);
+}
+
+static void test_twin_counts_where_scout_agrees(void) {
+    ub_assert_close(price_of(pair(1, 1.01, true), UB_CHOOSE_BEST), 1, rounding);
+    ub_assert_close(price_of(pair(1, 0.99, true), UB_CHOOSE_BEST), 1, rounding);
+    ub_assert_close(price_of(pair(1, 2, true), UB_CHOOSE_BEST), 2, rounding);
+    ub_assert_close(price_of(pair(1, 0.5, true), UB_CHOOSE_BEST), 0.5, rounding);
+}
+
+/* Counting can slow a scout somewhat, but cannot speed it up. */
+static void test_inexact_scout(void) {
+    ub_assert_close(price_of(pair(1, 1.2, false), UB_CHOOSE_BEST), 1, rounding);
+    ub_assert_close(price_of(pair(1, 4, false), UB_CHOOSE_BEST), 4, rounding);
+    ub_assert_close(price_of(pair(1, 0.5, false), UB_CHOOSE_BEST), 0.5, rounding);
+}
+
+static void test_chosen_twin_is_not_overruled(void) {
+    ub_assert_close(price_of(pair(1, 2, true), UB_CHOOSE_BOTH), 1, rounding);
+    ub_assert_close(hear_alike(pair(1, 2, true), UB_CHOOSE_BOTH).scout_over_twin, 2, rounding);
+}
+
+static void test_lone_witness(void) {
+    ub_assert_close(price_of(pair(3, NAN, false), UB_CHOOSE_BEST), 3, rounding);
+    ub_assert_close(price_of(pair(NAN, 5, false), UB_CHOOSE_BEST), 5, rounding);
+}
+
+static void test_missing_timing_is_scaled(void) {
+    UbPrice only_twin = pair(3, NAN, false), only_scout = pair(NAN, 6, false);
+    UbWitnesses for_scout = hear_alike(pair(1, 2, true), UB_CHOOSE_BEST);
+    ub_assert_close(ub_window_price(&only_twin, &for_scout), 6, rounding);
+    UbWitnesses for_twin = hear_alike(pair(1, 1.2, false), UB_CHOOSE_BEST);
+    ub_assert_close(ub_window_price(&only_scout, &for_twin), 5, rounding);
+}
+
+static void test_what_does_not_overrule(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    add_windows(log, pair(1, 1, true), 10);
+    add_windows(log, pair(1, 50, true), 1);
+    add_windows(log, (UbPrice){1, 5, 5, .is_exact = true, .is_partial = true}, WINDOWS);
+    add_windows(log, pair(1, 5, true), WINDOWS);
+    for (guint i = log->windows->len - WINDOWS; i < log->windows->len; i++)
+        ub_log_window(log, i)->failure = UB_REASON_COPY_DIVERGES;
+    UbWitnesses witnesses = hear(log, UB_CHOOSE_BEST);
+    g_assert_false(witnesses.follows_scout);
+    g_assert_cmpint(witnesses.pairs, ==, 11);
+    g_assert_cmpint(witnesses.windows, ==, 11 + WINDOWS);
+}
+
+static void test_novelty(void) {
+    UbPrice price = {NAN, .fresh = 3, .learnt = 1, .novelty = 0};
+    ub_assert_close(ub_scout_price(&price, 1), price.learnt, rounding);
+    price.novelty = 1;
+    ub_assert_close(ub_scout_price(&price, 1), price.fresh, rounding);
+    /* The first window of a pattern that the later ones repeat. */
+    ub_assert_close(ub_scout_price(&price, 0), price.learnt, rounding);
+    price.novelty = 0.05;
+    g_assert_cmpfloat(ub_scout_price(&price, 1), >, price.learnt);
+    g_assert_cmpfloat(ub_scout_price(&price, 1), <, price.fresh);
+}
+
+static UbDoubt doubt_of(UbPrice price) {
+    UbWitnesses witnesses = hear_alike(price, UB_CHOOSE_BEST);
+    return ub_window_doubt(&price, &witnesses);
+}
+
+static void test_doubt(void) {
+    UbDoubt doubt = doubt_of(pair(1, 1.2, false));
+    ub_assert_close(exp(doubt.above), 1.2, rounding);
+    g_assert_cmpfloat(doubt.below, ==, 0);
+
+    doubt = doubt_of((UbPrice){NAN, .fresh = 3, .learnt = 1, .novelty = 0});
+    g_assert_cmpfloat(doubt.below + doubt.above, ==, 0);
+
+    doubt = doubt_of((UbPrice){NAN, .fresh = 3, .learnt = 1, .novelty = 1});
+    g_assert_cmpfloat(doubt.below, >, 0);
+    g_assert_cmpfloat(doubt.below, <=, log(3));
+    g_assert_cmpfloat(doubt.above, ==, 0);
+}
+
+typedef struct {
+    int twins, scouts;
+} Timings;
+
+/* Times what is chosen, window after window. */
+static Timings count_timings(double twin, double scout, UbMethodChoice choice) {
+    g_autoptr(UbLog) log = ub_log_new();
+    Timings timings = {0};
+    for (int i = 0; i < WINDOWS; i++) {
+        UbWitnesses witnesses = hear(log, choice);
+        UbMethods methods = ub_choose_methods(&witnesses, choice);
+        g_assert_true(methods.twin || methods.scout);
+        add_windows(log, pair(methods.twin ? twin : NAN, methods.scout ? scout : NAN, true), 1);
+        timings = (Timings){timings.twins + methods.twin, timings.scouts + methods.scout};
+    }
+    return timings;
+}
+
+static void test_methods(void) {
+    UbMethods first = ub_choose_methods(&(UbWitnesses){.scout_over_twin = 1}, UB_CHOOSE_BEST);
+    g_assert_true(first.scout);
+
+    Timings agreeing = count_timings(1, 1, UB_CHOOSE_BEST);
+    g_assert_cmpint(agreeing.twins, >, WINDOWS * 3 / 4);
+    g_assert_cmpint(agreeing.scouts, >, 2);
+    g_assert_cmpint(agreeing.scouts, <, WINDOWS * 3 / 4);
+
+    Timings disagreeing = count_timings(1, 3, UB_CHOOSE_BEST);
+    g_assert_cmpint(disagreeing.twins, <, WINDOWS / 2);
+    g_assert_cmpint(disagreeing.scouts, ==, WINDOWS);
+}
+
+static void test_chosen_methods(void) {
+    g_assert_cmpint(count_timings(1, 3, UB_CHOOSE_TWIN).scouts, ==, 0);
+    g_assert_cmpint(count_timings(1, 3, UB_CHOOSE_SCOUT).twins, ==, 0);
+    g_assert_cmpint(count_timings(1, 3, UB_CHOOSE_BOTH).twins, ==, WINDOWS);
+    g_assert_cmpint(count_timings(1, 1, UB_CHOOSE_BOTH).scouts, ==, WINDOWS);
+}
+
+int main(int argc, char **argv) {
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/price/twin-counts-where-scout-agrees", test_twin_counts_where_scout_agrees);
+    g_test_add_func("/price/inexact-scout", test_inexact_scout);
+    g_test_add_func("/price/chosen-twin-is-not-overruled", test_chosen_twin_is_not_overruled);
+    g_test_add_func("/price/lone-witness", test_lone_witness);
+    g_test_add_func("/price/missing-timing-is-scaled", test_missing_timing_is_scaled);
+    g_test_add_func("/price/what-does-not-overrule", test_what_does_not_overrule);
+    g_test_add_func("/price/novelty", test_novelty);
+    g_test_add_func("/price/doubt", test_doubt);
+    g_test_add_func("/price/methods", test_methods);
+    g_test_add_func("/price/chosen-methods", test_chosen_methods);
+    return g_test_run();
+}
