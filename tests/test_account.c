@@ -165,7 +165,8 @@ static void test_pool(void) {
     g_autoptr(GArray) entries = account(log);
     g_assert_cmpuint(entries->len, ==, 2);
     g_assert_cmpuint(measured(entries, POOL)->members->len, ==, SMALL_LOOPS);
-    g_assert_cmpint(measured(entries, POOL)->samples, ==, SMALL_LOOPS * SAMPLES_OF_SMALL_LOOP);
+    g_assert_cmpint(measured(entries, POOL)->samples, ==,
+                    (gint64)SMALL_LOOPS * SAMPLES_OF_SMALL_LOOP);
     ub_assert_close(headroom_of(entries, POOL).estimate, 1.6, rounding);
     ub_assert_close(headroom_of(entries, large.scope).estimate, plenty.headroom, rounding);
 
