@@ -4,7 +4,7 @@
 
 #include "ubound/function.h"
 
-enum { UB_LONGEST_INSTRUCTION = 15, UB_HOOK_SIZE = 5 };
+enum { UB_LONGEST_INSTRUCTION = 15, UB_HOOK_SIZE = 5, UB_LONGEST_HOOK = 7 };
 
 typedef enum {
     UB_OP_INSTRUCTION,
@@ -99,6 +99,9 @@ const UbOp *ub_code_op_at(const UbCode *code, uint64_t offset);
 
 /* The jump that leads from a program's code to new code. */
 void ub_encode_hook(uint64_t address, uint64_t target, uint8_t *bytes);
+
+/* The same after that many prefixes, which do nothing but move its last bytes onto others. */
+void ub_encode_padded_hook(uint64_t address, uint64_t target, unsigned padding, uint8_t *bytes);
 
 /* What a hook can reach that replaces only the instruction of that size, whose bytes and the next
  * are given. Beyond a short instruction the hook's own bytes must be those that are there. */

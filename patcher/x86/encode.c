@@ -73,6 +73,12 @@ void ub_encode_hook(uint64_t address, uint64_t target, uint8_t *bytes) {
     write_distance(bytes + 1, address + UB_HOOK_SIZE, target);
 }
 
+void ub_encode_padded_hook(uint64_t address, uint64_t target, unsigned padding, uint8_t *bytes) {
+    enum { CODE_SEGMENT = 0x2e };
+    memset(bytes, CODE_SEGMENT, padding);
+    ub_encode_hook(address + padding, target, bytes + padding);
+}
+
 UbRange ub_hook_targets(uint64_t address, unsigned size, const uint8_t *bytes) {
     int64_t end = (int64_t)address + UB_HOOK_SIZE, lowest = INT32_MIN, count = INT64_C(1) << 32;
     if (size < UB_HOOK_SIZE) {

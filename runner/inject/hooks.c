@@ -117,16 +117,15 @@ static bool write_probe(UbHook *hook, pid_t tid) {
 }
 
 static void take_out(UbSpace *space, UbHook *hook, pid_t tid) {
-    if (!ub_replace_bytes(tid, hook->address, hook->jump, hook->original, UB_HOOK_SIZE))
+    if (!ub_replace_bytes(tid, hook->address, hook->jump, hook->original, hook->size))
         forget(space, hook);
     hook->is_in = false;
 }
 
 static void put_in(UbSpace *space, UbHook *hook, pid_t tid) {
-    unsigned size = hook->probe->instructions[hook->probe->site].size;
-    hook->is_in = ub_is_safe_site(tid, hook->address, size) && has_probed_code(hook, tid) &&
-                  write_probe(hook, tid) &&
-                  ub_replace_bytes(tid, hook->address, hook->original, hook->jump, UB_HOOK_SIZE);
+    hook->is_in = ub_is_safe_site(tid, hook->address, ub_site_size(hook)) &&
+                  has_probed_code(hook, tid) && write_probe(hook, tid) &&
+                  ub_replace_bytes(tid, hook->address, hook->original, hook->jump, hook->size);
     if (!hook->is_in)
         forget(space, hook);
 }
@@ -174,10 +173,10 @@ void ub_space_update(UbSpace *space, pid_t tid) {
 void ub_space_check_hooks(UbSpace *space, pid_t tid) {
     for (guint i = 0; i < space->hooks->len; i++) {
         UbHook *hook = space->hooks->pdata[i];
-        uint8_t found[UB_HOOK_SIZE];
-        bool is_read = hook->is_in && ub_peek(tid, hook->address, found, sizeof found);
+        uint8_t found[UB_LONGEST_HOOK];
+        bool is_read = hook->is_in && ub_peek(tid, hook->address, found, hook->size);
         /* A thread that has ended can read nothing. */
-        if (hook->is_in && (is_read ? memcmp(found, hook->jump, sizeof found) != 0
+        if (hook->is_in && (is_read ? memcmp(found, hook->jump, hook->size) != 0
                                     : ub_peek(tid, hook->code, found, 1)))
             forget(space, hook);
     }
@@ -240,6 +239,6 @@ void ub_space_clean_child(const UbSpace *space, pid_t child) {
     for (guint i = 0; i < space->hooks->len; i++) {
         const UbHook *hook = space->hooks->pdata[i];
         if (hook->is_written)
-            ub_replace_bytes(child, hook->address, hook->jump, hook->original, UB_HOOK_SIZE);
+            ub_replace_bytes(child, hook->address, hook->jump, hook->original, hook->size);
     }
 }

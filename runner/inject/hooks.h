@@ -10,10 +10,15 @@ typedef struct {
     int number;
     uint64_t bias;
     uint64_t address, code; /* of the jump, and of the probe's code */
-    uint8_t original[UB_HOOK_SIZE], jump[UB_HOOK_SIZE];
+    unsigned size;          /* of the jump, which may end in the next instructions */
+    uint8_t original[UB_LONGEST_HOOK], jump[UB_LONGEST_HOOK];
     GBytes *bytes; /* of the probe's code */
     bool is_written, is_in, is_wanted;
 } UbHook;
+
+static inline unsigned ub_site_size(const UbHook *hook) {
+    return hook->probe->instructions[hook->probe->site].size;
+}
 
 /* In the program. Every thread reads the range, so no line near it is written often. */
 typedef struct {

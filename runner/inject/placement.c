@@ -16,11 +16,11 @@ uint64_t ub_start_within(UbRange room, const UbRoomNeeds *needs) {
 
 static UbRange gap_below(const GArray *mappings, guint index, const UbRoomNeeds *needs) {
     const UbMapping *all = (const UbMapping *)mappings->data;
-    UbRange gap = {index > 0 ? all[index - 1].range.end : LOWEST_ADDRESS,
-                   MIN(index < mappings->len ? all[index].range.start : UINT64_MAX,
-                       end_of_user_addresses)};
+    UbRange gap = {
+        index > 0 ? all[index - 1].range.end : LOWEST_ADDRESS,
+        MIN(index < mappings->len ? all[index].range.start : UINT64_MAX, end_of_user_addresses)};
     if (index > 0 && g_str_equal(all[index - 1].name, "[heap]"))
-        gap.start += HEAP_ROOM;
+        gap.start = needs->spares_heap ? gap.end : gap.start + HEAP_ROOM;
     if (index < mappings->len && g_str_equal(all[index].name, "[stack]"))
         gap.end -= MIN(gap.end, MIN(needs->stack_limit, gap.end) + STACK_GUARD);
     return gap;

@@ -9,6 +9,7 @@ typedef struct {
     uint64_t near;
     uint64_t size;
     uint64_t stack_limit; /* how far the main stack may grow */
+    bool spares_heap;     /* it must not lie where the heap could ever grow to */
 } UbRoomNeeds;
 
 /* Where in that room it could start, or 0. */

@@ -72,8 +72,9 @@ static UbRange take_pages(UbSpace *space, const GArray *mappings, const UbRoomNe
 
 bool ub_space_probe_data(UbSpace *space, const GArray *mappings, int number, UbProbeData *data,
                          GError **error) {
-    UbRoomNeeds needs = {
-        {0, LOW_ADDRESS - 2 * sizeof(UbProbeCounters)}, LOW_ADDRESS, sizeof(UbProbeCounters), 0};
+    UbRoomNeeds needs = {{0, LOW_ADDRESS - 2 * sizeof(UbProbeCounters)},
+                         LOW_ADDRESS,
+                         .size = sizeof(UbProbeCounters)};
     if (!space->counters && ub_proc_has_own_filter(space->pid))
         return ub_refuse(error, UB_REASON_OWN_FILTER);
     if (!space->counters)
@@ -98,35 +99,62 @@ static uint64_t take_free_room(UbSpace *space, const UbRoomNeeds *needs) {
     return 0;
 }
 
-/* Returns the address for the probe's code, or 0. It must reach its function again. */
-static uint64_t place_probe(UbSpace *space, const GArray *mappings, const UbHook *hook) {
-    enum { MARGIN = 64 << 20 };
-    const UbProbe *probe = hook->probe;
-    uint64_t entry = (uint64_t)ub_code_label(probe->code, probe->entry)->offset;
-    uint64_t reach = INT32_MAX - MARGIN;
-    UbRange targets =
-        ub_hook_targets(hook->address, probe->instructions[probe->site].size, hook->original);
+static uint64_t entry_offset(const UbProbe *probe) {
+    return (uint64_t)ub_code_label(probe->code, probe->entry)->offset;
+}
+
+/* The jump must reach the probe, and the probe its function again. */
+static UbRange possible_starts(const UbHook *hook) {
+    enum { REACH = INT32_MAX - (64 << 20) };
+    unsigned padding = hook->size - UB_HOOK_SIZE;
+    uint64_t entry = entry_offset(hook->probe);
+    UbRange targets = ub_hook_targets(hook->address + padding, ub_site_size(hook) - padding,
+                                      hook->original + padding);
+    return (UbRange){
+        MAX(targets.start - MIN(targets.start, entry), hook->address - MIN(hook->address, REACH)),
+        MIN(targets.end - MIN(targets.end, entry), hook->address + REACH)};
+}
+
+static bool overlaps_other_hook(const UbSpace *space, const UbHook *hook) {
+    for (int i = 0; i < space->probe_count; i++) {
+        const UbHook *other = space->by_number[i];
+        if (other && other->address < hook->address + hook->size &&
+            hook->address < other->address + other->size)
+            return true;
+    }
+    return false;
+}
+
+/* The best first. */
+typedef enum { IN_OWN_PAGES, IN_NEW_PAGES, ABOVE_HEAP, PLACE_KINDS } PlaceKind;
+
+static uint64_t take_place(UbSpace *space, const GArray *mappings, const UbHook *hook,
+                           PlaceKind kind) {
     struct rlimit stack = {RLIM_INFINITY, RLIM_INFINITY};
     prlimit(space->pid, RLIMIT_STACK, NULL, &stack);
-    UbRoomNeeds needs = {
-        {MAX(targets.start - MIN(targets.start, entry), hook->address - MIN(hook->address, reach)),
-         MIN(targets.end - MIN(targets.end, entry), hook->address + reach)},
-        hook->address,
-        (uint64_t)probe->code->size,
-        stack.rlim_cur};
-    uint64_t address = take_free_room(space, &needs);
-    if (address)
-        return address;
-    UbRange pages = take_pages(space, mappings, &needs, PROT_READ | PROT_EXEC);
-    g_array_append_vals(space->free_room, &pages, pages.end != 0);
+    UbRoomNeeds needs = {possible_starts(hook), hook->address, (uint64_t)hook->probe->code->size,
+                         stack.rlim_cur, .spares_heap = kind != ABOVE_HEAP};
+    if (kind != IN_OWN_PAGES) {
+        UbRange pages = take_pages(space, mappings, &needs, PROT_READ | PROT_EXEC);
+        g_array_append_vals(space->free_room, &pages, pages.end != 0);
+    }
     return take_free_room(space, &needs);
 }
 
-static bool overlaps_other_hook(const UbSpace *space, uint64_t address) {
-    for (int i = 0; i < space->probe_count; i++)
-        if (space->by_number[i] &&
-            ABS((int64_t)(space->by_number[i]->address - address)) < UB_HOOK_SIZE)
-            return true;
+/* Chooses the hook's size and its probe's address. After a short site the program's own bytes
+ * decide where the jump can lead, and with each prefix it ends in others. */
+static bool place_probe(UbSpace *space, const GArray *mappings, UbHook *hook) {
+    enum { OPCODE_AND_FREE_BYTE = 2 };
+    unsigned site = ub_site_size(hook);
+    unsigned longest = UB_HOOK_SIZE + (site < UB_HOOK_SIZE ? site - OPCODE_AND_FREE_BYTE : 0);
+    for (PlaceKind kind = IN_OWN_PAGES; kind < PLACE_KINDS; kind++) {
+        for (hook->size = UB_HOOK_SIZE; hook->size <= longest && !overlaps_other_hook(space, hook);
+             hook->size++) {
+            hook->code = take_place(space, mappings, hook, kind);
+            if (hook->code)
+                return true;
+        }
+    }
     return false;
 }
 
@@ -136,18 +164,15 @@ bool ub_space_add_probe(UbSpace *space, pid_t tid, const GArray *mappings, int n
                    .is_wanted = true};
     const UbMapping *mapping = ub_mapping_at(mappings, hook.address);
     if (!mapping || mapping->is_shared || mapping->is_writable ||
-        !ub_peek(tid, hook.address, hook.original, UB_HOOK_SIZE))
+        !ub_peek(tid, hook.address, hook.original, sizeof hook.original))
         return ub_refuse(error, UB_REASON_CHANGED_CODE);
     size_t size = (size_t)probe->code->size;
     g_autofree uint8_t *bytes = g_malloc0(size);
-    if (!overlaps_other_hook(space, hook.address) &&
-        ub_is_safe_site(tid, hook.address, probe->instructions[probe->site].size))
-        hook.code = place_probe(space, mappings, &hook);
-    if (!hook.code || !ub_code_link(probe->code, hook.code, bias, bytes))
+    if (!ub_is_safe_site(tid, hook.address, ub_site_size(&hook)) ||
+        !place_probe(space, mappings, &hook) || !ub_code_link(probe->code, hook.code, bias, bytes))
         return ub_refuse(error, UB_REASON_NO_ROOM);
-    ub_encode_hook(hook.address,
-                   hook.code + (uint64_t)ub_code_label(probe->code, probe->entry)->offset,
-                   hook.jump);
+    ub_encode_padded_hook(hook.address, hook.code + entry_offset(probe), hook.size - UB_HOOK_SIZE,
+                          hook.jump);
     hook.bytes = g_bytes_new_take(g_steal_pointer(&bytes), size);
     g_ptr_array_add(space->hooks, space->by_number[number] = g_memdup2(&hook, sizeof hook));
     space->probe_count = MAX(space->probe_count, number + 1);

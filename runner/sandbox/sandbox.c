@@ -26,8 +26,8 @@ struct UbSandbox {
     UbGuestMemory *memory;
     GArray *holes; /* UbRange: all addresses but those that the guest keeps */
     GArray *mappings;
-    GArray *installed;   /* UbRange: the pages of the code that the script installs */
-    GHashTable *copies;  /* of the pages, by their address; those that have been looked at */
+    GArray *installed;    /* UbRange: the pages of the code that the script installs */
+    GHashTable *copies;   /* of the pages, by their address; those that have been looked at */
     int dirty_line_count; /* UB_NONE where any may be */
     uint64_t own_clock;   /* the first of the pages from which the vDSO reads the time */
     uint64_t busy_cycles;
@@ -73,7 +73,8 @@ static GArray *find_holes(const UbGuestMemory *memory, const GArray *own) {
 UbSandbox *ub_sandbox_new(int program_memory, GError **error) {
     UbSandbox *sandbox = g_new(UbSandbox, 1);
     *sandbox = (UbSandbox){.core = -1,
- .installed = g_array_new(false, false, sizeof(UbRange)), .copies = g_hash_table_new(NULL, NULL),
+                           .installed = g_array_new(false, false, sizeof(UbRange)),
+                           .copies = g_hash_table_new(NULL, NULL),
                            .first_time = g_get_monotonic_time(),
                            .first_cycle = ub_read_cycles(),
                            .loads_since_calibration = LOADS_PER_CALIBRATION};
@@ -281,8 +282,9 @@ void ub_sandbox_limit_writes(UbSandbox *sandbox, const uint64_t *lines, int coun
 void ub_sandbox_rewind(UbSandbox *sandbox) {
     UbGuestMemory *memory = sandbox->memory;
     if (sandbox->dirty_line_count != UB_NONE)
-        add_step(sandbox, (UbGuestCommand){GUEST_RESTORE, .words = {(uint64_t)memory->dirty_lines,
-                                                     (uint64_t)sandbox->dirty_line_count}});
+        add_step(sandbox,
+                 (UbGuestCommand){GUEST_RESTORE, .words = {(uint64_t)memory->dirty_lines,
+                                                           (uint64_t)sandbox->dirty_line_count}});
     for (int i = 0; sandbox->dirty_line_count == UB_NONE && i < ub_guest_page_count(memory); i++)
         if (is_writable(sandbox, memory->pages[i]))
             add_copy(sandbox, memory->pages[i], memory->pool[i], UB_PAGE);
@@ -314,7 +316,8 @@ const void *ub_sandbox_read(UbSandbox *sandbox, uint64_t address, size_t size) {
 
 uint64_t ub_sandbox_install(UbSandbox *sandbox, const UbCode *code, uint64_t bias, uint64_t near) {
     enum { REACH = 1 << 30 };
-    UbRoomNeeds needs = {{near - MIN(near, REACH), near + REACH}, near, (uint64_t)code->size, 0};
+    UbRoomNeeds needs = {
+        {near - MIN(near, REACH), near + REACH}, near, .size = (uint64_t)code->size};
     UbRange pages = ub_find_free_pages(sandbox->mappings, sandbox->installed, &needs);
     g_autofree uint8_t *bytes = g_malloc0((size_t)code->size);
     if (!pages.end || !ub_sandbox_has_room(sandbox, 2, (size_t)code->size) ||
@@ -394,8 +397,7 @@ static bool request(UbSandbox *sandbox) {
     bool is_answered = ub_sandbox_is_alive(sandbox) && ub_guest_process_request(&sandbox->guest);
     sandbox->busy_cycles += ub_read_cycles() - start;
     note_copies(sandbox);
-    return is_answered &&
-           *ub_guest_cell(sandbox->memory, GUEST_COMMAND) == (uint64_t)last;
+    return is_answered && *ub_guest_cell(sandbox->memory, GUEST_COMMAND) == (uint64_t)last;
 }
 
 bool ub_sandbox_execute(UbSandbox *sandbox, GError **error) {

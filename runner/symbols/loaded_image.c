@@ -6,7 +6,7 @@
 #include "ubound/code.h"
 #include "ubound/target.h"
 
-enum { CHUNK = 16384, LONGEST_JUMP = 16 };
+enum { CHUNK = 16384 };
 
 static bool read_process(const UbLoadedImage *loaded, uint64_t address, void *bytes, size_t size) {
     struct iovec local = {bytes, size}, remote = {GSIZE_TO_POINTER(address + loaded->bias), size};
@@ -16,18 +16,19 @@ static bool read_process(const UbLoadedImage *loaded, uint64_t address, void *by
 /* A hook is a jump to code that comes from no file. Returns the end of one that covers the
  * address, or 0. */
 static uint64_t end_of_hook(const UbLoadedImage *loaded, uint64_t address) {
-    size_t size = (size_t)UB_HOOK_SIZE;
+    size_t size = (size_t)UB_LONGEST_HOOK;
     for (uint64_t start = address + 1 - size; start <= address; start++) {
-        uint8_t bytes[LONGEST_JUMP];
+        uint8_t bytes[UB_LONGEST_HOOK];
         UbInstruction jump;
         if (!read_process(loaded, start, bytes, size))
             continue;
         ub_target_decode(bytes, size, start + loaded->bias, &jump);
-        const UbMapping *target = jump.flow == UB_FLOW_JUMP && jump.size == size
-                                      ? ub_mapping_at(loaded->mappings, jump.target)
-                                      : NULL;
+        const UbMapping *target =
+            jump.flow == UB_FLOW_JUMP && jump.size >= UB_HOOK_SIZE && start + jump.size > address
+                ? ub_mapping_at(loaded->mappings, jump.target)
+                : NULL;
         if (target && target->is_executable && !*target->name)
-            return start + size;
+            return start + jump.size;
     }
     return 0;
 }
