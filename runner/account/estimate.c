@@ -2,8 +2,9 @@
  * in the machine's speed cancels. */
 #include "runner/account/estimate.h"
 
-#include <gsl/gsl_cdf.h>
 #include <math.h>
+
+#include "runner/account/uncertainty.h"
 
 /* For a stretch. Code that is no loop differs more from window to window. */
 enum { FEWEST_LOOP_WINDOWS = 6, FEWEST_OTHER_WINDOWS = 24, FEWEST_SAMPLES = 30 };
@@ -286,10 +287,7 @@ UbEstimate ub_estimate_pool(const UbEstimate *members, int count) {
 
 UbInterval ub_headroom_of(const UbEstimate *estimate) {
     enum { ASSUMED_FREEDOM = 8 };
-    static const double upper_quantile = 0.975;
-    double chance = gsl_cdf_tdist_Pinv(upper_quantile, estimate->windows + ASSUMED_FREEDOM) *
-                    sqrt(estimate->variance);
-    double error = hypot(chance, UB_METHOD_ERROR), headroom = 1 / estimate->ratio;
-    return (UbInterval){headroom, headroom / exp(hypot(error, estimate->doubt.above)),
-                        headroom * exp(hypot(error, estimate->doubt.below))};
+    double chance = ub_error_of_deviation(sqrt(estimate->variance), estimate->windows + ASSUMED_FREEDOM);
+    double error = hypot(chance, UB_METHOD_ERROR);
+    return ub_interval_around(1 / estimate->ratio, hypot(error, estimate->doubt.above), hypot(error, estimate->doubt.below));
 }

@@ -2,13 +2,11 @@
 #include <math.h>
 
 #include "runner/account/estimate.h"
+#include "runner/account/uncertainty.h"
 
 /* An anchor that other scopes run this often, against its own, counts their work too. */
 static const double most_foreign_runs = 0.05;
 
-/* Samples are evenly spaced, so a time is uncertain only where the owner changes. Half a squared
- * sample for each change gives the binomial variance where owners alternate quickly, and next to
- * none for a long phase. */
 static void sort_samples(UbSortedLog *sorted) {
     const UbLog *log = sorted->log;
     g_autoptr(GHashTable) last_of_seat = g_hash_table_new(NULL, NULL);
@@ -21,7 +19,7 @@ static void sort_samples(UbSortedLog *sorted) {
             g_array_append_val(sorted->records[sorted->owners[sample->frame]].samples, i);
         int last = GPOINTER_TO_INT(g_hash_table_lookup(last_of_seat, GINT_TO_POINTER(sample->seat))) - 1;
         g_hash_table_insert(last_of_seat, GINT_TO_POINTER(sample->seat), GINT_TO_POINTER(i + 1));
-        double change = last >= 0 && owners[last] == owners[i] ? 0 : pow(sample->seconds, 2) / 2;
+        double change = last >= 0 && owners[last] == owners[i] ? 0 : ub_variance_of_change(sample->seconds);
         sorted->variances[i] += change;
         if (last >= 0)
             sorted->variances[last] += change;

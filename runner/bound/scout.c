@@ -14,7 +14,7 @@
 enum { FEWEST_PASSES = 3, MOST_PASSES = 12, INSTRUCTIONS_IN_ALL_PASSES = 100000 };
 
 /* The first slices bring the code into the processor's caches. */
-enum { LEAD_IN_FRACTION = 8 };
+enum { LEAD_IN_FRACTION = 4 };
 
 /* A slice that takes this many times longer than is usual was interrupted. */
 static const double interrupted = 4;

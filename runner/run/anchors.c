@@ -206,9 +206,9 @@ static void log_counts(UbLive *live, UbProcess *process) {
         anchor->cost = seconds_of_counting(anchor, count) / process->span_seconds;
     }
     /* Processes that run side by side are slowed side by side. */
-    live->budget.spent[UB_COST_COUNTING] +=
+    ub_charge(live, UB_COST_COUNTING,
         seconds / MIN(ub_tracer_busy_threads(live->tracer),
-                      (int)g_list_length((GList *)ub_list_processes(live->processes)));
+                      (int)g_list_length((GList *)ub_list_processes(live->processes))));
 }
 
 static void choose_anchors(UbLive *live, UbProcess *process) {

@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* Parts of the budget. Windows get what the others leave, and the report the remainder. */
-static const double for_running = 0.85, for_samples = 0.35, for_counting = 0.2;
+static const double for_running = 0.95, for_samples = 0.3, for_counting = 0.15;
 
 /* A short run needs some windows too. So it may spend that of this many more seconds, which it gets
  * during the first of them. */
@@ -25,7 +25,18 @@ static double allowed(const UbBudget *budget) {
            (budget->seconds + advance * fmin(budget->seconds / seconds_for_advance, 1));
 }
 
-double ub_budget_spent(const UbBudget *budget) {
+void ub_budget_charge(UbBudget *budget, UbCost kind, double seconds) {
+    static const double times_the_usual = 3;
+    static const double never_unusual[UB_COST_KINDS] = {
+        [UB_COST_SAMPLES] = 0.15e-3, [UB_COST_WINDOWS] = 1.5e-3, [UB_COST_COUNTING] = INFINITY,
+        [UB_COST_CAUSES] = INFINITY, [UB_COST_OTHER] = 5e-3};
+    double usual = budget->spent[kind] / MAX(budget->charges[kind], 1);
+    budget->spent[kind] += fmin(seconds, fmax(times_the_usual * usual, never_unusual[kind]));
+    budget->charges[kind]++;
+    budget->all_spent += seconds;
+}
+
+static double spent(const UbBudget *budget) {
     double sum = 0;
     for (int kind = 0; kind < UB_COST_KINDS; kind++)
         sum += budget->spent[kind];
@@ -33,7 +44,7 @@ double ub_budget_spent(const UbBudget *budget) {
 }
 
 double ub_budget_sample_period(const UbBudget *budget) {
-    double cost = budget->samples > 0 ? budget->spent[UB_COST_SAMPLES] / budget->samples : 0;
+    double cost = budget->spent[UB_COST_SAMPLES] / MAX(budget->charges[UB_COST_SAMPLES], 1);
     double rate = budget->seconds > 0 ? allowed(budget) / budget->seconds : budget->share;
     double period = fmax(cost / (for_samples * rate), budget->seconds / MOST_SAMPLES);
     return CLAMP(period, shortest_period, longest_period);
@@ -42,7 +53,7 @@ double ub_budget_sample_period(const UbBudget *budget) {
 /* Costs that nothing can hold down leave windows a part all the same. */
 bool ub_budget_allows_window(const UbBudget *budget) {
     double all = for_running * allowed(budget);
-    double others = ub_budget_spent(budget) - budget->spent[UB_COST_WINDOWS] - budget->spent[UB_COST_CAUSES];
+    double others = spent(budget) - budget->spent[UB_COST_WINDOWS] - budget->spent[UB_COST_CAUSES];
     double left = fmax(all - others, all - (for_samples + for_counting) * allowed(budget));
     return budget->spent[UB_COST_WINDOWS] < left &&
            budget->seconds - budget->last_window >= budget->seconds / MOST_WINDOWS;

@@ -18,11 +18,15 @@ typedef struct {
     double share;   /* of the program's time */
     double seconds; /* for which the program has worked */
     double spent[UB_COST_KINDS];
-    int samples;
+    int charges[UB_COST_KINDS];
+    double all_spent; /* with what the machine's own pauses have added */
     double last_window; /* in `seconds` */
 } UbBudget;
 
-double ub_budget_spent(const UbBudget *budget);
+/* One that is far above the usual is a pause of the machine, which the program would have had too.
+ * It must not cost the windows of the next seconds. */
+void ub_budget_charge(UbBudget *budget, UbCost kind, double seconds);
+
 double ub_budget_sample_period(const UbBudget *budget);
 bool ub_budget_allows_window(const UbBudget *budget);
 bool ub_budget_allows_causes(const UbBudget *budget);

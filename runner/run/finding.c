@@ -13,10 +13,10 @@ enum { SHORTEST_EXTENT = 400, FEWEST_RUNS = 3 };
 /* A string instruction with this much left to do is a loop of its own. */
 enum { LONG_STRING = 2048 };
 
-/* A function has its own entry with this share of the time in its own code, if it holds that share
- * of a window. */
+/* A function has its own entry with this share of the recent samples in its own code, if it holds
+ * that share of a window. */
 static const double hot_function = 0.08, most_of_window = 0.6;
-static const double seconds_to_know_hot = 0.02;
+enum { RECENT_SAMPLES = 256, FEWEST_SAMPLES_OF_FUNCTION = 8 };
 
 /* With --why: the share of a window from which a callee's arrays are named. */
 static const double share_for_arrays = 0.02;
@@ -207,10 +207,20 @@ static double share_under(const UbRecording *recording, const UbRoutine *routine
     return (double)inside / MAX(recording->steps->len, 1);
 }
 
+static int count_unowned_samples(const UbLog *log, int routine) {
+    int count = 0;
+    for (guint i = log->samples->len - MIN(log->samples->len, RECENT_SAMPLES); i < log->samples->len; i++) {
+        const UbLogSample *sample = ub_log_sample(log, i);
+        count += sample->use == UB_USE_OWN && ub_log_frame(log, sample->frame)->routine == routine &&
+                 ub_owner_of(log, sample->frame, NULL) == UB_REST_SCOPE;
+    }
+    return count;
+}
+
 static int find_function_scope(UbLive *live, const UbOpenWindow *window) {
     const UbSelection *selection = &live->setup->selection;
     int best = UB_NONE;
-    double most = live->seconds < seconds_to_know_hot ? live->seconds : hot_function * live->seconds;
+    double most = MAX(hot_function * MIN(live->log->samples->len, RECENT_SAMPLES), FEWEST_SAMPLES_OF_FUNCTION);
     for (int frame = ub_log_sample(live->log, window->sample)->frame; frame != UB_NONE;
          frame = ub_log_frame(live->log, frame)->caller) {
         int number = ub_log_frame(live->log, frame)->routine;
@@ -219,13 +229,11 @@ static int find_function_scope(UbLive *live, const UbOpenWindow *window) {
             continue;
         if (!ub_selection_is_empty(selection) && ub_is_selected(selection, routine, (UbLoopPlace){0}))
             return ub_add_function_scope(live, number);
-        double seconds = (guint)number < live->routine_seconds->len
-                             ? g_array_index(live->routine_seconds, double, number)
-                             : 0;
-        if (ub_selection_is_empty(selection) && seconds > most &&
+        int samples = count_unowned_samples(live->log, number);
+        if (ub_selection_is_empty(selection) && samples > most &&
             share_under(window->snapshot.recording, routine) >= most_of_window) {
             best = number;
-            most = seconds;
+            most = samples;
         }
     }
     return best == UB_NONE ? UB_REST_SCOPE : ub_add_function_scope(live, best);

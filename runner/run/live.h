@@ -46,14 +46,12 @@ typedef struct {
     UbCodeMap *map;
     UbLog *log;
     GPtrArray *scopes, *anchors; /* UbLiveScope and UbLiveAnchor */
-    GArray *routine_seconds;     /* double, by the log's routine: in its own code */
     GHashTable *site_views;      /* UbSiteView, by the bytes of a piece in its image */
     UbScout *scout_of_places;
     UbWorkers *workers;
     UbFootprints *footprints;
     UbBudget budget;
     double seconds;         /* of all samples in the program's own code */
-    double charged_seconds; /* the elapsed time that the budget has been charged for */
     int passed_over;
 
     /* Of the current run. */
@@ -69,8 +67,7 @@ static inline double ub_seconds_since(int64_t monotonic_time) {
 }
 
 static inline void ub_charge(UbLive *live, UbCost kind, double seconds) {
-    live->budget.spent[kind] += seconds;
-    live->charged_seconds += seconds;
+    ub_budget_charge(&live->budget, kind, seconds);
 }
 
 static inline UbLiveScope *ub_live_scope(const UbLive *live, int index) {

@@ -11,7 +11,13 @@
 /* A twin is worth building for a loop with this share of the time. */
 static const double share_for_twin = 0.03;
 
-enum { FEWEST_ENTRIES = 20, FEWEST_INSTRUCTIONS = 200, LONG_STRING = 2048 };
+enum { FEWEST_ENTRIES = 20, LONG_STRING = 2048 };
+
+/* Code that touches a new page with most instructions never gets a long window. */
+static bool is_long_enough(const UbLoopTrace *trace) {
+    enum { FEWEST_INSTRUCTIONS = 200, FEWEST_WITH_ALL_PAGES = 60 };
+    return trace->inside >= (trace->recording->ran_out ? FEWEST_WITH_ALL_PAGES : FEWEST_INSTRUCTIONS);
+}
 
 typedef struct {
     UbLive *live;
@@ -30,7 +36,7 @@ static double enter_core(const Pricing *pricing) {
 }
 
 static void leave_core(const Pricing *pricing, UbCost kind, double start) {
-    ub_charge(pricing->live, kind, ub_sandbox_busy_seconds(pricing->snapshot->sandbox) - start);
+    ub_charge(pricing->live, kind, fmax(ub_sandbox_busy_seconds(pricing->snapshot->sandbox) - start, 0));
 }
 
 static double trip_count(const UbLiveScope *scope, double fewest_entries) {
@@ -120,10 +126,10 @@ static UbLoopTrace *time_by_places(const Pricing *pricing) {
     UbScout *scout = pricing->live->scout_of_places;
     g_autoptr(UbLoopTrace) trace = ub_trace_by_places(snapshot->recording, snapshot->sandbox);
     g_autoptr(UbSlicePlan) plan =
-        trace->inside >= FEWEST_INSTRUCTIONS ? ub_scout_plan(scout, snapshot, trace) : NULL;
+        is_long_enough(trace) ? ub_scout_plan(scout, snapshot, trace) : NULL;
     UbReason obstacle = snapshot->recording->obstacle;
     if (!plan)
-        pricing->logged->failure = trace->inside >= FEWEST_INSTRUCTIONS ? UB_REASON_TOO_MUCH_DATA
+        pricing->logged->failure = is_long_enough(trace) ? UB_REASON_TOO_MUCH_DATA
                                    : obstacle                           ? obstacle
                                                                         : UB_REASON_TOO_BRIEF;
     return plan && time_scout(pricing, scout, trace, plan) ? g_steal_pointer(&trace) : NULL;
@@ -137,10 +143,20 @@ static void price_other_code(const Pricing *pricing) {
         log_parts(pricing, trace);
 }
 
+/* A detour at the header adds two jumps to each iteration. Where the paths differ, a rarer place
+ * may do. */
+static bool has_rarer_places(const Pricing *pricing, const UbLoopTrace *trace) {
+    if (!ub_has_short_iterations(trace) || !ub_loop_trace_stays_inside(trace) || pricing->scope->causes ||
+        ub_can_copy_nest(trace->place.function, trace->place.loop))
+        return false;
+    g_autoptr(UbLoopTrace) by_places = ub_trace_by_places(trace->recording, pricing->snapshot->sandbox);
+    return 2 * by_places->iterations < trace->iterations;
+}
+
 /* Returns whether it was the loop's own scout that timed it. */
 static bool time_loop_by_scout(const Pricing *pricing, const UbLoopTrace *trace) {
     UbScout *scout = pricing->scope->scout;
-    g_autoptr(UbSlicePlan) plan = scout ? ub_scout_plan(scout, pricing->snapshot, trace) : NULL;
+    g_autoptr(UbSlicePlan) plan = scout && !has_rarer_places(pricing, trace) ? ub_scout_plan(scout, pricing->snapshot, trace) : NULL;
     if (plan && !plan->is_partial)
         return time_scout(pricing, scout, trace, plan);
     ub_loop_trace_free(time_by_places(pricing));
@@ -248,7 +264,7 @@ void ub_price_window(UbLive *live, const UbOpenWindow *window, UbWindow *logged)
     logged->price.novelty = find_novelty(&pricing);
     g_autoptr(UbLoopTrace) trace =
         pricing.place.loop ? ub_loop_trace_new(window->snapshot.recording, pricing.place) : NULL;
-    if (trace && trace->iterations > 0 && trace->inside >= FEWEST_INSTRUCTIONS)
+    if (trace && trace->iterations > 0 && is_long_enough(trace))
         price_loop(&pricing, trace);
     else if (trace && !ub_loop_trace_stays_inside(trace))
         logged->failure = UB_REASON_TOO_BRIEF;

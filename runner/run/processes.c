@@ -4,14 +4,14 @@
 
 #include "runner/trace/proc.h"
 
-/* Each takes up to 30 MiB. */
+/* Each takes up to 30 MiB. The oldest makes room. */
 enum { MAX_SANDBOXES = 8 };
 
 struct UbProcesses {
     UbTracer *tracer;
     UbCodeMap *map;
     GHashTable *by_pid;
-    GQueue all, with_sandbox; /* the last used first */
+    GQueue all, with_sandbox; /* the newest first */
 };
 
 static void close_sandbox(UbProcesses *processes, UbProcess *process) {

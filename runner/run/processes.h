@@ -11,6 +11,7 @@ typedef struct {
     int users; /* the processes */
     UbSpace *space;
     uint64_t vdso;
+    double seconds; /* of its samples */
     GHashTable *biases; /* by image, as samples have shown them */
 
     /* NULL until its first window. */

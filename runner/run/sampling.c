@@ -6,6 +6,9 @@
 
 enum { LARGEST_VDSO = 1 << 16 };
 
+/* Most processes end sooner, or are still being loaded. */
+static const double seconds_before_sandbox = 2e-3;
+
 typedef struct {
     UbLive *live;
     const UbEvent *event;
@@ -66,15 +69,11 @@ static UbUse use_of(const Sample *sample, UbCallKind kind) {
 }
 
 static void tally(UbLive *live, const UbLogSample *logged, int owner) {
-    int routine = ub_log_frame(live->log, logged->frame)->routine;
     ub_live_scope(live, owner)->has_access_calls |= logged->use == UB_USE_ACCESS;
     if (logged->use != UB_USE_OWN)
         return;
     live->seconds += logged->seconds;
     ub_live_scope(live, owner)->seconds += logged->seconds;
-    g_array_set_size(live->routine_seconds, live->log->routines->len);
-    if (routine != UB_NONE)
-        g_array_index(live->routine_seconds, double, routine) += logged->seconds;
 }
 
 /* Windows in the rest, and in what is not selected, may find new scopes. */
@@ -113,10 +112,9 @@ UbCallKind ub_take_sample(UbLive *live, const UbEvent *event, UbSampleHistory hi
     /* A child of vfork only borrows its parent's memory. */
     bool may_act = !event->in_kernel && process->owner == event->pid;
     bool updates = may_act && ub_space_needs_update(process->space);
-    bool may_record = may_act && !live->window && ub_budget_allows_window(&live->budget);
-    live->budget.samples++;
+    bool is_due = may_act && !live->window && ub_budget_allows_window(&live->budget);
+    bool may_record = is_due && process->sandbox && ub_sandbox_is_alive(process->sandbox);
     if (updates) {
-        charge(&sample, UB_COST_SAMPLES);
         ub_space_update(process->space, event->tid);
         charge(&sample, UB_COST_WINDOWS);
     }
@@ -144,6 +142,9 @@ UbCallKind ub_take_sample(UbLive *live, const UbEvent *event, UbSampleHistory hi
     if (logged.use == UB_USE_OTHER)
         return call.kind == UB_CALL_ACCESS ? UB_CALL_WAIT : call.kind;
     tally(live, &logged, owner);
+    process->seconds += logged.seconds;
+    if (is_due && process->seconds >= seconds_before_sandbox && !may_record && wants_window(live, owner))
+        ub_prepare_for_windows(live, process, event->tid);
     if (process->owner == event->pid)
         ub_provide_anchors(live, process, event->tid, owner);
     return call.kind;

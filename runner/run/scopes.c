@@ -31,7 +31,6 @@ static UbLiveScope *add_live_scope(UbLive *live) {
 void ub_start_scopes(UbLive *live) {
     live->scopes = g_ptr_array_new_with_free_func(free_scope);
     live->anchors = g_ptr_array_new_with_free_func(g_free);
-    live->routine_seconds = g_array_new(false, true, sizeof(double));
     live->site_views = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     live->scout_of_places = ub_scout_new((UbLoopPlace){0}, false);
     while (live->scopes->len < live->log->scopes->len)
@@ -43,7 +42,6 @@ void ub_start_scopes(UbLive *live) {
 void ub_end_scopes(UbLive *live) {
     g_ptr_array_unref(live->scopes);
     g_ptr_array_unref(live->anchors);
-    g_array_unref(live->routine_seconds);
     g_hash_table_unref(live->site_views);
     ub_scout_free(live->scout_of_places);
 }

@@ -225,10 +225,10 @@ static UbEvent next_event(UbSession *session, int64_t deadline) {
 static UbEvent work_on_window(UbSession *session) {
     UbLive *live = &session->live;
     int64_t start = g_get_monotonic_time();
-    double charged = live->charged_seconds;
+    double charged = live->budget.all_spent;
     ub_advance_window(live,
                       MIN(start + LONGEST_UNATTENDED, ub_tracer_next_sample(session->tracer)));
-    double seconds = ub_seconds_since(start) - (live->charged_seconds - charged);
+    double seconds = ub_seconds_since(start) - (live->budget.all_spent - charged);
     ub_relay_flush(session->relay);
     UbEvent event = ub_tracer_poll(session->tracer);
     bool was_waiting = event.stopped_at && event.kind != UB_EVENT_SAMPLE;
@@ -394,6 +394,6 @@ UbResult *ub_session_result(UbSession *session) {
     add_entries(session, result);
     ub_sort_ranks(result);
     result->overhead_seconds =
-        (ub_budget_spent(&session->live.budget) + ub_seconds_since(start)) / runs;
+        (session->live.budget.all_spent + ub_seconds_since(start)) / runs;
     return result;
 }

@@ -19,17 +19,26 @@ typedef struct {
     bool is_foreign; /* another scope runs it too */
 } Piece;
 
-static bool holds_anchor(const UbLive *live, int scope, const UbPiece *piece) {
-    const GArray *anchors = ub_live_scope(live, scope)->anchors;
-    for (guint i = 0; i < anchors->len; i++) {
-        int number = g_array_index(anchors, int, i);
+static int anchor_in(const UbLive *live, const UbPiece *piece) {
+    for (int number = 0; number < (int)live->anchors->len; number++) {
         uint64_t address = ub_log_anchor(live->log, number)->address + piece->bias;
         if (address >= piece->range.start && address < piece->range.end &&
             ub_live_anchor(live, number)->image == piece->image &&
             !ub_live_anchor(live, number)->is_retired)
-            return true;
+            return number;
     }
-    return false;
+    return UB_NONE;
+}
+
+/* A new scope takes over the sites in the code that it has taken. */
+static bool claim_anchor(UbLive *live, int scope, const Piece *piece) {
+    int number = anchor_in(live, piece->piece);
+    UbAnchor *anchor = number == UB_NONE ? NULL : ub_log_anchor(live->log, number);
+    if (anchor && anchor->scope < scope && !anchor->counts_iterations && !piece->is_foreign) {
+        anchor->scope = scope;
+        g_array_append_val(ub_live_scope(live, scope)->anchors, number);
+    }
+    return anchor && anchor->scope == scope;
 }
 
 /* One that the hook replaces whole leaves the probe free to lie anywhere. */
@@ -95,7 +104,7 @@ void ub_add_sites(UbLive *live, int scope, const UbParts *parts) {
         const Piece *piece = &g_array_index(pieces, Piece, i);
         views[i] = view_of(live, piece, parts->instructions);
         own |= piece->sections;
-        covered |= holds_anchor(live, scope, piece->piece) ? piece->sections : 0;
+        covered |= claim_anchor(live, scope, piece) ? piece->sections : 0;
     }
     for (int added = 0; added < SITES_PER_WINDOW && live->anchors->len < MOST_ANCHORS &&
                         2 * __builtin_popcount(covered) < __builtin_popcount(own);) {

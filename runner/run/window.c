@@ -21,17 +21,20 @@ static void log_window(UbLive *live, UbWindow window) {
     scope->failures += window.failure != UB_REASON_NONE;
 }
 
+void ub_prepare_for_windows(UbLive *live, UbProcess *process, pid_t tid) {
+    int number = (int)live->log->samples->len - 1;
+    g_autoptr(GError) error = NULL;
+    if (!ub_process_provide_sandbox(live->processes, process, tid, &error))
+        log_window(live, (UbWindow){number, owner_of(live, number), .failure = (UbReason)error->code});
+}
+
 void ub_open_window(UbLive *live, UbProcess *process, const UbEvent *sample,
                     const UbThreadState *state, const UbStack *stack) {
     int number = (int)live->log->samples->len - 1, owner = owner_of(live, number);
     g_autoptr(GError) error = NULL;
     live->budget.last_window = live->budget.seconds;
-    if (ub_process_provide_sandbox(live->processes, process, sample->tid, &error)) {
-        ub_sandbox_move_to_core(process->sandbox, sched_getcpu());
-        ub_sandbox_capture(process->sandbox, sample->tid, state, ub_live_scope(live, owner)->pages,
-                           &error);
-    }
-    if (error) {
+    ub_sandbox_move_to_core(process->sandbox, sched_getcpu());
+    if (!ub_sandbox_capture(process->sandbox, sample->tid, state, ub_live_scope(live, owner)->pages, &error)) {
         log_window(live, (UbWindow){number, owner, .failure = (UbReason)error->code});
         return;
     }

@@ -17,7 +17,10 @@ struct UbOpenWindow {
     bool is_analysed;
 };
 
-/* During a sample that has just been logged. Makes it the open window, or logs why it cannot be. */
+/* After a sample that has just been logged: gives its process a sandbox, or logs why it has none. */
+void ub_prepare_for_windows(UbLive *live, UbProcess *process, pid_t tid);
+
+/* During a sample that has just been logged, in a process with a sandbox. Makes it the open window, or logs why it cannot be. */
 void ub_open_window(UbLive *live, UbProcess *process, const UbEvent *sample,
                     const UbThreadState *state, const UbStack *stack);
 

@@ -19,7 +19,7 @@ enum { STACK_GROWTH = 1 << 20 };
 enum { FIRST_TICK_MICROSECONDS = 60, LOADS_PER_CALIBRATION = 32 };
 
 /* A capture ends after one tick without a new page, or after the last. */
-enum { CAPTURE_TICK_MICROSECONDS = 60 };
+enum { CAPTURE_TICK_MICROSECONDS = 120 };
 
 struct UbSandbox {
     UbGuestProcess guest;
@@ -30,7 +30,6 @@ struct UbSandbox {
     GHashTable *copies;   /* of the pages, by their address; those that have been looked at */
     int dirty_line_count; /* UB_NONE where any may be */
     uint64_t own_clock;   /* the first of the pages from which the vDSO reads the time */
-    uint64_t busy_cycles;
     int steps;
     size_t data_bytes;
     bool has_timer; /* that a script which ends early would leave running */
@@ -220,7 +219,8 @@ bool ub_sandbox_capture(UbSandbox *sandbox, pid_t tid, const UbThreadState *stat
     add_call(sandbox, ub_guest_thread_base_call(state));
     ub_sandbox_rewind(sandbox);
     ub_sandbox_run_ticks(sandbox, ub_thread_pc(state), UB_GUEST_TICKS, CAPTURE_TICK_MICROSECONDS);
-    *ub_guest_cell(memory, GUEST_QUIET_PAGES) = 0;
+    /* No count of pages, so that the first tick never ends it. */
+    *ub_guest_cell(memory, GUEST_QUIET_PAGES) = GUEST_POOL_PAGES + 1;
     /* However it ends, a recording will find out why. */
     ub_sandbox_execute(sandbox, NULL);
     *ub_guest_cell(memory, GUEST_PAGE_LIMIT) = GUEST_POOL_PAGES;
@@ -393,9 +393,7 @@ static bool request(UbSandbox *sandbox) {
     sandbox->steps = 0;
     sandbox->data_bytes = 0;
     g_array_set_size(sandbox->installed, 0);
-    uint64_t start = ub_read_cycles();
     bool is_answered = ub_sandbox_is_alive(sandbox) && ub_guest_process_request(&sandbox->guest);
-    sandbox->busy_cycles += ub_read_cycles() - start;
     note_copies(sandbox);
     return is_answered && *ub_guest_cell(sandbox->memory, GUEST_COMMAND) == (uint64_t)last;
 }
@@ -421,7 +419,11 @@ double ub_sandbox_seconds_per_cycle(const UbSandbox *sandbox) {
 }
 
 double ub_sandbox_busy_seconds(const UbSandbox *sandbox) {
-    return (double)sandbox->busy_cycles * ub_sandbox_seconds_per_cycle(sandbox);
+    clockid_t clock;
+    struct timespec used = {0};
+    if (ub_sandbox_is_alive(sandbox) && clock_getcpuclockid(sandbox->guest.pid, &clock) == 0)
+        clock_gettime(clock, &used);
+    return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
 }
 
 bool ub_sandbox_tick_cost(UbSandbox *sandbox, double *cycles, GError **error) {

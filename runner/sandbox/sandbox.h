@@ -39,7 +39,7 @@ bool ub_sandbox_ran_out(const UbSandbox *sandbox);
 
 void ub_sandbox_move_to_core(UbSandbox *sandbox, int core);
 
-/* For which its scripts have run. */
+/* Its CPU time; 0 once it has been killed. */
 double ub_sandbox_busy_seconds(const UbSandbox *sandbox);
 
 /* The program's, as they were at the capture. Borrowed. */
