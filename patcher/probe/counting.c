@@ -49,8 +49,9 @@ static bool try_induction(const UbFunction *function, const UbLoop *loop, const 
         step.constant != (int32_t)step.constant || ub_loop_of(function, writer) != loop ||
         (operation->width < WORD && ABS(step.constant) > LARGEST_NARROW_STEP))
         return false;
-    *counting = (UbCounting){UB_COUNT_BY_INDUCTION, counting->cells, (UbRegister)location,
-                             operation->width, step.constant, writer, counting->is_in_program};
+    *counting = (UbCounting){UB_COUNT_BY_INDUCTION,  counting->cells, (UbRegister)location,
+                             operation->width,       step.constant,   writer,
+                             counting->is_in_program};
     return true;
 }
 
@@ -125,7 +126,8 @@ void ub_emit_count_exit(UbCode *code, const UbCounting *counting, int from_block
     if (counting->kind == UB_COUNT_BY_INDUCTION) {
         ub_emit_add(code, CELL(counting, at_exits), counting->reg);
         code->count_state.is_open = false;
-        if (!ub_dominates(code->function, code->function->block_of[counting->stepping_instruction], from_block))
+        if (!ub_dominates(code->function, code->function->block_of[counting->stepping_instruction],
+                          from_block))
             ub_emit_add_constant(code, CELL(counting, at_exits), (int32_t)counting->step);
     } else if (counting->kind == UB_COUNT_IN_REGISTER) {
         ub_emit_store(code, CELL(counting, at_exits), counting->reg, WORD);

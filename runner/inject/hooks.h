@@ -23,7 +23,8 @@ static inline unsigned ub_site_size(const UbHook *hook) {
 /* In the program. Every thread reads the range, so no line near it is written often. */
 typedef struct {
     UbRange stack_range;
-    _Alignas(128) UbCountCells cells[UB_MAX_PROBES];
+    uint8_t gap[128 - sizeof(UbRange)];
+    UbCountCells cells[UB_MAX_PROBES];
 } UbProbeCounters;
 
 typedef struct {
