@@ -22,12 +22,11 @@ static Run run(Program program, double allowed_share) {
         double period = ub_budget_sample_period(budget);
         g_assert_cmpfloat(period, >, 1e-4);
         budget->seconds += period;
-        budget->samples++;
-        budget->spent[UB_COST_SAMPLES] += program.sample_cost;
-        budget->spent[UB_COST_OTHER] += program.other_share * period;
+        ub_budget_charge(budget, UB_COST_SAMPLES, program.sample_cost);
+        ub_budget_charge(budget, UB_COST_OTHER, program.other_share * period);
         if (!ub_budget_allows_window(budget))
             continue;
-        budget->spent[UB_COST_WINDOWS] += program.window_cost;
+        ub_budget_charge(budget, UB_COST_WINDOWS, program.window_cost);
         budget->last_window = budget->seconds;
         run.windows++;
         run.windows_in_second_half += budget->seconds > program.seconds / 2;
@@ -39,8 +38,8 @@ static void test_share_is_kept_and_used(void) {
     const double shares[] = {0.02, 0.05, 0.2};
     for (size_t i = 0; i < G_N_ELEMENTS(shares); i++) {
         Run done = run((Program){20, .sample_cost = 50e-6, .window_cost = 10e-3}, shares[i]);
-        g_assert_cmpfloat(ub_budget_spent(&done.budget), <, 1.1 * shares[i] * 20);
-        g_assert_cmpfloat(ub_budget_spent(&done.budget), >, 0.4 * shares[i] * 20);
+        g_assert_cmpfloat(done.budget.all_spent, <, 1.1 * shares[i] * 20);
+        g_assert_cmpfloat(done.budget.all_spent, >, 0.4 * shares[i] * 20);
         g_assert_cmpint(done.windows_in_second_half, >, done.windows / 4);
     }
 }
@@ -48,19 +47,19 @@ static void test_share_is_kept_and_used(void) {
 static void test_costly_samples_are_rarer(void) {
     Run cheap = run((Program){2, .sample_cost = 5e-6, .window_cost = 1e-3}, share);
     Run costly = run((Program){2, .sample_cost = 200e-6, .window_cost = 1e-3}, share);
-    g_assert_cmpint(costly.budget.samples, <, cheap.budget.samples / 2);
+    g_assert_cmpint(costly.budget.charges[UB_COST_SAMPLES], <, cheap.budget.charges[UB_COST_SAMPLES] / 2);
     g_assert_cmpint(costly.windows, >, cheap.windows / 4);
 }
 
 static void test_short_run_gets_windows(void) {
     Run done = run((Program){0.2, .sample_cost = 20e-6, .window_cost = 1e-3}, share);
     g_assert_cmpint(done.windows, >=, 4);
-    g_assert_cmpfloat(ub_budget_spent(&done.budget), <, 0.1);
+    g_assert_cmpfloat(done.budget.all_spent, <, 0.1);
 }
 
 static void test_log_of_long_run_is_small(void) {
     Run done = run((Program){3600, .sample_cost = 1e-6, .window_cost = 1e-6}, share);
-    g_assert_cmpint(done.budget.samples, <, 500000);
+    g_assert_cmpint(done.budget.charges[UB_COST_SAMPLES], <, 500000);
     g_assert_cmpint(done.windows, <, 30000);
     g_assert_cmpfloat(ub_budget_span_seconds(&done.budget), >, 1);
     g_assert_cmpfloat(ub_budget_span_seconds(&(UbBudget){.share = share}), >, 0);
@@ -85,41 +84,52 @@ static void test_causes_have_own_allowance(void) {
     g_assert_true(ub_budget_allows_window(&budget));
 }
 
-static void test_costly_anchors_take_turns(void) {
-    enum { FREE, COSTLY, CHEAP, ANCHORS };
-    const double costs[ANCHORS] = {[COSTLY] = 2 * share, [CHEAP] = share / 1000};
-    UbBudget budget = {.share = share};
-    bool are_in[ANCHORS] = {true, true, true};
-    double late_seconds_in = 0;
-    while (budget.seconds < 60) {
-        double span = ub_budget_span_seconds(&budget);
+/* Returns the share of the time that all have cost. */
+static double run_anchors(const double *rates, UbAnchorCost *anchors, int count) {
+    static const double span = 0.05;
+    UbBudget budget = {share, .seconds = 0};
+    g_autofree double *costs = g_new(double, count);
+    double cost = 0;
+    for (int step = 0; step < 1200; step++) {
         budget.seconds += span;
-        for (int i = 0; i < ANCHORS; i++)
-            budget.spent[UB_COST_COUNTING] += are_in[i] * costs[i] * span;
-        late_seconds_in += budget.seconds > 30 && are_in[COSTLY] ? span : 0;
-        ub_budget_choose_anchors(&budget, costs, are_in, ANCHORS);
-        g_assert_true(are_in[FREE] && are_in[CHEAP]);
+        for (int i = 0; i < count; i++) {
+            costs[i] = anchors[i].is_resting ? NAN : rates[i] * span;
+            cost += anchors[i].is_resting ? 0 : costs[i];
+        }
+        ub_budget_rest_anchors(&budget, span, costs, anchors, count);
     }
-    g_assert_cmpfloat(ub_budget_spent(&budget), <, share * budget.seconds * 0.6);
-    g_assert_cmpfloat(late_seconds_in, >, 0.5);
+    return cost / budget.seconds;
+}
+
+static void test_costly_anchors_take_turns(void) {
+    enum { FREE, CHEAP, COSTLY, ANCHORS };
+    const double rates[ANCHORS] = {0, share / 100, 2 * share};
+    UbAnchorCost anchors[ANCHORS] = {0};
+    g_assert_cmpfloat(run_anchors(rates, anchors, ANCHORS), <, share / 3);
+    g_assert_cmpfloat(anchors[FREE].seconds_in, >, 59);
+    g_assert_cmpfloat(anchors[CHEAP].seconds_in, >, 59);
+    g_assert_cmpfloat(anchors[COSTLY].seconds_in, >, 2);
 }
 
 /* Each would be cheap alone. */
 static void test_many_anchors_keep_the_share(void) {
     enum { ANCHORS = 200 };
-    double costs[ANCHORS];
-    bool are_in[ANCHORS];
-    for (int i = 0; i < ANCHORS; i++) {
-        costs[i] = share / 100 * (1 + 1e-3 * i);
-        are_in[i] = true;
-    }
-    UbBudget budget = {share, .seconds = 10, .spent[UB_COST_COUNTING] = share * 10};
-    ub_budget_choose_anchors(&budget, costs, are_in, ANCHORS);
-    double cost = 0;
+    double rates[ANCHORS];
+    UbAnchorCost anchors[ANCHORS] = {0};
     for (int i = 0; i < ANCHORS; i++)
-        cost += are_in[i] * costs[i];
-    g_assert_cmpfloat(cost, >, 0);
-    g_assert_cmpfloat(cost, <, share / 2);
+        rates[i] = share / 100 * (1 + 1e-3 * i);
+    g_assert_cmpfloat(run_anchors(rates, anchors, ANCHORS), <, share / 3);
+    for (int i = 0; i < ANCHORS; i++)
+        g_assert_cmpfloat(anchors[i].seconds_in, >, 2);
+}
+
+static void test_pause_of_machine_is_not_charged(void) {
+    UbBudget budget = {share, .seconds = 1};
+    for (int i = 0; i < 5; i++)
+        ub_budget_charge(&budget, UB_COST_WINDOWS, 1e-3);
+    ub_budget_charge(&budget, UB_COST_WINDOWS, 0.5);
+    g_assert_true(ub_budget_allows_window(&budget));
+    g_assert_cmpfloat(budget.all_spent, >, 0.5);
 }
 
 int main(int argc, char **argv) {
@@ -132,5 +142,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/budget/causes-have-own-allowance", test_causes_have_own_allowance);
     g_test_add_func("/budget/costly-anchors-take-turns", test_costly_anchors_take_turns);
     g_test_add_func("/budget/many-anchors-keep-the-share", test_many_anchors_keep_the_share);
+    g_test_add_func("/budget/pause-of-machine-is-not-charged", test_pause_of_machine_is_not_charged);
     return g_test_run();
 }

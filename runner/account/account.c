@@ -4,9 +4,9 @@
 
 enum { FEWEST_SAMPLES = 12, FEWEST_OTHER_WINDOWS = 4, FEWEST_MEMBERS_TO_STAND_FOR_MORE = 5 };
 
-/* A loop with this share of the time always has its own entry. A smaller one needs an interval
- * whose ends are less than that factor apart. */
-static const double share_of_own_entry = 0.05, widest_own_interval = 2;
+/* With this share of the time, a scope always has its own entry. A smaller one needs an interval
+ * whose ends are less than that factor apart, or that lies above such a headroom. */
+static const double share_of_own_entry = 0.25, widest_own_interval = 2, plain_headroom = 1.5;
 
 static const double fewest_successes = 0.3;
 
@@ -82,13 +82,14 @@ static UbAccountEntry entry_of_scope(const UbSortedLog *sorted, int scope) {
 
 static bool lacks_evidence(const UbSortedLog *sorted, const UbAccountEntry *entry, double total) {
     const UbScope *scope = ub_log_scope(sorted->log, entry->scope);
-    if (scope->kind != UB_SCOPE_LOOP || scope->is_static || entry->access_seconds > 0 ||
-        entry->seconds + entry->kernel_seconds >= share_of_own_entry * total)
+    if (entry->scope <= UB_GENERATED_SCOPE || scope->is_static || entry->access_seconds > 0 ||
+        entry->seconds >= share_of_own_entry * total || entry->kernel_seconds > entry->seconds)
         return false;
     if (entry->reason)
-        return entry->reason == UB_REASON_ENDED_SOON || entry->reason == UB_REASON_TOO_FEW_SAMPLES;
+        return entry->reason == UB_REASON_ENDED_SOON || entry->reason == UB_REASON_TOO_FEW_SAMPLES ||
+               entry->reason == UB_REASON_TOO_LITTLE_TIME;
     UbInterval headroom = ub_headroom_of(&entry->estimate);
-    return headroom.high > widest_own_interval * headroom.low;
+    return headroom.high > widest_own_interval * headroom.low && headroom.low < plain_headroom;
 }
 
 static void add_share(UbAccountEntry *sum, const UbAccountEntry *part, double share) {
@@ -114,7 +115,7 @@ static UbAccountEntry pool_small_loops(const UbSortedLog *sorted, GArray *entrie
         }
     }
     pool.estimate = ub_estimate_pool((const UbEstimate *)estimates->data, (int)estimates->len);
-    if (!(pool.estimate.ratio > 0) || pool.estimate.counted_samples < FEWEST_SAMPLES)
+    if (!(pool.estimate.ratio > 0) || pool.estimate.counted_samples < FEWEST_SAMPLES / 2)
         return pool;
     for (guint i = positions->len; i-- > 0;) {
         const UbAccountEntry *entry =

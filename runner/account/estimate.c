@@ -163,7 +163,8 @@ static UbEstimate estimate_stretch(const Stretch *stretch) {
     estimate.ratio = estimate.runs / expected;
     estimate.bound_seconds = expected > 0 ? estimate.ratio * estimate.counted_seconds
                                           : estimate.runs / estimate.bound_seconds;
-    estimate.variance = variance / (expected * expected) + window_variance(stretch, windows, rates);
+    estimate.price_variance = window_variance(stretch, windows, rates);
+    estimate.variance = variance / (expected * expected) + estimate.price_variance;
     return estimate;
 }
 
@@ -243,6 +244,7 @@ UbEstimate ub_estimate_scope(const UbSortedLog *sorted, int scope, int rank) {
         sum.counted_samples += part.counted_samples;
         sum.bound_seconds += part.bound_seconds;
         sum.runs += part.runs;
+        sum.price_variance += part.bound_seconds > 0 ? part.price_variance * pow(part.bound_seconds, 2) : 0;
         sum.loop_runs += part.loop_runs;
         if (!isfinite(part.ratio) || part.ratio <= 0)
             continue;
@@ -251,6 +253,7 @@ UbEstimate ub_estimate_scope(const UbSortedLog *sorted, int scope, int rank) {
         variance += part.variance * pow(part.ratio * part.seconds, 2);
     } while (stretch.end_window < records->windows->len);
     sum.ratio = bound / priced_seconds;
+    sum.price_variance /= pow(sum.bound_seconds, 2);
     sum.variance = variance / (bound * bound) +
                    pow(assumed_difference * (1 - fmin(sum.counted_seconds / sum.seconds, 1)), 2);
     add_doubts(&stretch, &sum);
@@ -269,6 +272,7 @@ UbEstimate ub_estimate_pool(const UbEstimate *members, int count) {
         pool.counted_samples += members[i].counted_samples;
         pool.bound_seconds += members[i].bound_seconds;
         pool.windows += members[i].windows;
+        pool.price_variance += members[i].price_variance * pow(members[i].bound_seconds, 2);
         pool.partial_windows += members[i].partial_windows;
         pool.doubt.below += members[i].doubt.below * members[i].bound_seconds;
         pool.doubt.above += members[i].doubt.above * members[i].bound_seconds;
@@ -280,8 +284,10 @@ UbEstimate ub_estimate_pool(const UbEstimate *members, int count) {
         if (members[i].bound_seconds > 0)
             pool.variance +=
                 pow(members[i].bound_seconds - pool.ratio * members[i].counted_seconds, 2);
-    pool.variance *= measured / (measured - 1.0) / pow(pool.bound_seconds, 2);
-    pool.variance = fmax(pool.variance, 1.0 / pool.counted_samples);
+    pool.price_variance /= pow(pool.bound_seconds, 2);
+    double differences = pool.variance * measured / (measured - 1.0) / pow(pool.bound_seconds, 2);
+    double noise = pool.price_variance + 1.0 / pool.counted_samples;
+    pool.variance = noise + fmax(differences - noise, 0) * (1 - fmin(pool.counted_seconds / pool.seconds, 1));
     return pool;
 }
 

@@ -37,6 +37,7 @@ typedef struct {
     int counted_samples;
     double ratio;    /* of all its time without misses to all its time; NAN if unknown */
     double variance; /* of the logarithm of that */
+    double price_variance; /* the part of that which comes from the windows */
     UbDoubt doubt;
     int windows, partial_windows;
     UbWitnesses witnesses;
@@ -46,8 +47,8 @@ enum { UB_ALL_RANKS = -2 };
 
 UbEstimate ub_estimate_scope(const UbSortedLog *sorted, int scope, int rank);
 
-/* Of several scopes together, which stand for others like them. Its variance comes from how much
- * they differ. Those without a ratio are left out. */
+/* Of several scopes together, which stand for others like them. As far as they were not counted,
+ * its variance comes from how much they differ. */
 UbEstimate ub_estimate_pool(const UbEstimate *members, int count);
 
 /* The 95% interval of the headroom. */

@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* What a probe adds, roughly, in seconds. */
-static const double cost_of_detour = 1.5e-9, cost_of_entry = 3e-9;
+static const double cost_of_detour = 1e-9, cost_of_entry = 2e-9;
 static const double cost_in_copy = 0.1e-9;
 
 enum { MOST_ATTEMPTS = 8, MOST_SITES_TRIED = 12 };
@@ -185,7 +185,7 @@ static double seconds_of_counting(const UbLiveAnchor *anchor, UbCount count) {
            (anchor->may_use_induction ? 0 : count.iterations * cost_in_copy);
 }
 
-static void log_counts(UbLive *live, UbProcess *process) {
+static void log_counts(UbLive *live, UbProcess *process, double *costs) {
     UbSpan *span = ub_log_span(live->log, process->span);
     double seconds = 0;
     for (int i = 0; i < span->anchor_count; i++) {
@@ -203,7 +203,7 @@ static void log_counts(UbLive *live, UbProcess *process) {
             scope->entries += count.entries;
         }
         seconds += seconds_of_counting(anchor, count);
-        anchor->cost = seconds_of_counting(anchor, count) / process->span_seconds;
+        costs[i] = seconds_of_counting(anchor, count);
     }
     /* Processes that run side by side are slowed side by side. */
     ub_charge(live, UB_COST_COUNTING,
@@ -211,27 +211,18 @@ static void log_counts(UbLive *live, UbProcess *process) {
                       (int)g_list_length((GList *)ub_list_processes(live->processes))));
 }
 
-static void choose_anchors(UbLive *live, UbProcess *process) {
-    double costs[UB_MAX_PROBES] = {0};
-    bool are_in[UB_MAX_PROBES];
-    int count = (int)live->anchors->len;
-    for (int i = 0; i < count; i++) {
-        UbProbeState state = ub_space_probe_state(process->space, i);
-        const UbLiveAnchor *anchor = ub_live_anchor(live, i);
-        costs[i] = anchor->is_retired || state == UB_PROBE_ABSENT ? 0 : anchor->cost;
-        are_in[i] = state == UB_PROBE_IN;
-    }
-    ub_budget_choose_anchors(&live->budget, costs, are_in, count);
-    for (int i = 0; i < count; i++)
-        ub_space_want(process->space, i, are_in[i] && !ub_live_anchor(live, i)->is_retired);
-}
-
 void ub_close_span(UbLive *live, UbProcess *process, pid_t tid) {
     if (process->span == UB_NONE)
         return;
     ub_space_check_hooks(process->space, tid);
-    log_counts(live, process);
-    choose_anchors(live, process);
+    double costs[UB_MAX_PROBES];
+    int count = (int)live->anchors->len;
+    for (int i = 0; i < UB_MAX_PROBES; i++)
+        costs[i] = NAN;
+    log_counts(live, process, costs);
+    ub_budget_rest_anchors(&live->budget, process->span_seconds, costs, live->anchor_costs, count);
+    for (int i = 0; i < count; i++)
+        ub_space_want(process->space, i, !live->anchor_costs[i].is_resting && !ub_live_anchor(live, i)->is_retired);
     memset(process->counts, 0, sizeof process->counts);
     process->span = UB_NONE;
     process->span_seconds = 0;

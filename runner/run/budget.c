@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* Parts of the budget. Windows get what the others leave, and the report the remainder. */
-static const double for_running = 0.95, for_samples = 0.3, for_counting = 0.15;
+static const double for_running = 0.95, for_samples = 0.35, for_counting = 0.15;
 
 /* A short run needs some windows too. So it may spend that of this many more seconds, which it gets
  * during the first of them. */
@@ -72,18 +72,30 @@ static int ascending(const void *one, const void *other) {
            (*(const double *)one < *(const double *)other);
 }
 
-/* The cheap ones stay in for half of the allowance. The others share the rest, by turns in and out.
- */
-void ub_budget_choose_anchors(const UbBudget *budget, const double *costs, bool *are_in, int count) {
-    g_autofree double *sorted = g_memdup2(costs, (size_t)count * sizeof *costs);
-    if (count > 0)
-        qsort(sorted, (size_t)count, sizeof *sorted, ascending);
-    double all = 0, cheap = -1;
-    for (int i = 0; i < count; i++) {
-        all += sorted[i];
-        cheap = all <= for_counting * budget->share / 2 ? sorted[i] : cheap;
-    }
-    double credit = for_counting * allowed(budget) - budget->spent[UB_COST_COUNTING];
+/* The share of the time that each may cost, so that all keep the allowance. What the cheap ones
+ * leave goes to the others. */
+static double part_of_each(double allowance, const UbAnchorCost *anchors, int count) {
+    g_autofree double *rates = g_new(double, count + 1);
     for (int i = 0; i < count; i++)
-        are_in[i] = costs[i] <= cheap || credit > (are_in[i] ? 0 : all * shortest_span);
+        rates[i] = anchors[i].seconds_in > 0 ? anchors[i].cost / anchors[i].seconds_in : 0;
+    qsort(rates, (size_t)count, sizeof *rates, ascending);
+    int cheap = 0;
+    while (cheap + 1 < count && rates[cheap] * (count - cheap) <= allowance)
+        allowance -= rates[cheap++];
+    return allowance / MAX(count - cheap, 1);
+}
+
+/* Each gets the advance, and rests for half of that once it has spent it. */
+void ub_budget_rest_anchors(const UbBudget *budget, double seconds, const double *costs,
+                            UbAnchorCost *anchors, int count) {
+    for (int i = 0; i < count; i++) {
+        anchors[i].seconds_in += isnan(costs[i]) ? 0 : seconds;
+        anchors[i].cost += isnan(costs[i]) ? 0 : costs[i];
+    }
+    double part = part_of_each(for_counting * budget->share, anchors, count);
+    for (int i = 0; i < count; i++) {
+        UbAnchorCost *anchor = &anchors[i];
+        anchor->debt = fmax(anchor->debt + (isnan(costs[i]) ? 0 : costs[i]) - part * seconds, 0);
+        anchor->is_resting = anchor->debt > part * (anchor->is_resting ? advance / 2 : advance);
+    }
 }

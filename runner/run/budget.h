@@ -34,8 +34,16 @@ bool ub_budget_allows_causes(const UbBudget *budget);
 /* For how long the anchors should count before they are looked at again. */
 double ub_budget_span_seconds(const UbBudget *budget);
 
-/* Which anchors should be in, given the share of its time that each costs the program while it is,
- * and whether it is now. */
-void ub_budget_choose_anchors(const UbBudget *budget, const double *costs, bool *are_in, int count);
+/* In seconds of the program. It starts zeroed. */
+typedef struct {
+    double seconds_in, cost; /* so far */
+    double debt;             /* its cost beyond its part of the budget */
+    bool is_resting;
+} UbAnchorCost;
+
+/* After a span of that length, decides which anchors rest. `costs` has what each has cost in it, or
+ * NAN for one that was out. */
+void ub_budget_rest_anchors(const UbBudget *budget, double seconds, const double *costs,
+                            UbAnchorCost *anchors, int count);
 
 #endif

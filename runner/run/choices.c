@@ -31,7 +31,7 @@ int ub_choose_loop(const UbLoopView *loops, int count) {
         if (loop->is_scope)
             return i;
         int longest = best < 0 ? LONGEST_ITERATION : LONGEST_OUTER_ITERATION;
-        bool fits = loop->iterations >= FEWEST_ITERATIONS &&
+        bool fits = loop->iterations >= (loop->ran_out ? 1 : FEWEST_ITERATIONS) &&
                     loop->instructions <= longest * loop->iterations;
         if (fits && (stands_alone(loop) || loop->share >= most_of_window))
             best = i;

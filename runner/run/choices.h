@@ -13,6 +13,7 @@ typedef struct {
     double share;           /* of the window's instructions */
     bool never_leaves;      /* in the window */
     bool suits_twin;
+    bool ran_out; /* of pages, so that no window of it would be longer */
     bool is_scope;          /* already; the loops around it are then not listed */
 } UbLoopView;
 

@@ -44,8 +44,7 @@ static bool loops_in(const UbRecording *recording, const UbRoutine *routine) {
         g_array_set_size(by_piece, MAX(by_piece->len, (guint)piece->number + 1));
         Runs *runs = &g_array_index(by_piece, Runs, piece->number);
         runs->first = runs->runs++ ? runs->first : instructions;
-        loops |= runs->runs >= FEWEST_RUNS &&
-                 (instructions - runs->first >= SHORTEST_EXTENT || recording->ran_out);
+        loops |= recording->ran_out ? runs->runs > 1 : runs->runs >= FEWEST_RUNS && instructions - runs->first >= SHORTEST_EXTENT;
     }
     return loops;
 }
@@ -132,7 +131,7 @@ static void add_loop(const UbLive *live, const UbRecording *recording, UbLoopPla
                        trace->inside,
                        (double)trace->inside / MAX(count_instructions(recording), 1),
                        ub_loop_trace_stays_inside(trace),
-                       .is_scope = is_scope};
+                       .ran_out = recording->ran_out, .is_scope = is_scope};
     if (loops->count == 0 && !is_scope && live->setup->method != UB_CHOOSE_SCOUT &&
         trace->iterations >= FEWEST_TRIPS_FOR_TWIN * MAX(trace->entries, 1) &&
         ub_can_copy_nest(place.function, place.loop)) {

@@ -36,7 +36,6 @@ typedef struct {
     UbInstruction site; /* at its address in the image; of a loop, once a process has the anchor */
     bool copies_nest, may_use_induction;
     bool was_placed, is_retired;
-    double cost; /* the share of its time by which it has last slowed the program */
 } UbLiveAnchor;
 
 typedef struct UbOpenWindow UbOpenWindow;
@@ -51,6 +50,7 @@ typedef struct {
     UbWorkers *workers;
     UbFootprints *footprints;
     UbBudget budget;
+    UbAnchorCost anchor_costs[UB_MAX_PROBES];
     double seconds;         /* of all samples in the program's own code */
     int passed_over;
 
