@@ -247,5 +247,7 @@ bool ub_time_scout(UbScout *scout, const UbSnapshot *snapshot, const UbLoopTrace
     *timing = (UbScoutTiming){time_of_instruction(&scout->overheads[FRESH], snapshot, trace, fresh),
                               time_of_instruction(&scout->overheads[LEARNT], snapshot, trace, learnt),
                               plan->is_partial};
+    if (!(timing->fresh > 0))
+        timing->fresh = timing->learnt;
     return (timing->fresh > 0 && timing->learnt > 0) || ub_refuse(error, UB_REASON_TOO_BRIEF);
 }

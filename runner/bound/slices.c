@@ -76,7 +76,7 @@ static int add_slice(Planner *planner, UbSlice slice) {
 static void cut_slices(Planner *planner) {
     int end = planner->trace->iterations;
     for (int next = 0; next < end;) {
-        UbSlice slice = fill_slice(planner, UB_SLICE_LONG, next, G_MAXINT);
+        UbSlice slice = fill_slice(planner, UB_SLICE_LONG, next, end - end / SHORT_FRACTION);
         if (slice.iterations > 0)
             next = add_slice(planner, slice);
         if (slice.iterations == 0 || (next < end && ends_slice(planner, next)))
