@@ -1,4 +1,6 @@
 /* The budget for slowing a program, followed through made-up runs. */
+#include <math.h>
+
 #include "runner/run/budget.h"
 #include "tests/support/support.h"
 

@@ -319,8 +319,10 @@ static void test_pool(void) {
     ub_assert_close(pool.ratio, 0.5, rounding);
     ub_assert_close(pool.seconds, 8, rounding);
 
-    const UbEstimate unlike[] = {member(1, 1), member(3, 3)};
+    const UbEstimate unlike[] = {member(1, 1), member(3, 3), {.seconds = 4}};
     UbEstimate mixed = ub_estimate_pool(unlike, G_N_ELEMENTS(unlike));
+    /* Where all were counted, their differences leave nothing open. */
+    ub_assert_close(ub_estimate_pool(unlike, 2).variance, pool.variance, rounding);
     ub_assert_close(mixed.ratio, 0.5, rounding);
     g_assert_cmpfloat(pool.variance, >, 0);
     g_assert_cmpfloat(mixed.variance, >, 100 * pool.variance);

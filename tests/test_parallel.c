@@ -57,8 +57,11 @@ static void test_spinning(gconstpointer compiler) {
     g_assert_cmpfloat(result->time.waiting, >, 0.02);
     ub_assert_contains(wait->callee, "barrier");
     g_assert_cmpstr(wait->function, ==, "uneven");
-    for (guint i = 0; i < result->loops->len; i++)
-        ub_assert_lacks(((const UbLoopResult *)result->loops->pdata[i])->object, "omp");
+    for (guint i = 0; i < result->loops->len; i++) {
+        const UbLoopResult *loop = result->loops->pdata[i];
+        if (loop->kind != UB_ENTRY_POOL)
+            ub_assert_lacks(loop->object, "omp");
+    }
     g_assert_cmpfloat(hottest(result)->elapsed_seconds, >, 1.5 * hottest(result)->least_seconds);
 }
 

@@ -86,6 +86,7 @@ typedef struct {
     double fresh, learnt; /* see UbScoutTiming */
     double novelty;       /* see ub_branch_novelty */
     bool is_exact, is_partial;
+    double scout_error; /* of its logarithm, because the window is short */
 } UbPrice;
 
 typedef struct {

@@ -27,10 +27,10 @@ double ub_scout_price(const UbPrice *price, double usual_novelty) {
 }
 
 static bool disagree(const UbWitnesses *witnesses) {
-    double allowed = tolerance + noise / sqrt(witnesses->pairs);
+    double allowed = tolerance + witnesses->scout_error + noise / sqrt(witnesses->pairs);
     double excess = log(witnesses->scout_over_twin);
     return witnesses->pairs > 0 &&
-           (excess < -allowed || excess > (witnesses->is_exact ? allowed : log(cost_of_counting)));
+           (excess < -allowed || excess > (witnesses->is_exact ? allowed : log(cost_of_counting) + witnesses->scout_error));
 }
 
 UbWitnesses ub_hear_witnesses(const UbLog *log, const GArray *windows, UbMethodChoice choice) {
@@ -51,9 +51,11 @@ UbWitnesses ub_hear_witnesses(const UbLog *log, const GArray *windows, UbMethodC
             continue;
         values[witnesses.pairs++] = ratio;
         exact += window->price.is_exact;
+        witnesses.scout_error += window->price.scout_error;
     }
     if (witnesses.pairs > 0)
         witnesses.scout_over_twin = gsl_stats_median(values, 1, (size_t)witnesses.pairs);
+    witnesses.scout_error /= MAX(witnesses.pairs, 1);
     witnesses.is_exact = 2 * exact > witnesses.pairs;
     witnesses.follows_scout = choice == UB_CHOOSE_BEST && disagree(&witnesses);
     return witnesses;
@@ -73,8 +75,8 @@ UbDoubt ub_window_doubt(const UbPrice *price, const UbWitnesses *witnesses) {
     }
     double share = share_of_fresh(price, witnesses->novelty);
     double bracket = fmax(log(price->fresh / price->learnt), 0);
-    return (UbDoubt){bracket * share * fmax(1 - share, doubtful_part_of_fresh),
-                     bracket * share * (1 - share)};
+    return (UbDoubt){bracket * share * fmax(1 - share, doubtful_part_of_fresh) + price->scout_error,
+                     bracket * share * (1 - share) + price->scout_error};
 }
 
 UbMethods ub_choose_methods(const UbWitnesses *witnesses, UbMethodChoice choice) {

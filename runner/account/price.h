@@ -14,6 +14,7 @@ typedef struct {
     int windows, twins, pairs;
     double novelty;         /* the usual */
     double scout_over_twin; /* the usual; 1 without a pair */
+    double scout_error;     /* the mean in the pairs */
     bool is_exact;          /* the scout */
     bool follows_scout;
 } UbWitnesses;

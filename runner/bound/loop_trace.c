@@ -53,7 +53,7 @@ static UbLoopTrace *new_trace(const UbRecording *recording, UbLoopPlace place, c
     for (int i = 0; i < (int)recording->steps->len; i++) {
         const UbPiece *piece = ub_step(recording, i)->piece;
         if (stops ? stops[piece->number] : piece->starts_iteration && piece->loop == place.loop) {
-            g_array_append_val(trace->arrivals, ((UbArrival){i, .is_entry = !position.is_inside}));
+            g_array_append_val(trace->arrivals, ((UbArrival){i, .is_entry = current->outside > 0}));
             current = &g_array_index(trace->arrivals, UbArrival, trace->arrivals->len - 1);
         }
         if (!stops)

@@ -8,7 +8,7 @@
 typedef struct {
     int step;
     int inside, outside;
-    bool is_entry; /* it starts an instance of the loop */
+    bool is_entry; /* the first of an instance, which may have begun at another block */
     uint64_t path; /* a hash of the pieces */
 } UbArrival;
 

@@ -14,7 +14,7 @@ enum { CHEAP_SPACING = 300, CLOSEST_SPACING = 25 };
 
 enum { ENOUGH_WINDOWS = 3, MOST_PASSED_OVER = 3, MOST_PASSED_OVER_FOR_FAILURES = 40 };
 
-enum { FEWEST_PAGES = 32, ENOUGH_INSTRUCTIONS = 2000 };
+enum { FEWEST_PAGES = 32, ENOUGH_INSTRUCTIONS = 1000 };
 
 /* The iterations of a regular loop of many trips are alike whatever its trip count, which those of
  * the loop around it are not. */

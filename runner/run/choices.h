@@ -39,6 +39,6 @@ bool ub_deserves_window(int windows_of_scope, int failures_of_scope, int passed_
 /* How many pages the scope's next window should copy. */
 int ub_choose_pages(int last_pages, bool ran_out, int instructions);
 
-enum { UB_FIRST_PAGES = 48, UB_MOST_PAGES = 256 };
+enum { UB_FIRST_PAGES = 48, UB_MOST_PAGES = 96, UB_PAGES_FOR_CAUSES = 256 };
 
 #endif

@@ -14,7 +14,6 @@
 /* Beside each of the log's scopes. */
 typedef struct {
     double seconds; /* of the samples that it had when they were taken */
-    bool has_access_calls;
     GArray *windows, *anchors; /* their indices */
     int failures;
     int pages; /* for its next window */

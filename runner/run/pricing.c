@@ -11,11 +11,14 @@
 /* A twin is worth building for a loop with this share of the time. */
 static const double share_for_twin = 0.03;
 
+/* How much of its work a timing overlaps with the reading of the clock, or fails to. */
+static const double uncertain_instructions = 200, most_scout_error = 0.4;
+
 enum { FEWEST_ENTRIES = 20, LONG_STRING = 2048 };
 
 /* Code that touches a new page with most instructions never gets a long window. */
 static bool is_long_enough(const UbLoopTrace *trace) {
-    enum { FEWEST_INSTRUCTIONS = 200, FEWEST_WITH_ALL_PAGES = 60 };
+    enum { FEWEST_INSTRUCTIONS = 200, FEWEST_WITH_ALL_PAGES = 40 };
     return trace->inside >= (trace->recording->ran_out ? FEWEST_WITH_ALL_PAGES : FEWEST_INSTRUCTIONS);
 }
 
@@ -85,7 +88,7 @@ static bool time_scout(const Pricing *pricing, UbScout *scout, const UbLoopTrace
                                   timing.learnt,
                                   logged->price.novelty,
                                   ub_scout_is_exact(scout, trace),
-                                  timing.is_partial};
+                                  timing.is_partial, fmin(uncertain_instructions / trace->inside, most_scout_error)};
     else
         logged->failure = (UbReason)error->code;
     return is_timed;
@@ -203,7 +206,7 @@ static void observe_loop(const Pricing *pricing, const UbLoopTrace *trace) {
         ub_l1_fit_observe(scope->l1_fit, pricing->snapshot, scope->seconds, live->seconds);
     if (scope->causes)
         ub_causes_observe(scope->causes, pricing->snapshot, trace);
-    if (scope->causes && scope->has_access_calls)
+    if (scope->causes)
         ub_inspect_transfers(
             &scope->transfers, pricing->snapshot,
             ub_rank_number(live->workers, ub_log_sample(live->log, pricing->logged->sample)->rank));

@@ -69,7 +69,6 @@ static UbUse use_of(const Sample *sample, UbCallKind kind) {
 }
 
 static void tally(UbLive *live, const UbLogSample *logged, int owner) {
-    ub_live_scope(live, owner)->has_access_calls |= logged->use == UB_USE_ACCESS;
     if (logged->use != UB_USE_OWN)
         return;
     live->seconds += logged->seconds;
@@ -126,7 +125,9 @@ UbCallKind ub_take_sample(UbLive *live, const UbEvent *event, UbSampleHistory hi
     logged.use = use_of(&sample, call.kind);
     g_array_append_val(live->log->samples, logged);
     int owner = ub_owner_of(live->log, logged.frame, NULL);
-    if (may_record && logged.use == UB_USE_OWN && wants_window(live, owner))
+    /* A loop may spend all its time in the calls that --why looks into. */
+    bool is_of_interest = logged.use == UB_USE_OWN || (logged.use == UB_USE_ACCESS && live->setup->machine);
+    if (may_record && is_of_interest && wants_window(live, owner))
         ub_open_window(live, process, event, &sample.state, &sample.stack);
     if (may_record)
         release(&sample, live->window ? UB_COST_WINDOWS : UB_COST_SAMPLES);

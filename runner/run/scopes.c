@@ -23,7 +23,7 @@ static void free_scope(void *record) {
 static UbLiveScope *add_live_scope(UbLive *live) {
     UbLiveScope scope = {.windows = g_array_new(false, false, sizeof(int)),
                          .anchors = g_array_new(false, false, sizeof(int)),
-                         .pages = live->setup->machine ? UB_MOST_PAGES : UB_FIRST_PAGES};
+                         .pages = live->setup->machine ? UB_PAGES_FOR_CAUSES : UB_FIRST_PAGES};
     g_ptr_array_add(live->scopes, g_memdup2(&scope, sizeof scope));
     return ub_live_scope(live, (int)live->scopes->len - 1);
 }

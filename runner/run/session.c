@@ -12,6 +12,9 @@
 #include "runner/trace/counters.h"
 #include "runner/trace/proc.h"
 
+/* The windows of --why are longer, and more of their code is analysed. */
+static const double more_for_causes = 3;
+
 static const double first_saving = 1, longest_saving_pause = 60;
 
 enum { UPKEEP_PERIOD = 125000, LAST_EVENTS = 5000, LONGEST_UNATTENDED = 300 }; /* microseconds */
@@ -55,7 +58,7 @@ UbSession *ub_session_new(const UbSessionSetup *setup) {
                              ub_log_new(),
                              .workers = ub_workers_new(),
                              .footprints = ub_footprints_new(),
-                             .budget.share = setup->overhead,
+                             .budget.share = setup->overhead * (setup->machine ? more_for_causes : 1),
                              .cores = (int)g_get_num_processors()};
     ub_start_scopes(&session->live);
     session->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -220,15 +223,18 @@ static UbEvent next_event(UbSession *session, int64_t deadline) {
     return ub_tracer_next(session->tracer, MIN(deadline, next_relay));
 }
 
-/* The program pays for that time only where it could have used the core, or waits for the tracer.
- */
+/* The CPU time of ubound and the sandbox that the budget has not been charged for, from any start. */
+static double uncharged_seconds(const UbLive *live, const UbSandbox *sandbox) {
+    return (double)clock() / CLOCKS_PER_SEC + ub_sandbox_busy_seconds(sandbox) - live->budget.all_spent;
+}
+
+/* The program pays for that work only where it could have used the core, or waits for the tracer. */
 static UbEvent work_on_window(UbSession *session) {
     UbLive *live = &session->live;
-    int64_t start = g_get_monotonic_time();
-    double charged = live->budget.all_spent;
-    ub_advance_window(live,
-                      MIN(start + LONGEST_UNATTENDED, ub_tracer_next_sample(session->tracer)));
-    double seconds = ub_seconds_since(start) - (live->budget.all_spent - charged);
+    const UbSandbox *sandbox = live->window->snapshot.sandbox;
+    double before = uncharged_seconds(live, sandbox);
+    ub_advance_window(live, MIN(g_get_monotonic_time() + LONGEST_UNATTENDED, ub_tracer_next_sample(session->tracer)));
+    double seconds = fmax(uncharged_seconds(live, sandbox) - before, 0);
     ub_relay_flush(session->relay);
     UbEvent event = ub_tracer_poll(session->tracer);
     bool was_waiting = event.stopped_at && event.kind != UB_EVENT_SAMPLE;
