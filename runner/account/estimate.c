@@ -16,8 +16,10 @@ static const double assumed_loop_scatter = 0.12, assumed_other_scatter = 0.6;
 static const double assumed_difference = 0.04;
 
 /* Windows start evenly in time, so slow work is met more often than it occurs. Each weighs by the
- * reverse of its real length, of which this is a rough guess. It moves only the weights. */
-static const double seconds_per_line = 10e-9;
+ * reverse of its real length: its price, and a stall for each line. That stall is the one which
+ * explains the headroom, so the two are found by turns. It moves only the weights. */
+static const double shortest_stall = 2e-9, longest_stall = 200e-9;
+enum { TURNS = 5 };
 
 typedef struct {
     const UbSortedLog *sorted;
@@ -30,21 +32,21 @@ typedef struct {
 
 typedef struct {
     int number;
-    double weight, seconds;
+    double weight, seconds, lines;
 } Weighed;
 
 static int index_at(const GArray *indices, guint position) {
     return g_array_index(indices, int, position);
 }
 
-static GArray *weigh_windows(const Stretch *stretch) {
+static GArray *weigh_windows(const Stretch *stretch, double stall) {
     GArray *list = g_array_new(false, false, sizeof(Weighed));
     for (guint i = stretch->first_window; i < stretch->end_window; i++) {
         int number = index_at(stretch->records->windows, i);
         const UbWindow *window = ub_log_window(stretch->sorted->log, number);
         double seconds = ub_window_price(&window->price, &stretch->witnesses) *
                          stretch->sorted->instructions[number];
-        Weighed weighed = {number, 1 / (seconds + window->lines * seconds_per_line), seconds};
+        Weighed weighed = {number, 1 / (seconds + window->lines * stall), seconds, window->lines};
         g_array_append_vals(list, &weighed, !window->failure && seconds > 0);
     }
     return list;
@@ -128,11 +130,9 @@ static double window_variance(const Stretch *stretch, const GArray *windows, con
 }
 
 /* An anchor weighs by its rate, and for as long as it was in. */
-static UbEstimate estimate_stretch(const Stretch *stretch) {
+static UbEstimate estimate_by(const Stretch *stretch, const GArray *windows, const Time *times) {
     const UbLog *log = stretch->sorted->log;
     const GArray *anchors = stretch->records->anchors;
-    g_autoptr(GArray) windows = weigh_windows(stretch);
-    g_autofree Time *times = tally_spans(stretch);
     g_autofree double *rates = g_new(double, anchors->len + 1);
     for (guint a = 0; a < anchors->len; a++)
         rates[a] = rate_of(stretch->sorted, windows, index_at(anchors, a));
@@ -165,6 +165,28 @@ static UbEstimate estimate_stretch(const Stretch *stretch) {
                                           : estimate.runs / estimate.bound_seconds;
     estimate.price_variance = window_variance(stretch, windows, rates);
     estimate.variance = variance / (expected * expected) + estimate.price_variance;
+    return estimate;
+}
+
+static double stall_for(const GArray *windows, double ratio) {
+    double seconds = 0, lines = 0;
+    for (guint i = 0; i < windows->len; i++) {
+        const Weighed *window = &g_array_index(windows, Weighed, i);
+        seconds += window->weight * window->seconds;
+        lines += window->weight * window->lines;
+    }
+    return fmin(fmax((1 / ratio - 1) * seconds / lines, shortest_stall), longest_stall);
+}
+
+static UbEstimate estimate_stretch(const Stretch *stretch) {
+    g_autofree Time *times = tally_spans(stretch);
+    UbEstimate estimate = {0};
+    double stall = longest_stall;
+    for (int turn = 0; turn < TURNS; turn++) {
+        g_autoptr(GArray) windows = weigh_windows(stretch, stall);
+        estimate = estimate_by(stretch, windows, times);
+        stall = stall_for(windows, estimate.ratio);
+    }
     return estimate;
 }
 
@@ -211,6 +233,24 @@ static UbEstimate next_stretch(Stretch *stretch, guint fewest_windows) {
     }
 }
 
+/* Where the work differs from each window to the next, a short stretch may lack a whole kind. */
+static guint windows_for_stretch(Stretch whole, int fewest) {
+    static const double doubling_variance = 0.25;
+    whole.end_window = whole.records->windows->len;
+    g_autoptr(GArray) windows = weigh_windows(&whole, 0);
+    double squares = 0, last = 0;
+    for (guint i = 0; i < windows->len; i++) {
+        const Weighed *window = &g_array_index(windows, Weighed, i);
+        const GArray *hits = whole.sorted->hits[window->number];
+        double runs = 1;
+        for (guint h = 0; h < hits->len; h++)
+            runs += g_array_index(hits, UbHits, h).runs;
+        squares += i > 0 ? pow(log(runs / window->seconds) - last, 2) : 0;
+        last = log(runs / window->seconds);
+    }
+    return (guint)(fewest * (1 + squares / MAX(windows->len, 1) / doubling_variance));
+}
+
 static void add_doubts(const Stretch *whole, UbEstimate *estimate) {
     for (guint i = 0; i < whole->records->windows->len; i++) {
         const UbWindow *window =
@@ -230,10 +270,11 @@ UbEstimate ub_estimate_scope(const UbSortedLog *sorted, int scope, int rank) {
                            ub_hear_witnesses(sorted->log, records->windows, sorted->choice)};
     bool is_loop = ub_log_scope(sorted->log, scope)->kind == UB_SCOPE_LOOP;
     UbEstimate sum = {.witnesses = stretch.witnesses};
+    guint fewest = windows_for_stretch(stretch, is_loop ? FEWEST_LOOP_WINDOWS : FEWEST_OTHER_WINDOWS);
     double priced_seconds = 0, bound = 0, variance = 0;
     do {
         UbEstimate part =
-            next_stretch(&stretch, is_loop ? FEWEST_LOOP_WINDOWS : FEWEST_OTHER_WINDOWS);
+            next_stretch(&stretch, fewest);
         sum.seconds += part.seconds;
         sum.windows += part.windows;
         /* A last stretch with too little goes by the others. */

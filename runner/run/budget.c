@@ -6,9 +6,9 @@
 /* Parts of the budget. Windows get what the others leave, and the report the remainder. */
 static const double for_running = 0.95, for_samples = 0.35, for_counting = 0.15;
 
-/* A short run needs some windows too. So it may spend that of this many more seconds, which it gets
- * during the first of them. */
-static const double advance = 0.6, seconds_for_advance = 0.3;
+/* A short run needs some windows too. So it may spend as much as one of this many seconds, and gets
+ * that during the first of them. A long run pays it back. */
+static const double advance = 1, seconds_for_advance = 0.5;
 
 static const double allowance_of_causes = 0.1;
 
@@ -21,8 +21,7 @@ enum { MOST_SAMPLES = 4000, MOST_WINDOWS = 500, MOST_SPANS = 100 };
 static const double shortest_span = 0.02;
 
 static double allowed(const UbBudget *budget) {
-    return budget->share *
-           (budget->seconds + advance * fmin(budget->seconds / seconds_for_advance, 1));
+    return budget->share * hypot(budget->seconds, advance * fmin(budget->seconds / seconds_for_advance, 1));
 }
 
 void ub_budget_charge(UbBudget *budget, UbCost kind, double seconds) {
@@ -85,7 +84,7 @@ static double part_of_each(double allowance, const UbAnchorCost *anchors, int co
     return allowance / MAX(count - cheap, 1);
 }
 
-/* Each gets the advance, and rests for half of that once it has spent it. */
+/* Each may get into some debt, and then rests until it has paid half of that. */
 void ub_budget_rest_anchors(const UbBudget *budget, double seconds, const double *costs,
                             UbAnchorCost *anchors, int count) {
     for (int i = 0; i < count; i++) {
@@ -96,6 +95,6 @@ void ub_budget_rest_anchors(const UbBudget *budget, double seconds, const double
     for (int i = 0; i < count; i++) {
         UbAnchorCost *anchor = &anchors[i];
         anchor->debt = fmax(anchor->debt + (isnan(costs[i]) ? 0 : costs[i]) - part * seconds, 0);
-        anchor->is_resting = anchor->debt > part * (anchor->is_resting ? advance / 2 : advance);
+        anchor->is_resting = anchor->debt > part * advance / (anchor->is_resting ? 4 : 2);
     }
 }

@@ -26,7 +26,9 @@ static void charge(Sample *sample, UbCost kind) {
 static int log_frames(const Sample *sample) {
     const UbStack *stack = &sample->stack;
     int frame = UB_NONE;
-    for (int i = stack->count - 1; i >= 0; i--) {
+    /* Unwinding ends at an address in no file, which may be a wrong one. */
+    int count = stack->count - (stack->count > 1 && !stack->places[stack->count - 1].image);
+    for (int i = count - 1; i >= 0; i--) {
         UbCodePlace place = stack->places[i];
         bool is_vdso = stack->pcs[i] - sample->process->vdso < LARGEST_VDSO && !place.image;
         UbLogRoutine routine = {
