@@ -49,7 +49,8 @@ static void test_share_is_kept_and_used(void) {
 static void test_costly_samples_are_rarer(void) {
     Run cheap = run((Program){2, .sample_cost = 5e-6, .window_cost = 1e-3}, share);
     Run costly = run((Program){2, .sample_cost = 200e-6, .window_cost = 1e-3}, share);
-    g_assert_cmpint(costly.budget.charges[UB_COST_SAMPLES], <, cheap.budget.charges[UB_COST_SAMPLES] / 2);
+    g_assert_cmpint(costly.budget.charges[UB_COST_SAMPLES], <,
+                    cheap.budget.charges[UB_COST_SAMPLES] / 2);
     g_assert_cmpint(costly.windows, >, cheap.windows / 4);
 }
 
@@ -144,6 +145,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/budget/causes-have-own-allowance", test_causes_have_own_allowance);
     g_test_add_func("/budget/costly-anchors-take-turns", test_costly_anchors_take_turns);
     g_test_add_func("/budget/many-anchors-keep-the-share", test_many_anchors_keep_the_share);
-    g_test_add_func("/budget/pause-of-machine-is-not-charged", test_pause_of_machine_is_not_charged);
+    g_test_add_func("/budget/pause-of-machine-is-not-charged",
+                    test_pause_of_machine_is_not_charged);
     return g_test_run();
 }

@@ -29,7 +29,7 @@ typedef struct {
     int width;     /* of one element */
     int lanes, index_width, scale;
     bool loads, stores, repeats;
-    bool prefetches; /* which loads, but never faults */
+    bool prefetches;      /* which loads, but never faults */
     bool is_thread_local; /* the thread's base address has to be added */
 } UbLoggedAccess;
 

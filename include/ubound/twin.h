@@ -2,8 +2,8 @@
 #ifndef UBOUND_TWIN_H
 #define UBOUND_TWIN_H
 
-#include "ubound/nest.h"
 #include "ubound/counting.h"
+#include "ubound/nest.h"
 
 typedef enum {
     UB_CLASS_OTHER,

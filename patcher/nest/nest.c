@@ -84,7 +84,8 @@ bool ub_nest_cannot_miss(const UbNest *nest) {
     for (int n = 0; n < nest->graph->node_count; n++) {
         const UbInstruction *instruction = ub_node_instruction(nest, &nest->graph->nodes[n]);
         if (instruction &&
-            (instruction->hazard || ub_has_trait(instruction, UB_TRAIT_CALLS | UB_TRAIT_ATOMIC | UB_TRAIT_PREFETCHES)))
+            (instruction->hazard ||
+             ub_has_trait(instruction, UB_TRAIT_CALLS | UB_TRAIT_ATOMIC | UB_TRAIT_PREFETCHES)))
             return false;
     }
     for (int s = 0; s < nest->scalar_count; s++)

@@ -86,7 +86,8 @@ static bool lacks_evidence(const UbSortedLog *sorted, const UbAccountEntry *entr
         entry->seconds >= share_of_own_entry * total || entry->kernel_seconds > entry->seconds)
         return false;
     if (entry->reason)
-        return entry->reason == UB_REASON_ENDED_SOON || entry->reason == UB_REASON_TOO_FEW_SAMPLES ||
+        return entry->reason == UB_REASON_ENDED_SOON ||
+               entry->reason == UB_REASON_TOO_FEW_SAMPLES ||
                entry->reason == UB_REASON_TOO_LITTLE_TIME;
     UbInterval headroom = ub_headroom_of(&entry->estimate);
     return headroom.high > widest_own_interval * headroom.low && headroom.low < plain_headroom;

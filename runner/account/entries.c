@@ -20,7 +20,7 @@ static void describe_bound(const UbSortedLog *sorted, const UbAccountEntry *acco
     const UbWitnesses *witnesses = &estimate->witnesses;
     const UbScope *scope =
         account->scope == UB_NONE ? NULL : ub_log_scope(sorted->log, account->scope);
-    if (account->reason) {
+    if (scope && account->reason) {
         ub_set_reason(entry, account->reason,
                       account->reason == UB_REASON_NO_TWIN ? scope->why_no_twin : NULL);
         entry->is_waiting = scope->obstacle == UB_REASON_SPINS;

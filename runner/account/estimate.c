@@ -270,11 +270,11 @@ UbEstimate ub_estimate_scope(const UbSortedLog *sorted, int scope, int rank) {
                            ub_hear_witnesses(sorted->log, records->windows, sorted->choice)};
     bool is_loop = ub_log_scope(sorted->log, scope)->kind == UB_SCOPE_LOOP;
     UbEstimate sum = {.witnesses = stretch.witnesses};
-    guint fewest = windows_for_stretch(stretch, is_loop ? FEWEST_LOOP_WINDOWS : FEWEST_OTHER_WINDOWS);
+    guint fewest =
+        windows_for_stretch(stretch, is_loop ? FEWEST_LOOP_WINDOWS : FEWEST_OTHER_WINDOWS);
     double priced_seconds = 0, bound = 0, variance = 0;
     do {
-        UbEstimate part =
-            next_stretch(&stretch, fewest);
+        UbEstimate part = next_stretch(&stretch, fewest);
         sum.seconds += part.seconds;
         sum.windows += part.windows;
         /* A last stretch with too little goes by the others. */
@@ -285,7 +285,8 @@ UbEstimate ub_estimate_scope(const UbSortedLog *sorted, int scope, int rank) {
         sum.counted_samples += part.counted_samples;
         sum.bound_seconds += part.bound_seconds;
         sum.runs += part.runs;
-        sum.price_variance += part.bound_seconds > 0 ? part.price_variance * pow(part.bound_seconds, 2) : 0;
+        sum.price_variance +=
+            part.bound_seconds > 0 ? part.price_variance * pow(part.bound_seconds, 2) : 0;
         sum.loop_runs += part.loop_runs;
         if (!isfinite(part.ratio) || part.ratio <= 0)
             continue;
@@ -328,13 +329,16 @@ UbEstimate ub_estimate_pool(const UbEstimate *members, int count) {
     pool.price_variance /= pow(pool.bound_seconds, 2);
     double differences = pool.variance * measured / (measured - 1.0) / pow(pool.bound_seconds, 2);
     double noise = pool.price_variance + 1.0 / pool.counted_samples;
-    pool.variance = noise + fmax(differences - noise, 0) * (1 - fmin(pool.counted_seconds / pool.seconds, 1));
+    pool.variance =
+        noise + fmax(differences - noise, 0) * (1 - fmin(pool.counted_seconds / pool.seconds, 1));
     return pool;
 }
 
 UbInterval ub_headroom_of(const UbEstimate *estimate) {
     enum { ASSUMED_FREEDOM = 8 };
-    double chance = ub_error_of_deviation(sqrt(estimate->variance), estimate->windows + ASSUMED_FREEDOM);
+    double chance =
+        ub_error_of_deviation(sqrt(estimate->variance), estimate->windows + ASSUMED_FREEDOM);
     double error = hypot(chance, UB_METHOD_ERROR);
-    return ub_interval_around(1 / estimate->ratio, hypot(error, estimate->doubt.above), hypot(error, estimate->doubt.below));
+    return ub_interval_around(1 / estimate->ratio, hypot(error, estimate->doubt.above),
+                              hypot(error, estimate->doubt.below));
 }

@@ -35,8 +35,8 @@ typedef struct {
     /* While its anchors counted. */
     double counted_seconds, bound_seconds, runs, loop_runs;
     int counted_samples;
-    double ratio;    /* of all its time without misses to all its time; NAN if unknown */
-    double variance; /* of the logarithm of that */
+    double ratio;          /* of all its time without misses to all its time; NAN if unknown */
+    double variance;       /* of the logarithm of that */
     double price_variance; /* the part of that which comes from the windows */
     UbDoubt doubt;
     int windows, partial_windows;

@@ -30,7 +30,9 @@ static bool disagree(const UbWitnesses *witnesses) {
     double allowed = tolerance + witnesses->scout_error + noise / sqrt(witnesses->pairs);
     double excess = log(witnesses->scout_over_twin);
     return witnesses->pairs > 0 &&
-           (excess < -allowed || excess > (witnesses->is_exact ? allowed : log(cost_of_counting) + witnesses->scout_error));
+           (excess < -allowed ||
+            excess >
+                (witnesses->is_exact ? allowed : log(cost_of_counting) + witnesses->scout_error));
 }
 
 UbWitnesses ub_hear_witnesses(const UbLog *log, const GArray *windows, UbMethodChoice choice) {

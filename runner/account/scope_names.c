@@ -16,9 +16,9 @@ typedef struct {
 
 static UbCodePlace place_of(const UbLog *log, int frame) {
     int routine = ub_log_frame(log, frame)->routine;
-    return routine == UB_NONE
-               ? (UbCodePlace){0}
-               : (UbCodePlace){ub_log_routine(log, routine)->image, ub_log_frame(log, frame)->address};
+    return routine == UB_NONE ? (UbCodePlace){0}
+                              : (UbCodePlace){ub_log_routine(log, routine)->image,
+                                              ub_log_frame(log, frame)->address};
 }
 
 static UbLoopPlace loop_at(UbCodeMap *map, UbCodePlace place, bool is_outermost) {
@@ -77,7 +77,8 @@ static Name name_by_majority(const UbSortedLog *sorted, UbCodeMap *map, int numb
     guint count = MIN(samples->len, MOST_VOTES);
     for (guint i = 0; i < count; i++) {
         int sample = g_array_index(samples, int, (size_t)i * samples->len / count);
-        votes[i] = name_by_sample(sorted->log, map, scope, ub_log_sample(sorted->log, sample)->frame);
+        votes[i] =
+            name_by_sample(sorted->log, map, scope, ub_log_sample(sorted->log, sample)->frame);
     }
     Name own = {scope->place, scope->routine, NULL};
     guint copies = 0;
@@ -173,7 +174,8 @@ static void add_members(const UbResult *result, const UbSortedLog *sorted,
         UbSourcePlace source = {0};
         if (found->name.place.loop)
             source = ub_loop_line(found->name.place.function, found->name.place.loop);
-        else if (routine->routine && member->seconds >= share_for_line * result->programs[UB_ORIGINAL].cpu_seconds)
+        else if (routine->routine &&
+                 member->seconds >= share_for_line * result->programs[UB_ORIGINAL].cpu_seconds)
             source = ub_image_line(routine->image, routine->routine->body.start);
         member->file = g_strdup(source.file);
         member->line = source.line;

@@ -17,9 +17,11 @@ static void sort_samples(UbSortedLog *sorted) {
         owners[i] = sample->use == UB_USE_OWN ? sorted->owners[sample->frame] : UB_NONE;
         if (sample->frame != UB_NONE)
             g_array_append_val(sorted->records[sorted->owners[sample->frame]].samples, i);
-        int last = GPOINTER_TO_INT(g_hash_table_lookup(last_of_seat, GINT_TO_POINTER(sample->seat))) - 1;
+        int last =
+            GPOINTER_TO_INT(g_hash_table_lookup(last_of_seat, GINT_TO_POINTER(sample->seat))) - 1;
         g_hash_table_insert(last_of_seat, GINT_TO_POINTER(sample->seat), GINT_TO_POINTER(i + 1));
-        double change = last >= 0 && owners[last] == owners[i] ? 0 : ub_variance_of_change(sample->seconds);
+        double change =
+            last >= 0 && owners[last] == owners[i] ? 0 : ub_variance_of_change(sample->seconds);
         sorted->variances[i] += change;
         if (last >= 0)
             sorted->variances[last] += change;
@@ -44,7 +46,8 @@ static void sort_part(UbSortedLog *sorted, Anchors *anchors, int window, const U
     const UbLog *log = sorted->log;
     const UbLogFrame *frame = ub_log_frame(log, part->frame);
     int owner = sorted->owners[part->frame], scope = ub_log_window(log, window)->scope;
-    const GArray *candidates = g_hash_table_lookup(anchors->of_routine, GINT_TO_POINTER(frame->routine));
+    const GArray *candidates =
+        g_hash_table_lookup(anchors->of_routine, GINT_TO_POINTER(frame->routine));
     sorted->instructions[window] += owner == scope ? part->instructions : 0;
     for (guint i = 0; candidates && i < candidates->len; i++) {
         int number = g_array_index(candidates, int, i);

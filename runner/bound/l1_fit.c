@@ -17,7 +17,7 @@ struct UbL1Fit {
 
 UbL1Fit *ub_l1_fit_new(void) {
     UbL1Fit fit = {ub_first_level(), .lines = g_hash_table_new(NULL, NULL),
-                             .pages = g_hash_table_new(NULL, NULL)};
+                   .pages = g_hash_table_new(NULL, NULL)};
     return g_memdup2(&fit, sizeof fit);
 }
 
@@ -57,18 +57,18 @@ static bool all_fit(UbL1Fit *fit, const UbRecording *recording, const GArray *ma
 }
 
 void ub_l1_fit_observe(UbL1Fit *fit, const UbSnapshot *snapshot, double loop_seconds,
-                          double all_seconds) {
+                       double all_seconds) {
     guint known_lines = g_hash_table_size(fit->lines);
     fit->may_miss = fit->may_miss || snapshot->footprints ||
-                          !all_fit(fit, snapshot->recording, ub_sandbox_mappings(snapshot->sandbox));
-    fit->repeats +=
-        !snapshot->recording->obstacle && !snapshot->recording->ran_out && g_hash_table_size(fit->lines) == known_lines;
+                    !all_fit(fit, snapshot->recording, ub_sandbox_mappings(snapshot->sandbox));
+    fit->repeats += !snapshot->recording->obstacle && !snapshot->recording->ran_out &&
+                    g_hash_table_size(fit->lines) == known_lines;
     if (fit->recordings++ == 0) {
         fit->first_loop_seconds = loop_seconds;
         fit->first_all_seconds = all_seconds;
     } else {
-        fit->share_of_time = (loop_seconds - fit->first_loop_seconds) /
-                                   (all_seconds - fit->first_all_seconds);
+        fit->share_of_time =
+            (loop_seconds - fit->first_loop_seconds) / (all_seconds - fit->first_all_seconds);
     }
 }
 

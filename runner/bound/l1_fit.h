@@ -11,7 +11,7 @@ void ub_l1_fit_free(UbL1Fit *fit);
 
 /* The times are those sampled so far, in the loop and in the whole program. */
 void ub_l1_fit_observe(UbL1Fit *fit, const UbSnapshot *snapshot, double loop_seconds,
-                          double all_seconds);
+                       double all_seconds);
 
 /* Whether all recordings together fit the cache and the TLB, most had no line of their own, and
  * no other code or thread had the time to take the lines away. */

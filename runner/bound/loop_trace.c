@@ -47,7 +47,7 @@ static bool *mark_runtime_calls(const UbRecording *recording) {
 static UbLoopTrace *new_trace(const UbRecording *recording, UbLoopPlace place, const bool *stops) {
     UbLoopTrace *trace = g_new(UbLoopTrace, 1);
     *trace = (UbLoopTrace){recording, place, g_array_new(false, false, sizeof(UbArrival)),
-                         .is_inside = g_new(bool, recording->steps->len + 1)};
+                           .is_inside = g_new(bool, recording->steps->len + 1)};
     Position position = {.is_inside = true};
     UbArrival lead_in = {0}, *current = &lead_in;
     for (int i = 0; i < (int)recording->steps->len; i++) {

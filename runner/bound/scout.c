@@ -97,7 +97,8 @@ static void undo_hooks(const UbSnapshot *snapshot) {
         const UbHookedBytes *hook = &g_array_index(snapshot->hooks, UbHookedBytes, i);
         for (int b = 0; b < UB_HOOK_SIZE; b++)
             if (ub_sandbox_page(snapshot->sandbox, hook->address + (uint64_t)b))
-                ub_sandbox_write(snapshot->sandbox, hook->address + (uint64_t)b, &hook->original[b], 1);
+                ub_sandbox_write(snapshot->sandbox, hook->address + (uint64_t)b, &hook->original[b],
+                                 1);
     }
 }
 
@@ -235,18 +236,20 @@ bool ub_time_scout(UbScout *scout, const UbSnapshot *snapshot, const UbLoopTrace
                    const UbSlicePlan *plan, UbScoutTiming *timing, GError **error) {
     g_autoptr(GArray) fresh = g_array_new(false, false, sizeof(Trial));
     g_autoptr(GArray) learnt = g_array_new(false, false, sizeof(Trial));
-    int passes = CLAMP(INSTRUCTIONS_IN_ALL_PASSES / MAX(trace->inside, 1), FEWEST_PASSES, MOST_PASSES);
+    int passes =
+        CLAMP(INSTRUCTIONS_IN_ALL_PASSES / MAX(trace->inside, 1), FEWEST_PASSES, MOST_PASSES);
     if (!ub_scout_prepare(scout, snapshot, trace, error))
         return false;
     load_code(snapshot);
-    script_pass(scout, snapshot, trace, plan, (plan->slices->len / LEAD_IN_FRACTION + 1) & ~1U, fresh);
+    script_pass(scout, snapshot, trace, plan, (plan->slices->len / LEAD_IN_FRACTION + 1) & ~1U,
+                fresh);
     for (int pass = 1; pass < passes; pass++)
         script_pass(scout, snapshot, trace, plan, 0, 3 * pass >= 2 * passes ? learnt : NULL);
     if (!ub_sandbox_execute(snapshot->sandbox, error))
         return false;
-    *timing = (UbScoutTiming){time_of_instruction(&scout->overheads[FRESH], snapshot, trace, fresh),
-                              time_of_instruction(&scout->overheads[LEARNT], snapshot, trace, learnt),
-                              plan->is_partial};
+    *timing = (UbScoutTiming){
+        time_of_instruction(&scout->overheads[FRESH], snapshot, trace, fresh),
+        time_of_instruction(&scout->overheads[LEARNT], snapshot, trace, learnt), plan->is_partial};
     if (!(timing->fresh > 0))
         timing->fresh = timing->learnt;
     return (timing->fresh > 0 && timing->learnt > 0) || ub_refuse(error, UB_REASON_TOO_BRIEF);

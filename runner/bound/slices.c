@@ -95,15 +95,15 @@ UbSlicePlan *ub_plan_slices(const UbLoopTrace *trace, const UbSandbox *sandbox, 
         (!times_gaps(trace) && ub_instance_length(trace) < SHORTEST_LONE_INSTANCE))
         return NULL;
     g_autoptr(UbSlicePlan) plan = g_new(UbSlicePlan, 1);
-    *plan = (UbSlicePlan){
-        g_array_new(false, false, sizeof(UbSlice)), g_array_new(false, false, sizeof(uint64_t)),
-        .instructions_per_iteration = (double)trace->inside / trace->iterations};
+    *plan = (UbSlicePlan){g_array_new(false, false, sizeof(UbSlice)),
+                          g_array_new(false, false, sizeof(uint64_t)),
+                          .instructions_per_iteration = (double)trace->inside / trace->iterations};
     g_autoptr(UbCacheLoad) load = ub_cache_load_new(trace->recording, sandbox, plan->lines);
     Planner planner = {trace, plan, load, .skips_exits = skips_exits || !times_gaps(trace)};
     cut_slices(&planner);
     plan->is_partial = planner.overfull_instructions > most_overfull * trace->inside;
     return planner.untimed_instructions <= most_untimed * trace->inside ? g_steal_pointer(&plan)
-                                                                         : NULL;
+                                                                        : NULL;
 }
 
 void ub_slice_plan_free(UbSlicePlan *plan) {

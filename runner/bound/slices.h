@@ -18,7 +18,7 @@ typedef struct {
 } UbSlice;
 
 typedef struct {
-    GArray *slices;                   /* one after the other, from the first arrival */
+    GArray *slices;                    /* one after the other, from the first arrival */
     GArray *lines;                     /* uint64_t */
     double instructions_per_iteration; /* inside the loop, over the whole trace */
     bool is_partial;                   /* most of its slices do not fit */

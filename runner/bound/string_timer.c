@@ -55,16 +55,18 @@ double ub_time_string(UbLoopPlace place, const UbSnapshot *snapshot, double leng
         ub_sandbox_install(snapshot->sandbox, stopper->code, 0, ub_thread_pc(snapshot->state));
     if (!address)
         return NAN;
-    length = fmax(
-        isnan(length) ? (double)ub_thread_register(snapshot->state, ub_target.repeat_count) : length, 2);
+    length =
+        fmax(isnan(length) ? (double)ub_thread_register(snapshot->state, ub_target.repeat_count)
+                           : length,
+             2);
     double whole = floor(fmin(length, (double)LONGEST_PIECE / access.width));
     const UbGuestCommand *runs[LENGTHS][ROUNDS];
     for (int round = 0; round < ROUNDS; round++)
         for (int kind = WHOLE; kind >= NOTHING; kind--) {
             set_piece(snapshot, (uint64_t)whole * (uint64_t)kind / 2, (uint64_t)access.width);
-            uint64_t code = kind == NOTHING
-                                ? ub_guest_address(ub_sandbox_memory(snapshot->sandbox), ub_guest_stop)
-                                : address;
+            uint64_t code = kind == NOTHING ? ub_guest_address(ub_sandbox_memory(snapshot->sandbox),
+                                                               ub_guest_stop)
+                                            : address;
             runs[kind][round] = ub_sandbox_run(snapshot->sandbox, code, 0, GUEST_STOPPED);
         }
     if (!ub_sandbox_execute(snapshot->sandbox, NULL))

@@ -147,8 +147,7 @@ static const UbArrival *choose_start(const UbLoopTrace *trace) {
     return ub_arrival(trace, 0);
 }
 
-static UbCountCells cells_at(const UbTwinTimer *timer, uint64_t address,
-                             const UbGuestTick *tick) {
+static UbCountCells cells_at(const UbTwinTimer *timer, uint64_t address, const UbGuestTick *tick) {
     const UbOp *op = ub_code_op_at(timer->twin->code, ub_tick_pc(tick) - address);
     return ub_settled_cells(&timer->counting, op, tick->cells,
                             ub_tick_register(tick, timer->counting.reg));
@@ -159,8 +158,8 @@ typedef struct {
     int intervals;
 } Totals;
 
-static Totals sum_intervals(const UbTwinTimer *timer, uint64_t address,
-                            const UbGuestTick *ticks, double tick_cost) {
+static Totals sum_intervals(const UbTwinTimer *timer, uint64_t address, const UbGuestTick *ticks,
+                            double tick_cost) {
     Totals each[INTERVALS], sum = {0};
     double fastest = INFINITY;
     for (int i = 0; i < INTERVALS; i++) {
@@ -205,8 +204,9 @@ double ub_time_twin(UbTwinTimer *timer, const UbSnapshot *snapshot, const UbLoop
     if (!address)
         return NAN;
     ub_recorder_seek(snapshot->recorder, start->step);
-    ub_sandbox_run_ticks(sandbox, address + (uint64_t)ub_code_label(code, timer->twin->entry)->offset,
-                         INTERVALS + 1, (int)CLAMP(7 * tick_microseconds, INTERVAL_MICROSECONDS, 1000));
+    ub_sandbox_run_ticks(
+        sandbox, address + (uint64_t)ub_code_label(code, timer->twin->entry)->offset, INTERVALS + 1,
+        (int)CLAMP(7 * tick_microseconds, INTERVAL_MICROSECONDS, 1000));
     if (!ub_sandbox_execute(sandbox, NULL))
         return NAN;
     Totals totals = sum_intervals(timer, address, ub_sandbox_memory(sandbox)->ticks, tick_cost);

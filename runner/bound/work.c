@@ -52,8 +52,7 @@ void ub_work_add(UbWork *work, const UbLoopTrace *trace) {
     work->iterations += trace->iterations;
     const UbLoop *last_loop = NULL;
     Tally *tally = NULL;
-    for (int i = ub_arrival(trace, 0)->step; i < ub_arrival(trace, trace->iterations)->step;
-         i++) {
+    for (int i = ub_arrival(trace, 0)->step; i < ub_arrival(trace, trace->iterations)->step; i++) {
         const UbStep *step = ub_step(trace->recording, i);
         const UbPiece *piece = step->piece, *before = i > 0 ? step[-1].piece : piece;
         if (!trace->is_inside[i] || trace->is_in_runtime[i])
@@ -90,7 +89,7 @@ UbLoopPlace ub_work_busiest(const UbWork *work, double *iterations) {
 }
 
 void ub_work_describe(const UbWork *work, const UbLoop *counted, double iteration_seconds,
-                        double counted_trips, UbLoopResult *result) {
+                      double counted_trips, UbLoopResult *result) {
     const Tally *busiest = busiest_tally(work);
     if (!busiest)
         return;

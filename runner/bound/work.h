@@ -17,6 +17,6 @@ UbLoopPlace ub_work_busiest(const UbWork *work, double *iterations);
 
 /* Fills in the trip count and the rates, given what the probe on `counted` found. */
 void ub_work_describe(const UbWork *work, const UbLoop *counted, double iteration_seconds,
-                        double counted_trips, UbLoopResult *result);
+                      double counted_trips, UbLoopResult *result);
 
 #endif

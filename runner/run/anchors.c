@@ -19,7 +19,7 @@ static void add_anchor(UbLive *live, UbAnchor anchor, UbLiveAnchor beside) {
 
 static bool lies_in(const UbLive *live, int anchor, UbLoopPlace place) {
     const UbAnchor *logged = ub_log_anchor(live->log, anchor);
-    return !ub_live_anchor(live, anchor)->is_retired &&
+    return place.loop && !ub_live_anchor(live, anchor)->is_retired &&
            ub_log_routine(live->log, logged->routine)->routine == place.function->routine &&
            ub_loop_contains(place.loop, ub_function_loop_at(place.function, logged->address));
 }
@@ -207,8 +207,8 @@ static void log_counts(UbLive *live, UbProcess *process, double *costs) {
     }
     /* Processes that run side by side are slowed side by side. */
     ub_charge(live, UB_COST_COUNTING,
-        seconds / MIN(ub_tracer_busy_threads(live->tracer),
-                      (int)g_list_length((GList *)ub_list_processes(live->processes))));
+              seconds / MIN(ub_tracer_busy_threads(live->tracer),
+                            (int)g_list_length((GList *)ub_list_processes(live->processes))));
 }
 
 void ub_close_span(UbLive *live, UbProcess *process, pid_t tid) {
@@ -222,7 +222,8 @@ void ub_close_span(UbLive *live, UbProcess *process, pid_t tid) {
     log_counts(live, process, costs);
     ub_budget_rest_anchors(&live->budget, process->span_seconds, costs, live->anchor_costs, count);
     for (int i = 0; i < count; i++)
-        ub_space_want(process->space, i, !live->anchor_costs[i].is_resting && !ub_live_anchor(live, i)->is_retired);
+        ub_space_want(process->space, i,
+                      !live->anchor_costs[i].is_resting && !ub_live_anchor(live, i)->is_retired);
     memset(process->counts, 0, sizeof process->counts);
     process->span = UB_NONE;
     process->span_seconds = 0;

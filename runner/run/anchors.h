@@ -4,13 +4,15 @@
 
 #include "runner/run/live.h"
 
-/* For the iterations of the scope's loop. The trace is NULL for a string instruction. */
-void ub_anchor_loop(UbLive *live, int scope, const UbLoopTrace *trace);
+/* For the iterations of the loop of the scope with that number. The trace is NULL for a string
+ * instruction. */
+void ub_anchor_loop(UbLive *live, int number, const UbLoopTrace *trace);
 
 /* For the runs of one instruction, which is given at its address in the image. */
 void ub_anchor_site(UbLive *live, int scope, UbLogRoutine routine, const UbInstruction *site);
 
-/* Finds places in the process for those of the scope's anchors that it lacks. The thread may run. */
+/* Finds places in the process for those of the scope's anchors that it lacks. The thread may run.
+ */
 void ub_provide_anchors(UbLive *live, UbProcess *process, pid_t tid, int scope);
 
 /* Returns the process's open span, which is made if there is none. */

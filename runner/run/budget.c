@@ -21,14 +21,17 @@ enum { MOST_SAMPLES = 4000, MOST_WINDOWS = 500, MOST_SPANS = 100 };
 static const double shortest_span = 0.02;
 
 static double allowed(const UbBudget *budget) {
-    return budget->share * hypot(budget->seconds, advance * fmin(budget->seconds / seconds_for_advance, 1));
+    return budget->share *
+           hypot(budget->seconds, advance * fmin(budget->seconds / seconds_for_advance, 1));
 }
 
 void ub_budget_charge(UbBudget *budget, UbCost kind, double seconds) {
     static const double times_the_usual = 3;
-    static const double never_unusual[UB_COST_KINDS] = {
-        [UB_COST_SAMPLES] = 0.15e-3, [UB_COST_WINDOWS] = 1.5e-3, [UB_COST_COUNTING] = INFINITY,
-        [UB_COST_CAUSES] = INFINITY, [UB_COST_OTHER] = 5e-3};
+    static const double never_unusual[UB_COST_KINDS] = {[UB_COST_SAMPLES] = 0.15e-3,
+                                                        [UB_COST_WINDOWS] = 1.5e-3,
+                                                        [UB_COST_COUNTING] = INFINITY,
+                                                        [UB_COST_CAUSES] = INFINITY,
+                                                        [UB_COST_OTHER] = 5e-3};
     double usual = budget->spent[kind] / MAX(budget->charges[kind], 1);
     budget->spent[kind] += fmin(seconds, fmax(times_the_usual * usual, never_unusual[kind]));
     budget->charges[kind]++;

@@ -19,7 +19,7 @@ typedef struct {
     double seconds; /* for which the program has worked */
     double spent[UB_COST_KINDS];
     int charges[UB_COST_KINDS];
-    double all_spent; /* with what the machine's own pauses have added */
+    double all_spent;   /* with what the machine's own pauses have added */
     double last_window; /* in `seconds` */
 } UbBudget;
 

@@ -7,14 +7,14 @@
 
 /* A loop around a window's first instruction. The counts are within the window. */
 typedef struct {
-    int iterations;         /* whole ones */
-    int entries;            /* after the first */
-    int instructions;       /* in those iterations, with callees */
-    double share;           /* of the window's instructions */
-    bool never_leaves;      /* in the window */
+    int iterations;    /* whole ones */
+    int entries;       /* after the first */
+    int instructions;  /* in those iterations, with callees */
+    double share;      /* of the window's instructions */
+    bool never_leaves; /* in the window */
     bool suits_twin;
-    bool ran_out; /* of pages, so that no window of it would be longer */
-    bool is_scope;          /* already; the loops around it are then not listed */
+    bool ran_out;  /* of pages, so that no window of it would be longer */
+    bool is_scope; /* already; the loops around it are then not listed */
 } UbLoopView;
 
 /* The loop to measure the window for, of those that are listed innermost first; or -1 for none. A

@@ -20,6 +20,7 @@ enum { RECENT_SAMPLES = 256, FEWEST_SAMPLES_OF_FUNCTION = 8 };
 
 /* With --why: the share of a window from which a callee's arrays are named. */
 static const double share_for_arrays = 0.02;
+enum { LARGEST_CALLEE = 16 << 10 }; /* bytes */
 
 static const UbRoutine *routine_of(const UbStack *stack, int frame) {
     UbCodePlace place = stack->places[frame];
@@ -44,7 +45,9 @@ static bool loops_in(const UbRecording *recording, const UbRoutine *routine) {
         g_array_set_size(by_piece, MAX(by_piece->len, (guint)piece->number + 1));
         Runs *runs = &g_array_index(by_piece, Runs, piece->number);
         runs->first = runs->runs++ ? runs->first : instructions;
-        loops |= recording->ran_out ? runs->runs > 1 : runs->runs >= FEWEST_RUNS && instructions - runs->first >= SHORTEST_EXTENT;
+        loops |= recording->ran_out
+                     ? runs->runs > 1
+                     : runs->runs >= FEWEST_RUNS && instructions - runs->first >= SHORTEST_EXTENT;
     }
     return loops;
 }
@@ -82,7 +85,7 @@ static void analyse_callees(UbLive *live, const UbOpenWindow *window) {
         g_hash_table_insert(steps_of, (void *)piece->routine, GINT_TO_POINTER(steps));
         if (piece->routine && !piece->function &&
             steps == 1 + (int)(share_for_arrays * recording->steps->len) &&
-            piece->routine->body.end - piece->routine->body.start <= 4 * UB_PAGE)
+            piece->routine->body.end - piece->routine->body.start <= LARGEST_CALLEE)
             analyse(live, window, (UbCodePlace){piece->image, piece->range.start - piece->bias},
                     piece->bias);
     }
@@ -95,8 +98,8 @@ void ub_analyse_window(UbLive *live, const UbOpenWindow *window, int owner) {
     for (int frame = 0; frame < stack->count; frame++) {
         const UbRoutine *routine = routine_of(stack, frame);
         bool is_owner = of_owner && routine == of_owner->routine;
-        bool has_loop = frame == 0 && (recording->obstacle == UB_REASON_SPINS ||
-                                       starts_in_long_string(window));
+        bool has_loop =
+            frame == 0 && (recording->obstacle == UB_REASON_SPINS || starts_in_long_string(window));
         if (routine &&
             (is_owner || has_loop || (frame < FRAMES_WITH_LOOPS && loops_in(recording, routine))))
             analyse(live, window, stack->places[frame],
@@ -131,13 +134,15 @@ static void add_loop(const UbLive *live, const UbRecording *recording, UbLoopPla
                        trace->inside,
                        (double)trace->inside / MAX(count_instructions(recording), 1),
                        ub_loop_trace_stays_inside(trace),
-                       .ran_out = recording->ran_out, .is_scope = is_scope};
+                       .ran_out = recording->ran_out,
+                       .is_scope = is_scope};
     if (loops->count == 0 && !is_scope && live->setup->method != UB_CHOOSE_SCOUT &&
         trace->iterations >= FEWEST_TRIPS_FOR_TWIN * MAX(trace->entries, 1) &&
         ub_can_copy_nest(place.function, place.loop)) {
         loops->twin = ub_twin_timer_new(place);
         const UbNest *nest = ub_twin_timer_nest(loops->twin);
-        view.suits_twin = !nest->refusal && !ub_nest_first_pinned(nest) && !ub_nest_cannot_miss(nest);
+        view.suits_twin =
+            !nest->refusal && !ub_nest_first_pinned(nest) && !ub_nest_cannot_miss(nest);
     }
     loops->places[loops->count] = place;
     loops->views[loops->count++] = view;
@@ -184,7 +189,7 @@ static int find_loop_scope(UbLive *live, const UbOpenWindow *window, int owner) 
         ub_has_spin_hint(loops.places[0]))
         chosen = 0;
     bool is_selected = false, is_new = chosen >= 0 && !loops.views[chosen].is_scope;
-    for (int i = 0; i <= chosen; i++)
+    for (int i = 0; i <= chosen && i < loops.count; i++)
         is_selected |= ub_is_selected(&live->setup->selection, loops.places[i].function->routine,
                                       loops.places[i]);
     int scope = is_new ? ub_add_loop_scope(live, loops.places[chosen],
@@ -208,9 +213,11 @@ static double share_under(const UbRecording *recording, const UbRoutine *routine
 
 static int count_unowned_samples(const UbLog *log, int routine) {
     int count = 0;
-    for (guint i = log->samples->len - MIN(log->samples->len, RECENT_SAMPLES); i < log->samples->len; i++) {
+    for (guint i = log->samples->len - MIN(log->samples->len, RECENT_SAMPLES);
+         i < log->samples->len; i++) {
         const UbLogSample *sample = ub_log_sample(log, i);
-        count += sample->use == UB_USE_OWN && ub_log_frame(log, sample->frame)->routine == routine &&
+        count += sample->use == UB_USE_OWN &&
+                 ub_log_frame(log, sample->frame)->routine == routine &&
                  ub_owner_of(log, sample->frame, NULL) == UB_REST_SCOPE;
     }
     return count;
@@ -219,14 +226,17 @@ static int count_unowned_samples(const UbLog *log, int routine) {
 static int find_function_scope(UbLive *live, const UbOpenWindow *window) {
     const UbSelection *selection = &live->setup->selection;
     int best = UB_NONE;
-    double most = MAX(hot_function * MIN(live->log->samples->len, RECENT_SAMPLES), FEWEST_SAMPLES_OF_FUNCTION);
+    double most = MAX(hot_function * MIN(live->log->samples->len, RECENT_SAMPLES),
+                      FEWEST_SAMPLES_OF_FUNCTION);
     for (int frame = ub_log_sample(live->log, window->sample)->frame; frame != UB_NONE;
          frame = ub_log_frame(live->log, frame)->caller) {
         int number = ub_log_frame(live->log, frame)->routine;
-        const UbRoutine *routine = number == UB_NONE ? NULL : ub_log_routine(live->log, number)->routine;
+        const UbRoutine *routine =
+            number == UB_NONE ? NULL : ub_log_routine(live->log, number)->routine;
         if (!routine)
             continue;
-        if (!ub_selection_is_empty(selection) && ub_is_selected(selection, routine, (UbLoopPlace){0}))
+        if (!ub_selection_is_empty(selection) &&
+            ub_is_selected(selection, routine, (UbLoopPlace){0}))
             return ub_add_function_scope(live, number);
         int samples = count_unowned_samples(live->log, number);
         if (ub_selection_is_empty(selection) && samples > most &&
@@ -240,7 +250,8 @@ static int find_function_scope(UbLive *live, const UbOpenWindow *window) {
 
 static int find_string_scope(UbLive *live, const UbOpenWindow *window, int owner) {
     UbCodePlace place = window->stack.places[0];
-    const UbFunction *function = ub_code_map_known_function(live->map, routine_of(&window->stack, 0));
+    const UbFunction *function =
+        ub_code_map_known_function(live->map, routine_of(&window->stack, 0));
     UbLoopPlace string = {function, ub_code_map_loop(live->map, function, place.address)};
     if (!string.loop || string.loop == ub_log_scope(live->log, owner)->place.loop)
         return owner;

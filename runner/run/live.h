@@ -13,7 +13,7 @@
 
 /* Beside each of the log's scopes. */
 typedef struct {
-    double seconds; /* of the samples that it had when they were taken */
+    double seconds;            /* of the samples that it had when they were taken */
     GArray *windows, *anchors; /* their indices */
     int failures;
     int pages; /* for its next window */
@@ -50,7 +50,7 @@ typedef struct {
     UbFootprints *footprints;
     UbBudget budget;
     UbAnchorCost anchor_costs[UB_MAX_PROBES];
-    double seconds;         /* of all samples in the program's own code */
+    double seconds; /* of all samples in the program's own code */
     int passed_over;
 
     /* Of the current run. */

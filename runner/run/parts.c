@@ -23,11 +23,11 @@ static int visible_caller(const Lister *lister, const UbPiece *piece) {
 }
 
 static int frame_in(Lister *lister, const UbPiece *piece, uint64_t address) {
-    int routine = piece->image
-                      ? ub_log_add_routine(lister->log, (UbLogRoutine){piece->image, piece->routine})
-                      : UB_NONE;
-    return ub_log_add_frame(lister->log,
-                            (UbLogFrame){visible_caller(lister, piece), routine, address - piece->bias});
+    int routine =
+        piece->image ? ub_log_add_routine(lister->log, (UbLogRoutine){piece->image, piece->routine})
+                     : UB_NONE;
+    return ub_log_add_frame(
+        lister->log, (UbLogFrame){visible_caller(lister, piece), routine, address - piece->bias});
 }
 
 static void count_lines(Lister *lister, const UbRecording *recording, const UbStep *step) {

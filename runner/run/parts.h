@@ -6,9 +6,9 @@
 #include "runner/bound/loop_trace.h"
 
 typedef struct {
-    GArray *parts;    /* UbPart */
+    GArray *parts;     /* UbPart */
     GPtrArray *pieces; /* for each of them */
-    GArray *sections; /* uint32_t, likewise; see UbSiteView */
+    GArray *sections;  /* uint32_t, likewise; see UbSiteView */
     double instructions;
     int lines;
 } UbParts;

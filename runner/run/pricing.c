@@ -19,7 +19,8 @@ enum { FEWEST_ENTRIES = 20, LONG_STRING = 2048 };
 /* Code that touches a new page with most instructions never gets a long window. */
 static bool is_long_enough(const UbLoopTrace *trace) {
     enum { FEWEST_INSTRUCTIONS = 200, FEWEST_WITH_ALL_PAGES = 40 };
-    return trace->inside >= (trace->recording->ran_out ? FEWEST_WITH_ALL_PAGES : FEWEST_INSTRUCTIONS);
+    return trace->inside >=
+           (trace->recording->ran_out ? FEWEST_WITH_ALL_PAGES : FEWEST_INSTRUCTIONS);
 }
 
 typedef struct {
@@ -39,7 +40,8 @@ static double enter_core(const Pricing *pricing) {
 }
 
 static void leave_core(const Pricing *pricing, UbCost kind, double start) {
-    ub_charge(pricing->live, kind, fmax(ub_sandbox_busy_seconds(pricing->snapshot->sandbox) - start, 0));
+    ub_charge(pricing->live, kind,
+              fmax(ub_sandbox_busy_seconds(pricing->snapshot->sandbox) - start, 0));
 }
 
 static double trip_count(const UbLiveScope *scope, double fewest_entries) {
@@ -88,7 +90,8 @@ static bool time_scout(const Pricing *pricing, UbScout *scout, const UbLoopTrace
                                   timing.learnt,
                                   logged->price.novelty,
                                   ub_scout_is_exact(scout, trace),
-                                  timing.is_partial, fmin(uncertain_instructions / trace->inside, most_scout_error)};
+                                  timing.is_partial,
+                                  fmin(uncertain_instructions / trace->inside, most_scout_error)};
     else
         logged->failure = (UbReason)error->code;
     return is_timed;
@@ -133,8 +136,8 @@ static UbLoopTrace *time_by_places(const Pricing *pricing) {
     UbReason obstacle = snapshot->recording->obstacle;
     if (!plan)
         pricing->logged->failure = is_long_enough(trace) ? UB_REASON_TOO_MUCH_DATA
-                                   : obstacle                           ? obstacle
-                                                                        : UB_REASON_TOO_BRIEF;
+                                   : obstacle            ? obstacle
+                                                         : UB_REASON_TOO_BRIEF;
     return plan && time_scout(pricing, scout, trace, plan) ? g_steal_pointer(&trace) : NULL;
 }
 
@@ -149,17 +152,20 @@ static void price_other_code(const Pricing *pricing) {
 /* A detour at the header adds two jumps to each iteration. Where the paths differ, a rarer place
  * may do. */
 static bool has_rarer_places(const Pricing *pricing, const UbLoopTrace *trace) {
-    if (!ub_has_short_iterations(trace) || !ub_loop_trace_stays_inside(trace) || pricing->scope->causes ||
-        ub_can_copy_nest(trace->place.function, trace->place.loop))
+    if (!ub_has_short_iterations(trace) || !ub_loop_trace_stays_inside(trace) ||
+        pricing->scope->causes || ub_can_copy_nest(trace->place.function, trace->place.loop))
         return false;
-    g_autoptr(UbLoopTrace) by_places = ub_trace_by_places(trace->recording, pricing->snapshot->sandbox);
+    g_autoptr(UbLoopTrace) by_places =
+        ub_trace_by_places(trace->recording, pricing->snapshot->sandbox);
     return 2 * by_places->iterations < trace->iterations;
 }
 
 /* Returns whether it was the loop's own scout that timed it. */
 static bool time_loop_by_scout(const Pricing *pricing, const UbLoopTrace *trace) {
     UbScout *scout = pricing->scope->scout;
-    g_autoptr(UbSlicePlan) plan = scout && !has_rarer_places(pricing, trace) ? ub_scout_plan(scout, pricing->snapshot, trace) : NULL;
+    g_autoptr(UbSlicePlan) plan = scout && !has_rarer_places(pricing, trace)
+                                      ? ub_scout_plan(scout, pricing->snapshot, trace)
+                                      : NULL;
     if (plan && !plan->is_partial)
         return time_scout(pricing, scout, trace, plan);
     ub_loop_trace_free(time_by_places(pricing));

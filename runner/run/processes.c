@@ -31,7 +31,8 @@ static void free_process(UbProcesses *processes, UbProcess *process) {
 
 UbProcesses *ub_processes_new(UbTracer *tracer, UbCodeMap *map) {
     UbProcesses *processes = g_new(UbProcesses, 1);
-    *processes = (UbProcesses){tracer, map, g_hash_table_new(NULL, NULL), G_QUEUE_INIT, G_QUEUE_INIT};
+    *processes =
+        (UbProcesses){tracer, map, g_hash_table_new(NULL, NULL), G_QUEUE_INIT, G_QUEUE_INIT};
     return processes;
 }
 
@@ -76,7 +77,8 @@ void ub_processes_follow(UbProcesses *processes, const UbEvent *event) {
     UbProcess *process = ub_process_of(processes, event->pid);
     if (event->kind == UB_EVENT_PROCESS_CREATED) {
         /* The parent that the kernel names need not be the process that forked. */
-        for (const GList *link = processes->all.head; link && !event->shares_memory; link = link->next)
+        for (const GList *link = processes->all.head; link && !event->shares_memory;
+             link = link->next)
             ub_space_clean_child(((const UbProcess *)link->data)->space, event->pid);
         add_process(processes, event->pid,
                     event->shares_memory ? ub_process_of(processes, event->parent) : NULL);

@@ -11,7 +11,7 @@ typedef struct {
     int users; /* the processes */
     UbSpace *space;
     uint64_t vdso;
-    double seconds; /* of its samples */
+    double seconds;     /* of its samples */
     GHashTable *biases; /* by image, as samples have shown them */
 
     /* NULL until its first window. */
@@ -21,7 +21,7 @@ typedef struct {
 
     int span; /* that is open, or UB_NONE */
     double span_seconds;
-    UbCount counts[UB_MAX_PROBES];    /* in that span */
+    UbCount counts[UB_MAX_PROBES];   /* in that span */
     uint8_t attempts[UB_MAX_PROBES]; /* to give it each anchor */
 } UbProcess;
 

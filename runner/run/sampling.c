@@ -128,7 +128,8 @@ UbCallKind ub_take_sample(UbLive *live, const UbEvent *event, UbSampleHistory hi
     g_array_append_val(live->log->samples, logged);
     int owner = ub_owner_of(live->log, logged.frame, NULL);
     /* A loop may spend all its time in the calls that --why looks into. */
-    bool is_of_interest = logged.use == UB_USE_OWN || (logged.use == UB_USE_ACCESS && live->setup->machine);
+    bool is_of_interest =
+        logged.use == UB_USE_OWN || (logged.use == UB_USE_ACCESS && live->setup->machine);
     if (may_record && is_of_interest && wants_window(live, owner))
         ub_open_window(live, process, event, &sample.state, &sample.stack);
     if (may_record)
@@ -146,7 +147,8 @@ UbCallKind ub_take_sample(UbLive *live, const UbEvent *event, UbSampleHistory hi
         return call.kind == UB_CALL_ACCESS ? UB_CALL_WAIT : call.kind;
     tally(live, &logged, owner);
     process->seconds += logged.seconds;
-    if (is_due && process->seconds >= seconds_before_sandbox && !may_record && wants_window(live, owner))
+    if (is_due && process->seconds >= seconds_before_sandbox && !may_record &&
+        wants_window(live, owner))
         ub_prepare_for_windows(live, process, event->tid);
     if (process->owner == event->pid)
         ub_provide_anchors(live, process, event->tid, owner);

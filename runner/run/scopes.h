@@ -15,7 +15,7 @@ int ub_add_loop_scope(UbLive *live, UbLoopPlace place, UbTwinTimer *twin, int fo
 int ub_add_function_scope(UbLive *live, int routine);
 
 /* Readies a loop for timing, by a first trace of it. */
-void ub_prepare_loop_scope(UbLive *live, int scope, const UbLoopTrace *trace);
+void ub_prepare_loop_scope(UbLive *live, int number, const UbLoopTrace *trace);
 
 bool ub_has_spin_hint(UbLoopPlace place);
 

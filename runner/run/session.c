@@ -53,13 +53,14 @@ UbSession *ub_session_new(const UbSessionSetup *setup) {
     UbSession *session = g_new0(UbSession, 1);
     session->setup = setup;
     session->data_bytes = NAN;
-    session->live = (UbLive){setup,
-                             ub_code_map_new(),
-                             ub_log_new(),
-                             .workers = ub_workers_new(),
-                             .footprints = ub_footprints_new(),
-                             .budget.share = setup->overhead * (setup->machine ? more_for_causes : 1),
-                             .cores = (int)g_get_num_processors()};
+    session->live =
+        (UbLive){setup,
+                 ub_code_map_new(),
+                 ub_log_new(),
+                 .workers = ub_workers_new(),
+                 .footprints = ub_footprints_new(),
+                 .budget.share = setup->overhead * (setup->machine ? more_for_causes : 1),
+                 .cores = (int)g_get_num_processors()};
     ub_start_scopes(&session->live);
     session->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     session->warnings = g_ptr_array_new_with_free_func(g_free);
@@ -223,17 +224,21 @@ static UbEvent next_event(UbSession *session, int64_t deadline) {
     return ub_tracer_next(session->tracer, MIN(deadline, next_relay));
 }
 
-/* The CPU time of ubound and the sandbox that the budget has not been charged for, from any start. */
+/* The CPU time of ubound and the sandbox that the budget has not been charged for, from any start.
+ */
 static double uncharged_seconds(const UbLive *live, const UbSandbox *sandbox) {
-    return (double)clock() / CLOCKS_PER_SEC + ub_sandbox_busy_seconds(sandbox) - live->budget.all_spent;
+    return (double)clock() / CLOCKS_PER_SEC + ub_sandbox_busy_seconds(sandbox) -
+           live->budget.all_spent;
 }
 
-/* The program pays for that work only where it could have used the core, or waits for the tracer. */
+/* The program pays for that work only where it could have used the core, or waits for the tracer.
+ */
 static UbEvent work_on_window(UbSession *session) {
     UbLive *live = &session->live;
     const UbSandbox *sandbox = live->window->snapshot.sandbox;
     double before = uncharged_seconds(live, sandbox);
-    ub_advance_window(live, MIN(g_get_monotonic_time() + LONGEST_UNATTENDED, ub_tracer_next_sample(session->tracer)));
+    ub_advance_window(live, MIN(g_get_monotonic_time() + LONGEST_UNATTENDED,
+                                ub_tracer_next_sample(session->tracer)));
     double seconds = fmax(uncharged_seconds(live, sandbox) - before, 0);
     ub_relay_flush(session->relay);
     UbEvent event = ub_tracer_poll(session->tracer);
@@ -399,7 +404,6 @@ UbResult *ub_session_result(UbSession *session) {
     ub_list_workers(session->live.workers, runs, result);
     add_entries(session, result);
     ub_sort_ranks(result);
-    result->overhead_seconds =
-        (session->live.budget.all_spent + ub_seconds_since(start)) / runs;
+    result->overhead_seconds = (session->live.budget.all_spent + ub_seconds_since(start)) / runs;
     return result;
 }

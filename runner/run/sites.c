@@ -98,7 +98,7 @@ static bool try_site(UbLive *live, int scope, const UbPiece *piece) {
 
 void ub_add_sites(UbLive *live, int scope, const UbParts *parts) {
     g_autoptr(GArray) pieces = sum_by_piece(live, scope, parts);
-    g_autofree UbSiteView *views = g_new(UbSiteView, pieces->len + 1);
+    g_autofree UbSiteView *views = g_new0(UbSiteView, pieces->len + 1);
     uint32_t own = 0, covered = 0;
     for (guint i = 0; i < pieces->len; i++) {
         const Piece *piece = &g_array_index(pieces, Piece, i);
@@ -117,7 +117,8 @@ void ub_add_sites(UbLive *live, int scope, const UbParts *parts) {
             added++;
         }
         /* If it finds no room, the next window should try another. */
-        ((UbSiteView *)g_hash_table_lookup(live->site_views, piece->instructions[0].bytes))->spacing = 0;
+        ((UbSiteView *)g_hash_table_lookup(live->site_views, piece->instructions[0].bytes))
+            ->spacing = 0;
         views[best].spacing = 0;
     }
 }

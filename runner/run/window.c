@@ -25,7 +25,8 @@ void ub_prepare_for_windows(UbLive *live, UbProcess *process, pid_t tid) {
     int number = (int)live->log->samples->len - 1;
     g_autoptr(GError) error = NULL;
     if (!ub_process_provide_sandbox(live->processes, process, tid, &error))
-        log_window(live, (UbWindow){number, owner_of(live, number), .failure = (UbReason)error->code});
+        log_window(live,
+                   (UbWindow){number, owner_of(live, number), .failure = (UbReason)error->code});
 }
 
 void ub_open_window(UbLive *live, UbProcess *process, const UbEvent *sample,
@@ -34,21 +35,22 @@ void ub_open_window(UbLive *live, UbProcess *process, const UbEvent *sample,
     g_autoptr(GError) error = NULL;
     live->budget.last_window = live->budget.seconds;
     ub_sandbox_move_to_core(process->sandbox, sched_getcpu());
-    if (!ub_sandbox_capture(process->sandbox, sample->tid, state, ub_live_scope(live, owner)->pages, &error)) {
+    if (!ub_sandbox_capture(process->sandbox, sample->tid, state, ub_live_scope(live, owner)->pages,
+                            &error)) {
         log_window(live, (UbWindow){number, owner, .failure = (UbReason)error->code});
         return;
     }
     UbOpenWindow *window = live->window = g_new(UbOpenWindow, 1);
-    *window = (UbOpenWindow){process, number, sample->tid, .state = *state, .stack = *stack,
-                             .hooks = ub_space_list_hooks(process->space)};
-    window->snapshot =
-        (UbSnapshot){process->sandbox,
-                     process->recorder,
-                     NULL,
-                     &window->state,
-                     window->hooks,
-                     {sample->pid, ub_log_sample(live->log, number)->seat},
-                     live->live_threads > 1 ? live->footprints : NULL};
+    *window = (UbOpenWindow){process,         number,
+                             sample->tid,     .state = *state,
+                             .stack = *stack, .hooks = ub_space_list_hooks(process->space)};
+    window->snapshot = (UbSnapshot){process->sandbox,
+                                    process->recorder,
+                                    NULL,
+                                    &window->state,
+                                    window->hooks,
+                                    {sample->pid, ub_log_sample(live->log, number)->seat},
+                                    live->live_threads > 1 ? live->footprints : NULL};
 }
 
 void ub_drop_window(UbLive *live) {

@@ -1,5 +1,5 @@
-/* A window, from the sample that starts it to its record in the log. Only the copying of pages holds
- * the thread; all else happens while the program runs on. */
+/* A window, from the sample that starts it to its record in the log. Only the copying of pages
+ * holds the thread; all else happens while the program runs on. */
 #ifndef UBOUND_WINDOW_H
 #define UBOUND_WINDOW_H
 
@@ -17,10 +17,12 @@ struct UbOpenWindow {
     bool is_analysed;
 };
 
-/* After a sample that has just been logged: gives its process a sandbox, or logs why it has none. */
+/* After a sample that has just been logged: gives its process a sandbox, or logs why it has none.
+ */
 void ub_prepare_for_windows(UbLive *live, UbProcess *process, pid_t tid);
 
-/* During a sample that has just been logged, in a process with a sandbox. Makes it the open window, or logs why it cannot be. */
+/* During a sample that has just been logged, in a process with a sandbox. Makes it the open window,
+ * or logs why it cannot be. */
 void ub_open_window(UbLive *live, UbProcess *process, const UbEvent *sample,
                     const UbThreadState *state, const UbStack *stack);
 

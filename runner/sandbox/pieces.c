@@ -23,9 +23,9 @@ struct UbPieces {
     UbGuestMemory *memory;
     UbCodeMap *map;
     pid_t pid, tid;
-    GPtrArray *all;     /* by number; those that were split stay */
-    GTree *by_address;  /* the others */
-    GHashTable *starts; /* the addresses at which a piece has to start */
+    GPtrArray *all;         /* by number; those that were split stay */
+    GTree *by_address;      /* the others */
+    GHashTable *starts;     /* the addresses at which a piece has to start */
     GHashTable *unwindable; /* by routine: 1 or 2 for no and yes */
     GArray *origins;
     uint8_t *vdso; /* a copy, once a piece needs it */
@@ -87,7 +87,8 @@ static void note_origin(UbPieces *pieces, Origin origin) {
 static bool are_origins_mapped(const UbPieces *pieces) {
     for (guint i = 0; i < pieces->origins->len; i++) {
         const Origin *origin = &g_array_index(pieces->origins, Origin, i);
-        UbCodePlace now = ub_code_map_locate(pieces->map, pieces->pid, pieces->tid, origin->address);
+        UbCodePlace now =
+            ub_code_map_locate(pieces->map, pieces->pid, pieces->tid, origin->address);
         if (now.image != origin->place.image || now.address != origin->place.address)
             return false;
     }
@@ -145,14 +146,16 @@ static void find_loop(UbPiece *piece, const UbFunction *function) {
     int instruction = function ? ub_function_instruction_at(function, address) : UB_NONE;
     piece->function = function;
     piece->loop = instruction == UB_NONE ? NULL : ub_function_loop_at(function, address);
-    piece->starts_iteration = piece->loop && function->blocks[piece->loop->header].first == instruction;
+    piece->starts_iteration =
+        piece->loop && function->blocks[piece->loop->header].first == instruction;
 }
 
 static void note_headers(UbPieces *pieces, const UbFunction *function, uint64_t bias) {
     for (int i = 0; i < function->loop_count; i++)
-        note_start(pieces,
-                   function->instructions[function->blocks[function->loops[i].header].first].address +
-                       bias);
+        note_start(
+            pieces,
+            function->instructions[function->blocks[function->loops[i].header].first].address +
+                bias);
 }
 
 void ub_pieces_learn(UbPieces *pieces, const UbFunction *function, uint64_t bias) {
@@ -170,7 +173,8 @@ static const uint8_t *find_bytes(UbPieces *pieces, const UbPiece *piece, uint64_
         *size = MIN(section->range.end - address, LONGEST_PIECE_BYTES);
         return ub_image_bytes(piece->image, address, *size);
     }
-    const UbMapping *mapping = ub_mapping_at(ub_sandbox_mappings(pieces->sandbox), piece->range.start);
+    const UbMapping *mapping =
+        ub_mapping_at(ub_sandbox_mappings(pieces->sandbox), piece->range.start);
     if (!mapping || !g_str_equal(mapping->name, "[vdso]"))
         return NULL;
     size_t whole = mapping->range.end - mapping->range.start;
@@ -213,8 +217,8 @@ static bool can_unwind(UbPieces *pieces, const UbPiece *piece) {
 }
 
 static void describe_piece(UbPieces *pieces, UbPiece *piece) {
-    UbCodeKind kind =
-        ub_code_map_kind(pieces->map, (UbCodePlace){piece->image, piece->range.start - piece->bias});
+    UbCodeKind kind = ub_code_map_kind(
+        pieces->map, (UbCodePlace){piece->image, piece->range.start - piece->bias});
     piece->is_of_runtime = kind == UB_CODE_THREADS || kind == UB_CODE_MESSAGES;
     piece->can_unwind = can_unwind(pieces, piece);
     if (ub_piece_end(piece)->flow == UB_FLOW_CALL)
@@ -246,8 +250,11 @@ UbReason ub_pieces_add(UbPieces *pieces, uint64_t address) {
     if (!has_room(pieces, 4))
         return UB_REASON_TOO_MUCH_DATA;
     UbCodePlace place = ub_code_map_locate(pieces->map, pieces->pid, pieces->tid, address);
-    UbPiece piece = {{address, address}, address - place.address, place.image,
-                     .routine = place.image ? ub_image_routine_at(place.image, place.address) : NULL};
+    UbPiece piece = {{address, address},
+                     address - place.address,
+                     place.image,
+                     .routine =
+                         place.image ? ub_image_routine_at(place.image, place.address) : NULL};
     const UbFunction *function = ub_code_map_known_function(pieces->map, piece.routine);
     note_start(pieces, address);
     if (function)

@@ -33,8 +33,8 @@ void ub_recorder_free(UbRecorder *recorder) {
 
 static void begin_again(UbRecorder *recorder) {
     UbRecording *recording = &recorder->recording;
-    *recording = (UbRecording){g_array_set_size(recording->steps, 0),
-                               .thread_base = recording->thread_base};
+    *recording =
+        (UbRecording){g_array_set_size(recording->steps, 0), .thread_base = recording->thread_base};
     recorder->splits = ub_pieces_splits(recorder->pieces);
     recorder->has_ended = false;
     recorder->read_words = 0;
@@ -145,8 +145,10 @@ void ub_recorder_prepare_replays(UbRecorder *recorder) {
     UbRange stack = {UINT64_MAX, 0};
     for (int i = 0; i < (int)recording->steps->len; i++) {
         const UbStep *step = ub_step(recording, i);
-        stack = (UbRange){MIN(stack.start, step->stack_pointer), MAX(stack.end, step->stack_pointer)};
-        add_addresses(&code, step->piece->range.start, step->piece->range.end - step->piece->range.start);
+        stack =
+            (UbRange){MIN(stack.start, step->stack_pointer), MAX(stack.end, step->stack_pointer)};
+        add_addresses(&code, step->piece->range.start,
+                      step->piece->range.end - step->piece->range.start);
         ub_list_accesses(recording, step, accesses);
         for (guint a = 0; a < accesses->len; a++) {
             const UbAccess *access = &g_array_index(accesses, UbAccess, a);
@@ -161,8 +163,10 @@ void ub_recorder_prepare_replays(UbRecorder *recorder) {
     uint64_t lowest = stack.start - 2 * (uint64_t)ub_target.red_zone;
     add_addresses(&written, lowest, stack.end - lowest);
     ub_sandbox_fetch(recorder->sandbox, (uint64_t *)code.list->data, (int)code.list->len);
-    ub_sandbox_fetch(recorder->sandbox, (uint64_t *)prefetched.list->data, (int)prefetched.list->len);
-    ub_sandbox_limit_writes(recorder->sandbox, (uint64_t *)written.list->data, (int)written.list->len);
+    ub_sandbox_fetch(recorder->sandbox, (uint64_t *)prefetched.list->data,
+                     (int)prefetched.list->len);
+    ub_sandbox_limit_writes(recorder->sandbox, (uint64_t *)written.list->data,
+                            (int)written.list->len);
     ub_sandbox_execute(recorder->sandbox, NULL);
 }
 

@@ -51,7 +51,8 @@ bool ub_sandbox_has_room(const UbSandbox *sandbox, int steps, size_t bytes);
 /* Puts the registers, and the pages that were copied before the script, back as at the capture. */
 void ub_sandbox_rewind(UbSandbox *sandbox);
 
-/* Until the next capture, runs write to these lines alone, which makes rewinding cheaper; and below the stack, which reads as zeros where it was not captured. */
+/* Until the next capture, runs write to these lines alone, which makes rewinding cheaper; and below
+ * the stack, which reads as zeros where it was not captured. */
 void ub_sandbox_limit_writes(UbSandbox *sandbox, const uint64_t *lines, int count);
 
 /* Links the code for free addresses that a jump at `near` can reach, and puts it there. Returns its

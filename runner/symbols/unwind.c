@@ -78,8 +78,7 @@ static UbUnwindRule rule_at(UbUnwinder *unwinder, const UbModule *module, uint64
 }
 
 static bool holds_word(const UbStackCopy *copy, uint64_t address) {
-    return copy->size >= sizeof address &&
-           address - copy->start <= copy->size - sizeof address;
+    return copy->size >= sizeof address && address - copy->start <= copy->size - sizeof address;
 }
 
 /* Page by page, since the later ones may lie beyond the stack. */

@@ -24,7 +24,8 @@ void ub_copy_stack(pid_t tid, uint64_t address, UbStackCopy *copy);
 bool ub_can_unwind(UbImage *image, uint64_t address);
 
 /* Stores an address inside each call in progress, innermost first, and returns how many. The list
- * lacks the calls that started the thread, and ends early where a frame cannot be unwound. Beyond the copy it reads the thread's own stack. */
+ * lacks the calls that started the thread, and ends early where a frame cannot be unwound. Beyond
+ * the copy it reads the thread's own stack. */
 int ub_unwinder_list_calls(UbUnwinder *unwinder, UbModules *modules, UbStackCopy *copy,
                            const UbThreadState *state, uint64_t *calls, int capacity);
 

@@ -32,9 +32,6 @@ bool ub_thread_read_vectors(pid_t tid, uint8_t area[UB_VECTOR_AREA_SIZE]);
  * stopped in its own code: after an exec the saved state lacks the protection keys. */
 void ub_thread_reload_vectors(pid_t tid);
 
-/* The address of the instruction that raised SIGTRAP or SIGILL. */
-uint64_t ub_thread_trap_address(const UbThreadState *state, int signal);
-
 enum { UB_SYSTEM_CALL_ARGUMENTS = 6 };
 
 typedef struct {

@@ -65,10 +65,6 @@ void ub_thread_reload_vectors(pid_t tid) {
         ptrace(PTRACE_SETREGSET, tid, NT_X86_XSTATE, &vectors);
 }
 
-uint64_t ub_thread_trap_address(const UbThreadState *state, int signal) {
-    return state->rip - (signal == SIGTRAP);
-}
-
 void ub_thread_replace_call(UbThreadState *state, const UbSystemCall *call) {
     unsigned long long *arguments[] = {&state->rdi, &state->rsi, &state->rdx,
                                        &state->r10, &state->r8,  &state->r9};

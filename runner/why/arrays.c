@@ -160,8 +160,7 @@ static void note_access(UbArrays *arrays, UbArray *array, const UbAccess *access
 /* The first pass finds the references that move; the second follows those. */
 static void walk(UbArrays *arrays, const UbLoopTrace *trace, const GArray *mappings) {
     g_autoptr(GArray) accesses = g_array_new(false, false, sizeof(UbAccess));
-    for (int s = ub_arrival(trace, 0)->step; s < ub_arrival(trace, trace->iterations)->step;
-         s++) {
+    for (int s = ub_arrival(trace, 0)->step; s < ub_arrival(trace, trace->iterations)->step; s++) {
         const UbStep *step = ub_step(trace->recording, s);
         ub_list_accesses(trace->recording, step, accesses);
         for (guint a = 0; trace->is_inside[s] && !trace->is_in_runtime[s] && a < accesses->len;

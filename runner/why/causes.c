@@ -114,7 +114,8 @@ static void time_with_scout(UbCauses *causes, const UbSubject *subject) {
 void ub_causes_observe(UbCauses *causes, const UbSnapshot *snapshot, const UbLoopTrace *trace) {
     causes->observed_iterations += trace->iterations;
     if (trace->iterations > 0)
-        ub_arrays_observe(causes->arrays, snapshot->thread, trace, ub_sandbox_mappings(snapshot->sandbox));
+        ub_arrays_observe(causes->arrays, snapshot->thread, trace,
+                          ub_sandbox_mappings(snapshot->sandbox));
     if (snapshot->footprints)
         ub_sharing_observe(causes->sharing, snapshot->footprints, snapshot->thread, trace);
 }
@@ -141,7 +142,7 @@ static void describe_work(const UbCauses *causes, double recorded, UbDiagnosis *
 }
 
 UbDiagnosis *ub_causes_diagnosis(const UbCauses *causes, const UbWork *work,
-                                  const UbLoopResult *loop, double iterations) {
+                                 const UbLoopResult *loop, double iterations) {
     double per_unit = 0;
     UbLoopPlace busiest = ub_work_busiest(work, &per_unit);
     if (causes->iterations == 0 || !busiest.loop)
@@ -157,8 +158,7 @@ UbDiagnosis *ub_causes_diagnosis(const UbCauses *causes, const UbWork *work,
     diagnosis->reusable_loads = balance.reusable_loads;
     diagnosis->jam_factor = balance.jam_factor;
     diagnosis->balance_after_jam = balance.balance_after_jam;
-    UbArrayScale scale = {causes->machine, causes->observed_iterations, per_unit,
-                          loop->trip_count};
+    UbArrayScale scale = {causes->machine, causes->observed_iterations, per_unit, loop->trip_count};
     ub_describe_arrays(causes->arrays, &scale, diagnosis);
     ub_describe_sharing(causes->sharing, diagnosis);
     return diagnosis;

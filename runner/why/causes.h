@@ -20,6 +20,6 @@ void ub_causes_time(UbCauses *causes, const UbSubject *subject);
 /* `loop` has its rates already, and `iterations` are the unit's in one run. NULL before the first
  * causes. */
 UbDiagnosis *ub_causes_diagnosis(const UbCauses *causes, const UbWork *work,
-                                  const UbLoopResult *loop, double iterations);
+                                 const UbLoopResult *loop, double iterations);
 
 #endif

@@ -92,8 +92,7 @@ static void count(UbDataflow *sum, const UbInstruction *instruction) {
 void ub_add_dataflow(UbDataflow *sum, const UbLoopTrace *trace) {
     g_autofree Flow *flow = g_new0(Flow, 1);
     g_autoptr(GArray) accesses = g_array_new(false, false, sizeof(UbAccess));
-    for (int s = ub_arrival(trace, 0)->step; s < ub_arrival(trace, trace->iterations)->step;
-         s++) {
+    for (int s = ub_arrival(trace, 0)->step; s < ub_arrival(trace, trace->iterations)->step; s++) {
         const UbStep *step = ub_step(trace->recording, s);
         ub_list_accesses(trace->recording, step, accesses);
         const UbAccess *next = (const UbAccess *)accesses->data, *end = next + accesses->len;

@@ -54,8 +54,8 @@ static bool moves_little(const UbSnapshot *snapshot, const Signature *signature)
         return argument(snapshot, signature->count) <= (uint64_t)signature->few;
     if (!signature->descriptor)
         return true;
-    const uint8_t *dimensions =
-        ub_sandbox_read(snapshot->sandbox, argument(snapshot, signature->descriptor) + DESCRIPTOR_RANK, 1);
+    const uint8_t *dimensions = ub_sandbox_read(
+        snapshot->sandbox, argument(snapshot, signature->descriptor) + DESCRIPTOR_RANK, 1);
     return ub_sandbox_execute(snapshot->sandbox, NULL) && *dimensions == 0;
 }
 
@@ -78,8 +78,8 @@ void ub_inspect_transfers(UbTransfers *transfers, const UbSnapshot *snapshot, in
         if (ub_step(snapshot->recording, step)->piece->call_kind == UB_CALL_ACCESS)
             g_array_append_val(calls, step);
     /* At random, since a regular choice could fall in step with the data's distribution. */
-    for (int i = 0; i < CALLS_PER_RECORDING && calls->len > 0 && ub_sandbox_is_alive(snapshot->sandbox);
-         i++) {
+    for (int i = 0;
+         i < CALLS_PER_RECORDING && calls->len > 0 && ub_sandbox_is_alive(snapshot->sandbox); i++) {
         guint chosen = (guint)g_random_int_range(0, (int)calls->len);
         inspect(transfers, snapshot, g_array_index(calls, int, chosen), own_rank);
         g_array_remove_index_fast(calls, chosen);
