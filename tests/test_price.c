@@ -49,6 +49,14 @@ static void test_inexact_scout(void) {
     ub_assert_close(price_of(pair(1, 0.5, false), UB_CHOOSE_BEST), 0.5, rounding);
 }
 
+static void test_short_window_does_not_overrule_lightly(void) {
+    UbPrice price = pair(1, 0.6, true);
+    price.scout_error = 0.3;
+    ub_assert_close(price_of(price, UB_CHOOSE_BEST), 1, rounding);
+    price.fresh = price.learnt = 4;
+    ub_assert_close(price_of(price, UB_CHOOSE_BEST), 4, rounding);
+}
+
 static void test_chosen_twin_is_not_overruled(void) {
     ub_assert_close(price_of(pair(1, 2, true), UB_CHOOSE_BOTH), 1, rounding);
     ub_assert_close(hear_alike(pair(1, 2, true), UB_CHOOSE_BOTH).scout_over_twin, 2, rounding);
@@ -156,6 +164,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/price/twin-counts-where-scout-agrees", test_twin_counts_where_scout_agrees);
     g_test_add_func("/price/inexact-scout", test_inexact_scout);
     g_test_add_func("/price/chosen-twin-is-not-overruled", test_chosen_twin_is_not_overruled);
+    g_test_add_func("/price/short-window", test_short_window_does_not_overrule_lightly);
     g_test_add_func("/price/lone-witness", test_lone_witness);
     g_test_add_func("/price/missing-timing-is-scaled", test_missing_timing_is_scaled);
     g_test_add_func("/price/what-does-not-overrule", test_what_does_not_overrule);

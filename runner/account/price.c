@@ -12,6 +12,10 @@ static const double tolerance = 0.06, noise = 0.15;
 /* A scout that has to count in a tight loop's body can be slower by this factor. */
 static const double cost_of_counting = 1.5;
 
+/* The last instructions of a short slice end under the reading of the clock, so it errs mostly low.
+ */
+static const double more_error_downward = 3;
+
 /* A first run of large code also meets colder caches for that code than the program does. */
 static const double doubtful_part_of_fresh = 0.25;
 
@@ -30,7 +34,7 @@ static bool disagree(const UbWitnesses *witnesses) {
     double allowed = tolerance + witnesses->scout_error + noise / sqrt(witnesses->pairs);
     double excess = log(witnesses->scout_over_twin);
     return witnesses->pairs > 0 &&
-           (excess < -allowed ||
+           (excess < -allowed - more_error_downward * witnesses->scout_error ||
             excess >
                 (witnesses->is_exact ? allowed : log(cost_of_counting) + witnesses->scout_error));
 }
