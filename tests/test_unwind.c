@@ -85,7 +85,8 @@ static volatile sig_atomic_t vdso_checks;
 
 static void check_if_in_vdso(G_GNUC_UNUSED int signal, G_GNUC_UNUSED siginfo_t *info,
                              void *context) {
-    if (state_of(context).rip - getauxval(AT_SYSINFO_EHDR) < VDSO_BYTES) {
+    /* A check can outlast the timer's period, and would then never let the loop see its end. */
+    if (vdso_checks < 3 && state_of(context).rip - getauxval(AT_SYSINFO_EHDR) < VDSO_BYTES) {
         check_own_stack();
         vdso_checks++;
     }
