@@ -81,7 +81,7 @@ static const Scene scenes[] = {
        jump of 5 bytes through it. */
     {"memory-file",
      "gcc -O2 -D_GNU_SOURCE \"$F/../run/plain.c\" \"$F/../run/kernel.c\" -o plain; "
-     "strace -y -o log " RUN "./plain; grep -q '^openat.*/mem>$' log; "
+     "strace -y -o log " RUN "--overhead 100 ./plain; grep -q '^openat.*/mem>$' log; "
      "test -z \"$(grep -E '^pwrite64[^,]*/mem>, .*, 5, ' log)\"",
      .program = "strace"},
     /* In these three, the program ends only after the other side has seen the descriptor go. */

@@ -100,7 +100,8 @@ static void test_short_program(void) {
     g_autoptr(UbTestFolder) folder = folder_with("plain.c");
     ub_assert_contains(UB_MEASURE(folder, "./program", "0")->err, "too short for a verdict");
     json_decref(ub_test_load_result(folder));
-    const UbTestRun *run = UB_MEASURE(folder, "--repeat", "30", "./program", "20");
+    const UbTestRun *run =
+        UB_MEASURE(folder, "--overhead", "50", "--repeat", "30", "./program", "20");
     ub_assert_contains(run->err, "30 runs");
     ub_assert_lacks(run->err, "too short");
     g_assert_cmpfloat(ub_test_headroom(folder, "accumulate"), >, 0);
