@@ -78,10 +78,11 @@ static const Scene scenes[] = {
     {"own-group", .script = "gcc \"$F/group.c\" -o group; setsid -w " RUN "./group"},
     {"timeout", .script = "setsid -w " RUN "timeout 0.1 sleep 100 || test $? = 124; echo right"},
     /* Yama lets only an ancestor open that file, and proc_mem.force_override refuses to write a
-       jump of 5 bytes through it. */
+       jump of 5 bytes through it. LeakSanitizer does not work under strace. */
     {"memory-file",
      "gcc -O2 -D_GNU_SOURCE \"$F/../run/plain.c\" \"$F/../run/kernel.c\" -o plain; "
-     "strace -y -o log " RUN "--overhead 100 ./plain; grep -q '^openat.*/mem>$' log; "
+     "ASAN_OPTIONS=detect_leaks=0 strace -y -o log " RUN "--overhead 100 ./plain; "
+     "grep -q '^openat.*/mem>$' log; "
      "test -z \"$(grep -E '^pwrite64[^,]*/mem>, .*, 5, ' log)\"",
      .program = "strace"},
     /* In these three, the program ends only after the other side has seen the descriptor go. */

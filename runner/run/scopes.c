@@ -152,7 +152,8 @@ void ub_add_unmeasured_loops(UbLive *live) {
             UbLoopPlace loop = {function, ub_code_map_loop(live->map, function, at->address)};
             if (!loop.loop)
                 continue;
-            UbScope *scope = ub_log_scope(log, ub_add_loop_scope(live, loop, NULL, UB_NONE));
+            int added = ub_add_loop_scope(live, loop, NULL, UB_NONE);
+            UbScope *scope = ub_log_scope(log, added);
             if (!scope->obstacle &&
                 !ub_is_selected(&live->setup->selection, function->routine, loop))
                 scope->obstacle = UB_REASON_NOT_SELECTED;
