@@ -72,7 +72,7 @@ static void test_new_scopes_come_first(void) {
     g_assert_cmpint(count_passed_over(0, 0), ==, 0);
     g_assert_cmpint(count_passed_over(1, 1), ==, 0);
     g_assert_cmpint(count_passed_over(100, 0), >, 0);
-    g_assert_cmpint(count_passed_over(100, 100), >, count_passed_over(100, 0));
+    g_assert_cmpint(count_passed_over(5, 5), >, count_passed_over(5, 0));
 }
 
 static int settled_pages(bool runs_out, int instructions) {

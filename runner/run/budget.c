@@ -18,6 +18,9 @@ static const double shortest_period = 0.7e-3, longest_period = 24e-3;
 /* These keep the log of a long run small. They count until the run's time has grown e-fold. */
 enum { MOST_SAMPLES = 4000, MOST_WINDOWS = 500, MOST_SPANS = 100 };
 
+/* A time is uncertain only where its owner changes. After so many without, samples grow apart. */
+enum { STEADY_SAMPLES = 100 };
+
 static const double shortest_span = 0.02;
 
 static double allowed(const UbBudget *budget) {
@@ -49,7 +52,8 @@ double ub_budget_sample_period(const UbBudget *budget) {
     double cost = budget->spent[UB_COST_SAMPLES] / MAX(budget->charges[UB_COST_SAMPLES], 1);
     double rate = budget->seconds > 0 ? allowed(budget) / budget->seconds : budget->share;
     double period = fmax(cost / (for_samples * rate), budget->seconds / MOST_SAMPLES);
-    return CLAMP(period, shortest_period, longest_period);
+    return CLAMP(period * fmax((double)budget->steady_samples / STEADY_SAMPLES, 1), shortest_period,
+                 longest_period);
 }
 
 /* Costs that nothing can hold down leave windows a part all the same. */

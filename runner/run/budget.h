@@ -20,6 +20,7 @@ typedef struct {
     double spent[UB_COST_KINDS];
     int charges[UB_COST_KINDS];
     double all_spent;   /* with what the machine's own pauses have added */
+    int steady_samples; /* the last ones in a row that had the same owner */
     double last_window; /* in `seconds` */
 } UbBudget;
 

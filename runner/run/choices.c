@@ -12,7 +12,10 @@ static const double most_of_window = 0.5;
 /* An anchor costs about as much as ten instructions. */
 enum { CHEAP_SPACING = 300, CLOSEST_SPACING = 25 };
 
-enum { ENOUGH_WINDOWS = 3, MOST_PASSED_OVER = 3, MOST_PASSED_OVER_FOR_FAILURES = 40 };
+enum { ENOUGH_WINDOWS = 3, FEWEST_PASSED_OVER = 3, PASSED_OVER_FOR_FAILURES = 40 };
+
+/* A window narrows the interval by less and less. */
+enum { SQUARE_PER_PASS = 12 };
 
 enum { FEWEST_PAGES = 32, ENOUGH_INSTRUCTIONS = 1000 };
 
@@ -60,8 +63,9 @@ int ub_choose_site(const UbSiteView *sites, int count, uint32_t missing) {
 bool ub_deserves_window(int windows_of_scope, int failures_of_scope, int passed_over) {
     if (windows_of_scope < ENOUGH_WINDOWS)
         return true;
-    return passed_over >= (failures_of_scope == windows_of_scope ? MOST_PASSED_OVER_FOR_FAILURES
-                                                                 : MOST_PASSED_OVER);
+    int of_known_scope = FEWEST_PASSED_OVER + windows_of_scope * windows_of_scope / SQUARE_PER_PASS;
+    return passed_over >= MAX(of_known_scope,
+                              failures_of_scope == windows_of_scope ? PASSED_OVER_FOR_FAILURES : 0);
 }
 
 int ub_choose_pages(int last_pages, bool ran_out, int instructions) {

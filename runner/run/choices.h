@@ -32,8 +32,8 @@ typedef struct {
 /* The one to add so that the anchors also run in the sections that are `missing`; or -1. */
 int ub_choose_site(const UbSiteView *sites, int count, uint32_t missing);
 
-/* Whether a sample should start a window, when that many before it were passed over. Scopes with
- * few windows come first. */
+/* Whether a sample should start a window, when that many of its scope before it were passed over.
+ * Scopes with few windows come first, and one with many leaves the budget unspent. */
 bool ub_deserves_window(int windows_of_scope, int failures_of_scope, int passed_over);
 
 /* How many pages the scope's next window should copy. */

@@ -15,7 +15,7 @@
 typedef struct {
     double seconds;            /* of the samples that it had when they were taken */
     GArray *windows, *anchors; /* their indices */
-    int failures;
+    int failures, passed_over;
     int pages; /* for its next window */
 
     /* Of a loop. */
@@ -51,7 +51,7 @@ typedef struct {
     UbBudget budget;
     UbAnchorCost anchor_costs[UB_MAX_PROBES];
     double seconds; /* of all samples in the program's own code */
-    int passed_over;
+    int last_owner; /* of a sample */
 
     /* Of the current run. */
     UbTracer *tracer;

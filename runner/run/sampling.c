@@ -71,6 +71,9 @@ static UbUse use_of(const Sample *sample, UbCallKind kind) {
 }
 
 static void tally(UbLive *live, const UbLogSample *logged, int owner) {
+    bool is_same = owner == live->last_owner && owner != UB_REST_SCOPE && logged->use == UB_USE_OWN;
+    live->budget.steady_samples = is_same ? live->budget.steady_samples + 1 : 0;
+    live->last_owner = owner;
     if (logged->use != UB_USE_OWN)
         return;
     live->seconds += logged->seconds;
@@ -80,12 +83,15 @@ static void tally(UbLive *live, const UbLogSample *logged, int owner) {
 /* Windows in the rest, and in what is not selected, may find new scopes. */
 static bool wants_window(UbLive *live, int owner) {
     const UbScope *logged = ub_log_scope(live->log, owner);
-    const UbLiveScope *scope = ub_live_scope(live, owner);
+    UbLiveScope *scope = ub_live_scope(live, owner);
     if (logged->is_static || (logged->obstacle && logged->obstacle != UB_REASON_NOT_SELECTED))
         return false;
+    /* Code that is no loop differs more from window to window. */
+    int windows_per_unit = logged->kind == UB_SCOPE_LOOP ? 1 : 3;
     bool is_due = owner == UB_REST_SCOPE ||
-                  ub_deserves_window((int)scope->windows->len, scope->failures, live->passed_over);
-    live->passed_over = is_due ? 0 : live->passed_over + 1;
+                  ub_deserves_window((int)scope->windows->len / windows_per_unit,
+                                     scope->failures / windows_per_unit, scope->passed_over);
+    scope->passed_over = is_due ? 0 : scope->passed_over + 1;
     return is_due;
 }
 
