@@ -201,6 +201,13 @@ static void note_copies(UbSandbox *sandbox) {
         g_hash_table_insert(sandbox->copies, GSIZE_TO_POINTER(memory->pages[i]), memory->pool[i]);
 }
 
+/* Where ticks are slow, as under emulation, close ones would leave the code no time to run. */
+static int capture_period(const UbSandbox *sandbox) {
+    enum { TICK_COSTS = 7, LONGEST_MICROSECONDS = 5000 };
+    double cost = sandbox->tick_cost * ub_sandbox_seconds_per_cycle(sandbox) * G_USEC_PER_SEC;
+    return (int)CLAMP(TICK_COSTS * cost, CAPTURE_TICK_MICROSECONDS, LONGEST_MICROSECONDS);
+}
+
 bool ub_sandbox_capture(UbSandbox *sandbox, pid_t tid, const UbThreadState *state, int pages,
                         GError **error) {
     UbGuestMemory *memory = sandbox->memory;
@@ -218,7 +225,7 @@ bool ub_sandbox_capture(UbSandbox *sandbox, pid_t tid, const UbThreadState *stat
     *ub_guest_cell(memory, GUEST_PAGE_LIMIT) = (uint64_t)MIN(pages, GUEST_POOL_PAGES / 2);
     add_call(sandbox, ub_guest_thread_base_call(state));
     ub_sandbox_rewind(sandbox);
-    ub_sandbox_run_ticks(sandbox, ub_thread_pc(state), UB_GUEST_TICKS, CAPTURE_TICK_MICROSECONDS);
+    ub_sandbox_run_ticks(sandbox, ub_thread_pc(state), UB_GUEST_TICKS, capture_period(sandbox));
     /* No count of pages, so that the first tick never ends it. */
     *ub_guest_cell(memory, GUEST_QUIET_PAGES) = GUEST_POOL_PAGES + 1;
     /* However it ends, a recording will find out why. */
