@@ -56,7 +56,7 @@ static UbLoopTrace *new_trace(const UbRecording *recording, UbLoopPlace place, c
             g_array_append_val(trace->arrivals, ((UbArrival){i, .is_entry = current->outside > 0}));
             current = &g_array_index(trace->arrivals, UbArrival, trace->arrivals->len - 1);
         }
-        if (!stops)
+        if (place.loop)
             advance(&position, place, ub_step(recording, i));
         trace->is_inside[i] = position.is_inside;
         *(position.is_inside ? &current->inside : &current->outside) += piece->instruction_count;
