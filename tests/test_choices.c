@@ -63,7 +63,7 @@ static void test_site_is_cheap_and_often_met(void) {
 
 static int count_passed_over(int windows, int failures) {
     int passed_over = 0;
-    while (!ub_deserves_window(windows, failures, passed_over))
+    while (!ub_deserves_window(UB_SCOPE_LOOP, windows, failures, passed_over))
         g_assert_cmpint(++passed_over, <, 10000);
     return passed_over;
 }
@@ -78,7 +78,7 @@ static void test_new_scopes_come_first(void) {
 static int settled_pages(bool runs_out, int instructions) {
     int pages = UB_FIRST_PAGES;
     for (int i = 0; i < 100; i++)
-        pages = ub_choose_pages(pages, runs_out, instructions);
+        pages = ub_choose_pages(UB_SCOPE_LOOP, pages, runs_out, instructions);
     return pages;
 }
 

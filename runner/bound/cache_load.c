@@ -63,7 +63,7 @@ static void add_line(UbCacheLoad *load, uint64_t line) {
     if (!add_number(&load->lines, line))
         return;
     load->line_count++;
-    if (load->listed && ub_sandbox_page(load->sandbox, address))
+    if (load->listed && ub_sandbox_has_page(load->sandbox, address))
         g_array_append_val(load->listed, address);
     load->page_count += add_number(&load->pages, address / UB_PAGE);
     if (++load->in_set[line % (uint64_t)load->cache.sets] >= load->cache.ways ||

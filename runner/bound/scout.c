@@ -73,7 +73,7 @@ static uint64_t install_stopper(const UbStopper *stopper, UbSandbox *sandbox, ui
     ub_encode_hook(place, code + (uint64_t)ub_code_label(stopper->code, stopper->entry)->offset,
                    jump);
     if (code)
-        ub_sandbox_write(sandbox, place, jump, sizeof jump);
+        ub_sandbox_alter_code(sandbox, place, jump, sizeof jump);
     return code;
 }
 
@@ -96,7 +96,7 @@ static void undo_hooks(const UbSnapshot *snapshot) {
     for (guint i = 0; snapshot->hooks && i < snapshot->hooks->len; i++) {
         const UbHookedBytes *hook = &g_array_index(snapshot->hooks, UbHookedBytes, i);
         for (int b = 0; b < UB_HOOK_SIZE; b++)
-            if (ub_sandbox_page(snapshot->sandbox, hook->address + (uint64_t)b))
+            if (ub_sandbox_has_page(snapshot->sandbox, hook->address + (uint64_t)b))
                 ub_sandbox_write(snapshot->sandbox, hook->address + (uint64_t)b, &hook->original[b],
                                  1);
     }

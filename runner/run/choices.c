@@ -17,7 +17,13 @@ enum { ENOUGH_WINDOWS = 3, FEWEST_PASSED_OVER = 3, PASSED_OVER_FOR_FAILURES = 40
 /* A window narrows the interval by less and less. */
 enum { SQUARE_PER_PASS = 12 };
 
-enum { FEWEST_PAGES = 32, ENOUGH_INSTRUCTIONS = 1000 };
+/* Code that is no loop differs more from window to window, and a replay starts colder in it. */
+enum {
+    OTHER_WINDOWS_FOR_ONE = 3,
+    FEWEST_PAGES = 32,
+    LONG_LOOP_WINDOW = 1000,
+    LONG_OTHER_WINDOW = 12000
+};
 
 /* The iterations of a regular loop of many trips are alike whatever its trip count, which those of
  * the loop around it are not. */
@@ -60,16 +66,18 @@ int ub_choose_site(const UbSiteView *sites, int count, uint32_t missing) {
     return best;
 }
 
-bool ub_deserves_window(int windows_of_scope, int failures_of_scope, int passed_over) {
-    if (windows_of_scope < ENOUGH_WINDOWS)
+bool ub_deserves_window(UbScopeKind kind, int windows, int failures, int passed_over) {
+    int worth = kind == UB_SCOPE_LOOP ? windows : windows / OTHER_WINDOWS_FOR_ONE;
+    /* Windows in the rest may find new scopes. */
+    if (worth < ENOUGH_WINDOWS || kind == UB_SCOPE_REST)
         return true;
-    int of_known_scope = FEWEST_PASSED_OVER + windows_of_scope * windows_of_scope / SQUARE_PER_PASS;
-    return passed_over >= MAX(of_known_scope,
-                              failures_of_scope == windows_of_scope ? PASSED_OVER_FOR_FAILURES : 0);
+    return passed_over >= MAX(FEWEST_PASSED_OVER + worth * worth / SQUARE_PER_PASS,
+                              failures == windows ? PASSED_OVER_FOR_FAILURES : 0);
 }
 
-int ub_choose_pages(int last_pages, bool ran_out, int instructions) {
+int ub_choose_pages(UbScopeKind kind, int last_pages, bool ran_out, int instructions) {
     if (!ran_out)
         return MAX(last_pages * 7 / 8, FEWEST_PAGES);
-    return instructions < ENOUGH_INSTRUCTIONS ? MIN(2 * last_pages, UB_MOST_PAGES) : last_pages;
+    bool is_long = instructions >= (kind == UB_SCOPE_LOOP ? LONG_LOOP_WINDOW : LONG_OTHER_WINDOW);
+    return is_long ? last_pages : MIN(last_pages * 3 / 2, UB_MOST_PAGES);
 }

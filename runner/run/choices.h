@@ -2,8 +2,7 @@
 #ifndef UBOUND_CHOICES_H
 #define UBOUND_CHOICES_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "runner/account/log.h"
 
 /* A loop around a window's first instruction. The counts are within the window. */
 typedef struct {
@@ -34,10 +33,10 @@ int ub_choose_site(const UbSiteView *sites, int count, uint32_t missing);
 
 /* Whether a sample should start a window, when that many of its scope before it were passed over.
  * Scopes with few windows come first, and one with many leaves the budget unspent. */
-bool ub_deserves_window(int windows_of_scope, int failures_of_scope, int passed_over);
+bool ub_deserves_window(UbScopeKind kind, int windows, int failures, int passed_over);
 
 /* How many pages the scope's next window should copy. */
-int ub_choose_pages(int last_pages, bool ran_out, int instructions);
+int ub_choose_pages(UbScopeKind kind, int last_pages, bool ran_out, int instructions);
 
 enum { UB_FIRST_PAGES = 48, UB_MOST_PAGES = 96, UB_PAGES_FOR_CAUSES = 256 };
 

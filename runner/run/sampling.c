@@ -80,17 +80,14 @@ static void tally(UbLive *live, const UbLogSample *logged, int owner) {
     ub_live_scope(live, owner)->seconds += logged->seconds;
 }
 
-/* Windows in the rest, and in what is not selected, may find new scopes. */
+/* Windows in what is not selected may find new scopes. */
 static bool wants_window(UbLive *live, int owner) {
     const UbScope *logged = ub_log_scope(live->log, owner);
     UbLiveScope *scope = ub_live_scope(live, owner);
     if (logged->is_static || (logged->obstacle && logged->obstacle != UB_REASON_NOT_SELECTED))
         return false;
-    /* Code that is no loop differs more from window to window. */
-    int windows_per_unit = logged->kind == UB_SCOPE_LOOP ? 1 : 3;
-    bool is_due = owner == UB_REST_SCOPE ||
-                  ub_deserves_window((int)scope->windows->len / windows_per_unit,
-                                     scope->failures / windows_per_unit, scope->passed_over);
+    bool is_due = ub_deserves_window(logged->kind, (int)scope->windows->len, scope->failures,
+                                     scope->passed_over);
     scope->passed_over = is_due ? 0 : scope->passed_over + 1;
     return is_due;
 }

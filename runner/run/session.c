@@ -120,7 +120,8 @@ static void take_time(UbSession *session, const UbEvent *whole) {
     }
     inherit_time(session, thread, event);
     if (++session->samples % SAMPLES_PER_MEMORY_READING == 0)
-        session->data_bytes = fmax(session->data_bytes, ub_proc_data_bytes(event->tid));
+        session->data_bytes =
+            fmax(session->data_bytes, (double)ub_proc_memory_size(event->tid).resident_data);
     UbLive *live = &session->live;
     int busy = ub_tracer_busy_threads(session->tracer);
     if (busy >= live->cores || ub_workers_have_ranks(live->workers))

@@ -41,14 +41,12 @@ void ub_open_window(UbLive *live, UbProcess *process, const UbEvent *sample,
         return;
     }
     UbOpenWindow *window = live->window = g_new(UbOpenWindow, 1);
-    *window = (UbOpenWindow){process,         number,
-                             sample->tid,     .state = *state,
-                             .stack = *stack, .hooks = ub_space_list_hooks(process->space)};
+    *window = (UbOpenWindow){process, number, sample->tid, .state = *state, .stack = *stack};
     window->snapshot = (UbSnapshot){process->sandbox,
                                     process->recorder,
                                     NULL,
                                     &window->state,
-                                    window->hooks,
+                                    NULL,
                                     {sample->pid, ub_log_sample(live->log, number)->seat},
                                     live->live_threads > 1 ? live->footprints : NULL};
 }
@@ -58,7 +56,6 @@ void ub_drop_window(UbLive *live) {
         return;
     ub_sandbox_move_to_core(live->window->snapshot.sandbox, sched_getcpu());
     ub_sandbox_clear(live->window->snapshot.sandbox);
-    g_array_unref(live->window->hooks);
     g_clear_pointer(&live->window, g_free);
 }
 
@@ -74,12 +71,14 @@ static int shorten(UbOpenWindow *window) {
 
 static void conclude(UbLive *live, UbOpenWindow *window) {
     int former_owner = owner_of(live, window->sample), instructions = shorten(window);
-    int pages = ub_choose_pages(ub_live_scope(live, former_owner)->pages,
-                                window->snapshot.recording->ran_out, instructions);
+    g_autoptr(GArray) hooks = ub_space_list_hooks(window->process->space);
+    window->snapshot.hooks = hooks;
     UbWindow logged = {window->sample, .scope = ub_find_scope(live, window, former_owner)};
     ub_price_window(live, window, &logged);
-    if (!live->setup->machine && logged.scope != UB_REST_SCOPE)
-        ub_live_scope(live, logged.scope)->pages = pages;
+    if (!live->setup->machine)
+        ub_live_scope(live, logged.scope)->pages = ub_choose_pages(
+            ub_log_scope(live->log, logged.scope)->kind, ub_live_scope(live, former_owner)->pages,
+            window->snapshot.recording->ran_out, instructions);
     log_window(live, logged);
 }
 

@@ -12,7 +12,6 @@ struct UbOpenWindow {
     int core; /* of its thread */
     UbThreadState state;
     UbStack stack; /* the program's own frames */
-    GArray *hooks;
     UbSnapshot snapshot;
     bool is_analysed;
 };

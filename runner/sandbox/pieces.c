@@ -99,6 +99,8 @@ void ub_pieces_check(UbPieces *pieces, pid_t tid) {
     pieces->tid = tid;
     if (has_room(pieces, 3) && are_origins_mapped(pieces))
         return;
+    if (!are_origins_mapped(pieces))
+        ub_sandbox_distrust_code(pieces->sandbox);
     g_tree_unref(pieces->by_address);
     pieces->by_address = g_tree_new(by_start);
     g_ptr_array_set_size(pieces->all, 0);

@@ -26,8 +26,6 @@ static UbGuestMemory *map_memory(void) {
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-enum { CHANNEL_FILE, MEMORY_FILE, OWN_FILES };
-
 static void fill_memory(UbGuestMemory *memory) {
     enum { LARGEST_PIECE_WORDS = 1024 };
     const struct {
@@ -39,8 +37,8 @@ static void fill_memory(UbGuestMemory *memory) {
         {GUEST_STOP, ub_guest_address(memory, ub_guest_stop)},
         {GUEST_STACK, (uint64_t)memory->stack + sizeof memory->stack},
         {GUEST_LOG_END, (uint64_t)&memory->log[G_N_ELEMENTS(memory->log) - LARGEST_PIECE_WORDS]},
-        {GUEST_MEMORY_FILE, MEMORY_FILE},
-        {GUEST_CHANNEL_FILE, CHANNEL_FILE},
+        {GUEST_MEMORY_FILE, UB_GUEST_MEMORY_FILE},
+        {GUEST_CHANNEL_FILE, UB_GUEST_CHANNEL_FILE},
         {GUEST_COMMANDS, (uint64_t)memory->commands},
         {GUEST_RANGES, (uint64_t)memory->ranges},
         {GUEST_PAGES, (uint64_t)memory->pages},
@@ -76,11 +74,11 @@ static int open_for_reading(int program_memory) {
 
 /* The guest gets no other file. */
 static bool keep_own_files(int channel, int program_memory) {
-    int readable = fcntl(program_memory, F_DUPFD, OWN_FILES);
-    channel = fcntl(channel, F_DUPFD, OWN_FILES);
-    if (dup2(channel, CHANNEL_FILE) < 0 || dup2(readable, MEMORY_FILE) < 0)
+    int readable = fcntl(program_memory, F_DUPFD, UB_GUEST_FILES);
+    channel = fcntl(channel, F_DUPFD, UB_GUEST_FILES);
+    if (dup2(channel, UB_GUEST_CHANNEL_FILE) < 0 || dup2(readable, UB_GUEST_MEMORY_FILE) < 0)
         return false;
-    closefrom(OWN_FILES);
+    closefrom(UB_GUEST_FILES);
     return true;
 }
 

@@ -15,6 +15,8 @@ enum {
     UB_GUEST_PIECES = 1 << (GUEST_TABLE_BITS - 1)
 };
 
+enum { UB_GUEST_CHANNEL_FILE, UB_GUEST_MEMORY_FILE, UB_GUEST_FILES };
+
 /* At one address in both processes. The program's code may go astray and write anywhere in it. */
 typedef struct {
     _Alignas(UB_PAGE) uint8_t code[UB_PAGE];

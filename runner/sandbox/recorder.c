@@ -140,7 +140,8 @@ static void add_addresses(Addresses *addresses, uint64_t start, uint64_t size) {
 void ub_recorder_prepare_replays(UbRecorder *recorder) {
     const UbRecording *recording = &recorder->recording;
     g_auto(Addresses) written = new_addresses((uint64_t)ub_target.line_size),
-                      code = new_addresses(UB_PAGE), prefetched = new_addresses(UB_PAGE);
+                      code = new_addresses(UB_PAGE), prefetched = new_addresses(UB_PAGE),
+                      data = new_addresses(UB_PAGE);
     g_autoptr(GArray) accesses = g_array_new(false, false, sizeof(UbAccess));
     UbRange stack = {UINT64_MAX, 0};
     for (int i = 0; i < (int)recording->steps->len; i++) {
@@ -152,6 +153,7 @@ void ub_recorder_prepare_replays(UbRecorder *recorder) {
         ub_list_accesses(recording, step, accesses);
         for (guint a = 0; a < accesses->len; a++) {
             const UbAccess *access = &g_array_index(accesses, UbAccess, a);
+            add_addresses(&data, access->address, 1);
             if (access->logged->stores || access->logged->prefetches)
                 add_addresses(access->logged->stores ? &written : &prefetched, access->address,
                               access->size);
@@ -162,6 +164,9 @@ void ub_recorder_prepare_replays(UbRecorder *recorder) {
     /* Pushes are not logged. */
     uint64_t lowest = stack.start - 2 * (uint64_t)ub_target.red_zone;
     add_addresses(&written, lowest, stack.end - lowest);
+    add_addresses(&data, stack.start, stack.end + 1 - stack.start);
+    for (guint i = 0; i < data.list->len; i++)
+        ub_sandbox_note_use(recorder->sandbox, g_array_index(data.list, uint64_t, i));
     ub_sandbox_fetch(recorder->sandbox, (uint64_t *)code.list->data, (int)code.list->len);
     ub_sandbox_fetch(recorder->sandbox, (uint64_t *)prefetched.list->data,
                      (int)prefetched.list->len);

@@ -8,6 +8,7 @@
 
 #include "runner/inject/placement.h"
 #include "runner/machine/affinity.h"
+#include "runner/sandbox/kept_pages.h"
 #include "runner/trace/proc.h"
 #include "ubound/target.h"
 
@@ -26,7 +27,12 @@ struct UbSandbox {
     UbGuestMemory *memory;
     GArray *holes; /* UbRange: all addresses but those that the guest keeps */
     GArray *mappings;
+    UbMemorySize mapped_size; /* when those were read; zeros if they are in doubt */
+    UbKeptPages kept;
+    bool has_stale_code;
+    GArray *altered_code; /* uint64_t: the pages */
     GArray *installed;    /* UbRange: the pages of the code that the script installs */
+    GArray *spare_pages;  /* uint64_t: those of all scripts */
     GHashTable *copies;   /* of the pages, by their address; those that have been looked at */
     int dirty_line_count; /* UB_NONE where any may be */
     uint64_t own_clock;   /* the first of the pages from which the vDSO reads the time */
@@ -73,6 +79,10 @@ UbSandbox *ub_sandbox_new(int program_memory, GError **error) {
     UbSandbox *sandbox = g_new(UbSandbox, 1);
     *sandbox = (UbSandbox){.core = -1,
                            .installed = g_array_new(false, false, sizeof(UbRange)),
+                           .kept = ub_kept_pages_new(),
+                           .has_stale_code = true,
+                           .altered_code = g_array_new(false, false, sizeof(uint64_t)),
+                           .spare_pages = g_array_new(false, false, sizeof(uint64_t)),
                            .copies = g_hash_table_new(NULL, NULL),
                            .first_time = g_get_monotonic_time(),
                            .first_cycle = ub_read_cycles(),
@@ -95,7 +105,10 @@ void ub_sandbox_free(UbSandbox *sandbox) {
     ub_guest_process_end(&sandbox->guest);
     g_clear_pointer(&sandbox->holes, g_array_unref);
     g_clear_pointer(&sandbox->mappings, g_array_unref);
+    ub_kept_pages_clear(&sandbox->kept);
+    g_array_unref(sandbox->altered_code);
     g_array_unref(sandbox->installed);
+    g_array_unref(sandbox->spare_pages);
     g_hash_table_unref(sandbox->copies);
     g_free(sandbox);
 }
@@ -173,16 +186,117 @@ void ub_sandbox_move_to_core(UbSandbox *sandbox, int core) {
     sandbox->core = core;
 }
 
+static void add_reading(UbSandbox *sandbox, const void *to, uint64_t page) {
+    add_call(sandbox,
+             (UbSystemCall){SYS_pread64, {UB_GUEST_MEMORY_FILE, (uint64_t)to, UB_PAGE, page}});
+}
+
+static void add_unmapping(UbSandbox *sandbox, UbRange range) {
+    add_call(sandbox, (UbSystemCall){SYS_munmap, {range.start, range.end - range.start}});
+}
+
+static bool holds_code(const UbMapping *mapping) {
+    return mapping && mapping->is_executable && !mapping->is_writable && mapping->inode != 0;
+}
+
+static void unmap_everything(UbSandbox *sandbox) {
+    for (guint i = 0; i < sandbox->holes->len; i++)
+        add_unmapping(sandbox, g_array_index(sandbox->holes, UbRange, i));
+    g_hash_table_remove_all(sandbox->kept.code);
+    g_array_set_size(sandbox->kept.data, 0);
+    sandbox->has_stale_code = false;
+}
+
+static int ascending(const void *one, const void *other) {
+    return (*(const uint64_t *)one > *(const uint64_t *)other) -
+           (*(const uint64_t *)one < *(const uint64_t *)other);
+}
+
+static void unmap_spare_pages(UbSandbox *sandbox) {
+    GArray *spare = sandbox->spare_pages;
+    ub_age_page_uses(&sandbox->kept);
+    for (int i = 0; i < ub_guest_page_count(sandbox->memory); i++) {
+        uint64_t page = sandbox->memory->pages[i];
+        bool is_code = holds_code(ub_mapping_at(sandbox->mappings, page));
+        g_array_append_vals(spare, &page, !ub_keep_page(&sandbox->kept, page, is_code));
+    }
+    g_array_sort(spare, ascending);
+    const uint64_t *pages = (const uint64_t *)spare->data;
+    for (guint first = 0, last = 0; first < spare->len; first = ++last) {
+        while (last + 1 < spare->len && pages[last + 1] <= pages[last] + UB_PAGE)
+            last++;
+        add_unmapping(sandbox, (UbRange){pages[first], pages[last] + UB_PAGE});
+    }
+    for (guint i = 0; i < sandbox->altered_code->len; i++) {
+        uint64_t page = g_array_index(sandbox->altered_code, uint64_t, i);
+        add_reading(sandbox, GSIZE_TO_POINTER(page), page);
+    }
+}
+
 void ub_sandbox_clear(UbSandbox *sandbox) {
     sandbox->steps = 0;
     sandbox->data_bytes = 0;
-    for (guint i = 0; i < sandbox->holes->len; i++) {
-        UbRange hole = g_array_index(sandbox->holes, UbRange, i);
-        add_call(sandbox, (UbSystemCall){SYS_munmap, {hole.start, hole.end - hole.start}});
-    }
-    ub_sandbox_execute(sandbox, NULL);
+    if (sandbox->has_stale_code || g_hash_table_size(sandbox->kept.code) == UB_MOST_KEPT_CODE)
+        unmap_everything(sandbox);
+    else
+        unmap_spare_pages(sandbox);
     *ub_guest_cell(sandbox->memory, GUEST_PAGE_COUNT) = 0;
+    ub_sandbox_execute(sandbox, NULL);
     g_hash_table_remove_all(sandbox->copies);
+    g_array_set_size(sandbox->altered_code, 0);
+    g_array_set_size(sandbox->spare_pages, 0);
+}
+
+void ub_sandbox_distrust_code(UbSandbox *sandbox) {
+    sandbox->has_stale_code = true;
+}
+
+void ub_sandbox_note_use(UbSandbox *sandbox, uint64_t page) {
+    ub_note_page_use(&sandbox->kept, page);
+}
+
+static bool is_copyable(const UbSandbox *sandbox, uint64_t page) {
+    const UbMapping *mapping = ub_mapping_at(sandbox->mappings, page);
+    return mapping && is_plain_memory(mapping);
+}
+
+static bool keeps_its_code(const GArray *before, const GArray *now) {
+    for (guint i = 0; before && i < before->len; i++) {
+        const UbMapping *old = &g_array_index(before, UbMapping, i);
+        if (holds_code(old) && !ub_is_same_mapping(old, ub_mapping_at(now, old->range.start)))
+            return false;
+    }
+    return true;
+}
+
+/* Reading them takes up to milliseconds. A device's memory cannot be mapped unnoticed, as it is
+ * shared and so changes the sizes' difference. */
+static void update_mappings(UbSandbox *sandbox, pid_t tid) {
+    UbMemorySize size = ub_proc_memory_size(tid);
+    if (size.all == sandbox->mapped_size.all && size.private == sandbox->mapped_size.private &&
+        size.all > 0)
+        return;
+    g_autoptr(GArray) before = sandbox->mappings;
+    sandbox->mappings = ub_read_mappings(tid);
+    sandbox->mapped_size = size;
+    if (!keeps_its_code(before, sandbox->mappings))
+        unmap_everything(sandbox);
+}
+
+static void read_kept_data(UbSandbox *sandbox) {
+    UbGuestMemory *memory = sandbox->memory;
+    uint64_t *count = ub_guest_cell(memory, GUEST_PAGE_COUNT);
+    for (guint i = 0; i < sandbox->kept.data->len; i++) {
+        uint64_t page = g_array_index(sandbox->kept.data, uint64_t, i);
+        if (!is_copyable(sandbox, page)) {
+            add_unmapping(sandbox, (UbRange){page, page + UB_PAGE});
+            continue;
+        }
+        add_reading(sandbox, memory->pool[*count], page);
+        add_copy(sandbox, page, memory->pool[*count], UB_PAGE);
+        memory->pages[(*count)++] = page;
+    }
+    g_array_set_size(sandbox->kept.data, 0);
 }
 
 static void describe_memory(UbSandbox *sandbox, const UbThreadState *state) {
@@ -211,8 +325,7 @@ static int capture_period(const UbSandbox *sandbox) {
 bool ub_sandbox_capture(UbSandbox *sandbox, pid_t tid, const UbThreadState *state, int pages,
                         GError **error) {
     UbGuestMemory *memory = sandbox->memory;
-    g_clear_pointer(&sandbox->mappings, g_array_unref);
-    sandbox->mappings = ub_read_mappings(tid);
+    update_mappings(sandbox, tid);
     const UbMapping *above = ub_mapping_from(sandbox->mappings, (uint64_t)memory);
     if ((above && above->range.start < (uint64_t)(memory + 1)) ||
         !ub_thread_read_vectors(tid, memory->first_vectors))
@@ -222,34 +335,43 @@ bool ub_sandbox_capture(UbSandbox *sandbox, pid_t tid, const UbThreadState *stat
     describe_memory(sandbox, state);
     sandbox->loads_since_calibration++;
     sandbox->dirty_line_count = UB_NONE;
-    *ub_guest_cell(memory, GUEST_PAGE_LIMIT) = (uint64_t)MIN(pages, GUEST_POOL_PAGES / 2);
     add_call(sandbox, ub_guest_thread_base_call(state));
     ub_sandbox_rewind(sandbox);
+    read_kept_data(sandbox);
+    *ub_guest_cell(memory, GUEST_PAGE_LIMIT) =
+        (uint64_t)MIN(ub_guest_page_count(memory) + pages, GUEST_POOL_PAGES / 2);
     ub_sandbox_run_ticks(sandbox, ub_thread_pc(state), UB_GUEST_TICKS, capture_period(sandbox));
     /* No count of pages, so that the first tick never ends it. */
     *ub_guest_cell(memory, GUEST_QUIET_PAGES) = GUEST_POOL_PAGES + 1;
     /* However it ends, a recording will find out why. */
     ub_sandbox_execute(sandbox, NULL);
+    if (*ub_guest_cell(memory, GUEST_ENDING) == GUEST_UNREADABLE)
+        sandbox->mapped_size = (UbMemorySize){0};
     *ub_guest_cell(memory, GUEST_PAGE_LIMIT) = GUEST_POOL_PAGES;
     *ub_guest_cell(memory, GUEST_FRESH_STACK + sizeof(uint64_t)) = 0;
     list_ranges(sandbox, false);
     return ub_sandbox_is_alive(sandbox) || ub_refuse(error, UB_REASON_COPY_ENDLESS);
 }
 
-const uint8_t *ub_sandbox_page(const UbSandbox *sandbox, uint64_t address) {
+static const uint8_t *copy_of(const UbSandbox *sandbox, uint64_t address) {
     return g_hash_table_lookup(sandbox->copies, GSIZE_TO_POINTER(address & -(uint64_t)UB_PAGE));
 }
 
-static bool is_copyable(const UbSandbox *sandbox, uint64_t page) {
-    const UbMapping *mapping = ub_mapping_at(sandbox->mappings, page);
-    return mapping && is_plain_memory(mapping);
+bool ub_sandbox_has_page(const UbSandbox *sandbox, uint64_t address) {
+    return copy_of(sandbox, address) ||
+           ub_is_kept_code(&sandbox->kept, address & -(uint64_t)UB_PAGE);
 }
 
 void ub_sandbox_fetch(UbSandbox *sandbox, const uint64_t *pages, int count) {
     g_autoptr(GArray) wanted = g_array_new(false, false, sizeof(uint64_t));
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
+        if (holds_code(ub_mapping_at(sandbox->mappings, pages[i])) &&
+            ub_sandbox_has_page(sandbox, pages[i]))
+            add_reading(sandbox, GSIZE_TO_POINTER(pages[i]), pages[i]);
         g_array_append_vals(wanted, &pages[i],
-                            !ub_sandbox_page(sandbox, pages[i]) && is_copyable(sandbox, pages[i]));
+                            !ub_sandbox_has_page(sandbox, pages[i]) &&
+                                is_copyable(sandbox, pages[i]));
+    }
     if (wanted->len == 0)
         return;
     list_ranges(sandbox, true);
@@ -277,7 +399,7 @@ void ub_sandbox_limit_writes(UbSandbox *sandbox, const uint64_t *lines, int coun
     ub_sandbox_rewind(sandbox);
     sandbox->dirty_line_count = count > UB_GUEST_DIRTY_LINES ? UB_NONE : 0;
     for (int i = 0; i < count && sandbox->dirty_line_count != UB_NONE; i++) {
-        const uint8_t *page = ub_sandbox_page(sandbox, lines[i]);
+        const uint8_t *page = copy_of(sandbox, lines[i]);
         if (!page)
             continue;
         uint64_t *pair = sandbox->memory->dirty_lines[sandbox->dirty_line_count++];
@@ -303,6 +425,12 @@ void ub_sandbox_rewind(UbSandbox *sandbox) {
 
 void ub_sandbox_write(UbSandbox *sandbox, uint64_t address, const void *bytes, size_t size) {
     add_copy(sandbox, address, GSIZE_TO_POINTER(add_data(sandbox, bytes, size)), size);
+}
+
+void ub_sandbox_alter_code(UbSandbox *sandbox, uint64_t address, const void *bytes, size_t size) {
+    for (uint64_t page = address & -(uint64_t)UB_PAGE; page < address + size; page += UB_PAGE)
+        g_array_append_val(sandbox->altered_code, page);
+    ub_sandbox_write(sandbox, address, bytes, size);
 }
 
 void ub_sandbox_set_register(UbSandbox *sandbox, UbRegister reg, uint64_t value) {
@@ -331,6 +459,8 @@ uint64_t ub_sandbox_install(UbSandbox *sandbox, const UbCode *code, uint64_t bia
         !ub_code_link(code, pages.start, bias, bytes))
         return 0;
     g_array_append_val(sandbox->installed, pages);
+    for (uint64_t page = pages.start; page < pages.end; page += UB_PAGE)
+        g_array_append_val(sandbox->spare_pages, page);
     add_call(sandbox, (UbSystemCall){SYS_mmap,
                                      {pages.start, pages.end - pages.start,
                                       PROT_READ | PROT_WRITE | PROT_EXEC,

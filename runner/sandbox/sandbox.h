@@ -20,19 +20,26 @@ bool ub_sandbox_is_alive(const UbSandbox *sandbox);
 UbGuestMemory *ub_sandbox_memory(const UbSandbox *sandbox);
 
 /* Copies the pages that the stopped thread, with that general state, would touch in its next few
- * tens of microseconds; at most that many. The thread may then go on. From now on only pages that
- * cannot change are copied, so all that runs here sees the memory of this moment. */
+ * tens of microseconds; at most that many that are not there yet. The thread may then go on. From
+ * now on only pages that cannot change are copied, so all that runs here sees the memory of this
+ * moment. */
 bool ub_sandbox_capture(UbSandbox *sandbox, pid_t tid, const UbThreadState *state, int pages,
                         GError **error);
 
-/* Forgets all pages. It comes between captures, and runs at once. */
+/* Forgets the pages, but for those that later windows are likely to need. It comes between
+ * captures, and runs at once. */
 void ub_sandbox_clear(UbSandbox *sandbox);
 
-/* Copies these pages too, as they are by now, if they are plain memory. It runs at once. */
+/* The present window needs that page. */
+void ub_sandbox_note_use(UbSandbox *sandbox, uint64_t page);
+
+/* The program has other code than before, so the next clearing leaves nothing. */
+void ub_sandbox_distrust_code(UbSandbox *sandbox);
+
+/* Copies these pages too, as they are by now, if they are plain memory. Code is read again. */
 void ub_sandbox_fetch(UbSandbox *sandbox, const uint64_t *pages, int count);
 
-/* The copy of the page at the address, as it was made; or NULL. */
-const uint8_t *ub_sandbox_page(const UbSandbox *sandbox, uint64_t address);
+bool ub_sandbox_has_page(const UbSandbox *sandbox, uint64_t address);
 
 /* After a failed script: whether it only came to the end of what was captured. */
 bool ub_sandbox_ran_out(const UbSandbox *sandbox);
@@ -59,6 +66,9 @@ void ub_sandbox_limit_writes(UbSandbox *sandbox, const uint64_t *lines, int coun
  * address, or 0. */
 uint64_t ub_sandbox_install(UbSandbox *sandbox, const UbCode *code, uint64_t bias, uint64_t near);
 void ub_sandbox_write(UbSandbox *sandbox, uint64_t address, const void *bytes, size_t size);
+
+/* Writes to the program's own code, until the next clearing. */
+void ub_sandbox_alter_code(UbSandbox *sandbox, uint64_t address, const void *bytes, size_t size);
 
 void ub_sandbox_set_register(UbSandbox *sandbox, UbRegister reg, uint64_t value);
 

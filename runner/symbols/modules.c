@@ -70,11 +70,6 @@ static Entry **slot_at(const UbModules *modules, uint64_t address) {
                : NULL;
 }
 
-static bool is_same_mapping(const UbMapping *a, const UbMapping *b) {
-    return a->range.start == b->range.start && a->range.end == b->range.end &&
-           a->offset == b->offset && a->name == b->name && a->inode == b->inode;
-}
-
 static void read_mappings(UbModules *modules) {
     g_autoptr(GArray) all = ub_read_mappings(modules->tid);
     GArray *mappings = g_array_new(false, false, sizeof(UbMapping));
@@ -84,7 +79,7 @@ static void read_mappings(UbModules *modules) {
         if (!mapping->is_executable)
             continue;
         Entry **former = slot_at(modules, mapping->range.start);
-        bool stays = former && *former && is_same_mapping(&(*former)->module.mapping, mapping);
+        bool stays = former && *former && ub_is_same_mapping(&(*former)->module.mapping, mapping);
         Entry *entry = stays ? g_steal_pointer(former) : g_new0(Entry, 1);
         entry->module.mapping = *mapping;
         g_array_append_val(mappings, *mapping);

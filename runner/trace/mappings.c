@@ -56,3 +56,8 @@ char *ub_name_before_removal(const char *name) {
     static const char mark[] = " (deleted)";
     return g_strndup(name, strlen(name) - (g_str_has_suffix(name, mark) ? strlen(mark) : 0));
 }
+
+bool ub_is_same_mapping(const UbMapping *one, const UbMapping *other) {
+    return other && one->range.start == other->range.start && one->range.end == other->range.end &&
+           one->offset == other->offset && one->name == other->name && one->inode == other->inode;
+}

@@ -30,4 +30,7 @@ const UbMapping *ub_mapping_at(const GArray *mappings, uint64_t address);
  */
 char *ub_name_before_removal(const char *name);
 
+/* The other may be NULL. */
+bool ub_is_same_mapping(const UbMapping *one, const UbMapping *other);
+
 #endif

@@ -64,14 +64,14 @@ UbThreadStatistics ub_proc_statistics(pid_t tid) {
     return statistics;
 }
 
-double ub_proc_data_bytes(pid_t tid) {
+UbMemorySize ub_proc_memory_size(pid_t tid) {
     char text[START_SIZE], *rest = text;
     read_thread_file(tid, "statm", text);
-    enum { SIZE, RESIDENT, SHARED, FIELDS }; /* as in proc(5) */
-    long pages[FIELDS];
+    enum { SIZE, RESIDENT, SHARED, TEXT, LIBRARIES, DATA, FIELDS }; /* as in proc(5) */
+    long bytes[FIELDS];
     for (int field = 0; field < FIELDS; field++)
-        pages[field] = strtol(rest, &rest, DECIMAL);
-    return (double)(pages[RESIDENT] - pages[SHARED]) * (double)sysconf(_SC_PAGESIZE);
+        bytes[field] = strtol(rest, &rest, DECIMAL) * sysconf(_SC_PAGESIZE);
+    return (UbMemorySize){bytes[SIZE], bytes[DATA], bytes[RESIDENT] - bytes[SHARED]};
 }
 
 static uint64_t read_status(pid_t tid, const char *name, int base) {

@@ -33,8 +33,13 @@ typedef struct {
 
 UbThreadStatistics ub_proc_statistics(pid_t tid);
 
-/* Of its process: resident, and not from a file. */
-double ub_proc_data_bytes(pid_t tid);
+/* In bytes. */
+typedef struct {
+    long all, private;  /* mapped; and of that, writable and not shared */
+    long resident_data; /* not from a file */
+} UbMemorySize;
+
+UbMemorySize ub_proc_memory_size(pid_t tid);
 
 /* A number from its status file, such as "Tgid". */
 long ub_proc_status_field(pid_t tid, const char *name);

@@ -12,9 +12,9 @@ static void record(UbTestFuture *future) {
         if (!future->recording->ran_out)
             return;
         uint64_t page = *ub_guest_cell(ub_sandbox_memory(future->sandbox), GUEST_MISSED_PAGE);
-        g_assert_null(ub_sandbox_page(future->sandbox, page));
+        g_assert_false(ub_sandbox_has_page(future->sandbox, page));
         ub_sandbox_fetch(future->sandbox, &page, 1);
-        g_assert_nonnull(ub_sandbox_page(future->sandbox, page));
+        g_assert_true(ub_sandbox_has_page(future->sandbox, page));
     }
 }
 
