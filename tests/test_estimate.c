@@ -76,7 +76,7 @@ static void test_deep_stack(void) {
     int frame = loop.frame;
     for (int depth = 0; depth < 2 * UB_MAX_FRAMES; depth++)
         frame = ub_test_add_callee(log, frame);
-    g_autofree int *owners = ub_list_owners(log);
+    g_autofree int *owners = ub_list_owners(log, NULL);
     for (int i = 0; i <= frame; i++) {
         g_assert_cmpint(owners[i], ==, i < UB_MAX_FRAMES ? loop.scope : UB_REST_SCOPE);
         g_assert_cmpint(ub_owner_of(log, i, NULL), ==, owners[i]);

@@ -2,7 +2,12 @@
 
 #include <math.h>
 
-enum { FEWEST_SAMPLES = 12, FEWEST_OTHER_WINDOWS = 4, FEWEST_MEMBERS_TO_STAND_FOR_MORE = 5 };
+enum {
+    FEWEST_SAMPLES = 12,
+    FEWEST_OTHER_WINDOWS = 4,
+    FEWEST_MEMBERS_TO_STAND_FOR_MORE = 5,
+    FEWEST_WINDOWS_TO_TAKE_IN = 8
+};
 
 /* With this share of the time, a scope always has its own entry. A smaller one needs an interval
  * whose ends are less than that factor apart, or that lies above such a headroom. */
@@ -80,10 +85,10 @@ static UbAccountEntry entry_of_scope(const UbSortedLog *sorted, int scope) {
     return entry;
 }
 
-static bool lacks_evidence(const UbSortedLog *sorted, const UbAccountEntry *entry, double total) {
+static bool lacks_evidence(const UbSortedLog *sorted, const UbAccountEntry *entry) {
     const UbScope *scope = ub_log_scope(sorted->log, entry->scope);
     if (entry->scope <= UB_GENERATED_SCOPE || scope->is_static || entry->access_seconds > 0 ||
-        entry->seconds >= share_of_own_entry * total || entry->kernel_seconds > entry->seconds)
+        entry->kernel_seconds > entry->seconds)
         return false;
     if (entry->reason)
         return entry->reason == UB_REASON_ENDED_SOON ||
@@ -91,6 +96,32 @@ static bool lacks_evidence(const UbSortedLog *sorted, const UbAccountEntry *entr
                entry->reason == UB_REASON_TOO_LITTLE_TIME;
     UbInterval headroom = ub_headroom_of(&entry->estimate);
     return headroom.high > widest_own_interval * headroom.low && headroom.low < plain_headroom;
+}
+
+/* Code that is no loop is priced by whatever its windows run, so those of its callees serve it too.
+ */
+static bool can_take_in(const UbSortedLog *sorted, int scope) {
+    return scope != UB_NONE && ub_log_scope(sorted->log, scope)->kind != UB_SCOPE_LOOP &&
+           sorted->records[scope].witnesses.windows >= FEWEST_WINDOWS_TO_TAKE_IN;
+}
+
+UbSortedLog *ub_join_weak_scopes(const UbSortedLog *sorted) {
+    int count = (int)sorted->log->scopes->len;
+    g_autofree bool *is_weak = g_new0(bool, count);
+    for (int scope = 0; scope < count; scope++) {
+        UbAccountEntry entry = entry_of_scope(sorted, scope);
+        is_weak[scope] =
+            lacks_evidence(sorted, &entry) || entry.reason == UB_REASON_NO_COUNTING_PLACE;
+    }
+    is_weak[UB_REST_SCOPE] = false;
+    /* Functions first: one that has to stay may still take in its loops. */
+    for (UbScopeKind kind = UB_SCOPE_FUNCTION; kind <= UB_SCOPE_LOOP; kind++) {
+        g_autofree int *owners = ub_list_owners(sorted->log, is_weak);
+        for (int scope = 0; scope < count; scope++)
+            is_weak[scope] &= ub_log_scope(sorted->log, scope)->kind != kind ||
+                              can_take_in(sorted, ub_heir_of(sorted, scope, owners));
+    }
+    return ub_sort_log_without(sorted, is_weak);
 }
 
 static void add_share(UbAccountEntry *sum, const UbAccountEntry *part, double share) {
@@ -110,7 +141,7 @@ static UbAccountEntry pool_small_loops(const UbSortedLog *sorted, GArray *entrie
     g_autoptr(GArray) positions = g_array_new(false, false, sizeof(guint));
     for (guint i = 0; i < entries->len; i++) {
         const UbAccountEntry *entry = &g_array_index(entries, UbAccountEntry, i);
-        if (lacks_evidence(sorted, entry, total)) {
+        if (entry->seconds < share_of_own_entry * total && lacks_evidence(sorted, entry)) {
             g_array_append_val(estimates, entry->estimate);
             g_array_append_val(positions, i);
         }

@@ -16,6 +16,10 @@ typedef struct {
     UbReason reason; /* why it has no headroom */
 } UbAccountEntry;
 
+/* Sorts anew, so that scopes with too little evidence are part of the function or the rest around
+ * them, where that has windows enough. */
+UbSortedLog *ub_join_weak_scopes(const UbSortedLog *sorted);
+
 /* UbAccountEntry, for all that has time. With `may_pool`, loops that have too little evidence alone
  * are judged together. */
 GArray *ub_account(const UbSortedLog *sorted, bool may_pool);

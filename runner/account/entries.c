@@ -109,7 +109,9 @@ static void add_entry(const UbEntrySource *source, const UbSortedLog *sorted,
 }
 
 void ub_add_entries(const UbEntrySource *source, UbResult *result) {
-    g_autoptr(UbSortedLog) sorted = ub_sort_log(source->log, source->choice);
+    g_autoptr(UbSortedLog) apart = ub_sort_log(source->log, source->choice);
+    g_autoptr(UbSortedLog) joined = source->may_pool ? ub_join_weak_scopes(apart) : NULL;
+    const UbSortedLog *sorted = joined ? joined : apart;
     g_autoptr(GArray) entries = ub_account(sorted, source->may_pool);
     double fault_seconds = 0;
     for (guint i = 0; i < entries->len; i++)

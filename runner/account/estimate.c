@@ -25,7 +25,6 @@ typedef struct {
     const UbSortedLog *sorted;
     int scope, rank;
     const UbScopeRecords *records;
-    UbWitnesses witnesses;
     guint first_window, end_window, first_sample, end_sample; /* in the records */
     int first, end;                                           /* the same samples, in the log */
 } Stretch;
@@ -43,37 +42,45 @@ static GArray *weigh_windows(const Stretch *stretch, double stall) {
     GArray *list = g_array_new(false, false, sizeof(Weighed));
     for (guint i = stretch->first_window; i < stretch->end_window; i++) {
         int number = index_at(stretch->records->windows, i);
-        const UbWindow *window = ub_log_window(stretch->sorted->log, number);
-        double seconds = ub_window_price(&window->price, &stretch->witnesses) *
-                         stretch->sorted->instructions[number];
-        Weighed weighed = {number, 1 / (seconds + window->lines * stall), seconds, window->lines};
-        g_array_append_vals(list, &weighed, !window->failure && seconds > 0);
+        const UbSortedWindow *window = &stretch->sorted->windows[number];
+        double seconds = window->price * window->instructions;
+        double lines = ub_log_window(stretch->sorted->log, number)->lines;
+        Weighed weighed = {number, window->seconds_sampled / (seconds + lines * stall), seconds,
+                           lines};
+        g_array_append_vals(list, &weighed, seconds > 0);
     }
     return list;
 }
 
-static double runs_in_window(const UbSortedLog *sorted, int window, int anchor) {
-    for (guint i = 0; i < sorted->hits[window]->len; i++)
-        if (g_array_index(sorted->hits[window], UbHits, i).anchor == anchor)
-            return g_array_index(sorted->hits[window], UbHits, i).runs;
-    return 0;
+static UbHits hits_of(const UbSortedLog *sorted, const Weighed *window, int anchor) {
+    const GArray *hits = sorted->windows[window->number].hits;
+    for (guint i = 0; i < hits->len; i++)
+        if (g_array_index(hits, UbHits, i).anchor == anchor)
+            return g_array_index(hits, UbHits, i);
+    return (UbHits){anchor, 0, 0};
 }
 
-static bool is_judged_by(const UbLog *log, int anchor, const Weighed *window) {
-    return window->number >= ub_log_anchor(log, anchor)->first_window;
+static bool counts_own_iterations(const Stretch *stretch, int number) {
+    const UbAnchor *anchor = ub_log_anchor(stretch->sorted->log, number);
+    return anchor->counts_iterations && anchor->scope == stretch->scope;
 }
 
-/* Its runs in a second without misses; NAN if no window can tell. */
-static double rate_of(const UbSortedLog *sorted, const GArray *windows, int anchor) {
+static bool is_judged_by(const Stretch *stretch, int anchor, const Weighed *window) {
+    return counts_own_iterations(stretch, anchor) ||
+           window->number >= ub_log_anchor(stretch->sorted->log, anchor)->first_window;
+}
+
+/* The worth of its runs in a second without misses; NAN if no window can tell. */
+static double rate_of(const Stretch *stretch, const GArray *windows, int anchor) {
     double runs = 0, seconds = 0;
     for (guint i = 0; i < windows->len; i++) {
         const Weighed *window = &g_array_index(windows, Weighed, i);
-        if (!is_judged_by(sorted->log, anchor, window))
+        if (!is_judged_by(stretch, anchor, window))
             continue;
-        runs += window->weight * runs_in_window(sorted, window->number, anchor);
+        runs += window->weight * hits_of(stretch->sorted, window, anchor).runs;
         seconds += window->weight * window->seconds;
     }
-    return runs / seconds;
+    return stretch->sorted->worths[anchor] * runs / seconds;
 }
 
 static bool is_of_rank(const Stretch *stretch, int rank) {
@@ -114,10 +121,10 @@ static double window_variance(const Stretch *stretch, const GArray *windows, con
         const Weighed *window = &g_array_index(windows, Weighed, i);
         double runs = 0, expected = 0;
         for (guint a = 0; a < anchors->len; a++) {
-            if (isnan(rates[a]) ||
-                !is_judged_by(stretch->sorted->log, index_at(anchors, a), window))
+            if (isnan(rates[a]) || !is_judged_by(stretch, index_at(anchors, a), window))
                 continue;
-            runs += runs_in_window(stretch->sorted, window->number, index_at(anchors, a));
+            UbHits hits = hits_of(stretch->sorted, window, index_at(anchors, a));
+            runs += hits.runs * hits.worth;
             expected += rates[a] * window->seconds;
         }
         squares += pow(window->weight * (runs - expected), 2);
@@ -135,9 +142,9 @@ static UbEstimate estimate_by(const Stretch *stretch, const GArray *windows, con
     const GArray *anchors = stretch->records->anchors;
     g_autofree double *rates = g_new(double, anchors->len + 1);
     for (guint a = 0; a < anchors->len; a++)
-        rates[a] = rate_of(stretch->sorted, windows, index_at(anchors, a));
+        rates[a] = rate_of(stretch, windows, index_at(anchors, a));
     UbEstimate estimate = {.windows = (int)windows->len};
-    double expected = 0, variance = 0;
+    double worth = 0, expected = 0, variance = 0;
     for (guint s = 0; s < log->spans->len; s++) {
         const UbSpan *span = ub_log_span(log, s);
         if (span->first_sample < stretch->first || span->first_sample >= stretch->end ||
@@ -149,9 +156,8 @@ static UbEstimate estimate_by(const Stretch *stretch, const GArray *windows, con
             if (isnan(runs) || isnan(rates[a]))
                 continue;
             rate += rates[a];
-            estimate.runs += runs;
-            estimate.loop_runs +=
-                ub_log_anchor(log, index_at(anchors, a))->counts_iterations ? runs : 0;
+            worth += runs * stretch->sorted->worths[index_at(anchors, a)];
+            estimate.loop_runs += counts_own_iterations(stretch, index_at(anchors, a)) ? runs : 0;
         }
         expected += rate * times[s].seconds;
         variance += rate * rate * times[s].variance;
@@ -160,9 +166,9 @@ static UbEstimate estimate_by(const Stretch *stretch, const GArray *windows, con
         /* A loop that had no sample in its spans has run all the same. */
         estimate.bound_seconds = fmax(estimate.bound_seconds, rate);
     }
-    estimate.ratio = estimate.runs / expected;
-    estimate.bound_seconds = expected > 0 ? estimate.ratio * estimate.counted_seconds
-                                          : estimate.runs / estimate.bound_seconds;
+    estimate.ratio = worth / expected;
+    estimate.bound_seconds =
+        expected > 0 ? estimate.ratio * estimate.counted_seconds : worth / estimate.bound_seconds;
     estimate.price_variance = window_variance(stretch, windows, rates);
     estimate.variance = variance / (expected * expected) + estimate.price_variance;
     return estimate;
@@ -241,7 +247,7 @@ static guint windows_for_stretch(Stretch whole, int fewest) {
     double squares = 0, last = 0;
     for (guint i = 0; i < windows->len; i++) {
         const Weighed *window = &g_array_index(windows, Weighed, i);
-        const GArray *hits = whole.sorted->hits[window->number];
+        const GArray *hits = whole.sorted->windows[window->number].hits;
         double runs = 1;
         for (guint h = 0; h < hits->len; h++)
             runs += g_array_index(hits, UbHits, h).runs;
@@ -252,24 +258,27 @@ static guint windows_for_stretch(Stretch whole, int fewest) {
 }
 
 static void add_doubts(const Stretch *whole, UbEstimate *estimate) {
+    UbDoubt sum = {0};
+    double weights = 0;
     for (guint i = 0; i < whole->records->windows->len; i++) {
-        const UbWindow *window =
-            ub_log_window(whole->sorted->log, index_at(whole->records->windows, i));
-        UbDoubt doubt =
-            window->failure ? (UbDoubt){0} : ub_window_doubt(&window->price, &whole->witnesses);
-        estimate->doubt.below += doubt.below / whole->witnesses.windows;
-        estimate->doubt.above += doubt.above / whole->witnesses.windows;
-        estimate->partial_windows += !window->failure && window->price.is_partial;
+        int number = index_at(whole->records->windows, i);
+        const UbSortedWindow *window = &whole->sorted->windows[number];
+        double weight = window->share * window->seconds_sampled;
+        if (isnan(window->price) || weight == 0)
+            continue;
+        sum = (UbDoubt){sum.below + weight * window->doubt.below,
+                        sum.above + weight * window->doubt.above};
+        weights += weight;
+        estimate->partial_windows += ub_log_window(whole->sorted->log, number)->price.is_partial;
     }
+    estimate->doubt = weights > 0 ? (UbDoubt){sum.below / weights, sum.above / weights} : sum;
 }
 
 UbEstimate ub_estimate_scope(const UbSortedLog *sorted, int scope, int rank) {
     const UbScopeRecords *records = &sorted->records[scope];
-    Stretch stretch = {sorted, scope, rank, records,
-                       .witnesses =
-                           ub_hear_witnesses(sorted->log, records->windows, sorted->choice)};
+    Stretch stretch = {sorted, scope, rank, .records = records};
     bool is_loop = ub_log_scope(sorted->log, scope)->kind == UB_SCOPE_LOOP;
-    UbEstimate sum = {.witnesses = stretch.witnesses};
+    UbEstimate sum = {.witnesses = records->witnesses};
     guint fewest =
         windows_for_stretch(stretch, is_loop ? FEWEST_LOOP_WINDOWS : FEWEST_OTHER_WINDOWS);
     double priced_seconds = 0, bound = 0, variance = 0;
@@ -284,7 +293,6 @@ UbEstimate ub_estimate_scope(const UbSortedLog *sorted, int scope, int rank) {
         sum.counted_seconds += part.counted_seconds;
         sum.counted_samples += part.counted_samples;
         sum.bound_seconds += part.bound_seconds;
-        sum.runs += part.runs;
         sum.price_variance +=
             part.bound_seconds > 0 ? part.price_variance * pow(part.bound_seconds, 2) : 0;
         sum.loop_runs += part.loop_runs;

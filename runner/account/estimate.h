@@ -3,37 +3,13 @@
 #ifndef UBOUND_ESTIMATE_H
 #define UBOUND_ESTIMATE_H
 
-#include "runner/account/price.h"
+#include "runner/account/sorting.h"
 #include "ubound/result.h"
-
-/* A log's records by their scope, as indices. */
-typedef struct {
-    GArray *samples, *windows, *anchors;
-} UbScopeRecords;
-
-typedef struct {
-    const UbLog *log;
-    UbMethodChoice choice;
-    int *owners;             /* by frame */
-    UbScopeRecords *records; /* by scope */
-    GArray **hits;           /* by window: of the anchors of its scope */
-    double *instructions;    /* by window: those that are its scope's */
-    double *variances;       /* by sample: what it adds to that of its scope's counted time */
-} UbSortedLog;
-
-UbSortedLog *ub_sort_log(const UbLog *log, UbMethodChoice choice);
-void ub_sorted_log_free(UbSortedLog *sorted);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbSortedLog, ub_sorted_log_free)
-
-typedef struct {
-    int anchor;
-    double runs;
-} UbHits;
 
 typedef struct {
     double seconds; /* in its own code, counted or not */
     /* While its anchors counted. */
-    double counted_seconds, bound_seconds, runs, loop_runs;
+    double counted_seconds, bound_seconds, loop_runs;
     int counted_samples;
     double ratio;          /* of all its time without misses to all its time; NAN if unknown */
     double variance;       /* of the logarithm of that */

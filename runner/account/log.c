@@ -99,7 +99,7 @@ static bool holds(const UbScope *scope, uint64_t address) {
     return !scope->ranges;
 }
 
-int ub_scope_at(const UbLog *log, const UbLogFrame *frame) {
+int ub_scope_at(const UbLog *log, const UbLogFrame *frame, const bool *is_left_out) {
     const GArray *scopes =
         g_hash_table_lookup(log->scopes_of_routine, GINT_TO_POINTER(frame->routine));
     int best = UB_NONE;
@@ -107,7 +107,7 @@ int ub_scope_at(const UbLog *log, const UbLogFrame *frame) {
         int number = g_array_index(scopes, int, i);
         const UbScope *scope = ub_log_scope(log, number);
         if ((best == UB_NONE || scope->depth > ub_log_scope(log, best)->depth) &&
-            holds(scope, frame->address))
+            !(is_left_out && is_left_out[number]) && holds(scope, frame->address))
             best = number;
     }
     return best;
@@ -116,7 +116,7 @@ int ub_scope_at(const UbLog *log, const UbLogFrame *frame) {
 /* A window can know more of a stack than a sample would. */
 int ub_owner_of(const UbLog *log, int frame, int *holder) {
     for (int distance = 0; frame != UB_NONE && distance < UB_MAX_FRAMES; distance++) {
-        int scope = ub_scope_at(log, ub_log_frame(log, frame));
+        int scope = ub_scope_at(log, ub_log_frame(log, frame), NULL);
         if (holder)
             *holder = frame;
         if (scope != UB_NONE)
@@ -126,12 +126,12 @@ int ub_owner_of(const UbLog *log, int frame, int *holder) {
     return UB_REST_SCOPE;
 }
 
-int *ub_list_owners(const UbLog *log) {
+int *ub_list_owners(const UbLog *log, const bool *is_left_out) {
     int *owners = g_new(int, log->frames->len + 1);
     g_autofree int *distances = g_new(int, log->frames->len + 1);
     for (guint i = 0; i < log->frames->len; i++) {
         int caller = ub_log_frame(log, i)->caller;
-        owners[i] = ub_scope_at(log, ub_log_frame(log, i));
+        owners[i] = ub_scope_at(log, ub_log_frame(log, i), is_left_out);
         distances[i] = owners[i] != UB_NONE || caller == UB_NONE ? 0 : distances[caller] + 1;
         if (owners[i] == UB_NONE)
             owners[i] =

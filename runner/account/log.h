@@ -44,7 +44,8 @@ typedef struct {
 typedef struct {
     int scope, routine;
     uint64_t address;
-    /* A place that was chosen for being frequent in some windows has to be judged by later ones. */
+    /* A place that was chosen for being frequent in some windows has to be judged by later ones.
+     * That does not hold for a loop's own anchor, which all of its windows meet. */
     int first_window;
     bool counts_iterations; /* of its scope's loop */
 } UbAnchor;
@@ -87,6 +88,7 @@ typedef struct {
     double novelty;       /* see ub_branch_novelty */
     bool is_exact, is_partial;
     double scout_error; /* of its logarithm, because the window is short */
+    double coldness;    /* see UbScoutTiming */
 } UbPrice;
 
 typedef struct {
@@ -124,13 +126,14 @@ int ub_log_add_frame(UbLog *log, UbLogFrame frame);
 /* Takes over its ranges. */
 int ub_log_add_scope(UbLog *log, UbScope scope);
 
-/* The innermost scope that holds the frame's own address, or UB_NONE. */
-int ub_scope_at(const UbLog *log, const UbLogFrame *frame);
+/* The innermost scope that holds the frame's own address, or UB_NONE. `is_left_out` goes by scope,
+ * and may be NULL. */
+int ub_scope_at(const UbLog *log, const UbLogFrame *frame, const bool *is_left_out);
 
 /* The scope whose time it is. `holder`, which may be NULL, gets the frame that lies in it. */
 int ub_owner_of(const UbLog *log, int frame, int *holder);
 
 /* The same for all frames at once. The caller frees it. */
-int *ub_list_owners(const UbLog *log);
+int *ub_list_owners(const UbLog *log, const bool *is_left_out);
 
 #endif

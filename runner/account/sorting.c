@@ -1,7 +1,7 @@
-/* Gives each sample, window and anchor of a log to its scope. */
+#include "runner/account/sorting.h"
+
 #include <math.h>
 
-#include "runner/account/estimate.h"
 #include "runner/account/uncertainty.h"
 
 /* An anchor that other scopes run this often, against its own, counts their work too. */
@@ -30,6 +30,7 @@ static void sort_samples(UbSortedLog *sorted) {
 
 typedef struct {
     GHashTable *of_routine; /* GArray of their indices */
+    int *scopes;
     double *own_runs, *foreign_runs;
 } Anchors;
 
@@ -39,40 +40,99 @@ static void add_hits(GArray *hits, int anchor, double runs) {
             g_array_index(hits, UbHits, i).runs += runs;
             return;
         }
-    g_array_append_val(hits, ((UbHits){anchor, runs}));
+    g_array_append_val(hits, ((UbHits){anchor, runs, 0}));
+}
+
+static int owner_of_window(const UbSortedLog *sorted, int window) {
+    return sorted
+        ->owners[ub_log_sample(sorted->log, ub_log_window(sorted->log, window)->sample)->frame];
 }
 
 static void sort_part(UbSortedLog *sorted, Anchors *anchors, int window, const UbPart *part) {
     const UbLog *log = sorted->log;
     const UbLogFrame *frame = ub_log_frame(log, part->frame);
-    int owner = sorted->owners[part->frame], scope = ub_log_window(log, window)->scope;
+    int owner = sorted->owners[part->frame], scope = owner_of_window(sorted, window);
     const GArray *candidates =
         g_hash_table_lookup(anchors->of_routine, GINT_TO_POINTER(frame->routine));
-    sorted->instructions[window] += owner == scope ? part->instructions : 0;
+    sorted->windows[window].instructions += owner == scope ? part->instructions : 0;
     for (guint i = 0; candidates && i < candidates->len; i++) {
         int number = g_array_index(candidates, int, i);
-        const UbAnchor *anchor = ub_log_anchor(log, number);
-        if (anchor->address - frame->address >= (uint64_t)part->bytes)
+        if (ub_log_anchor(log, number)->address - frame->address >= (uint64_t)part->bytes)
             continue;
-        (anchor->scope == owner ? anchors->own_runs : anchors->foreign_runs)[number] += part->runs;
-        if (anchor->scope == scope)
-            add_hits(sorted->hits[window], number, part->runs);
+        (anchors->scopes[number] == owner ? anchors->own_runs : anchors->foreign_runs)[number] +=
+            part->runs;
+        if (anchors->scopes[number] == scope)
+            add_hits(sorted->windows[window].hits, number, part->runs);
     }
 }
 
-static void sort_windows(UbSortedLog *sorted, Anchors *anchors) {
+static void sort_windows(UbSortedLog *sorted, const UbSortedLog *whole, Anchors *anchors) {
     const UbLog *log = sorted->log;
-    sorted->hits = g_new(GArray *, log->windows->len + 1);
-    sorted->instructions = g_new0(double, log->windows->len + 1);
+    sorted->windows = g_new0(UbSortedWindow, log->windows->len + 1);
     for (int i = 0; i < (int)log->windows->len; i++) {
         const UbWindow *window = ub_log_window(log, i);
-        sorted->hits[i] = g_array_new(false, false, sizeof(UbHits));
-        for (guint p = 0; window->parts && p < window->parts->len; p++)
+        double instructions = 0;
+        sorted->windows[i].hits = g_array_new(false, false, sizeof(UbHits));
+        for (guint p = 0; window->parts && p < window->parts->len; p++) {
             sort_part(sorted, anchors, i, &g_array_index(window->parts, UbPart, p));
+            instructions += g_array_index(window->parts, UbPart, p).instructions;
+        }
+        sorted->windows[i].share = sorted->windows[i].instructions / fmax(instructions, 1);
         /* A scope that was made later may have taken its sample. */
-        if (sorted->owners[ub_log_sample(log, window->sample)->frame] == window->scope)
-            g_array_append_val(sorted->records[window->scope].windows, i);
+        if (owner_of_window(whole, i) == window->scope)
+            g_array_append_val(sorted->records[owner_of_window(sorted, i)].windows, i);
     }
+}
+
+/* Scopes get windows at different rates, which matters where one sorting joins them. */
+static void price_windows(UbSortedLog *sorted, const UbSortedLog *whole, int scope) {
+    const UbScopeRecords *records = &whole->records[scope];
+    UbWitnesses *witnesses = &sorted->records[scope].witnesses;
+    *witnesses = ub_hear_witnesses(sorted->log, records->windows, sorted->choice);
+    double seconds = 0;
+    for (guint i = 0; i < records->samples->len; i++)
+        seconds += ub_log_sample(sorted->log, g_array_index(records->samples, int, i))->seconds;
+    for (guint i = 0; i < records->windows->len; i++) {
+        const UbWindow *logged =
+            ub_log_window(sorted->log, g_array_index(records->windows, int, i));
+        UbSortedWindow *window = &sorted->windows[g_array_index(records->windows, int, i)];
+        window->price = logged->failure ? NAN : ub_window_price(&logged->price, witnesses);
+        window->doubt = ub_window_doubt(&logged->price, witnesses);
+        window->seconds_sampled = seconds / records->windows->len;
+        /* A window is timed as a whole, and a small part of it may take most of the time. */
+        window->doubt.above -= pow(1 - window->share, 2) * log(window->share);
+    }
+}
+
+typedef struct {
+    double seconds, runs;
+} Worth;
+
+/* A window's time is shared among the runs in it. */
+static Worth worth_in(const UbSortedWindow *window, const UbHits *hits) {
+    double runs = 0, seconds = window->price * window->instructions;
+    for (guint i = 0; i < window->hits->len; i++)
+        runs += g_array_index(window->hits, UbHits, i).runs;
+    return seconds > 0 ? (Worth){hits->runs / runs, hits->runs / seconds} : (Worth){0, 0};
+}
+
+/* An anchor in a tight loop must not outweigh one that stands for as much time with fewer runs. */
+static void weigh_anchors(UbSortedLog *sorted) {
+    const UbLog *log = sorted->log;
+    g_autofree Worth *sums = g_new0(Worth, log->anchors->len + 1);
+    sorted->worths = g_new0(double, log->anchors->len + 1);
+    for (int pass = 0; pass < 2; pass++)
+        for (guint i = 0; i < log->windows->len; i++)
+            for (guint h = 0; h < sorted->windows[i].hits->len; h++) {
+                UbHits *hits = &g_array_index(sorted->windows[i].hits, UbHits, h);
+                Worth own = worth_in(&sorted->windows[i], hits), *sum = &sums[hits->anchor];
+                if (pass == 0)
+                    *sum = (Worth){sum->seconds + own.seconds, sum->runs + own.runs};
+                sorted->worths[hits->anchor] = sum->runs > 0 ? sum->seconds / sum->runs : 0;
+                hits->worth = sum->runs > own.runs
+                                  ? (sum->seconds - own.seconds) / (sum->runs - own.runs)
+                                  : sorted->worths[hits->anchor];
+            }
 }
 
 static GHashTable *index_anchors(const UbLog *log) {
@@ -86,23 +146,49 @@ static GHashTable *index_anchors(const UbLog *log) {
     return index;
 }
 
-UbSortedLog *ub_sort_log(const UbLog *log, UbMethodChoice choice) {
+int ub_heir_of(const UbSortedLog *whole, int scope, const int *other_owners) {
+    const GArray *samples = whole->records[scope].samples;
+    return samples->len > 0
+               ? other_owners[ub_log_sample(whole->log, g_array_index(samples, int, 0))->frame]
+               : UB_NONE;
+}
+
+static UbSortedLog *sort_log(const UbLog *log, UbMethodChoice choice, const UbSortedLog *whole,
+                             const bool *is_left_out) {
     UbSortedLog *sorted = g_new(UbSortedLog, 1);
-    *sorted = (UbSortedLog){log, choice, ub_list_owners(log),
+    *sorted = (UbSortedLog){log, choice, ub_list_owners(log, is_left_out),
                             .records = g_new(UbScopeRecords, log->scopes->len)};
+    whole = whole ? whole : sorted;
     for (guint i = 0; i < log->scopes->len; i++)
         sorted->records[i] = (UbScopeRecords){g_array_new(false, false, sizeof(int)),
                                               g_array_new(false, false, sizeof(int)),
-                                              g_array_new(false, false, sizeof(int))};
+                                              .anchors = g_array_new(false, false, sizeof(int))};
     g_autoptr(GHashTable) index = index_anchors(log);
+    g_autofree int *scopes = g_new0(int, log->anchors->len + 1);
     g_autofree double *own = g_new0(double, log->anchors->len + 1);
     g_autofree double *foreign = g_new0(double, log->anchors->len + 1);
+    for (guint i = 0; i < log->anchors->len; i++) {
+        int scope = ub_log_anchor(log, i)->scope;
+        scopes[i] =
+            is_left_out && is_left_out[scope] ? ub_heir_of(whole, scope, sorted->owners) : scope;
+    }
     sort_samples(sorted);
-    sort_windows(sorted, &(Anchors){index, own, foreign});
+    sort_windows(sorted, whole, &(Anchors){index, scopes, own, foreign});
+    for (int i = 0; i < (int)log->scopes->len; i++)
+        price_windows(sorted, whole, i);
+    weigh_anchors(sorted);
     for (int i = 0; i < (int)log->anchors->len; i++)
-        if (foreign[i] <= most_foreign_runs * own[i])
-            g_array_append_val(sorted->records[ub_log_anchor(log, i)->scope].anchors, i);
+        if (scopes[i] != UB_NONE && foreign[i] <= most_foreign_runs * own[i])
+            g_array_append_val(sorted->records[scopes[i]].anchors, i);
     return sorted;
+}
+
+UbSortedLog *ub_sort_log(const UbLog *log, UbMethodChoice choice) {
+    return sort_log(log, choice, NULL, NULL);
+}
+
+UbSortedLog *ub_sort_log_without(const UbSortedLog *whole, const bool *is_left_out) {
+    return sort_log(whole->log, whole->choice, whole, is_left_out);
 }
 
 void ub_sorted_log_free(UbSortedLog *sorted) {
@@ -112,9 +198,9 @@ void ub_sorted_log_free(UbSortedLog *sorted) {
         g_array_unref(sorted->records[i].anchors);
     }
     for (guint i = 0; i < sorted->log->windows->len; i++)
-        g_array_unref(sorted->hits[i]);
-    g_free(sorted->hits);
-    g_free(sorted->instructions);
+        g_array_unref(sorted->windows[i].hits);
+    g_free(sorted->windows);
+    g_free(sorted->worths);
     g_free(sorted->variances);
     g_free(sorted->records);
     g_free(sorted->owners);

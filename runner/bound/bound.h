@@ -49,6 +49,7 @@ typedef struct {
     double fresh;    /* when the processor first met this path */
     double learnt;   /* once it had run it several times */
     bool is_partial; /* some accesses still missed */
+    double coldness; /* the share of the pieces in the first timing that had not run before */
 } UbScoutTiming;
 
 bool ub_time_scout(UbScout *scout, const UbSnapshot *snapshot, const UbLoopTrace *trace,

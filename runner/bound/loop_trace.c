@@ -62,6 +62,7 @@ static UbLoopTrace *new_trace(const UbRecording *recording, UbLoopPlace place, c
         *(position.is_inside ? &current->inside : &current->outside) += piece->instruction_count;
         current->path = current->path * 31 + piece->range.start;
     }
+    trace->lead_in = lead_in.inside;
     trace->iterations = MAX((int)trace->arrivals->len - 1, 0);
     for (int i = 0; i < trace->iterations; i++) {
         trace->inside += ub_arrival(trace, i)->inside;

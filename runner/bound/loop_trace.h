@@ -20,6 +20,7 @@ typedef struct {
     bool *is_in_runtime;          /* likewise: under a call of a parallel run time */
     int iterations;               /* whole ones, which is one less than the arrivals */
     int inside, outside, entries; /* sums over those */
+    int lead_in;                  /* instructions inside, before the first arrival */
 } UbLoopTrace;
 
 /* The recording must start inside the loop. */

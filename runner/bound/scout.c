@@ -139,19 +139,23 @@ typedef struct {
     const UbGuestCommand *step;
 } Trial;
 
-/* The program's own copy of the code is in its core's caches, and the sandbox's is not yet. */
-static void load_code(const UbSnapshot *snapshot) {
+/* The program's own copy of the code is in its core's caches, and the sandbox's is not yet. Returns
+ * the coldness. */
+static double load_code(const UbSnapshot *snapshot) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) lines = g_array_new(false, false, sizeof(uint64_t));
-    for (int i = 0; i < (int)snapshot->recording->steps->len; i++) {
+    int steps = (int)snapshot->recording->steps->len, lead_in = steps / LEAD_IN_FRACTION, cold = 0;
+    for (int i = 0; i < steps; i++) {
         const UbPiece *piece = ub_step(snapshot->recording, i)->piece;
         if (!g_hash_table_add(seen, (void *)piece))
             continue;
+        cold += i >= lead_in;
         for (uint64_t line = piece->range.start & -(uint64_t)UB_LINE; line < piece->range.end;
              line += UB_LINE)
             g_array_append_val(lines, line);
     }
     ub_sandbox_touch(snapshot->sandbox, (uint64_t *)lines->data, (int)lines->len);
+    return (double)cold / (steps - lead_in);
 }
 
 /* `trials` gets those after the lead-in, and may be NULL. */
@@ -240,16 +244,17 @@ bool ub_time_scout(UbScout *scout, const UbSnapshot *snapshot, const UbLoopTrace
         CLAMP(INSTRUCTIONS_IN_ALL_PASSES / MAX(trace->inside, 1), FEWEST_PASSES, MOST_PASSES);
     if (!ub_scout_prepare(scout, snapshot, trace, error))
         return false;
-    load_code(snapshot);
+    double coldness = load_code(snapshot);
     script_pass(scout, snapshot, trace, plan, (plan->slices->len / LEAD_IN_FRACTION + 1) & ~1U,
                 fresh);
     for (int pass = 1; pass < passes; pass++)
         script_pass(scout, snapshot, trace, plan, 0, 3 * pass >= 2 * passes ? learnt : NULL);
     if (!ub_sandbox_execute(snapshot->sandbox, error))
         return false;
-    *timing = (UbScoutTiming){
-        time_of_instruction(&scout->overheads[FRESH], snapshot, trace, fresh),
-        time_of_instruction(&scout->overheads[LEARNT], snapshot, trace, learnt), plan->is_partial};
+    *timing =
+        (UbScoutTiming){time_of_instruction(&scout->overheads[FRESH], snapshot, trace, fresh),
+                        time_of_instruction(&scout->overheads[LEARNT], snapshot, trace, learnt),
+                        plan->is_partial, coldness};
     if (!(timing->fresh > 0))
         timing->fresh = timing->learnt;
     return (timing->fresh > 0 && timing->learnt > 0) || ub_refuse(error, UB_REASON_TOO_BRIEF);

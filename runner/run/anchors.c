@@ -31,9 +31,11 @@ static void add_loop_anchor(UbLive *live, int number, bool copies_nest, bool may
         place.loop->string
             ? place.loop->string
             : &place.function->instructions[place.function->blocks[place.loop->header].first];
-    add_anchor(live, (UbAnchor){number, scope->routine, first->address, .counts_iterations = true},
-               (UbLiveAnchor){place.function->image, place, .copies_nest = copies_nest,
-                              .may_use_induction = may_use_induction});
+    add_anchor(
+        live,
+        (UbAnchor){number, scope->routine, first->address, (int)live->log->windows->len + 1, true},
+        (UbLiveAnchor){place.function->image, place, .copies_nest = copies_nest,
+                       .may_use_induction = may_use_induction});
 }
 
 static void retire(UbLive *live, int anchor) {

@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* Parts of the budget. Windows get what the others leave, and the report the remainder. */
-static const double for_running = 0.95, for_samples = 0.35, for_counting = 0.15;
+static const double for_running = 0.95, for_samples = 0.4, for_counting = 0.15;
 
 /* A short run needs some windows too. So it may spend as much as one of this many seconds, and gets
  * that during the first of them. A long run pays it back. */
@@ -18,8 +18,9 @@ static const double shortest_period = 0.7e-3, longest_period = 24e-3;
 /* These keep the log of a long run small. They count until the run's time has grown e-fold. */
 enum { MOST_SAMPLES = 4000, MOST_WINDOWS = 500, MOST_SPANS = 100 };
 
-/* A time is uncertain only where its owner changes. After so many without, samples grow apart. */
-enum { STEADY_SAMPLES = 100 };
+/* Over about so many samples. */
+enum { STEADINESS_MEMORY = 40 };
+static const double most_steadiness = 0.96;
 
 static const double shortest_span = 0.02;
 
@@ -51,9 +52,13 @@ static double spent(const UbBudget *budget) {
 double ub_budget_sample_period(const UbBudget *budget) {
     double cost = budget->spent[UB_COST_SAMPLES] / MAX(budget->charges[UB_COST_SAMPLES], 1);
     double rate = budget->seconds > 0 ? allowed(budget) / budget->seconds : budget->share;
-    double period = fmax(cost / (for_samples * rate), budget->seconds / MOST_SAMPLES);
-    return CLAMP(period * fmax((double)budget->steady_samples / STEADY_SAMPLES, 1), shortest_period,
+    double part = for_samples * sqrt(1 - budget->steadiness);
+    return CLAMP(fmax(cost / (part * rate), budget->seconds / MOST_SAMPLES), shortest_period,
                  longest_period);
+}
+
+void ub_budget_note_owner(UbBudget *budget, bool is_as_before) {
+    budget->steadiness += (is_as_before * most_steadiness - budget->steadiness) / STEADINESS_MEMORY;
 }
 
 /* Costs that nothing can hold down leave windows a part all the same. */

@@ -20,7 +20,7 @@ typedef struct {
     double spent[UB_COST_KINDS];
     int charges[UB_COST_KINDS];
     double all_spent;   /* with what the machine's own pauses have added */
-    int steady_samples; /* the last ones in a row that had the same owner */
+    double steadiness;  /* the share of recent samples that had the owner of the one before */
     double last_window; /* in `seconds` */
 } UbBudget;
 
@@ -28,7 +28,11 @@ typedef struct {
  * It must not cost the windows of the next seconds. */
 void ub_budget_charge(UbBudget *budget, UbCost kind, double seconds);
 
+/* For each sample. A time is uncertain only where its owner changes, so steady samples grow apart.
+ */
+void ub_budget_note_owner(UbBudget *budget, bool is_as_before);
 double ub_budget_sample_period(const UbBudget *budget);
+
 bool ub_budget_allows_window(const UbBudget *budget);
 bool ub_budget_allows_causes(const UbBudget *budget);
 

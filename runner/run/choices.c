@@ -12,10 +12,10 @@ static const double most_of_window = 0.5;
 /* An anchor costs about as much as ten instructions. */
 enum { CHEAP_SPACING = 300, CLOSEST_SPACING = 25 };
 
-enum { ENOUGH_WINDOWS = 3, FEWEST_PASSED_OVER = 3, PASSED_OVER_FOR_FAILURES = 40 };
+enum { ENOUGH_WINDOWS = 3 };
 
-/* A window narrows the interval by less and less. */
-enum { SQUARE_PER_PASS = 12 };
+/* In seconds of the scope. A window narrows the interval by less and less. */
+static const double shortest_pause = 8e-3, pause_per_square = 0.2e-3, pause_after_failures = 0.1;
 
 /* Code that is no loop differs more from window to window, and a replay starts colder in it. */
 enum {
@@ -66,18 +66,18 @@ int ub_choose_site(const UbSiteView *sites, int count, uint32_t missing) {
     return best;
 }
 
-bool ub_deserves_window(UbScopeKind kind, int windows, int failures, int passed_over) {
+bool ub_deserves_window(UbScopeKind kind, int windows, int failures, double pause) {
     int worth = kind == UB_SCOPE_LOOP ? windows : windows / OTHER_WINDOWS_FOR_ONE;
     /* Windows in the rest may find new scopes. */
     if (worth < ENOUGH_WINDOWS || kind == UB_SCOPE_REST)
         return true;
-    return passed_over >= MAX(FEWEST_PASSED_OVER + worth * worth / SQUARE_PER_PASS,
-                              failures == windows ? PASSED_OVER_FOR_FAILURES : 0);
+    return pause >= fmax(shortest_pause + pause_per_square * worth * worth,
+                         failures == windows ? pause_after_failures : 0);
 }
 
 int ub_choose_pages(UbScopeKind kind, int last_pages, bool ran_out, int instructions) {
     if (!ran_out)
-        return MAX(last_pages * 7 / 8, FEWEST_PAGES);
+        return MAX(last_pages * 7 / 8, kind == UB_SCOPE_FUNCTION ? FEWEST_PAGES / 4 : FEWEST_PAGES);
     bool is_long = instructions >= (kind == UB_SCOPE_LOOP ? LONG_LOOP_WINDOW : LONG_OTHER_WINDOW);
     return is_long ? last_pages : MIN(last_pages * 3 / 2, UB_MOST_PAGES);
 }

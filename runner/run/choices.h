@@ -31,9 +31,9 @@ typedef struct {
 /* The one to add so that the anchors also run in the sections that are `missing`; or -1. */
 int ub_choose_site(const UbSiteView *sites, int count, uint32_t missing);
 
-/* Whether a sample should start a window, when that many of its scope before it were passed over.
+/* Whether a sample should start a window, when its scope has run for that long since its last.
  * Scopes with few windows come first, and one with many leaves the budget unspent. */
-bool ub_deserves_window(UbScopeKind kind, int windows, int failures, int passed_over);
+bool ub_deserves_window(UbScopeKind kind, int windows, int failures, double pause);
 
 /* How many pages the scope's next window should copy. */
 int ub_choose_pages(UbScopeKind kind, int last_pages, bool ran_out, int instructions);

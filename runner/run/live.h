@@ -15,7 +15,8 @@
 typedef struct {
     double seconds;            /* of the samples that it had when they were taken */
     GArray *windows, *anchors; /* their indices */
-    int failures, passed_over;
+    double last_window;        /* in those seconds */
+    int failures;
     int pages; /* for its next window */
 
     /* Of a loop. */

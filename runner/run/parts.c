@@ -73,6 +73,16 @@ static void follow_calls(Lister *lister, const UbPiece *piece) {
     }
 }
 
+/* Whole iterations give an exact rate of them, unless that leaves out a longer one. */
+static UbRange choose_steps(const UbLoopTrace *trace) {
+    const UbArrival *first = ub_arrival(trace, 0), *last = ub_arrival(trace, trace->iterations);
+    int longest = 0;
+    for (int i = 0; i < trace->iterations; i++)
+        longest = MAX(longest, ub_arrival(trace, i)->inside);
+    return (UbRange){trace->lead_in > longest ? 0 : (uint64_t)first->step,
+                     last->inside > longest ? trace->recording->steps->len : (uint64_t)last->step};
+}
+
 UbParts ub_list_parts(UbLog *log, const UbLoopTrace *trace, int frame) {
     g_autoptr(GHashTable) part_of = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) callers = g_array_new(false, false, sizeof(int));
@@ -84,10 +94,10 @@ UbParts ub_list_parts(UbLog *log, const UbLoopTrace *trace, int frame) {
                      callers,
                      ub_log_frame(log, frame)->caller,
                      .accesses = accesses};
-    int first = ub_arrival(trace, 0)->step, end = ub_arrival(trace, trace->iterations)->step;
-    for (int i = 0; i < end; i++) {
+    UbRange steps = choose_steps(trace);
+    for (int i = 0; i < (int)steps.end; i++) {
         const UbStep *step = ub_step(trace->recording, i);
-        if (i >= first && !trace->is_in_runtime[i] && !step->piece->is_of_runtime) {
+        if (i >= (int)steps.start && !trace->is_in_runtime[i] && !step->piece->is_of_runtime) {
             add_step(&lister, step->piece);
             count_lines(&lister, trace->recording, step);
         }

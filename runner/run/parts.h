@@ -13,7 +13,7 @@ typedef struct {
     int lines;
 } UbParts;
 
-/* Of the trace's whole iterations, without calls of a parallel run time. `frame` is that of the
+/* Without calls of a parallel run time. `frame` is that of the
  * recording's first instruction. */
 UbParts ub_list_parts(UbLog *log, const UbLoopTrace *trace, int frame);
 

@@ -91,7 +91,8 @@ static bool time_scout(const Pricing *pricing, UbScout *scout, const UbLoopTrace
                                   logged->price.novelty,
                                   ub_scout_is_exact(scout, trace),
                                   timing.is_partial,
-                                  fmin(uncertain_instructions / trace->inside, most_scout_error)};
+                                  fmin(uncertain_instructions / trace->inside, most_scout_error),
+                                  timing.coldness};
     else
         logged->failure = (UbReason)error->code;
     return is_timed;

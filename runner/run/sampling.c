@@ -71,9 +71,9 @@ static UbUse use_of(const Sample *sample, UbCallKind kind) {
 }
 
 static void tally(UbLive *live, const UbLogSample *logged, int owner) {
-    bool is_same = owner == live->last_owner && owner != UB_REST_SCOPE && logged->use == UB_USE_OWN;
-    live->budget.steady_samples = is_same ? live->budget.steady_samples + 1 : 0;
-    live->last_owner = owner;
+    int counted_owner = logged->use == UB_USE_OWN ? owner : UB_NONE;
+    ub_budget_note_owner(&live->budget, counted_owner == live->last_owner);
+    live->last_owner = counted_owner;
     if (logged->use != UB_USE_OWN)
         return;
     live->seconds += logged->seconds;
@@ -81,15 +81,13 @@ static void tally(UbLive *live, const UbLogSample *logged, int owner) {
 }
 
 /* Windows in what is not selected may find new scopes. */
-static bool wants_window(UbLive *live, int owner) {
+static bool wants_window(const UbLive *live, int owner) {
     const UbScope *logged = ub_log_scope(live->log, owner);
-    UbLiveScope *scope = ub_live_scope(live, owner);
+    const UbLiveScope *scope = ub_live_scope(live, owner);
     if (logged->is_static || (logged->obstacle && logged->obstacle != UB_REASON_NOT_SELECTED))
         return false;
-    bool is_due = ub_deserves_window(logged->kind, (int)scope->windows->len, scope->failures,
-                                     scope->passed_over);
-    scope->passed_over = is_due ? 0 : scope->passed_over + 1;
-    return is_due;
+    return ub_deserves_window(logged->kind, (int)scope->windows->len, scope->failures,
+                              scope->seconds - scope->last_window);
 }
 
 static void release(Sample *sample, UbCost kind) {

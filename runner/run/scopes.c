@@ -135,7 +135,7 @@ void ub_prepare_loop_scope(UbLive *live, int number, const UbLoopTrace *trace) {
 void ub_add_unmeasured_loops(UbLive *live) {
     const UbLog *log = live->log;
     g_autofree int *samples = g_new0(int, log->routines->len);
-    g_autofree int *owners = ub_list_owners(log);
+    g_autofree int *owners = ub_list_owners(log, NULL);
     for (int pass = 0; pass < 2; pass++)
         for (guint i = 0; i < log->samples->len; i++) {
             int frame = ub_log_sample(log, i)->frame;
@@ -143,7 +143,7 @@ void ub_add_unmeasured_loops(UbLive *live) {
             if (!at || at->routine == UB_NONE || owners[frame] != UB_REST_SCOPE)
                 continue;
             samples[at->routine] += pass == 0;
-            if (pass == 0 || ub_scope_at(log, at) != UB_NONE ||
+            if (pass == 0 || ub_scope_at(log, at, NULL) != UB_NONE ||
                 samples[at->routine] <
                     fmax(share_to_be_named * log->samples->len, FEWEST_SAMPLES_TO_BE_NAMED))
                 continue;

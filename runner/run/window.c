@@ -18,6 +18,7 @@ static void log_window(UbLive *live, UbWindow window) {
     int number = (int)live->log->windows->len;
     g_array_append_val(live->log->windows, window);
     g_array_append_val(scope->windows, number);
+    scope->last_window = scope->seconds;
     scope->failures += window.failure != UB_REASON_NONE;
 }
 
