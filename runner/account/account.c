@@ -111,7 +111,7 @@ UbSortedLog *ub_join_weak_scopes(const UbSortedLog *sorted) {
     for (int scope = 0; scope < count; scope++) {
         UbAccountEntry entry = entry_of_scope(sorted, scope);
         is_weak[scope] =
-            lacks_evidence(sorted, &entry) || entry.reason == UB_REASON_NO_COUNTING_PLACE;
+            lacks_evidence(sorted, &entry) || entry.reason == UB_REASON_NO_COUNTING_PLACE || entry.reason == UB_REASON_TOO_BRIEF;
     }
     is_weak[UB_REST_SCOPE] = false;
     /* Functions first: one that has to stay may still take in its loops. */

@@ -84,6 +84,21 @@ static void sort_windows(UbSortedLog *sorted, const UbSortedLog *whole, Anchors 
     }
 }
 
+static double all_runs(const UbSortedWindow *window) {
+    double runs = 0;
+    for (guint i = 0; i < window->hits->len; i++)
+        runs += g_array_index(window->hits, UbHits, i).runs;
+    return runs;
+}
+
+/* A window is timed as a whole. Where a scope has short turns in it, its samples may hold the time
+ * of the instructions before each, which were still under way. */
+static double doubt_of_share(const UbSortedWindow *window) {
+    enum { INSTRUCTIONS_UNDER_WAY = 150 };
+    return log1p(fmin(INSTRUCTIONS_UNDER_WAY * all_runs(window) / window->instructions, 1 / window->share) *
+                 pow(1 - window->share, 2));
+}
+
 /* Scopes get windows at different rates, which matters where one sorting joins them. */
 static void price_windows(UbSortedLog *sorted, const UbSortedLog *whole, int scope) {
     const UbScopeRecords *records = &whole->records[scope];
@@ -99,8 +114,7 @@ static void price_windows(UbSortedLog *sorted, const UbSortedLog *whole, int sco
         window->price = logged->failure ? NAN : ub_window_price(&logged->price, witnesses);
         window->doubt = ub_window_doubt(&logged->price, witnesses);
         window->seconds_sampled = seconds / records->windows->len;
-        /* A window is timed as a whole, and a small part of it may take most of the time. */
-        window->doubt.above -= pow(1 - window->share, 2) * log(window->share);
+        window->doubt.above += doubt_of_share(window);
     }
 }
 
@@ -110,10 +124,8 @@ typedef struct {
 
 /* A window's time is shared among the runs in it. */
 static Worth worth_in(const UbSortedWindow *window, const UbHits *hits) {
-    double runs = 0, seconds = window->price * window->instructions;
-    for (guint i = 0; i < window->hits->len; i++)
-        runs += g_array_index(window->hits, UbHits, i).runs;
-    return seconds > 0 ? (Worth){hits->runs / runs, hits->runs / seconds} : (Worth){0, 0};
+    double seconds = window->price * window->instructions;
+    return seconds > 0 ? (Worth){hits->runs / all_runs(window), hits->runs / seconds} : (Worth){0, 0};
 }
 
 /* An anchor in a tight loop must not outweigh one that stands for as much time with fewer runs. */
