@@ -266,12 +266,11 @@ static void add_doubts(const Stretch *whole, UbEstimate *estimate) {
         double weight = window->share * window->seconds_sampled;
         if (isnan(window->price) || weight == 0)
             continue;
-        sum = (UbDoubt){sum.below + weight * window->doubt.below,
-                        sum.above + weight * window->doubt.above};
+        sum = ub_add_doubt(sum, window->doubt, weight);
         weights += weight;
         estimate->partial_windows += ub_log_window(whole->sorted->log, number)->price.is_partial;
     }
-    estimate->doubt = weights > 0 ? (UbDoubt){sum.below / weights, sum.above / weights} : sum;
+    estimate->doubt = ub_add_doubt((UbDoubt){0}, sum, weights > 0 ? 1 / weights : 0);
 }
 
 UbEstimate ub_estimate_scope(const UbSortedLog *sorted, int scope, int rank) {
@@ -324,12 +323,10 @@ UbEstimate ub_estimate_pool(const UbEstimate *members, int count) {
         pool.windows += members[i].windows;
         pool.price_variance += members[i].price_variance * pow(members[i].bound_seconds, 2);
         pool.partial_windows += members[i].partial_windows;
-        pool.doubt.below += members[i].doubt.below * members[i].bound_seconds;
-        pool.doubt.above += members[i].doubt.above * members[i].bound_seconds;
+        pool.doubt = ub_add_doubt(pool.doubt, members[i].doubt, members[i].bound_seconds);
     }
     pool.ratio = measured > 1 ? pool.bound_seconds / pool.counted_seconds : NAN;
-    pool.doubt =
-        (UbDoubt){pool.doubt.below / pool.bound_seconds, pool.doubt.above / pool.bound_seconds};
+    pool.doubt = ub_add_doubt((UbDoubt){0}, pool.doubt, 1 / pool.bound_seconds);
     for (int i = 0; i < count; i++)
         if (members[i].bound_seconds > 0)
             pool.variance +=
@@ -347,6 +344,13 @@ UbInterval ub_headroom_of(const UbEstimate *estimate) {
     double chance =
         ub_error_of_deviation(sqrt(estimate->variance), estimate->windows + ASSUMED_FREEDOM);
     double error = hypot(chance, UB_METHOD_ERROR);
-    return ub_interval_around(1 / estimate->ratio, hypot(error, estimate->doubt.above),
-                              hypot(error, estimate->doubt.below));
+    double down = hypot(error, estimate->doubt.above), up = hypot(error, estimate->doubt.below);
+    double middle = -log(estimate->ratio), half = estimate->doubt.of_coldness;
+    if (middle >= half)
+        return ub_interval_around(exp(middle), hypot(down, half), hypot(up, half));
+    /* Cold code cannot take longer without misses than it did with them. That end of its range is
+     * then the real time, to which the errors of the price do not add. */
+    double most = middle + half;
+    half = fmax(most, 0) / 2;
+    return ub_interval_around(exp(most - half), fmax(down, half), hypot(up, half));
 }

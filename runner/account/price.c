@@ -16,8 +16,9 @@ static const double cost_of_counting = 1.5;
  */
 static const double more_error_downward = 3;
 
-/* A first run of large code also meets colder caches for that code than the program does. */
-static const double doubtful_part_of_fresh = 0.25;
+/* From here on, a first run is slow mostly because the processor has never seen the code. How much
+ * of that the program suffers too, no window can show. */
+static const double cold_code = 0.08;
 
 enum { FIRST_PAIRS = 2, WINDOWS_PER_LATER_PAIR = 4, PAIRS_TO_GIVE_UP_TWIN = 5 };
 
@@ -26,8 +27,18 @@ static double share_of_fresh(const UbPrice *price, double usual_novelty) {
     return fmin(fmin(price->novelty, usual_novelty) / unlearnable, 1);
 }
 
-double ub_scout_price(const UbPrice *price, double usual_novelty) {
+static double price_by_branches(const UbPrice *price, double usual_novelty) {
     return price->learnt + share_of_fresh(price, usual_novelty) * (price->fresh - price->learnt);
+}
+
+/* Half of the way down to the learnt price, as a logarithm; as far as the code is cold. */
+static double doubt_of_coldness(const UbPrice *price, double usual_novelty) {
+    return fmin(price->coldness / cold_code, 1) *
+           fmax(log(price_by_branches(price, usual_novelty) / price->learnt), 0) / 2;
+}
+
+double ub_scout_price(const UbPrice *price, double usual_novelty) {
+    return price_by_branches(price, usual_novelty) / exp(doubt_of_coldness(price, usual_novelty));
 }
 
 static bool disagree(const UbWitnesses *witnesses) {
@@ -77,12 +88,12 @@ double ub_window_price(const UbPrice *price, const UbWitnesses *witnesses) {
 UbDoubt ub_window_doubt(const UbPrice *price, const UbWitnesses *witnesses) {
     if (witnesses->twins > 0 && !witnesses->follows_scout) {
         double excess = log(witnesses->scout_over_twin);
-        return (UbDoubt){fmax(-excess, 0), fmax(excess, 0)};
+        return (UbDoubt){fmax(-excess, 0), fmax(excess, 0), 0};
     }
     double share = share_of_fresh(price, witnesses->novelty);
     double bracket = fmax(log(price->fresh / price->learnt), 0);
-    return (UbDoubt){bracket * share * fmax(1 - share, doubtful_part_of_fresh) + price->scout_error,
-                     bracket * share * (1 - share) + price->scout_error};
+    double doubt = bracket * share * (1 - share) + price->scout_error;
+    return (UbDoubt){doubt, doubt, doubt_of_coldness(price, witnesses->novelty)};
 }
 
 UbMethods ub_choose_methods(const UbWitnesses *witnesses, UbMethodChoice choice) {

@@ -30,7 +30,13 @@ double ub_window_price(const UbPrice *price, const UbWitnesses *witnesses);
  * logarithm of a factor. */
 typedef struct {
     double below, above;
+    double of_coldness; /* in both directions, and apart from those */
 } UbDoubt;
+
+static inline UbDoubt ub_add_doubt(UbDoubt sum, UbDoubt part, double weight) {
+    return (UbDoubt){sum.below + weight * part.below, sum.above + weight * part.above,
+                     sum.of_coldness + weight * part.of_coldness};
+}
 
 UbDoubt ub_window_doubt(const UbPrice *price, const UbWitnesses *witnesses);
 

@@ -7,7 +7,7 @@
 #include "runner/run/scopes.h"
 #include "ubound/target.h"
 
-enum { SITES_PER_WINDOW = 2 };
+enum { SITES_PER_WINDOW = 4 };
 
 /* Loops need numbers too. */
 enum { MOST_ANCHORS = UB_MAX_PROBES * 2 / 3 };
@@ -107,7 +107,7 @@ void ub_add_sites(UbLive *live, int scope, const UbParts *parts) {
         covered |= claim_anchor(live, scope, piece) ? piece->sections : 0;
     }
     for (int added = 0; added < SITES_PER_WINDOW && live->anchors->len < MOST_ANCHORS &&
-                        2 * __builtin_popcount(covered) < __builtin_popcount(own);) {
+                        4 * __builtin_popcount(covered) < 3 * __builtin_popcount(own);) {
         int best = ub_choose_site(views, (int)pieces->len, own & ~covered);
         if (best < 0)
             return;
