@@ -10,7 +10,8 @@
 enum { FEWEST_LOOP_WINDOWS = 6, FEWEST_OTHER_WINDOWS = 24, FEWEST_SAMPLES = 30 };
 
 /* Assumed of one more window, so that a few which agree by chance do not pass for certainty. */
-static const double assumed_loop_scatter = 0.12, assumed_other_scatter = 0.6;
+static const double assumed_loop_scatter = 0.12, assumed_other_scatter = 0.6,
+                    scatter_of_unseen_code = 3;
 
 /* How much the time that was not counted may differ from that which was. */
 static const double assumed_difference = 0.04;
@@ -132,8 +133,9 @@ static double window_variance(const Stretch *stretch, const GArray *windows, con
         count += expected > 0;
     }
     bool is_loop = ub_log_scope(stretch->sorted->log, stretch->scope)->kind == UB_SCOPE_LOOP;
-    return squares / pow(expected_sum, 2) +
-           pow((is_loop ? assumed_loop_scatter : assumed_other_scatter) / count, 2);
+    double assumed = (is_loop ? assumed_loop_scatter : assumed_other_scatter) +
+                     scatter_of_unseen_code * stretch->records->unseen_share;
+    return squares / pow(expected_sum, 2) + pow(assumed / count, 2);
 }
 
 /* An anchor weighs by its rate, and for as long as it was in. */
@@ -352,5 +354,6 @@ UbInterval ub_headroom_of(const UbEstimate *estimate) {
      * then the real time, to which the errors of the price do not add. */
     double most = middle + half;
     half = fmax(most, 0) / 2;
-    return ub_interval_around(exp(most - half), fmax(down, half), hypot(up, half));
+    return ub_interval_around(exp(most - half), most - half - fmin(most - down, 0),
+                              hypot(up, half));
 }

@@ -3,6 +3,8 @@
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
+#include "runner/bound/branches.h"
+
 /* From this novelty on, a predictor learns no more than it does in a replay's lead-in. */
 static const double unlearnable = 0.25;
 
@@ -15,10 +17,6 @@ static const double cost_of_counting = 1.5;
 /* The last instructions of a short slice end under the reading of the clock, so it errs mostly low.
  */
 static const double more_error_downward = 3;
-
-/* From here on, a first run is slow mostly because the processor has never seen the code. How much
- * of that the program suffers too, no window can show. */
-static const double cold_code = 0.08;
 
 enum { FIRST_PAIRS = 2, WINDOWS_PER_LATER_PAIR = 4, PAIRS_TO_GIVE_UP_TWIN = 5 };
 
@@ -33,7 +31,7 @@ static double price_by_branches(const UbPrice *price, double usual_novelty) {
 
 /* Half of the way down to the learnt price, as a logarithm; as far as the code is cold. */
 static double doubt_of_coldness(const UbPrice *price, double usual_novelty) {
-    return fmin(price->coldness / cold_code, 1) *
+    return fmin(price->coldness / UB_COLD_CODE, 1) *
            fmax(log(price_by_branches(price, usual_novelty) / price->learnt), 0) / 2;
 }
 

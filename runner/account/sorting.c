@@ -95,8 +95,9 @@ static double all_runs(const UbSortedWindow *window) {
  * of the instructions before each, which were still under way. */
 static double doubt_of_share(const UbSortedWindow *window) {
     enum { INSTRUCTIONS_UNDER_WAY = 150 };
-    return log1p(fmin(INSTRUCTIONS_UNDER_WAY * all_runs(window) / window->instructions, 1 / window->share) *
-                 pow(1 - window->share, 2));
+    return log1p(
+        fmin(INSTRUCTIONS_UNDER_WAY * all_runs(window) / window->instructions, 1 / window->share) *
+        pow(1 - window->share, 2));
 }
 
 /* Scopes get windows at different rates, which matters where one sorting joins them. */
@@ -118,6 +119,25 @@ static void price_windows(UbSortedLog *sorted, const UbSortedLog *whole, int sco
     }
 }
 
+static double find_unseen_share(const UbLog *log, const UbScopeRecords *records) {
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < records->windows->len; i++) {
+        const GArray *parts = ub_log_window(log, g_array_index(records->windows, int, i))->parts;
+        for (guint p = 0; parts && p < parts->len; p++)
+            g_hash_table_add(
+                seen,
+                GINT_TO_POINTER(ub_log_frame(log, g_array_index(parts, UbPart, p).frame)->routine));
+    }
+    int unseen = 0;
+    for (guint i = 0; i < records->samples->len; i++) {
+        const UbLogSample *sample = ub_log_sample(log, g_array_index(records->samples, int, i));
+        unseen += sample->use == UB_USE_OWN &&
+                  !g_hash_table_contains(
+                      seen, GINT_TO_POINTER(ub_log_frame(log, sample->frame)->routine));
+    }
+    return (double)unseen / MAX(records->samples->len, 1);
+}
+
 typedef struct {
     double seconds, runs;
 } Worth;
@@ -125,7 +145,8 @@ typedef struct {
 /* A window's time is shared among the runs in it. */
 static Worth worth_in(const UbSortedWindow *window, const UbHits *hits) {
     double seconds = window->price * window->instructions;
-    return seconds > 0 ? (Worth){hits->runs / all_runs(window), hits->runs / seconds} : (Worth){0, 0};
+    return seconds > 0 ? (Worth){hits->runs / all_runs(window), hits->runs / seconds}
+                       : (Worth){0, 0};
 }
 
 /* An anchor in a tight loop must not outweigh one that stands for as much time with fewer runs. */
@@ -186,8 +207,10 @@ static UbSortedLog *sort_log(const UbLog *log, UbMethodChoice choice, const UbSo
     }
     sort_samples(sorted);
     sort_windows(sorted, whole, &(Anchors){index, scopes, own, foreign});
-    for (int i = 0; i < (int)log->scopes->len; i++)
+    for (int i = 0; i < (int)log->scopes->len; i++) {
         price_windows(sorted, whole, i);
+        sorted->records[i].unseen_share = find_unseen_share(log, &sorted->records[i]);
+    }
     weigh_anchors(sorted);
     for (int i = 0; i < (int)log->anchors->len; i++)
         if (scopes[i] != UB_NONE && foreign[i] <= most_foreign_runs * own[i])

@@ -7,6 +7,7 @@
 typedef struct {
     GArray *samples, *windows, *anchors; /* their indices */
     UbWitnesses witnesses;               /* of the windows that were timed for it */
+    double unseen_share; /* of its samples: those in routines that none of its windows ran */
 } UbScopeRecords;
 
 typedef struct {

@@ -7,11 +7,16 @@
 #include <math.h>
 
 #include "runner/bound/bound.h"
+#include "runner/bound/branches.h"
 #include "runner/bound/first_level.h"
 #include "ubound/stopper.h"
 
 /* A short path is cheap to repeat, and takes many passes to learn. The last third are timed. */
 enum { FEWEST_PASSES = 3, MOST_PASSES = 12, INSTRUCTIONS_IN_ALL_PASSES = 100000 };
+
+/* The program does not repeat a path through cold code either. After one pass the processor knows
+ * all of its branches and pages, which is the best that the program could meet. */
+enum { PASSES_OF_COLD_CODE = 2 };
 
 /* The first slices bring the code into the processor's caches. */
 enum { LEAD_IN_FRACTION = 4 };
@@ -240,15 +245,18 @@ bool ub_time_scout(UbScout *scout, const UbSnapshot *snapshot, const UbLoopTrace
                    const UbSlicePlan *plan, UbScoutTiming *timing, GError **error) {
     g_autoptr(GArray) fresh = g_array_new(false, false, sizeof(Trial));
     g_autoptr(GArray) learnt = g_array_new(false, false, sizeof(Trial));
-    int passes =
-        CLAMP(INSTRUCTIONS_IN_ALL_PASSES / MAX(trace->inside, 1), FEWEST_PASSES, MOST_PASSES);
     if (!ub_scout_prepare(scout, snapshot, trace, error))
         return false;
     double coldness = load_code(snapshot);
+    int passes =
+        coldness >= UB_COLD_CODE
+            ? PASSES_OF_COLD_CODE
+            : CLAMP(INSTRUCTIONS_IN_ALL_PASSES / MAX(trace->inside, 1), FEWEST_PASSES, MOST_PASSES);
     script_pass(scout, snapshot, trace, plan, (plan->slices->len / LEAD_IN_FRACTION + 1) & ~1U,
                 fresh);
     for (int pass = 1; pass < passes; pass++)
-        script_pass(scout, snapshot, trace, plan, 0, 3 * pass >= 2 * passes ? learnt : NULL);
+        script_pass(scout, snapshot, trace, plan, 0,
+                    pass == passes - 1 || 3 * pass >= 2 * passes ? learnt : NULL);
     if (!ub_sandbox_execute(snapshot->sandbox, error))
         return false;
     *timing =

@@ -12,6 +12,8 @@ static const double most_of_window = 0.5;
 /* An anchor costs about as much as ten instructions. */
 enum { CHEAP_SPACING = 300, CLOSEST_SPACING = 25 };
 
+static const double chance_of_room = 0.3;
+
 enum { ENOUGH_WINDOWS = 3 };
 
 /* In seconds of the scope. A window narrows the interval by less and less. */
@@ -57,7 +59,8 @@ int ub_choose_site(const UbSiteView *sites, int count, uint32_t missing) {
         const UbSiteView *site = &sites[i];
         /* One that many windows meet will serve in those to come. */
         double worth = __builtin_popcount(site->sections & missing) * sqrt(site->windows) *
-                       fmin(site->spacing / CHEAP_SPACING, 1);
+                       fmin(site->spacing / CHEAP_SPACING, 1) *
+                       (site->is_roomy ? 1 : chance_of_room);
         if (site->spacing >= CLOSEST_SPACING && worth > best_worth) {
             best = i;
             best_worth = worth;

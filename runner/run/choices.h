@@ -26,6 +26,7 @@ typedef struct {
     uint32_t sections; /* a bit for each of the window's in which it runs */
     double spacing;    /* instructions for each run, in the window where it had the most */
     int windows;       /* that have met it */
+    bool is_roomy;     /* a hook there can lead anywhere */
 } UbSiteView;
 
 /* The one to add so that the anchors also run in the sections that are `missing`; or -1. */

@@ -81,6 +81,8 @@ static UbSiteView view_of(UbLive *live, const Piece *piece, double instructions)
                             view = g_memdup2(&(UbSiteView){.spacing = INFINITY}, sizeof *view));
     view->spacing = piece->is_foreign ? 0 : fmin(view->spacing, instructions / piece->runs);
     view->windows++;
+    int site = find_site(piece->piece);
+    view->is_roomy = site != UB_NONE && piece->piece->instructions[site].size >= UB_HOOK_SIZE;
     view->sections = piece->sections;
     return *view;
 }
