@@ -48,31 +48,36 @@ static void test_known_scope(void) {
 }
 
 static void test_site_covers_missing_sections(void) {
-    const UbSiteView early = {0x0f, 2000, 1}, late = {0x30, 2000, 1};
+    const UbSiteView early = {0x0f, 2000, 1, true}, late = {0x30, 2000, 1, true};
     g_assert_cmpint(CHOOSE_SITE(0xff, late, early), ==, 1);
     g_assert_cmpint(CHOOSE_SITE(0xf0, late, early), ==, 0);
     g_assert_cmpint(CHOOSE_SITE(0xc0, late, early), ==, -1);
 }
 
 static void test_site_is_cheap_and_often_met(void) {
-    const UbSiteView usual = {1, 2000, 1}, frequent = {1, 60, 1}, familiar = {1, 2000, 20};
+    const UbSiteView usual = {1, 2000, 1, true}, frequent = {1, 60, 1, true},
+                     familiar = {1, 2000, 20, true};
     g_assert_cmpint(CHOOSE_SITE(1, frequent, usual), ==, 1);
     g_assert_cmpint(CHOOSE_SITE(1, usual, familiar), ==, 1);
-    g_assert_cmpint(CHOOSE_SITE(1, (UbSiteView){1, 3, 100}), ==, -1);
+    g_assert_cmpint(CHOOSE_SITE(1, (UbSiteView){1, 2000, 1, false}, usual), ==, 1);
+    g_assert_cmpint(CHOOSE_SITE(1, (UbSiteView){1, 3, 100, true}), ==, -1);
 }
 
-static int count_passed_over(int windows, int failures) {
-    int passed_over = 0;
-    while (!ub_deserves_window(UB_SCOPE_LOOP, windows, failures, passed_over))
-        g_assert_cmpint(++passed_over, <, 10000);
-    return passed_over;
+/* In milliseconds. */
+static int pause_of(UbScopeKind kind, int windows, int failures) {
+    int pause = 0;
+    while (!ub_deserves_window(kind, windows, failures, pause * 1e-3))
+        g_assert_cmpint(++pause, <, 100000);
+    return pause;
 }
 
 static void test_new_scopes_come_first(void) {
-    g_assert_cmpint(count_passed_over(0, 0), ==, 0);
-    g_assert_cmpint(count_passed_over(1, 1), ==, 0);
-    g_assert_cmpint(count_passed_over(100, 0), >, 0);
-    g_assert_cmpint(count_passed_over(5, 5), >, count_passed_over(5, 0));
+    g_assert_cmpint(pause_of(UB_SCOPE_LOOP, 0, 0), ==, 0);
+    g_assert_cmpint(pause_of(UB_SCOPE_LOOP, 1, 1), ==, 0);
+    g_assert_cmpint(pause_of(UB_SCOPE_LOOP, 100, 0), >, pause_of(UB_SCOPE_FUNCTION, 100, 0));
+    g_assert_cmpint(pause_of(UB_SCOPE_FUNCTION, 100, 0), >, 0);
+    g_assert_cmpint(pause_of(UB_SCOPE_REST, 100, 0), ==, 0);
+    g_assert_cmpint(pause_of(UB_SCOPE_LOOP, 5, 5), >, pause_of(UB_SCOPE_LOOP, 5, 0));
 }
 
 static int settled_pages(bool runs_out, int instructions) {

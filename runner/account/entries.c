@@ -62,7 +62,8 @@ static double headroom_of_rank(const UbSortedLog *sorted, const UbAccountEntry *
     if (account->reason || account->rest_share > 0 || account->members)
         return NAN;
     UbEstimate estimate = ub_estimate_scope(sorted, account->scope, rank);
-    return estimate.counted_samples >= FEWEST_SAMPLES_OF_RANK ? 1 / estimate.ratio : NAN;
+    return estimate.counted_samples >= FEWEST_SAMPLES_OF_RANK ? ub_headroom_of(&estimate).estimate
+                                                              : NAN;
 }
 
 static void describe_workers(const UbSortedLog *sorted, const UbAccountEntry *account,

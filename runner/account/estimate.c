@@ -2,6 +2,7 @@
  * in the machine's speed cancels. */
 #include "runner/account/estimate.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "runner/account/uncertainty.h"
@@ -53,12 +54,12 @@ static GArray *weigh_windows(const Stretch *stretch, double stall) {
     return list;
 }
 
-static UbHits hits_of(const UbSortedLog *sorted, const Weighed *window, int anchor) {
+static double runs_in_window(const UbSortedLog *sorted, const Weighed *window, int anchor) {
     const GArray *hits = sorted->windows[window->number].hits;
     for (guint i = 0; i < hits->len; i++)
         if (g_array_index(hits, UbHits, i).anchor == anchor)
-            return g_array_index(hits, UbHits, i);
-    return (UbHits){anchor, 0, 0};
+            return g_array_index(hits, UbHits, i).runs;
+    return 0;
 }
 
 static bool counts_own_iterations(const Stretch *stretch, int number) {
@@ -71,17 +72,22 @@ static bool is_judged_by(const Stretch *stretch, int anchor, const Weighed *wind
            window->number >= ub_log_anchor(stretch->sorted->log, anchor)->first_window;
 }
 
-/* The worth of its runs in a second without misses; NAN if no window can tell. */
-static double rate_of(const Stretch *stretch, const GArray *windows, int anchor) {
+typedef struct {
+    double rate; /* the worth of its runs in a second without misses; NAN if no window can tell */
+    double window_seconds; /* weighed, that show this */
+    double real_seconds;   /* for which it was in */
+} Rate;
+
+static Rate rate_of(const Stretch *stretch, const GArray *windows, int anchor) {
     double runs = 0, seconds = 0;
     for (guint i = 0; i < windows->len; i++) {
         const Weighed *window = &g_array_index(windows, Weighed, i);
         if (!is_judged_by(stretch, anchor, window))
             continue;
-        runs += window->weight * hits_of(stretch->sorted, window, anchor).runs;
+        runs += window->weight * runs_in_window(stretch->sorted, window, anchor);
         seconds += window->weight * window->seconds;
     }
-    return stretch->sorted->worths[anchor] * runs / seconds;
+    return (Rate){stretch->sorted->worths[anchor] * runs / seconds, seconds, 0};
 }
 
 static bool is_of_rank(const Stretch *stretch, int rank) {
@@ -114,22 +120,26 @@ static Time *tally_spans(const Stretch *stretch) {
 }
 
 /* Of the ratio, from how far each window's runs are from those that its price would suggest. */
-static double window_variance(const Stretch *stretch, const GArray *windows, const double *rates) {
+static double window_variance(const Stretch *stretch, const GArray *windows, const Rate *rates) {
     const GArray *anchors = stretch->records->anchors;
     double squares = 0, expected_sum = 0;
     int count = 0;
     for (guint i = 0; i < windows->len; i++) {
         const Weighed *window = &g_array_index(windows, Weighed, i);
-        double runs = 0, expected = 0;
+        double worth = 0, expected = 0;
         for (guint a = 0; a < anchors->len; a++) {
-            if (isnan(rates[a]) || !is_judged_by(stretch, index_at(anchors, a), window))
+            int anchor = index_at(anchors, a);
+            if (isnan(rates[a].rate) || !is_judged_by(stretch, anchor, window))
                 continue;
-            UbHits hits = hits_of(stretch->sorted, window, index_at(anchors, a));
-            runs += hits.runs * hits.worth;
-            expected += rates[a] * window->seconds;
+            /* A loop may have had no sample while it was counted. */
+            double weight =
+                window->weight * fmax(rates[a].real_seconds, DBL_EPSILON) / rates[a].window_seconds;
+            worth += weight * stretch->sorted->worths[anchor] *
+                     runs_in_window(stretch->sorted, window, anchor);
+            expected += weight * rates[a].rate * window->seconds;
         }
-        squares += pow(window->weight * (runs - expected), 2);
-        expected_sum += window->weight * expected;
+        squares += pow(worth - expected, 2);
+        expected_sum += expected;
         count += expected > 0;
     }
     bool is_loop = ub_log_scope(stretch->sorted->log, stretch->scope)->kind == UB_SCOPE_LOOP;
@@ -142,7 +152,7 @@ static double window_variance(const Stretch *stretch, const GArray *windows, con
 static UbEstimate estimate_by(const Stretch *stretch, const GArray *windows, const Time *times) {
     const UbLog *log = stretch->sorted->log;
     const GArray *anchors = stretch->records->anchors;
-    g_autofree double *rates = g_new(double, anchors->len + 1);
+    g_autofree Rate *rates = g_new(Rate, anchors->len + 1);
     for (guint a = 0; a < anchors->len; a++)
         rates[a] = rate_of(stretch, windows, index_at(anchors, a));
     UbEstimate estimate = {.windows = (int)windows->len};
@@ -155,9 +165,10 @@ static UbEstimate estimate_by(const Stretch *stretch, const GArray *windows, con
         double rate = 0;
         for (guint a = 0; a < anchors->len; a++) {
             double runs = runs_in_span(span, index_at(anchors, a));
-            if (isnan(runs) || isnan(rates[a]))
+            if (isnan(runs) || isnan(rates[a].rate))
                 continue;
-            rate += rates[a];
+            rate += rates[a].rate;
+            rates[a].real_seconds += times[s].seconds;
             worth += runs * stretch->sorted->worths[index_at(anchors, a)];
             estimate.loop_runs += counts_own_iterations(stretch, index_at(anchors, a)) ? runs : 0;
         }
@@ -347,13 +358,10 @@ UbInterval ub_headroom_of(const UbEstimate *estimate) {
         ub_error_of_deviation(sqrt(estimate->variance), estimate->windows + ASSUMED_FREEDOM);
     double error = hypot(chance, UB_METHOD_ERROR);
     double down = hypot(error, estimate->doubt.above), up = hypot(error, estimate->doubt.below);
-    double middle = -log(estimate->ratio), half = estimate->doubt.of_coldness;
-    if (middle >= half)
-        return ub_interval_around(exp(middle), hypot(down, half), hypot(up, half));
+    double most = -log(estimate->ratio);
     /* Cold code cannot take longer without misses than it did with them. That end of its range is
-     * then the real time, to which the errors of the price do not add. */
-    double most = middle + half;
-    half = fmax(most, 0) / 2;
-    return ub_interval_around(exp(most - half), most - half - fmin(most - down, 0),
-                              hypot(up, half));
+     * the real time, to which the errors of the price do not add. */
+    double half = CLAMP(most, 0, estimate->doubt.of_coldness) / 2;
+    double least = fmax(most - half - hypot(down, half), fmin(most - down, 0));
+    return ub_interval_around(exp(most - half), most - half - least, hypot(up, half));
 }

@@ -88,7 +88,7 @@ typedef struct {
     double novelty;       /* see ub_branch_novelty */
     bool is_exact, is_partial;
     double scout_error; /* of its logarithm, because the window is short */
-    double coldness;    /* see UbScoutTiming */
+    double coldness;    /* from 0 to 1, for cold code; see UbScoutTiming */
 } UbPrice;
 
 typedef struct {

@@ -3,8 +3,6 @@
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
-#include "runner/bound/branches.h"
-
 /* From this novelty on, a predictor learns no more than it does in a replay's lead-in. */
 static const double unlearnable = 0.25;
 
@@ -29,10 +27,9 @@ static double price_by_branches(const UbPrice *price, double usual_novelty) {
     return price->learnt + share_of_fresh(price, usual_novelty) * (price->fresh - price->learnt);
 }
 
-/* Half of the way down to the learnt price, as a logarithm; as far as the code is cold. */
+/* The way down to the learnt price, as a logarithm; as far as the code is cold. */
 static double doubt_of_coldness(const UbPrice *price, double usual_novelty) {
-    return fmin(price->coldness / UB_COLD_CODE, 1) *
-           fmax(log(price_by_branches(price, usual_novelty) / price->learnt), 0) / 2;
+    return price->coldness * fmax(log(price_by_branches(price, usual_novelty) / price->learnt), 0);
 }
 
 double ub_scout_price(const UbPrice *price, double usual_novelty) {

@@ -30,7 +30,7 @@ double ub_window_price(const UbPrice *price, const UbWitnesses *witnesses);
  * logarithm of a factor. */
 typedef struct {
     double below, above;
-    double of_coldness; /* in both directions, and apart from those */
+    double of_coldness; /* above too, where any price up to that is as likely */
 } UbDoubt;
 
 static inline UbDoubt ub_add_doubt(UbDoubt sum, UbDoubt part, double weight) {

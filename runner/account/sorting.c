@@ -40,7 +40,7 @@ static void add_hits(GArray *hits, int anchor, double runs) {
             g_array_index(hits, UbHits, i).runs += runs;
             return;
         }
-    g_array_append_val(hits, ((UbHits){anchor, runs, 0}));
+    g_array_append_val(hits, ((UbHits){anchor, runs}));
 }
 
 static int owner_of_window(const UbSortedLog *sorted, int window) {
@@ -138,34 +138,23 @@ static double find_unseen_share(const UbLog *log, const UbScopeRecords *records)
     return (double)unseen / MAX(records->samples->len, 1);
 }
 
-typedef struct {
-    double seconds, runs;
-} Worth;
-
-/* A window's time is shared among the runs in it. */
-static Worth worth_in(const UbSortedWindow *window, const UbHits *hits) {
-    double seconds = window->price * window->instructions;
-    return seconds > 0 ? (Worth){hits->runs / all_runs(window), hits->runs / seconds}
-                       : (Worth){0, 0};
-}
-
-/* An anchor in a tight loop must not outweigh one that stands for as much time with fewer runs. */
+/* A window's time is shared among the runs in it. So an anchor in a tight loop does not outweigh
+ * one that stands for as much time with fewer runs. */
 static void weigh_anchors(UbSortedLog *sorted) {
     const UbLog *log = sorted->log;
-    g_autofree Worth *sums = g_new0(Worth, log->anchors->len + 1);
+    g_autofree double *rates = g_new0(double, log->anchors->len + 1);
     sorted->worths = g_new0(double, log->anchors->len + 1);
-    for (int pass = 0; pass < 2; pass++)
-        for (guint i = 0; i < log->windows->len; i++)
-            for (guint h = 0; h < sorted->windows[i].hits->len; h++) {
-                UbHits *hits = &g_array_index(sorted->windows[i].hits, UbHits, h);
-                Worth own = worth_in(&sorted->windows[i], hits), *sum = &sums[hits->anchor];
-                if (pass == 0)
-                    *sum = (Worth){sum->seconds + own.seconds, sum->runs + own.runs};
-                sorted->worths[hits->anchor] = sum->runs > 0 ? sum->seconds / sum->runs : 0;
-                hits->worth = sum->runs > own.runs
-                                  ? (sum->seconds - own.seconds) / (sum->runs - own.runs)
-                                  : sorted->worths[hits->anchor];
-            }
+    for (guint i = 0; i < log->windows->len; i++) {
+        const UbSortedWindow *window = &sorted->windows[i];
+        double seconds = window->price * window->instructions, runs = all_runs(window);
+        for (guint h = 0; seconds > 0 && h < window->hits->len; h++) {
+            UbHits hits = g_array_index(window->hits, UbHits, h);
+            sorted->worths[hits.anchor] += hits.runs / runs;
+            rates[hits.anchor] += hits.runs / seconds;
+        }
+    }
+    for (guint i = 0; i < log->anchors->len; i++)
+        sorted->worths[i] = rates[i] > 0 ? sorted->worths[i] / rates[i] : 0;
 }
 
 static GHashTable *index_anchors(const UbLog *log) {

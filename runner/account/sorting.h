@@ -13,7 +13,6 @@ typedef struct {
 typedef struct {
     int anchor;
     double runs;
-    double worth; /* of the anchor, as the other windows show it */
 } UbHits;
 
 /* All of this is of the window's scope alone. */

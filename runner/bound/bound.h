@@ -44,10 +44,14 @@ typedef struct UbScout UbScout;
 UbScout *ub_scout_new(UbLoopPlace place, bool prefers_copy);
 void ub_scout_free(UbScout *scout);
 
+/* From this coldness on, a first run is slow mostly because the processor has
+ * never seen the code. How much of that the program suffers too, no window can show. */
+#define UB_COLD_CODE 0.05
+
 /* Seconds for an instruction. */
 typedef struct {
     double fresh;    /* when the processor first met this path */
-    double learnt;   /* once it had run it several times */
+    double learnt;   /* once it had run it several times, or cold code once */
     bool is_partial; /* some accesses still missed */
     double coldness; /* the share of the pieces in the first timing that had not run before */
 } UbScoutTiming;

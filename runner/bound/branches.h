@@ -7,10 +7,6 @@
 
 #include <stdint.h>
 
-/* From this coldness on (see UbScoutTiming), a first run is slow mostly because the processor has
- * never seen the code. How much of that the program suffers too, no window can show. */
-#define UB_COLD_CODE 0.05
-
 typedef struct {
     uint64_t from, to;
 } UbBranch;

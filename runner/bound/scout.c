@@ -7,7 +7,6 @@
 #include <math.h>
 
 #include "runner/bound/bound.h"
-#include "runner/bound/branches.h"
 #include "runner/bound/first_level.h"
 #include "ubound/stopper.h"
 

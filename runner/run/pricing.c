@@ -92,7 +92,7 @@ static bool time_scout(const Pricing *pricing, UbScout *scout, const UbLoopTrace
                                   ub_scout_is_exact(scout, trace),
                                   timing.is_partial,
                                   fmin(uncertain_instructions / trace->inside, most_scout_error),
-                                  timing.coldness};
+                                  fmin(timing.coldness / UB_COLD_CODE, 1)};
     else
         logged->failure = (UbReason)error->code;
     return is_timed;
