@@ -26,10 +26,10 @@ static Run run(Program program, double allowed_share) {
         budget->seconds += period;
         ub_budget_charge(budget, UB_COST_SAMPLES, program.sample_cost);
         ub_budget_charge(budget, UB_COST_OTHER, program.other_share * period);
-        if (!ub_budget_allows_window(budget))
+        if (!ub_budget_allows_window(budget, 0))
             continue;
         ub_budget_charge(budget, UB_COST_WINDOWS, program.window_cost);
-        budget->last_window = budget->seconds;
+        ub_budget_note_window(budget);
         run.windows++;
         run.windows_in_second_half += budget->seconds > program.seconds / 2;
     }
@@ -80,11 +80,11 @@ static void test_other_costs_leave_some_windows(void) {
 static void test_causes_have_own_allowance(void) {
     UbBudget budget = {share, .seconds = 10, .spent[UB_COST_WINDOWS] = 10};
     g_assert_true(ub_budget_allows_causes(&budget));
-    g_assert_false(ub_budget_allows_window(&budget));
+    g_assert_false(ub_budget_allows_window(&budget, 0));
     budget.spent[UB_COST_WINDOWS] = share * 10 / 2;
     budget.spent[UB_COST_CAUSES] = 10;
     g_assert_false(ub_budget_allows_causes(&budget));
-    g_assert_true(ub_budget_allows_window(&budget));
+    g_assert_true(ub_budget_allows_window(&budget, 0));
 }
 
 /* Returns the share of the time that all have cost. */
@@ -131,7 +131,7 @@ static void test_pause_of_machine_is_not_charged(void) {
     for (int i = 0; i < 5; i++)
         ub_budget_charge(&budget, UB_COST_WINDOWS, 1e-3);
     ub_budget_charge(&budget, UB_COST_WINDOWS, 0.5);
-    g_assert_true(ub_budget_allows_window(&budget));
+    g_assert_true(ub_budget_allows_window(&budget, 0));
     g_assert_cmpfloat(budget.all_spent, >, 0.5);
 }
 

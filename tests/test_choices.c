@@ -63,21 +63,13 @@ static void test_site_is_cheap_and_often_met(void) {
     g_assert_cmpint(CHOOSE_SITE(1, (UbSiteView){1, 3, 100, true}), ==, -1);
 }
 
-/* In milliseconds. */
-static int pause_of(UbScopeKind kind, int windows, int failures) {
-    int pause = 0;
-    while (!ub_deserves_window(kind, windows, failures, pause * 1e-3))
-        g_assert_cmpint(++pause, <, 100000);
-    return pause;
-}
-
 static void test_new_scopes_come_first(void) {
-    g_assert_cmpint(pause_of(UB_SCOPE_LOOP, 0, 0), ==, 0);
-    g_assert_cmpint(pause_of(UB_SCOPE_LOOP, 1, 1), ==, 0);
-    g_assert_cmpint(pause_of(UB_SCOPE_LOOP, 100, 0), >, pause_of(UB_SCOPE_FUNCTION, 100, 0));
-    g_assert_cmpint(pause_of(UB_SCOPE_FUNCTION, 100, 0), >, 0);
-    g_assert_cmpint(pause_of(UB_SCOPE_REST, 100, 0), ==, 0);
-    g_assert_cmpint(pause_of(UB_SCOPE_LOOP, 5, 5), >, pause_of(UB_SCOPE_LOOP, 5, 0));
+    g_assert_cmpfloat(ub_window_reserve(UB_SCOPE_LOOP, 0, 0, 0), ==, 0);
+    double usual = ub_window_reserve(UB_SCOPE_LOOP, 0.1, 5, 0);
+    g_assert_cmpfloat(ub_window_reserve(UB_SCOPE_LOOP, 0.1, 10, 0), >, 2 * usual);
+    g_assert_cmpfloat(ub_window_reserve(UB_SCOPE_LOOP, 0.5, 5, 0), <, usual);
+    g_assert_cmpfloat(ub_window_reserve(UB_SCOPE_FUNCTION, 0.1, 5, 0), <, usual);
+    g_assert_cmpfloat(ub_window_reserve(UB_SCOPE_LOOP, 0.1, 5, 5), >, usual);
 }
 
 static int settled_pages(bool runs_out, int instructions) {

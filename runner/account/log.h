@@ -97,6 +97,7 @@ typedef struct {
     UbReason failure;
     UbPrice price;
     int lines;     /* that it touches */
+    int turns;     /* how often its scope takes over from another */
     GArray *parts; /* UbPart; NULL after a failure */
 } UbWindow;
 

@@ -93,11 +93,9 @@ static double all_runs(const UbSortedWindow *window) {
 
 /* A window is timed as a whole. Where a scope has short turns in it, its samples may hold the time
  * of the instructions before each, which were still under way. */
-static double doubt_of_share(const UbSortedWindow *window) {
-    enum { INSTRUCTIONS_UNDER_WAY = 150 };
-    return log1p(
-        fmin(INSTRUCTIONS_UNDER_WAY * all_runs(window) / window->instructions, 1 / window->share) *
-        pow(1 - window->share, 2));
+static double doubt_of_turns(const UbSortedWindow *window, int turns) {
+    enum { INSTRUCTIONS_UNDER_WAY = 100 };
+    return log(fmin(1 + INSTRUCTIONS_UNDER_WAY * turns / window->instructions, 1 / window->share));
 }
 
 /* Scopes get windows at different rates, which matters where one sorting joins them. */
@@ -115,7 +113,7 @@ static void price_windows(UbSortedLog *sorted, const UbSortedLog *whole, int sco
         window->price = logged->failure ? NAN : ub_window_price(&logged->price, witnesses);
         window->doubt = ub_window_doubt(&logged->price, witnesses);
         window->seconds_sampled = seconds / records->windows->len;
-        window->doubt.above += doubt_of_share(window);
+        window->doubt.above += doubt_of_turns(window, logged->turns);
     }
 }
 

@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* Parts of the budget. Windows get what the others leave, and the report the remainder. */
-static const double for_running = 0.95, for_samples = 0.4, for_counting = 0.15;
+static const double for_running = 0.95, for_samples = 0.33, for_counting = 0.15;
 
 /* A short run needs some windows too. So it may spend as much as one of this many seconds, and gets
  * that during the first of them. A long run pays it back. */
@@ -62,12 +62,17 @@ void ub_budget_note_owner(UbBudget *budget, bool is_as_before) {
 }
 
 /* Costs that nothing can hold down leave windows a part all the same. */
-bool ub_budget_allows_window(const UbBudget *budget) {
+bool ub_budget_allows_window(const UbBudget *budget, double reserve) {
     double all = for_running * allowed(budget);
     double others = spent(budget) - budget->spent[UB_COST_WINDOWS] - budget->spent[UB_COST_CAUSES];
     double left = fmax(all - others, all - (for_samples + for_counting) * allowed(budget));
-    return budget->spent[UB_COST_WINDOWS] < left &&
+    return budget->spent[UB_COST_WINDOWS] * (1 + reserve / MAX(budget->windows, 1)) < left &&
            budget->seconds - budget->last_window >= budget->seconds / MOST_WINDOWS;
+}
+
+void ub_budget_note_window(UbBudget *budget) {
+    budget->last_window = budget->seconds;
+    budget->windows++;
 }
 
 bool ub_budget_allows_causes(const UbBudget *budget) {

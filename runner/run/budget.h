@@ -22,6 +22,7 @@ typedef struct {
     double all_spent;   /* with what the machine's own pauses have added */
     double steadiness;  /* the share of recent samples that had the owner of the one before */
     double last_window; /* in `seconds` */
+    int windows;
 } UbBudget;
 
 /* One that is far above the usual is a pause of the machine, which the program would have had too.
@@ -33,7 +34,10 @@ void ub_budget_charge(UbBudget *budget, UbCost kind, double seconds);
 void ub_budget_note_owner(UbBudget *budget, bool is_as_before);
 double ub_budget_sample_period(const UbBudget *budget);
 
-bool ub_budget_allows_window(const UbBudget *budget);
+/* With that many more to spare. */
+bool ub_budget_allows_window(const UbBudget *budget, double reserve);
+void ub_budget_note_window(UbBudget *budget);
+
 bool ub_budget_allows_causes(const UbBudget *budget);
 
 /* For how long the anchors should count before they are looked at again. */

@@ -14,15 +14,15 @@ enum { CHEAP_SPACING = 300, CLOSEST_SPACING = 25 };
 
 static const double chance_of_room = 0.3;
 
-enum { ENOUGH_WINDOWS = 3 };
+/* In windows. One narrows the interval by less and less. */
+static const double reserve_per_window = 0.3, reserve_per_square = 0.02;
 
-/* In seconds of the scope. A window narrows the interval by less and less. */
-static const double shortest_pause = 8e-3, pause_per_square = 0.2e-3, pause_after_failures = 0.1;
+enum { FAILURES_TO_GIVE_UP = 3 };
 
 /* Code that is no loop differs more from window to window, and a replay starts colder in it. */
 enum {
-    OTHER_WINDOWS_FOR_ONE = 3,
-    FEWEST_PAGES = 32,
+    OTHER_WINDOWS_FOR_ONE = 5,
+    FEWEST_PAGES = 16,
     LONG_LOOP_WINDOW = 1000,
     LONG_OTHER_WINDOW = 12000
 };
@@ -69,18 +69,18 @@ int ub_choose_site(const UbSiteView *sites, int count, uint32_t missing) {
     return best;
 }
 
-bool ub_deserves_window(UbScopeKind kind, int windows, int failures, double pause) {
-    int worth = kind == UB_SCOPE_LOOP ? windows : windows / OTHER_WINDOWS_FOR_ONE;
-    /* Windows in the rest may find new scopes. */
-    if (worth < ENOUGH_WINDOWS || kind == UB_SCOPE_REST)
-        return true;
-    return pause >= fmax(shortest_pause + pause_per_square * worth * worth,
-                         failures == windows ? pause_after_failures : 0);
+double ub_window_reserve(UbScopeKind kind, double share, int windows, int failures) {
+    bool is_hopeless =
+        failures == windows && failures >= FAILURES_TO_GIVE_UP && kind != UB_SCOPE_REST;
+    double had =
+        windows / sqrt(share) / (kind == UB_SCOPE_LOOP || is_hopeless ? 1 : OTHER_WINDOWS_FOR_ONE);
+    had *= is_hopeless ? FAILURES_TO_GIVE_UP : 1;
+    return windows > 0 ? had * (reserve_per_window + reserve_per_square * had) : 0;
 }
 
 int ub_choose_pages(UbScopeKind kind, int last_pages, bool ran_out, int instructions) {
     if (!ran_out)
-        return MAX(last_pages * 7 / 8, kind == UB_SCOPE_FUNCTION ? FEWEST_PAGES / 4 : FEWEST_PAGES);
+        return MAX(last_pages * 3 / 4, kind == UB_SCOPE_REST ? UB_FIRST_PAGES : FEWEST_PAGES);
     bool is_long = instructions >= (kind == UB_SCOPE_LOOP ? LONG_LOOP_WINDOW : LONG_OTHER_WINDOW);
     return is_long ? last_pages : MIN(last_pages * 3 / 2, UB_MOST_PAGES);
 }

@@ -32,13 +32,13 @@ typedef struct {
 /* The one to add so that the anchors also run in the sections that are `missing`; or -1. */
 int ub_choose_site(const UbSiteView *sites, int count, uint32_t missing);
 
-/* Whether a sample should start a window, when its scope has run for that long since its last.
- * Scopes with few windows come first, and one with many leaves the budget unspent. */
-bool ub_deserves_window(UbScopeKind kind, int windows, int failures, double pause);
+/* How many windows the budget must have to spare before a scope with that share of the time gets
+ * another. So scopes with few come first, and one with many leaves the budget unspent. */
+double ub_window_reserve(UbScopeKind kind, double share, int windows, int failures);
 
 /* How many pages the scope's next window should copy. */
 int ub_choose_pages(UbScopeKind kind, int last_pages, bool ran_out, int instructions);
 
-enum { UB_FIRST_PAGES = 48, UB_MOST_PAGES = 96, UB_PAGES_FOR_CAUSES = 256 };
+enum { UB_FIRST_PAGES = 32, UB_MOST_PAGES = 96, UB_PAGES_FOR_CAUSES = 256 };
 
 #endif

@@ -15,9 +15,9 @@
 typedef struct {
     double seconds;            /* of the samples that it had when they were taken */
     GArray *windows, *anchors; /* their indices */
-    double last_window;        /* in those seconds */
     int failures;
-    int pages; /* for its next window */
+    int findings; /* windows that started in it, and found another */
+    int pages;    /* for its next window */
 
     /* Of a loop. */
     UbTwinTimer *twin;

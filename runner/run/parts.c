@@ -6,6 +6,7 @@ enum { SECTION_INSTRUCTIONS = 1500, MOST_SECTIONS = 32, SEEN_LINES = 4096 };
 
 typedef struct {
     UbLog *log;
+    int scope, last_owner;
     UbParts result;
     GHashTable *part_of; /* from 1, by the numbers of caller and piece */
     GArray *callers;     /* int: the frames of the calls that the recording has made */
@@ -49,11 +50,16 @@ static void add_step(Lister *lister, const UbPiece *piece) {
         UbPart part = {frame_in(lister, piece, piece->range.start),
                        .bytes = (int)(piece->range.end - piece->range.start)};
         number = g_array_append_val(result->parts, part)->len;
+        int owner = ub_owner_of(lister->log, part.frame, NULL);
+        g_array_append_val(result->owners, owner);
         g_ptr_array_add(result->pieces, (void *)piece);
         g_array_set_size(result->sections, number);
         g_hash_table_insert(lister->part_of, key, GUINT_TO_POINTER(number));
     }
     UbPart *part = &g_array_index(result->parts, UbPart, number - 1);
+    int owner = g_array_index(result->owners, int, number - 1);
+    result->turns += owner == lister->scope && lister->last_owner != owner;
+    lister->last_owner = owner;
     part->runs++;
     part->instructions += piece->instruction_count;
     g_array_index(result->sections, uint32_t, number - 1) |=
@@ -83,12 +89,15 @@ static UbRange choose_steps(const UbLoopTrace *trace) {
                      last->inside > longest ? trace->recording->steps->len : (uint64_t)last->step};
 }
 
-UbParts ub_list_parts(UbLog *log, const UbLoopTrace *trace, int frame) {
+UbParts ub_list_parts(UbLog *log, const UbLoopTrace *trace, int frame, int scope) {
     g_autoptr(GHashTable) part_of = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) callers = g_array_new(false, false, sizeof(int));
     g_autoptr(GArray) accesses = g_array_new(false, false, sizeof(UbAccess));
     Lister lister = {log,
+                     scope,
+                     scope,
                      {g_array_new(false, false, sizeof(UbPart)), g_ptr_array_new(),
+                      g_array_new(false, false, sizeof(int)),
                       .sections = g_array_new(false, true, sizeof(uint32_t))},
                      part_of,
                      callers,
@@ -109,5 +118,6 @@ UbParts ub_list_parts(UbLog *log, const UbLoopTrace *trace, int frame) {
 void ub_parts_clear(UbParts *parts) {
     g_clear_pointer(&parts->parts, g_array_unref);
     g_clear_pointer(&parts->pieces, g_ptr_array_unref);
+    g_clear_pointer(&parts->owners, g_array_unref);
     g_clear_pointer(&parts->sections, g_array_unref);
 }

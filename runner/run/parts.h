@@ -8,14 +8,15 @@
 typedef struct {
     GArray *parts;     /* UbPart */
     GPtrArray *pieces; /* for each of them */
+    GArray *owners;    /* int, likewise */
     GArray *sections;  /* uint32_t, likewise; see UbSiteView */
     double instructions;
-    int lines;
+    int lines, turns;
 } UbParts;
 
 /* Without calls of a parallel run time. `frame` is that of the
  * recording's first instruction. */
-UbParts ub_list_parts(UbLog *log, const UbLoopTrace *trace, int frame);
+UbParts ub_list_parts(UbLog *log, const UbLoopTrace *trace, int frame, int scope);
 
 void ub_parts_clear(UbParts *parts);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(UbParts, ub_parts_clear)

@@ -101,10 +101,11 @@ static bool time_scout(const Pricing *pricing, UbScout *scout, const UbLoopTrace
 static void log_parts(const Pricing *pricing, const UbLoopTrace *trace) {
     UbLive *live = pricing->live;
     UbWindow *logged = pricing->logged;
-    g_auto(UbParts) parts =
-        ub_list_parts(live->log, trace, ub_log_sample(live->log, logged->sample)->frame);
+    g_auto(UbParts) parts = ub_list_parts(
+        live->log, trace, ub_log_sample(live->log, logged->sample)->frame, logged->scope);
     logged->parts = g_array_ref(parts.parts);
     logged->lines = parts.lines;
+    logged->turns = parts.turns;
     logged->failure = UB_REASON_NONE;
     /* A loop's own anchor runs in each of its iterations. */
     if (!trace->place.loop || ub_log_scope(live->log, logged->scope)->counting_failure)

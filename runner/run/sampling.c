@@ -86,8 +86,19 @@ static bool wants_window(const UbLive *live, int owner) {
     const UbLiveScope *scope = ub_live_scope(live, owner);
     if (logged->is_static || (logged->obstacle && logged->obstacle != UB_REASON_NOT_SELECTED))
         return false;
-    return ub_deserves_window(logged->kind, (int)scope->windows->len, scope->failures,
-                              scope->seconds - scope->last_window);
+    return ub_budget_allows_window(&live->budget,
+                                   ub_window_reserve(logged->kind, scope->seconds / live->seconds,
+                                                     (int)scope->windows->len + scope->findings,
+                                                     scope->failures));
+}
+
+/* Unwinding shows the owner, but the thread need not wait for that where it keeps being the same.
+ */
+static bool may_want_window(const UbLive *live) {
+    static const double steady = 0.8;
+    return live->budget.steadiness > steady && live->last_owner != UB_NONE
+               ? wants_window(live, live->last_owner)
+               : ub_budget_allows_window(&live->budget, 0);
 }
 
 static void release(Sample *sample, UbCost kind) {
@@ -114,7 +125,7 @@ UbCallKind ub_take_sample(UbLive *live, const UbEvent *event, UbSampleHistory hi
     /* A child of vfork only borrows its parent's memory. */
     bool may_act = !event->in_kernel && process->owner == event->pid;
     bool updates = may_act && ub_space_needs_update(process->space);
-    bool is_due = may_act && !live->window && ub_budget_allows_window(&live->budget);
+    bool is_due = may_act && !live->window && may_want_window(live);
     bool may_record = is_due && process->sandbox && ub_sandbox_is_alive(process->sandbox);
     if (updates) {
         ub_space_update(process->space, event->tid);

@@ -54,7 +54,7 @@ static int find_site(const UbPiece *piece) {
     return best;
 }
 
-static GArray *sum_by_piece(const UbLive *live, int scope, const UbParts *parts) {
+static GArray *sum_by_piece(int scope, const UbParts *parts) {
     GArray *pieces = g_array_new(false, true, sizeof(Piece));
     g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < parts->parts->len; i++) {
@@ -65,7 +65,7 @@ static GArray *sum_by_piece(const UbLive *live, int scope, const UbParts *parts)
             g_hash_table_insert(positions, parts->pieces->pdata[i], GUINT_TO_POINTER(position));
         }
         Piece *piece = &g_array_index(pieces, Piece, position - 1);
-        bool is_own = ub_owner_of(live->log, part->frame, NULL) == scope;
+        bool is_own = g_array_index(parts->owners, int, i) == scope;
         piece->runs += part->runs;
         piece->is_foreign |= !is_own;
         piece->sections |= is_own ? g_array_index(parts->sections, uint32_t, i) : 0;
@@ -99,7 +99,7 @@ static bool try_site(UbLive *live, int scope, const UbPiece *piece) {
 }
 
 void ub_add_sites(UbLive *live, int scope, const UbParts *parts) {
-    g_autoptr(GArray) pieces = sum_by_piece(live, scope, parts);
+    g_autoptr(GArray) pieces = sum_by_piece(scope, parts);
     g_autofree UbSiteView *views = g_new0(UbSiteView, pieces->len + 1);
     uint32_t own = 0, covered = 0;
     for (guint i = 0; i < pieces->len; i++) {

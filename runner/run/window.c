@@ -18,7 +18,6 @@ static void log_window(UbLive *live, UbWindow window) {
     int number = (int)live->log->windows->len;
     g_array_append_val(live->log->windows, window);
     g_array_append_val(scope->windows, number);
-    scope->last_window = scope->seconds;
     scope->failures += window.failure != UB_REASON_NONE;
 }
 
@@ -34,7 +33,7 @@ void ub_open_window(UbLive *live, UbProcess *process, const UbEvent *sample,
                     const UbThreadState *state, const UbStack *stack) {
     int number = (int)live->log->samples->len - 1, owner = owner_of(live, number);
     g_autoptr(GError) error = NULL;
-    live->budget.last_window = live->budget.seconds;
+    ub_budget_note_window(&live->budget);
     ub_sandbox_move_to_core(process->sandbox, sched_getcpu());
     if (!ub_sandbox_capture(process->sandbox, sample->tid, state, ub_live_scope(live, owner)->pages,
                             &error)) {
@@ -80,6 +79,7 @@ static void conclude(UbLive *live, UbOpenWindow *window) {
         ub_live_scope(live, logged.scope)->pages = ub_choose_pages(
             ub_log_scope(live->log, logged.scope)->kind, ub_live_scope(live, former_owner)->pages,
             window->snapshot.recording->ran_out, instructions);
+    ub_live_scope(live, former_owner)->findings += logged.scope != former_owner;
     log_window(live, logged);
 }
 

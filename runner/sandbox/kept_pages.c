@@ -1,6 +1,6 @@
 #include "runner/sandbox/kept_pages.h"
 
-enum { RECENT_WINDOWS = 12, FEWEST_USES = 2 };
+enum { RECENT_WINDOWS = 5, FEWEST_USES = 2 };
 
 UbKeptPages ub_kept_pages_new(void) {
     return (UbKeptPages){g_hash_table_new(NULL, NULL), g_array_new(false, false, sizeof(uint64_t)),

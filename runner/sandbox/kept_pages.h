@@ -1,5 +1,6 @@
 /* Which pages stay mapped in the sandbox from one window to the next. Mapping a page while the
- * thread is held costs ten times as much as reading it again, and code need not even be read. */
+ * thread is held costs several times as much as reading it again, and code need not even be read.
+ */
 #ifndef UBOUND_KEPT_PAGES_H
 #define UBOUND_KEPT_PAGES_H
 

@@ -8,8 +8,7 @@
 enum { PATH_SIZE = 64, START_SIZE = 1024, DECIMAL = 10 };
 
 /* These files are read for every sample, so nothing is allocated. */
-static void read_start(const char *path, char text[START_SIZE]) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
+static void read_and_close(int file, char text[START_SIZE]) {
     ssize_t size = 0;
     if (file >= 0) {
         size = read(file, text, START_SIZE - 1);
@@ -18,11 +17,15 @@ static void read_start(const char *path, char text[START_SIZE]) {
     text[MAX(size, 0)] = '\0';
 }
 
-static void read_thread_file(pid_t tid, const char *name, char text[START_SIZE]) {
+static int open_thread_file(pid_t tid, const char *name) {
     char path[PATH_SIZE];
     /* Outside task/, the kernel would sum over all threads of the process. */
     g_snprintf(path, sizeof path, "/proc/%d/task/%d/%s", tid, tid, name);
-    read_start(path, text);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static void read_thread_file(pid_t tid, const char *name, char text[START_SIZE]) {
+    read_and_close(open_thread_file(tid, name), text);
 }
 
 char ub_proc_state(pid_t tid) {
@@ -33,9 +36,13 @@ char ub_proc_state(pid_t tid) {
     return (char)(name_end && name_end[1] ? name_end[2] : '\0');
 }
 
-UbThreadTimes ub_proc_times(pid_t tid) {
+int ub_proc_open_times(pid_t tid) {
+    return open_thread_file(tid, "schedstat");
+}
+
+UbThreadTimes ub_proc_read_times(int file) {
     char text[START_SIZE], *rest;
-    read_thread_file(tid, "schedstat", text);
+    read_and_close(file, text);
     uint64_t running = strtoull(text, &rest, DECIMAL);
     return (UbThreadTimes){running, strtoull(rest, NULL, DECIMAL)};
 }
@@ -170,6 +177,6 @@ char **ub_proc_command(pid_t pid) {
 
 int ub_proc_yama_scope(void) {
     char text[START_SIZE];
-    read_start("/proc/sys/kernel/yama/ptrace_scope", text);
+    read_and_close(open("/proc/sys/kernel/yama/ptrace_scope", O_RDONLY | O_CLOEXEC), text);
     return (int)strtol(text, NULL, DECIMAL);
 }

@@ -23,7 +23,12 @@ typedef struct {
 } UbThreadTimes;
 
 /* Exact while the thread is stopped; otherwise up to a scheduler tick old. */
-UbThreadTimes ub_proc_times(pid_t tid);
+int ub_proc_open_times(pid_t tid);
+UbThreadTimes ub_proc_read_times(int file); /* closes it */
+
+static inline UbThreadTimes ub_proc_times(pid_t tid) {
+    return ub_proc_read_times(ub_proc_open_times(tid));
+}
 
 typedef struct {
     long page_faults;

@@ -57,8 +57,11 @@ bool ub_thread_read_vectors(pid_t tid, uint8_t area[UB_VECTOR_AREA_SIZE]) {
 }
 
 /* Linux leaves the registers in a core that only idles meanwhile. On Zen 4, SSE code then runs up
- * to 30% slower until they are next loaded, and that would pass for memory time. */
+ * to 30% slower until they are next loaded, and that would pass for memory time. It takes a
+ * quarter of a sample's time, so older processors are spared it. */
 void ub_thread_reload_vectors(pid_t tid) {
+    if (!__builtin_cpu_supports("avx512f"))
+        return;
     uint8_t area[UB_VECTOR_AREA_SIZE];
     struct iovec vectors = {area, sizeof area};
     if (ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &vectors) == 0)

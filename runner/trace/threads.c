@@ -4,6 +4,7 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "runner/trace/registers.h"
 
@@ -39,6 +40,7 @@ void ub_threads_init(UbThreads *threads, pid_t root) {
         .by_tid = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .held = g_hash_table_new(NULL, NULL),
         .sampler = ub_sampler_new(),
+        .times_file = -1,
         .root = root,
         .finishes_calls = true,
     };
@@ -50,6 +52,7 @@ void ub_threads_clear(UbThreads *threads) {
     g_hash_table_unref(threads->held);
     g_queue_clear_full(&threads->events, g_free);
     ub_sampler_free(threads->sampler);
+    close(threads->times_file);
 }
 
 UbThread *ub_threads_find(const UbThreads *threads, pid_t tid) {
@@ -82,8 +85,7 @@ static double seconds_between(uint64_t before, uint64_t now) {
     return (double)(MAX(before, now) - before) * seconds_per_nanosecond;
 }
 
-static void take_times(UbThread *thread, UbEvent *event) {
-    UbThreadTimes now = ub_proc_times(thread->tid);
+static void take_times(UbThread *thread, UbEvent *event, UbThreadTimes now) {
     event->cpu_seconds = seconds_between(thread->sampled.running, now.running);
     event->queued_seconds = seconds_between(thread->sampled.queued, now.queued);
     if (now.running > thread->sampled.running)
@@ -144,7 +146,10 @@ static void on_interrupt(UbThreads *threads, UbThread *thread, const UbThreadSta
     event->stopped_at = MAX(thread->asked_at, event->stopped_at - LONGEST_WAY_TO_STOP);
     event->pc = ub_thread_pc(state);
     event->in_kernel = in_kernel;
-    take_times(thread, event);
+    bool is_open = thread->tid == threads->last_asked && threads->times_file >= 0;
+    take_times(thread, event,
+               is_open ? ub_proc_read_times(threads->times_file) : ub_proc_times(thread->tid));
+    threads->times_file = is_open ? -1 : threads->times_file;
     thread->kernel_seconds += in_kernel ? event->cpu_seconds : 0;
 }
 
@@ -160,7 +165,8 @@ static void on_signal(UbThreads *threads, UbThread *thread, const UbThreadState 
 static void on_exit_stop(UbThreads *threads, UbThread *thread, const UbThreadState *state) {
     thread->is_exiting = true;
     thread->ends_process = ub_thread_system_call(state) != SYS_exit;
-    take_times(thread, queue_event(threads, thread, UB_EVENT_THREAD_EXIT));
+    take_times(thread, queue_event(threads, thread, UB_EVENT_THREAD_EXIT),
+               ub_proc_times(thread->tid));
 }
 
 /* A thread that is killed can miss its last stop. */

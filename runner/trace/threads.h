@@ -36,6 +36,7 @@ typedef struct {
     uint64_t current_serial;
     UbSampler *sampler;
     pid_t last_asked; /* for a sample */
+    int times_file;   /* of that thread, opened while it still ran; or -1 */
     pid_t root;
     bool is_drained; /* no wait status is left but those that a pending SIGCHLD announces */
     bool root_is_reaped, root_is_let_go;

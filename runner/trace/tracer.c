@@ -129,11 +129,14 @@ static bool poll_thread(pid_t tid, void *threads) {
     return is_busy && !thread->is_leaving;
 }
 
-static void request_sample(pid_t tid, void *threads) {
+static void request_sample(pid_t tid, void *context) {
+    UbThreads *threads = context;
     UbThread *thread = ub_threads_find(threads, tid);
+    close(threads->times_file);
+    threads->times_file = ub_proc_open_times(tid);
     thread->wants_sample |= interrupt(thread);
     thread->asked_at = g_get_monotonic_time();
-    ((UbThreads *)threads)->last_asked = tid;
+    threads->last_asked = tid;
 }
 
 UbEvent ub_tracer_next(UbTracer *tracer, int64_t deadline) {
