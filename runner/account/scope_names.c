@@ -1,10 +1,11 @@
 #include "runner/account/scope_names.h"
 
 #include "runner/account/naming.h"
+#include "runner/symbols/runtime_names.h"
 
 enum { MOST_VOTES = 48, MOST_MEMBERS = 8 };
 
-/* Looking up a line can mean reading much debug information. */
+/* Looking up a line can mean unpacking much debug information, as for the C library. */
 static const double share_for_line = 0.005;
 
 /* A loop; or without one, a function. */
@@ -30,14 +31,16 @@ static UbLoopPlace loop_at(UbCodeMap *map, UbCodePlace place, bool is_outermost)
 }
 
 /* The C library's own name for such a function is one of dozens, or is stripped. So its time goes
- * by the loop that calls it. */
+ * by the loop that calls it, or else by the function. */
 static bool name_copy(const UbLog *log, UbCodeMap *map, int caller, Name *name) {
     static const char *const names[] = {"memcpy",       "memmove",       "memset",       "mempcpy",
                                         "__memcpy_chk", "__memmove_chk", "__memset_chk", NULL};
     const char *callee = caller == UB_NONE ? NULL : ub_callee_at(place_of(log, caller));
-    if (!callee || !g_strv_contains(names, callee))
+    if (!callee || !g_strv_contains(names, callee) ||
+        !ub_log_routine(log, ub_log_frame(log, caller)->routine)->routine)
         return false;
-    name->callee = g_intern_string(callee);
+    *name =
+        (Name){.routine = ub_log_frame(log, caller)->routine, .callee = g_intern_string(callee)};
     for (int frame = caller; frame != UB_NONE; frame = ub_log_frame(log, frame)->caller) {
         UbLoopPlace place = loop_at(map, place_of(log, frame), false);
         if (place.loop) {
@@ -172,10 +175,12 @@ static void add_members(const UbResult *result, const UbSortedLog *sorted,
         member->function = name_of_routine(routine);
         member->seconds = found->seconds / result->runs;
         UbSourcePlace source = {0};
-        if (found->name.place.loop)
+        bool has_line =
+            member->seconds >= share_for_line * result->programs[UB_ORIGINAL].cpu_seconds &&
+            ub_kind_of_file(ub_image_path(routine->image)) != UB_CODE_SYSTEM;
+        if (has_line && found->name.place.loop)
             source = ub_loop_line(found->name.place.function, found->name.place.loop);
-        else if (routine->routine &&
-                 member->seconds >= share_for_line * result->programs[UB_ORIGINAL].cpu_seconds)
+        else if (has_line && routine->routine)
             source = ub_image_line(routine->image, routine->routine->body.start);
         member->file = g_strdup(source.file);
         member->line = source.line;

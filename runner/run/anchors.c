@@ -2,9 +2,14 @@
 
 #include <math.h>
 
-/* What a probe adds, roughly, in seconds. */
-static const double cost_of_detour = 1e-9, cost_of_entry = 2e-9;
-static const double cost_in_copy = 0.1e-9;
+/* What a probe adds, roughly. A loop that waits for memory loses more than the seconds, since fewer
+ * of its own instructions are under way at once. */
+typedef struct {
+    double seconds, instructions;
+} Cost;
+
+static const Cost cost_of_detour = {1e-9, 3}, cost_of_entry = {2e-9, 5},
+                  cost_in_copy = {0.1e-9, 0.4};
 
 enum { MOST_ATTEMPTS = 8, MOST_SITES_TRIED = 12 };
 
@@ -68,6 +73,9 @@ void ub_anchor_loop(UbLive *live, int number, const UbLoopTrace *trace) {
                                         (live->setup->method != UB_CHOOSE_SCOUT && scope->twin &&
                                          ub_twin_is_faithful(scope->twin, trace, NULL)));
     add_loop_anchor(live, number, copies, may_use_induction);
+    if (trace && scope->anchors->len > 0)
+        ub_live_anchor(live, (int)live->anchors->len - 1)->iteration_length =
+            (double)trace->inside / trace->iterations;
     replace_copies_around(live);
 }
 
@@ -165,6 +173,14 @@ void ub_provide_anchors(UbLive *live, UbProcess *process, pid_t tid, int scope) 
     }
 }
 
+bool ub_is_being_counted(const UbLive *live, const UbProcess *process, int scope) {
+    const GArray *anchors = ub_live_scope(live, scope)->anchors;
+    for (guint i = 0; i < anchors->len; i++)
+        if (ub_space_probe_state(process->space, g_array_index(anchors, int, i)) == UB_PROBE_IN)
+            return true;
+    return false;
+}
+
 int ub_open_span(UbLive *live, UbProcess *process, int rank) {
     if (process->span != UB_NONE)
         return process->span;
@@ -178,13 +194,17 @@ int ub_open_span(UbLive *live, UbProcess *process, int rank) {
     return process->span;
 }
 
-static double seconds_of_counting(const UbLiveAnchor *anchor, UbCount count) {
+static double seconds_of_counting(const UbLiveAnchor *anchor, UbCount count, double loop_seconds) {
     if (anchor->place.loop && anchor->place.loop->string)
-        return count.entries * cost_of_detour;
-    if (!anchor->copies_nest)
-        return count.iterations * cost_of_detour;
-    return count.entries * cost_of_entry +
-           (anchor->may_use_induction ? 0 : count.iterations * cost_in_copy);
+        return count.entries * cost_of_detour.seconds;
+    Cost each = !anchor->copies_nest        ? cost_of_detour
+                : anchor->may_use_induction ? (Cost){0, 0}
+                                            : cost_in_copy;
+    double entries = anchor->copies_nest ? count.entries : 0;
+    double added = count.iterations * each.instructions + entries * cost_of_entry.instructions;
+    double own = count.iterations * anchor->iteration_length;
+    return fmax(count.iterations * each.seconds + entries * cost_of_entry.seconds,
+                own > 0 ? loop_seconds * added / (own + added) : 0);
 }
 
 static void log_counts(UbLive *live, UbProcess *process, double *costs) {
@@ -194,6 +214,8 @@ static void log_counts(UbLive *live, UbProcess *process, double *costs) {
         UbLiveAnchor *anchor = ub_live_anchor(live, i);
         UbLiveScope *scope = ub_live_scope(live, ub_log_anchor(live->log, i)->scope);
         UbCount count = process->counts[i];
+        double loop_seconds = fmin(scope->seconds - anchor->scope_seconds, process->span_seconds);
+        anchor->scope_seconds = scope->seconds;
         if (isnan(span->runs[i]))
             continue;
         span->runs[i] =
@@ -204,8 +226,8 @@ static void log_counts(UbLive *live, UbProcess *process, double *costs) {
             scope->iterations += count.iterations;
             scope->entries += count.entries;
         }
-        seconds += seconds_of_counting(anchor, count);
-        costs[i] = seconds_of_counting(anchor, count);
+        costs[i] = seconds_of_counting(anchor, count, loop_seconds);
+        seconds += costs[i];
     }
     /* Processes that run side by side are slowed side by side. */
     ub_charge(live, UB_COST_COUNTING,

@@ -22,4 +22,6 @@ int ub_open_span(UbLive *live, UbProcess *process, int rank);
  * which may run. */
 void ub_close_span(UbLive *live, UbProcess *process, pid_t tid);
 
+bool ub_is_being_counted(const UbLive *live, const UbProcess *process, int scope);
+
 #endif

@@ -20,7 +20,10 @@ enum { MOST_SAMPLES = 4000, MOST_WINDOWS = 500, MOST_SPANS = 100 };
 
 /* Over about so many samples. */
 enum { STEADINESS_MEMORY = 40 };
-static const double most_steadiness = 0.96;
+static const double most_steadiness = 0.96, steady = 0.8;
+
+/* A costly anchor is in for only a little of the time, which needs its samples all the same. */
+static const double more_for_counts = 3, fewest_counted = 40, fewest_counted_per_second = 8;
 
 static const double shortest_span = 0.02;
 
@@ -52,12 +55,20 @@ static double spent(const UbBudget *budget) {
 double ub_budget_sample_period(const UbBudget *budget) {
     double cost = budget->spent[UB_COST_SAMPLES] / MAX(budget->charges[UB_COST_SAMPLES], 1);
     double rate = budget->seconds > 0 ? allowed(budget) / budget->seconds : budget->share;
-    double part = for_samples * sqrt(1 - budget->steadiness);
+    double part =
+        for_samples * (budget->lacks_counts ? more_for_counts : sqrt(1 - budget->steadiness));
     return CLAMP(fmax(cost / (part * rate), budget->seconds / MOST_SAMPLES), shortest_period,
                  longest_period);
 }
 
-void ub_budget_note_owner(UbBudget *budget, bool is_as_before) {
+bool ub_budget_is_steady(const UbBudget *budget) {
+    return budget->steadiness > steady;
+}
+
+void ub_budget_note_owner(UbBudget *budget, bool is_as_before, double counted_samples) {
+    budget->lacks_counts =
+        ub_budget_is_steady(budget) &&
+        counted_samples < fewest_counted + fewest_counted_per_second * budget->seconds;
     budget->steadiness += (is_as_before * most_steadiness - budget->steadiness) / STEADINESS_MEMORY;
 }
 
@@ -108,7 +119,9 @@ void ub_budget_rest_anchors(const UbBudget *budget, double seconds, const double
         anchors[i].seconds_in += isnan(costs[i]) ? 0 : seconds;
         anchors[i].cost += isnan(costs[i]) ? 0 : costs[i];
     }
-    double part = part_of_each(for_counting * budget->share, anchors, count);
+    double part = part_of_each(
+        (for_counting + for_samples * (1 - sqrt(1 - budget->steadiness)) / 2) * budget->share,
+        anchors, count);
     for (int i = 0; i < count; i++) {
         UbAnchorCost *anchor = &anchors[i];
         anchor->debt = fmax(anchor->debt + (isnan(costs[i]) ? 0 : costs[i]) - part * seconds, 0);

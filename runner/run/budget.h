@@ -23,6 +23,7 @@ typedef struct {
     double steadiness;  /* the share of recent samples that had the owner of the one before */
     double last_window; /* in `seconds` */
     int windows;
+    bool lacks_counts;
 } UbBudget;
 
 /* One that is far above the usual is a pause of the machine, which the program would have had too.
@@ -30,8 +31,10 @@ typedef struct {
 void ub_budget_charge(UbBudget *budget, UbCost kind, double seconds);
 
 /* For each sample. A time is uncertain only where its owner changes, so steady samples grow apart.
+ * The number is of those that the owner has had while it was counted; NAN unless it is now.
  */
-void ub_budget_note_owner(UbBudget *budget, bool is_as_before);
+void ub_budget_note_owner(UbBudget *budget, bool is_as_before, double counted_samples);
+bool ub_budget_is_steady(const UbBudget *budget);
 double ub_budget_sample_period(const UbBudget *budget);
 
 /* With that many more to spare. */

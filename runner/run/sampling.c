@@ -1,5 +1,7 @@
 #include "runner/run/sampling.h"
 
+#include <math.h>
+
 #include "runner/run/anchors.h"
 #include "runner/run/choices.h"
 #include "runner/run/window.h"
@@ -70,14 +72,18 @@ static UbUse use_of(const Sample *sample, UbCallKind kind) {
     return ub_thread_system_call(&sample->state) >= 0 ? UB_USE_CALL : UB_USE_FAULT;
 }
 
-static void tally(UbLive *live, const UbLogSample *logged, int owner) {
-    int counted_owner = logged->use == UB_USE_OWN ? owner : UB_NONE;
-    ub_budget_note_owner(&live->budget, counted_owner == live->last_owner);
-    live->last_owner = counted_owner;
+static void tally(UbLive *live, const UbProcess *process, const UbLogSample *logged, int owner) {
+    int own_owner = logged->use == UB_USE_OWN ? owner : UB_NONE;
+    UbLiveScope *scope = ub_live_scope(live, owner);
+    bool is_counted = ub_is_being_counted(live, process, owner);
+    scope->counted_samples += is_counted;
+    ub_budget_note_owner(&live->budget, own_owner == live->last_owner,
+                         is_counted ? (double)scope->counted_samples : NAN);
+    live->last_owner = own_owner;
     if (logged->use != UB_USE_OWN)
         return;
     live->seconds += logged->seconds;
-    ub_live_scope(live, owner)->seconds += logged->seconds;
+    scope->seconds += logged->seconds;
 }
 
 /* Windows in what is not selected may find new scopes. */
@@ -95,8 +101,7 @@ static bool wants_window(const UbLive *live, int owner) {
 /* Unwinding shows the owner, but the thread need not wait for that where it keeps being the same.
  */
 static bool may_want_window(const UbLive *live) {
-    static const double steady = 0.8;
-    return live->budget.steadiness > steady && live->last_owner != UB_NONE
+    return ub_budget_is_steady(&live->budget) && live->last_owner != UB_NONE
                ? wants_window(live, live->last_owner)
                : ub_budget_allows_window(&live->budget, 0);
 }
@@ -157,7 +162,7 @@ UbCallKind ub_take_sample(UbLive *live, const UbEvent *event, UbSampleHistory hi
                         ub_log_scope(live->log, owner)->obstacle == UB_REASON_SPINS);
     if (logged.use == UB_USE_OTHER)
         return call.kind == UB_CALL_ACCESS ? UB_CALL_WAIT : call.kind;
-    tally(live, &logged, owner);
+    tally(live, process, &logged, owner);
     process->seconds += logged.seconds;
     if (is_due && process->seconds >= seconds_before_sandbox && !may_record &&
         wants_window(live, owner))
