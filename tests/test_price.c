@@ -115,7 +115,8 @@ static void test_doubt(void) {
     g_assert_cmpfloat(doubt.below + doubt.above, ==, 0);
 
     doubt = doubt_of((UbPrice){NAN, .fresh = 3, .learnt = 1, .novelty = 1});
-    g_assert_cmpfloat(doubt.below + doubt.above + doubt.of_coldness, ==, 0);
+    g_assert_cmpfloat(doubt.below, >, 0);
+    g_assert_cmpfloat(doubt.above + doubt.of_coldness, ==, 0);
 
     UbPrice cold = {NAN, .fresh = 3, .learnt = 1, .novelty = 1, .coldness = 1};
     ub_assert_close(price_of(cold, UB_CHOOSE_BEST), cold.learnt, rounding);

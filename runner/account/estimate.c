@@ -148,6 +148,20 @@ static double window_variance(const Stretch *stretch, const GArray *windows, con
     return squares / pow(expected_sum, 2) + pow(assumed / count, 2);
 }
 
+/* In one span. */
+typedef struct {
+    double worth, expected;
+} Counted;
+
+static double scatter_of(const GArray *spans, double ratio) {
+    double squares = 0;
+    for (guint i = 0; i < spans->len; i++)
+        squares += pow(g_array_index(spans, Counted, i).worth -
+                           ratio * g_array_index(spans, Counted, i).expected,
+                       2);
+    return squares * spans->len / MAX(spans->len - 1.0, 1);
+}
+
 /* An anchor weighs by its rate, and for as long as it was in. */
 static UbEstimate estimate_by(const Stretch *stretch, const GArray *windows, const Time *times) {
     const UbLog *log = stretch->sorted->log;
@@ -157,12 +171,13 @@ static UbEstimate estimate_by(const Stretch *stretch, const GArray *windows, con
         rates[a] = rate_of(stretch, windows, index_at(anchors, a));
     UbEstimate estimate = {.windows = (int)windows->len};
     double worth = 0, expected = 0, variance = 0;
+    g_autoptr(GArray) spans = g_array_new(false, false, sizeof(Counted));
     for (guint s = 0; s < log->spans->len; s++) {
         const UbSpan *span = ub_log_span(log, s);
         if (span->first_sample < stretch->first || span->first_sample >= stretch->end ||
             !is_of_rank(stretch, span->rank))
             continue;
-        double rate = 0;
+        double rate = 0, worth_before = worth;
         for (guint a = 0; a < anchors->len; a++) {
             double runs = runs_in_span(span, index_at(anchors, a));
             if (isnan(runs) || isnan(rates[a].rate))
@@ -173,6 +188,8 @@ static UbEstimate estimate_by(const Stretch *stretch, const GArray *windows, con
             estimate.loop_runs += counts_own_iterations(stretch, index_at(anchors, a)) ? runs : 0;
         }
         expected += rate * times[s].seconds;
+        g_array_append_vals(spans, &(Counted){worth - worth_before, rate * times[s].seconds},
+                            rate > 0);
         variance += rate * rate * times[s].variance;
         estimate.counted_seconds += rate > 0 ? times[s].seconds : 0;
         estimate.counted_samples += rate > 0 ? times[s].samples : 0;
@@ -184,6 +201,8 @@ static UbEstimate estimate_by(const Stretch *stretch, const GArray *windows, con
         expected > 0 ? estimate.ratio * estimate.counted_seconds : worth / estimate.bound_seconds;
     estimate.price_variance = window_variance(stretch, windows, rates);
     estimate.variance = variance / (expected * expected) + estimate.price_variance;
+    estimate.span_variance = fmax(
+        scatter_of(spans, estimate.ratio) / (worth * worth) - variance / (expected * expected), 0);
     return estimate;
 }
 
@@ -247,6 +266,8 @@ static UbEstimate next_stretch(Stretch *stretch, guint fewest_windows) {
         UbEstimate estimate = estimate_stretch(stretch);
         int counted = 0;
         estimate.seconds = own_seconds(stretch, &counted);
+        estimate.variance +=
+            estimate.span_variance * fmax(1 - estimate.counted_seconds / estimate.seconds, 0);
         if (stretch->end_window == all || estimate.counted_samples >= FEWEST_SAMPLES)
             return estimate;
     }

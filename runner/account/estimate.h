@@ -14,6 +14,7 @@ typedef struct {
     double ratio;          /* of all its time without misses to all its time; NAN if unknown */
     double variance;       /* of the logarithm of that */
     double price_variance; /* the part of that which comes from the windows */
+    double span_variance;  /* how far the counted time may be unlike the other */
     UbDoubt doubt;
     int windows, partial_windows;
     UbWitnesses witnesses;

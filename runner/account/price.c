@@ -16,10 +16,12 @@ static const double cost_of_counting = 1.5;
  */
 static const double more_error_downward = 3;
 
+/* A first run also has to learn the branches that are not random. */
+static const double most_cost_of_start = 0.2;
+
 enum { FIRST_PAIRS = 2, WINDOWS_PER_LATER_PAIR = 4, PAIRS_TO_GIVE_UP_TWIN = 5 };
 
 static double share_of_fresh(const UbPrice *price, double usual_novelty) {
-    /* The first windows of a pattern are new only to ubound. */
     return fmin(fmin(price->novelty, usual_novelty) / unlearnable, 1);
 }
 
@@ -54,7 +56,9 @@ UbWitnesses ub_hear_witnesses(const UbLog *log, const GArray *windows, UbMethodC
         if (!window->failure)
             values[witnesses.windows++] = window->price.novelty;
     }
-    witnesses.novelty = gsl_stats_median(values, 1, (size_t)witnesses.windows);
+    /* The first windows of a pattern are new only to ubound. */
+    int early = witnesses.windows / 2;
+    witnesses.novelty = gsl_stats_median(values + early, 1, (size_t)(witnesses.windows - early));
     for (guint i = 0; i < windows->len; i++) {
         const UbWindow *window = ub_log_window(log, g_array_index(windows, int, i));
         double ratio = ub_scout_price(&window->price, witnesses.novelty) / window->price.twin;
@@ -88,7 +92,8 @@ UbDoubt ub_window_doubt(const UbPrice *price, const UbWitnesses *witnesses) {
     double share = share_of_fresh(price, witnesses->novelty);
     double bracket = fmax(log(price->fresh / price->learnt), 0);
     double doubt = bracket * share * (1 - share) + price->scout_error;
-    return (UbDoubt){doubt, doubt, doubt_of_coldness(price, witnesses->novelty)};
+    double of_start = fmin(bracket * share * (1 - price->coldness), most_cost_of_start);
+    return (UbDoubt){hypot(doubt, of_start), doubt, doubt_of_coldness(price, witnesses->novelty)};
 }
 
 UbMethods ub_choose_methods(const UbWitnesses *witnesses, UbMethodChoice choice) {

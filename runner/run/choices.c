@@ -23,7 +23,7 @@ enum { FAILURES_TO_GIVE_UP = 3 };
 enum {
     OTHER_WINDOWS_FOR_ONE = 5,
     FEWEST_PAGES = 16,
-    LONG_LOOP_WINDOW = 1000,
+    LONG_LOOP_WINDOW = 1500,
     LONG_OTHER_WINDOW = 12000
 };
 
@@ -81,6 +81,6 @@ double ub_window_reserve(UbScopeKind kind, double share, int windows, int failur
 int ub_choose_pages(UbScopeKind kind, int last_pages, bool ran_out, int instructions) {
     if (!ran_out)
         return MAX(last_pages * 3 / 4, kind == UB_SCOPE_REST ? UB_FIRST_PAGES : FEWEST_PAGES);
-    bool is_long = instructions >= (kind == UB_SCOPE_LOOP ? LONG_LOOP_WINDOW : LONG_OTHER_WINDOW);
-    return is_long ? last_pages : MIN(last_pages * 3 / 2, UB_MOST_PAGES);
+    int wanted = kind == UB_SCOPE_LOOP ? LONG_LOOP_WINDOW : LONG_OTHER_WINDOW;
+    return CLAMP(last_pages * wanted / MAX(instructions, 1), last_pages, UB_MOST_PAGES);
 }
