@@ -25,8 +25,10 @@ static double share_of_fresh(const UbPrice *price, double usual_novelty) {
     return fmin(fmin(price->novelty, usual_novelty) / unlearnable, 1);
 }
 
+/* A little novelty is mostly that of a pattern which the windows have not yet seen whole. */
 static double price_by_branches(const UbPrice *price, double usual_novelty) {
-    return price->learnt + share_of_fresh(price, usual_novelty) * (price->fresh - price->learnt);
+    return price->learnt +
+           pow(share_of_fresh(price, usual_novelty), 2) * (price->fresh - price->learnt);
 }
 
 /* The way down to the learnt price, as a logarithm; as far as the code is cold. */

@@ -19,8 +19,8 @@ static const double shortest_period = 0.7e-3, longest_period = 24e-3;
 enum { MOST_SAMPLES = 4000, MOST_WINDOWS = 500, MOST_SPANS = 100 };
 
 /* Over about so many samples. */
-enum { STEADINESS_MEMORY = 40 };
-static const double most_steadiness = 0.96, steady = 0.8;
+enum { STEADINESS_MEMORY = 40, STEADY_SAMPLES = 4 };
+static const double most_steadiness = 0.96;
 
 /* A costly anchor is in for only a little of the time, which needs its samples all the same. */
 static const double more_for_counts = 3, fewest_counted = 40, fewest_counted_per_second = 8;
@@ -62,10 +62,11 @@ double ub_budget_sample_period(const UbBudget *budget) {
 }
 
 bool ub_budget_is_steady(const UbBudget *budget) {
-    return budget->steadiness > steady;
+    return budget->steady_samples >= STEADY_SAMPLES;
 }
 
 void ub_budget_note_owner(UbBudget *budget, bool is_as_before, double counted_samples) {
+    budget->steady_samples = is_as_before ? budget->steady_samples + 1 : 0;
     budget->lacks_counts =
         ub_budget_is_steady(budget) &&
         counted_samples < fewest_counted + fewest_counted_per_second * budget->seconds;

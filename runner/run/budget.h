@@ -23,6 +23,7 @@ typedef struct {
     double steadiness;  /* the share of recent samples that had the owner of the one before */
     double last_window; /* in `seconds` */
     int windows;
+    int steady_samples; /* the last ones in a row that had it */
     bool lacks_counts;
 } UbBudget;
 

@@ -11,6 +11,9 @@ enum { LARGEST_VDSO = 1 << 16 };
 /* Most processes end sooner, or are still being loaded. */
 static const double seconds_before_sandbox = 2e-3;
 
+/* What comes first must not pass for all of the program. */
+static const double shortest_run = 0.5;
+
 typedef struct {
     UbLive *live;
     const UbEvent *event;
@@ -92,10 +95,10 @@ static bool wants_window(const UbLive *live, int owner) {
     const UbLiveScope *scope = ub_live_scope(live, owner);
     if (logged->is_static || (logged->obstacle && logged->obstacle != UB_REASON_NOT_SELECTED))
         return false;
-    return ub_budget_allows_window(&live->budget,
-                                   ub_window_reserve(logged->kind, scope->seconds / live->seconds,
-                                                     (int)scope->windows->len + scope->findings,
-                                                     scope->failures));
+    return ub_budget_allows_window(
+        &live->budget,
+        ub_window_reserve(logged->kind, scope->seconds / fmax(live->seconds, shortest_run),
+                          (int)scope->windows->len + scope->findings, scope->failures));
 }
 
 /* Unwinding shows the owner, but the thread need not wait for that where it keeps being the same.
