@@ -98,11 +98,23 @@ static bool lacks_evidence(const UbSortedLog *sorted, const UbAccountEntry *entr
     return headroom.high > widest_own_interval * headroom.low && headroom.low < plain_headroom;
 }
 
+/* Of the windows that started in the rest, these found a loop that none has met since. They are as
+ * frequent as loops that none has met at all (Good and Turing). */
+static int count_loops_met_once(const UbSortedLog *sorted) {
+    int count = 0;
+    for (guint i = 0; i < sorted->log->scopes->len; i++)
+        count += ub_log_scope(sorted->log, i)->was_rest && sorted->records[i].windows->len == 1;
+    return count;
+}
+
 /* Code that is no loop is priced by whatever its windows run, so those of its callees serve it too.
+ * A rest that is mostly loops has none that would count those.
  */
 static bool can_take_in(const UbSortedLog *sorted, int scope) {
+    int fewest = MAX(FEWEST_WINDOWS_TO_TAKE_IN,
+                     scope == UB_REST_SCOPE ? count_loops_met_once(sorted) / 2 : 0);
     return scope != UB_NONE && ub_log_scope(sorted->log, scope)->kind != UB_SCOPE_LOOP &&
-           sorted->records[scope].witnesses.windows >= FEWEST_WINDOWS_TO_TAKE_IN;
+           sorted->records[scope].witnesses.windows >= fewest;
 }
 
 UbSortedLog *ub_join_weak_scopes(const UbSortedLog *sorted) {
@@ -110,8 +122,9 @@ UbSortedLog *ub_join_weak_scopes(const UbSortedLog *sorted) {
     g_autofree bool *is_weak = g_new0(bool, count);
     for (int scope = 0; scope < count; scope++) {
         UbAccountEntry entry = entry_of_scope(sorted, scope);
-        is_weak[scope] =
-            lacks_evidence(sorted, &entry) || entry.reason == UB_REASON_NO_COUNTING_PLACE || entry.reason == UB_REASON_TOO_BRIEF;
+        is_weak[scope] = lacks_evidence(sorted, &entry) ||
+                         entry.reason == UB_REASON_NO_COUNTING_PLACE ||
+                         entry.reason == UB_REASON_TOO_BRIEF;
     }
     is_weak[UB_REST_SCOPE] = false;
     /* Functions first: one that has to stay may still take in its loops. */
@@ -157,15 +170,6 @@ static UbAccountEntry pool_small_loops(const UbSortedLog *sorted, GArray *entrie
         g_array_remove_index(entries, g_array_index(positions, guint, i));
     }
     return pool;
-}
-
-/* Of the windows that started in the rest, these found a loop that none has met since. They are as
- * frequent as loops that none has met at all (Good and Turing). */
-static int count_loops_met_once(const UbSortedLog *sorted) {
-    int count = 0;
-    for (guint i = 0; i < sorted->log->scopes->len; i++)
-        count += ub_log_scope(sorted->log, i)->was_rest && sorted->records[i].windows->len == 1;
-    return count;
 }
 
 /* The rest holds loops that were never found, code in which windows fail, and other code. Its

@@ -61,14 +61,10 @@ double ub_budget_sample_period(const UbBudget *budget) {
                  longest_period);
 }
 
-bool ub_budget_is_steady(const UbBudget *budget) {
-    return budget->steady_samples >= STEADY_SAMPLES;
-}
-
 void ub_budget_note_owner(UbBudget *budget, bool is_as_before, double counted_samples) {
     budget->steady_samples = is_as_before ? budget->steady_samples + 1 : 0;
     budget->lacks_counts =
-        ub_budget_is_steady(budget) &&
+        budget->steady_samples >= STEADY_SAMPLES &&
         counted_samples < fewest_counted + fewest_counted_per_second * budget->seconds;
     budget->steadiness += (is_as_before * most_steadiness - budget->steadiness) / STEADINESS_MEMORY;
 }

@@ -35,7 +35,6 @@ void ub_budget_charge(UbBudget *budget, UbCost kind, double seconds);
  * The number is of those that the owner has had while it was counted; NAN unless it is now.
  */
 void ub_budget_note_owner(UbBudget *budget, bool is_as_before, double counted_samples);
-bool ub_budget_is_steady(const UbBudget *budget);
 double ub_budget_sample_period(const UbBudget *budget);
 
 /* With that many more to spare. */

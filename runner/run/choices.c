@@ -23,6 +23,7 @@ enum { FAILURES_TO_GIVE_UP = 3 };
 enum {
     OTHER_WINDOWS_FOR_ONE = 5,
     FEWEST_PAGES = 16,
+    PAGES_GIVEN_BACK = 8,
     LONG_LOOP_WINDOW = 1500,
     LONG_OTHER_WINDOW = 12000
 };
@@ -80,7 +81,8 @@ double ub_window_reserve(UbScopeKind kind, double share, int windows, int failur
 
 int ub_choose_pages(UbScopeKind kind, int last_pages, bool ran_out, int instructions) {
     if (!ran_out)
-        return MAX(last_pages * 3 / 4, kind == UB_SCOPE_REST ? UB_FIRST_PAGES : FEWEST_PAGES);
+        return MAX(last_pages - PAGES_GIVEN_BACK,
+                   kind == UB_SCOPE_REST ? UB_FIRST_PAGES : FEWEST_PAGES);
     int wanted = kind == UB_SCOPE_LOOP ? LONG_LOOP_WINDOW : LONG_OTHER_WINDOW;
     return CLAMP(last_pages * wanted / MAX(instructions, 1), last_pages, UB_MOST_PAGES);
 }

@@ -16,12 +16,7 @@ enum { LONG_STRING = 2048 };
 /* A function has its own entry with this share of the recent samples in its own code, if it holds
  * that share of a window. */
 static const double hot_function = 0.08, most_of_window = 0.6;
-enum {
-    RECENT_SAMPLES = 256,
-    FEWEST_SAMPLES_OF_FUNCTION = 8,
-    FEWEST_SAMPLES_OF_LOOP = 6,
-    ANCHORS_OF_MEASURED_CODE = 6
-};
+enum { RECENT_SAMPLES = 256, FEWEST_SAMPLES_OF_FUNCTION = 8 };
 
 /* With --why: the share of a window from which a callee's arrays are named. */
 static const double share_for_arrays = 0.02;
@@ -186,37 +181,10 @@ static int apply_selection(UbLive *live, int number, bool is_new, bool is_select
     return number;
 }
 
-static int count_recent_samples_in(const UbLog *log, UbLoopPlace place) {
-    int count = 0;
-    for (guint i = log->samples->len - MIN(log->samples->len, RECENT_SAMPLES);
-         i < log->samples->len; i++)
-        for (int frame = ub_log_sample(log, i)->frame; frame != UB_NONE;
-             frame = ub_log_frame(log, frame)->caller) {
-            const UbLogFrame *at = ub_log_frame(log, frame);
-            if (at->routine != UB_NONE &&
-                ub_log_routine(log, at->routine)->routine == place.function->routine &&
-                ub_loop_contains(place.loop, ub_function_loop_at(place.function, at->address))) {
-                count++;
-                break;
-            }
-        }
-    return count;
-}
-
-/* Code that is being counted at many places keeps its cool loops. */
-static bool stays_with_owner(const UbLive *live, int owner, UbLoopPlace place) {
-    return ub_selection_is_empty(&live->setup->selection) &&
-           ub_live_scope(live, owner)->anchors->len >= ANCHORS_OF_MEASURED_CODE &&
-           count_recent_samples_in(live->log, place) < FEWEST_SAMPLES_OF_LOOP;
-}
-
 static int find_loop_scope(UbLive *live, const UbOpenWindow *window, int owner) {
     Loops loops = {.count = 0};
     list_loops(live, window, ub_log_scope(live->log, owner), &loops);
     int chosen = ub_choose_loop(loops.views, loops.count);
-    if (chosen >= 0 && !loops.views[chosen].is_scope &&
-        stays_with_owner(live, owner, loops.places[chosen]))
-        chosen = -1;
     if (window->snapshot.recording->obstacle == UB_REASON_SPINS && loops.count > 0 &&
         ub_has_spin_hint(loops.places[0]))
         chosen = 0;

@@ -56,6 +56,7 @@ typedef struct {
     UbAnchorCost anchor_costs[UB_MAX_PROBES];
     double seconds; /* of all samples in the program's own code */
     int last_owner; /* of a sample */
+    int samples_to_hold;
 
     /* Of the current run. */
     UbTracer *tracer;

@@ -8,6 +8,10 @@
 
 enum { LARGEST_VDSO = 1 << 16 };
 
+/* Only unwinding shows whether a sample should start a window, and the thread has to wait for that.
+ * So it does only for this many samples after one that should have. */
+enum { SAMPLES_TO_HOLD = 4 };
+
 /* Most processes end sooner, or are still being loaded. */
 static const double seconds_before_sandbox = 2e-3;
 
@@ -101,14 +105,6 @@ static bool wants_window(const UbLive *live, int owner) {
                           (int)scope->windows->len + scope->findings, scope->failures));
 }
 
-/* Unwinding shows the owner, but the thread need not wait for that where it keeps being the same.
- */
-static bool may_want_window(const UbLive *live) {
-    return ub_budget_is_steady(&live->budget) && live->last_owner != UB_NONE
-               ? wants_window(live, live->last_owner)
-               : ub_budget_allows_window(&live->budget, 0);
-}
-
 static void release(Sample *sample, UbCost kind) {
     ub_tracer_release(sample->live->tracer);
     charge(sample, kind);
@@ -133,8 +129,9 @@ UbCallKind ub_take_sample(UbLive *live, const UbEvent *event, UbSampleHistory hi
     /* A child of vfork only borrows its parent's memory. */
     bool may_act = !event->in_kernel && process->owner == event->pid;
     bool updates = may_act && ub_space_needs_update(process->space);
-    bool is_due = may_act && !live->window && may_want_window(live);
-    bool may_record = is_due && process->sandbox && ub_sandbox_is_alive(process->sandbox);
+    bool is_due = may_act && !live->window && live->samples_to_hold > 0;
+    bool has_sandbox = process->sandbox && ub_sandbox_is_alive(process->sandbox);
+    bool may_record = is_due && has_sandbox;
     if (updates) {
         ub_space_update(process->space, event->tid);
         charge(&sample, UB_COST_WINDOWS);
@@ -167,8 +164,11 @@ UbCallKind ub_take_sample(UbLive *live, const UbEvent *event, UbSampleHistory hi
         return call.kind == UB_CALL_ACCESS ? UB_CALL_WAIT : call.kind;
     tally(live, process, &logged, owner);
     process->seconds += logged.seconds;
-    if (is_due && process->seconds >= seconds_before_sandbox && !may_record &&
-        wants_window(live, owner))
+    bool is_wanted = is_of_interest && !live->window && wants_window(live, owner);
+    live->samples_to_hold = is_wanted      ? SAMPLES_TO_HOLD
+                            : live->window ? 0
+                                           : live->samples_to_hold - is_due;
+    if (is_wanted && may_act && process->seconds >= seconds_before_sandbox && !has_sandbox)
         ub_prepare_for_windows(live, process, event->tid);
     if (process->owner == event->pid)
         ub_provide_anchors(live, process, event->tid, owner);

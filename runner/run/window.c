@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "runner/run/anchors.h"
 #include "runner/run/choices.h"
 #include "runner/run/finding.h"
 #include "runner/run/pricing.h"
@@ -81,6 +82,7 @@ static void conclude(UbLive *live, UbOpenWindow *window) {
             window->snapshot.recording->ran_out, instructions);
     ub_live_scope(live, former_owner)->findings += logged.scope != former_owner;
     log_window(live, logged);
+    ub_provide_anchors(live, window->process, window->tid, logged.scope);
 }
 
 void ub_advance_window(UbLive *live, int64_t deadline) {

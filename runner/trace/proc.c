@@ -28,14 +28,6 @@ static void read_thread_file(pid_t tid, const char *name, char text[START_SIZE])
     read_and_close(open_thread_file(tid, name), text);
 }
 
-char ub_proc_state(pid_t tid) {
-    char text[START_SIZE];
-    read_thread_file(tid, "stat", text);
-    /* The state follows the name, which may itself hold parentheses. */
-    const char *name_end = strrchr(text, ')');
-    return (char)(name_end && name_end[1] ? name_end[2] : '\0');
-}
-
 int ub_proc_open_times(pid_t tid) {
     return open_thread_file(tid, "schedstat");
 }
@@ -58,8 +50,11 @@ UbThreadStatistics ub_proc_statistics(pid_t tid) {
     char text[START_SIZE];
     read_thread_file(tid, "stat", text);
     UbThreadStatistics statistics = {0};
+    /* The state follows the name, which may itself hold parentheses. */
     const char *field = strrchr(text, ')');
     for (int number = STATE; field && (field = strchr(field + 1, ' ')); number++) {
+        if (number == STATE)
+            statistics.state = field[1];
         if (number == MINOR_FAULTS || number == MAJOR_FAULTS)
             statistics.page_faults += strtol(field, NULL, DECIMAL);
         if (number == KERNEL_TICKS)

@@ -15,9 +15,6 @@ enum {
     UB_STATE_IN_TRACER_STOP = 't'
 };
 
-/* The letter that ps shows. */
-char ub_proc_state(pid_t tid);
-
 typedef struct {
     uint64_t running, queued; /* nanoseconds on a processor, and waiting for one */
 } UbThreadTimes;
@@ -31,12 +28,17 @@ static inline UbThreadTimes ub_proc_times(pid_t tid) {
 }
 
 typedef struct {
+    char state; /* the letter that ps shows */
     long page_faults;
     double kernel_seconds; /* from the scheduler's ticks, so only good over many of them */
     int core;              /* that it last ran on */
 } UbThreadStatistics;
 
 UbThreadStatistics ub_proc_statistics(pid_t tid);
+
+static inline char ub_proc_state(pid_t tid) {
+    return ub_proc_statistics(tid).state;
+}
 
 /* In bytes. */
 typedef struct {

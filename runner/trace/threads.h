@@ -19,6 +19,7 @@ typedef struct {
     bool waits_in_vfork;   /* where nothing stops it, but from where it returns only to a stop */
     bool is_exiting;       /* has reached its last stop */
     bool ends_process;     /* exits because all threads of its process do, or because of an exec */
+    int core;              /* when it was last polled */
     int signal;            /* to deliver when it goes on */
     int64_t asked_at;      /* for that sample */
     uint64_t event_serial; /* of the event that it is stopped for, or 0 */

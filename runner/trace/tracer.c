@@ -3,6 +3,7 @@
 #include "runner/trace/tracer.h"
 
 #include <linux/kcmp.h>
+#include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -21,6 +22,7 @@ enum {
     STOP_PATIENCE = G_USEC_PER_SEC,
     TRANSFER_PATIENCE = 3 * G_USEC_PER_SEC,
     SAMPLE_PATIENCE = 200,
+    LONGEST_SPIN = 80,
     NANOSECONDS_PER_MICROSECOND = 1000
 };
 
@@ -118,7 +120,9 @@ static bool interrupt(UbThread *thread) {
 /* A thread that gets many signals is often found at the stop that has just woken the tracer. */
 static bool poll_thread(pid_t tid, void *threads) {
     UbThread *thread = ub_threads_find(threads, tid);
-    char state = ub_proc_state(tid);
+    UbThreadStatistics statistics = ub_proc_statistics(tid);
+    char state = statistics.state;
+    thread->core = statistics.core;
     if (state == UB_STATE_ASLEEP)
         ub_calls_note_sleep(&thread->calls, tid);
     bool is_busy = state == UB_STATE_RUNNING || state == UB_STATE_IN_TRACER_STOP;
@@ -160,8 +164,11 @@ UbEvent ub_tracer_next(UbTracer *tracer, int64_t deadline) {
         const UbThread *asked = ub_threads_find(threads, threads->last_asked);
         if (!asked || !asked->wants_sample)
             ub_sampler_move_to_next(threads->sampler);
+        /* A core that has gone idle is slow to wake, and the thread would wait for that. */
+        bool spins = asked && asked->wants_sample && asked->core != sched_getcpu() &&
+                     now - asked->asked_at < LONGEST_SPIN;
         siginfo_t info;
-        int64_t due = ub_sampler_due(threads->sampler);
+        int64_t due = spins ? now : ub_sampler_due(threads->sampler);
         int signal = sleep_until(&tracer->awaited_signals, MIN(deadline, due), &info);
         if (signal == SIGCHLD) {
             threads->is_drained = false;
