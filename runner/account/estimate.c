@@ -375,6 +375,7 @@ UbEstimate ub_estimate_pool(const UbEstimate *members, int count) {
 
 UbInterval ub_headroom_of(const UbEstimate *estimate) {
     enum { ASSUMED_FREEDOM = 8 };
+    static const double one_sided_error = 1.645 / 1.96;
     double chance =
         ub_error_of_deviation(sqrt(estimate->variance), estimate->windows + ASSUMED_FREEDOM);
     double error = hypot(chance, UB_METHOD_ERROR);
@@ -384,5 +385,7 @@ UbInterval ub_headroom_of(const UbEstimate *estimate) {
      * the real time, to which the errors of the price do not add. */
     double half = CLAMP(most, 0, estimate->doubt.of_coldness) / 2;
     double least = fmax(most - half - hypot(down, half), fmin(most - down, 0));
-    return ub_interval_around(exp(most - half), most - half - least, hypot(up, half));
+    /* Where no chance is left below the interval, all of the 5% lies above it. */
+    double one_sided = half > up / 3 && least == 0 ? one_sided_error : 1;
+    return ub_interval_around(exp(most - half), most - half - least, one_sided * hypot(up, half));
 }

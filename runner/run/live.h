@@ -16,7 +16,7 @@ typedef struct {
     double seconds;            /* of the samples that it had when they were taken */
     GArray *windows, *anchors; /* their indices */
     int counted_samples;
-    int failures;
+    int failures, cold_windows;
     int findings; /* windows that started in it, and found another */
     int pages;    /* for its next window */
 
@@ -76,6 +76,14 @@ static inline void ub_charge(UbLive *live, UbCost kind, double seconds) {
 
 static inline UbLiveScope *ub_live_scope(const UbLive *live, int index) {
     return live->scopes->pdata[index];
+}
+
+/* A loop around cold code is measured as the rest is, and will most likely be joined to that. */
+static inline UbScopeKind ub_kind_to_measure(const UbLive *live, int index) {
+    const UbLiveScope *scope = ub_live_scope(live, index);
+    return 2 * scope->cold_windows > (int)scope->windows->len
+               ? UB_SCOPE_REST
+               : ub_log_scope(live->log, index)->kind;
 }
 
 static inline UbLiveAnchor *ub_live_anchor(const UbLive *live, int index) {

@@ -80,9 +80,12 @@ static UbUse use_of(const Sample *sample, UbCallKind kind) {
 }
 
 static void tally(UbLive *live, const UbProcess *process, const UbLogSample *logged, int owner) {
-    int own_owner = logged->use == UB_USE_OWN ? owner : UB_NONE;
+    UbScopeKind kind = ub_kind_to_measure(live, owner);
+    int own_owner = logged->use != UB_USE_OWN ? UB_NONE
+                    : kind == UB_SCOPE_REST   ? UB_REST_SCOPE
+                                              : owner;
     UbLiveScope *scope = ub_live_scope(live, owner);
-    bool is_counted = ub_is_being_counted(live, process, owner);
+    bool is_counted = kind == UB_SCOPE_LOOP && ub_is_being_counted(live, process, owner);
     scope->counted_samples += is_counted;
     ub_budget_note_owner(&live->budget, own_owner == live->last_owner,
                          is_counted ? (double)scope->counted_samples : NAN);
@@ -101,7 +104,8 @@ static bool wants_window(const UbLive *live, int owner) {
         return false;
     return ub_budget_allows_window(
         &live->budget,
-        ub_window_reserve(logged->kind, scope->seconds / fmax(live->seconds, shortest_run),
+        ub_window_reserve(ub_kind_to_measure(live, owner),
+                          scope->seconds / fmax(live->seconds, shortest_run),
                           (int)scope->windows->len + scope->findings, scope->failures));
 }
 

@@ -10,6 +10,9 @@
 
 enum { MOST_STEPS = 5000, MOST_INSTRUCTIONS = 24000 };
 
+/* So short a window is cold in any code. */
+static const double error_of_short_window = 0.1;
+
 static int owner_of(const UbLive *live, int sample) {
     return ub_owner_of(live->log, ub_log_sample(live->log, sample)->frame, NULL);
 }
@@ -19,6 +22,8 @@ static void log_window(UbLive *live, UbWindow window) {
     int number = (int)live->log->windows->len;
     g_array_append_val(live->log->windows, window);
     g_array_append_val(scope->windows, number);
+    scope->cold_windows +=
+        window.price.coldness == 1 && window.price.scout_error < error_of_short_window;
     scope->failures += window.failure != UB_REASON_NONE;
 }
 
@@ -78,7 +83,7 @@ static void conclude(UbLive *live, UbOpenWindow *window) {
     ub_price_window(live, window, &logged);
     if (!live->setup->machine)
         ub_live_scope(live, logged.scope)->pages = ub_choose_pages(
-            ub_log_scope(live->log, logged.scope)->kind, ub_live_scope(live, former_owner)->pages,
+            ub_kind_to_measure(live, logged.scope), ub_live_scope(live, former_owner)->pages,
             window->snapshot.recording->ran_out, instructions);
     ub_live_scope(live, former_owner)->findings += logged.scope != former_owner;
     log_window(live, logged);
