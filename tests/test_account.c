@@ -188,6 +188,30 @@ static void test_what_stays_out_of_pool(void) {
     g_assert_cmpint(unmeasured(entries, calling.scope)->reason, ==, UB_REASON_SYSTEM_CALLS);
 }
 
+static GArray *account_of_function_with_loops(int windows_of_function) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode function = ub_test_add_code(log, UB_SCOPE_FUNCTION, UB_NONE);
+    UbTestCode weak = ub_test_add_code(log, UB_SCOPE_LOOP, function.frame),
+               strong = ub_test_add_code(log, UB_SCOPE_LOOP, function.frame);
+    ub_test_log_work(log, weak, (UbTestWork){4, 2, .headroom = 2});
+    ub_test_log_work(log, function, (UbTestWork){1200, windows_of_function, .headroom = 2});
+    ub_test_log_work(log, strong, plenty);
+    g_autoptr(UbSortedLog) apart = ub_sort_log(log, UB_CHOOSE_BEST);
+    g_autoptr(UbSortedLog) joined = ub_join_weak_scopes(apart);
+    GArray *entries = ub_account(joined, true);
+    assert_times_add_up(log, entries);
+    ub_assert_close(headroom_of(entries, function.scope).estimate, 2, 0.02);
+    ub_assert_close(headroom_of(entries, strong.scope).estimate, plenty.headroom, rounding);
+    return entries;
+}
+
+static void test_weak_loop_joins_its_caller(void) {
+    g_autoptr(GArray) joined = account_of_function_with_loops(60);
+    g_assert_cmpuint(joined->len, ==, 2);
+    g_autoptr(GArray) apart = account_of_function_with_loops(5);
+    g_assert_cmpuint(apart->len, ==, 3);
+}
+
 static void test_one_loop_is_no_pool(void) {
     g_autoptr(UbLog) log = ub_log_new();
     add_work(log, UB_SCOPE_LOOP, plenty);
@@ -354,6 +378,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/account/signals", test_signals);
     g_test_add_func("/account/pool", test_pool);
     g_test_add_func("/account/what-stays-out-of-pool", test_what_stays_out_of_pool);
+    g_test_add_func("/account/weak-loop-joins-its-caller", test_weak_loop_joins_its_caller);
     g_test_add_func("/account/one-loop-is-no-pool", test_one_loop_is_no_pool);
     g_test_add_func("/account/pool-stands-for-unmet-loops", test_pool_stands_for_unmet_loops);
     g_test_add_func("/account/rest-is-divided", test_rest_is_divided);

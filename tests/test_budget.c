@@ -54,6 +54,29 @@ static void test_costly_samples_are_rarer(void) {
     g_assert_cmpint(costly.windows, >, cheap.windows / 4);
 }
 
+static double period_after(bool is_as_before, double counted_samples) {
+    UbBudget budget = {share, .seconds = 2};
+    for (int i = 0; i < 200; i++) {
+        ub_budget_charge(&budget, UB_COST_SAMPLES, 80e-6);
+        ub_budget_note_owner(&budget, is_as_before, counted_samples);
+    }
+    return ub_budget_sample_period(&budget);
+}
+
+static void test_samples_go_where_they_tell(void) {
+    double changing = period_after(false, NAN);
+    g_assert_cmpfloat(period_after(true, NAN), >, 3 * changing);
+    g_assert_cmpfloat(period_after(true, 1000), >, 3 * changing);
+    g_assert_cmpfloat(period_after(true, 2), <, changing);
+}
+
+static void test_reserve(void) {
+    UbBudget budget = {share, .seconds = 10, .spent[UB_COST_WINDOWS] = share * 10 / 2,
+                       .windows = 100};
+    g_assert_true(ub_budget_allows_window(&budget, 10));
+    g_assert_false(ub_budget_allows_window(&budget, 100));
+}
+
 static void test_short_run_gets_windows(void) {
     Run done = run((Program){0.2, .sample_cost = 20e-6, .window_cost = 1e-3}, share);
     g_assert_cmpint(done.windows, >=, 4);
@@ -139,6 +162,8 @@ int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/budget/share-is-kept-and-used", test_share_is_kept_and_used);
     g_test_add_func("/budget/costly-samples-are-rarer", test_costly_samples_are_rarer);
+    g_test_add_func("/budget/samples-go-where-they-tell", test_samples_go_where_they_tell);
+    g_test_add_func("/budget/reserve", test_reserve);
     g_test_add_func("/budget/short-run-gets-windows", test_short_run_gets_windows);
     g_test_add_func("/budget/log-of-long-run-is-small", test_log_of_long_run_is_small);
     g_test_add_func("/budget/other-costs-leave-some-windows", test_other_costs_leave_some_windows);

@@ -308,6 +308,60 @@ static void test_interval_holds_both_witnesses(void) {
     g_assert_cmpfloat(headroom.low, <=, 1);
 }
 
+/* The windows meet the tight loop in a fifth of their time, which is a quarter too seldom. By its
+ * runs alone it would decide the whole. */
+static void test_tight_anchor_does_not_outweigh(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode tight = ub_test_add_code(log, UB_SCOPE_REST, UB_NONE),
+               other = ub_test_add_code(log, UB_SCOPE_REST, UB_NONE);
+    for (int i = 0; i < 8; i++) {
+        ub_test_log_work(log, tight, (UbTestWork){30, 1, .length = 1});
+        ub_test_log_work(log, other, (UbTestWork){80, 4, .length = 500});
+    }
+    ub_assert_close(headroom_of(log, other).estimate, 1, 0.03);
+}
+
+static void test_short_turns_leave_doubt(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode outer = add_loop(log), inner = ub_test_add_inner_loop(log, outer);
+    ub_test_log_work(log, outer, (UbTestWork){600, 30, .headroom = 8});
+    add_to_windows(log, inner.frame, 1e5, 1e6);
+    g_assert_cmpfloat(headroom_of(log, outer).low, >, 6);
+    for (guint i = 0; i < log->windows->len; i++)
+        ub_log_window(log, i)->turns = 1000;
+    g_assert_cmpfloat(headroom_of(log, outer).low, <, 1);
+}
+
+static void test_window_that_misses_most_code(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode loop = add_loop(log);
+    ub_test_log_work(log, loop, (UbTestWork){50, 1, .headroom = 10});
+    g_assert_cmpfloat(headroom_of(log, loop).low, >, 5);
+    ub_test_log_samples(log, ub_test_add_callee(log, loop.frame), UB_USE_OWN, 200);
+    g_assert_cmpfloat(headroom_of(log, loop).low, <, 1);
+}
+
+static UbInterval headroom_of_cold_code(double by_learnt, double fresh_over_learnt) {
+    return ub_headroom_of(&(UbEstimate){.ratio = 1 / by_learnt,
+                                        .variance = 0.01,
+                                        .windows = 50,
+                                        .doubt.of_coldness = log(fresh_over_learnt)});
+}
+
+static void test_cold_code(void) {
+    UbInterval between_passes = headroom_of_cold_code(8, 4);
+    ub_assert_close(between_passes.estimate, 4, rounding);
+    g_assert_cmpfloat(between_passes.low, <, 2);
+    g_assert_cmpfloat(between_passes.high, >, 8);
+
+    UbInterval from_real_time = headroom_of_cold_code(1.44, 4);
+    ub_assert_close(from_real_time.estimate, 1.2, rounding);
+    ub_assert_close(from_real_time.low, 1, rounding);
+    g_assert_cmpfloat(from_real_time.high, >, 1.44);
+
+    ub_assert_close(headroom_of_cold_code(0.5, 4).estimate, 0.5, rounding);
+}
+
 static UbEstimate member(double seconds, double headroom) {
     return (UbEstimate){seconds, seconds, seconds / headroom,
                         .counted_samples = (int)(seconds / UB_TEST_SAMPLE), .windows = 1};
@@ -354,6 +408,11 @@ int main(int argc, char **argv) {
     g_test_add_func("/estimate/coverage", test_coverage);
     g_test_add_func("/estimate/contradicted-twin", test_contradicted_twin);
     g_test_add_func("/estimate/interval-holds-both-witnesses", test_interval_holds_both_witnesses);
+    g_test_add_func("/estimate/tight-anchor-does-not-outweigh",
+                    test_tight_anchor_does_not_outweigh);
+    g_test_add_func("/estimate/short-turns-leave-doubt", test_short_turns_leave_doubt);
+    g_test_add_func("/estimate/window-that-misses-most-code", test_window_that_misses_most_code);
+    g_test_add_func("/estimate/cold-code", test_cold_code);
     g_test_add_func("/estimate/pool", test_pool);
     return g_test_run();
 }

@@ -1,6 +1,7 @@
 /* The sandbox runs a stopped thread's future, and the recorder tells what that was. */
 #include <sys/wait.h>
 
+#include "runner/trace/memory.h"
 #include "tests/support/future.h"
 
 enum { LENGTH = 300, STRIDE = 24 };
@@ -32,6 +33,47 @@ static void test_page_limit(void) {
     g_assert_true(ub_recorder_advance(future.recorder, UB_NO_DEADLINE));
     g_assert_true(recording->ran_out);
     g_assert_cmpint(recording->obstacle, ==, UB_REASON_NONE);
+    g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
+}
+
+static uint64_t word_in_sandbox(UbSandbox *sandbox, uint64_t address) {
+    const uint64_t *word = ub_sandbox_read(sandbox, address, sizeof *word);
+    g_assert_true(ub_sandbox_execute(sandbox, NULL));
+    return *word;
+}
+
+static void capture_again(UbTestFuture *future, int pages) {
+    ub_sandbox_clear(future->sandbox);
+    g_assert_true(ub_sandbox_capture(future->sandbox, future->tid, &future->state, pages, NULL));
+}
+
+static void test_kept_data_is_read_again(void) {
+    UbTestFuture future = ub_test_record_future("future.c", "stores");
+    uint64_t address = ub_thread_stack(&future.state) & -(uint64_t)UB_PAGE, before = 0;
+    for (int i = 0; i < 2; i++) {
+        ub_sandbox_fetch(future.sandbox, &address, 1);
+        ub_sandbox_note_use(future.sandbox, address);
+        g_assert_true(ub_peek(future.tid, address, &before, sizeof before));
+        g_assert_true(ub_poke(future.tid, address, &(uint64_t){~before}, sizeof before));
+        capture_again(&future, 0);
+    }
+    g_assert_true(ub_sandbox_has_page(future.sandbox, address));
+    ub_sandbox_rewind(future.sandbox);
+    g_assert_cmpuint(word_in_sandbox(future.sandbox, address), ==, ~before);
+    g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
+}
+
+static void test_kept_code_is_restored(void) {
+    UbTestFuture future = ub_test_record_future("future.c", "stores");
+    uint64_t pc = ub_thread_pc(&future.state) & -sizeof(uint64_t);
+    uint64_t original = word_in_sandbox(future.sandbox, pc);
+    ub_sandbox_alter_code(future.sandbox, pc, &(uint64_t){~original}, sizeof original);
+    g_assert_cmpuint(word_in_sandbox(future.sandbox, pc), ==, ~original);
+    capture_again(&future, 0);
+    g_assert_cmpuint(word_in_sandbox(future.sandbox, pc), ==, original);
+    ub_sandbox_distrust_code(future.sandbox);
+    capture_again(&future, 0);
+    g_assert_false(ub_sandbox_has_page(future.sandbox, pc));
     g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
 }
 
@@ -70,6 +112,8 @@ int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/sandbox/stores-stay-inside", test_stores_stay_inside);
     g_test_add_func("/sandbox/page-limit", test_page_limit);
+    g_test_add_func("/sandbox/kept-data-is-read-again", test_kept_data_is_read_again);
+    g_test_add_func("/sandbox/kept-code-is-restored", test_kept_code_is_restored);
     g_test_add_func("/sandbox/system-calls-are-barred", test_system_calls_are_barred);
     g_test_add_func("/sandbox/fault-ends-recording", test_fault_ends_recording);
     g_test_add_func("/sandbox/endless-run-is-killed", test_endless_run_is_killed);

@@ -46,7 +46,7 @@ static pid_t start(Fixture *fixture, const char *mode, const char *argument) {
     options.program.argv = UB_WORDS(fixture->program, mode, argument);
     fixture->tracer = ub_tracer_spawn(&options, NULL, &error);
     g_assert_no_error(error);
-    ub_tracer_set_sample_period(fixture->tracer, UB_SHORTEST_SAMPLE_PERIOD);
+    ub_tracer_set_sample_period(fixture->tracer, UB_DENSE_SAMPLE_PERIOD);
     return ub_tracer_root(fixture->tracer);
 }
 
@@ -273,7 +273,7 @@ static void count_sample(pid_t tid, void *counts) {
 static void test_favour(void) {
     enum { THREADS = 8, FAVOURED = 3, ROUNDS = 56, TICKS = THREADS * ROUNDS };
     UbSampler *sampler = ub_sampler_new();
-    ub_sampler_set_period(sampler, UB_SHORTEST_SAMPLE_PERIOD);
+    ub_sampler_set_period(sampler, UB_DENSE_SAMPLE_PERIOD);
     for (pid_t tid = 1; tid <= THREADS; tid++)
         ub_sampler_add(sampler, tid);
     int even[THREADS + 1] = {0}, uneven[THREADS + 1] = {0};
@@ -386,7 +386,7 @@ static void attach(Fixture *fixture, pid_t pid) {
     g_autoptr(GError) error = NULL;
     fixture->tracer = ub_tracer_attach(pid, NULL, &error);
     g_assert_no_error(error);
-    ub_tracer_set_sample_period(fixture->tracer, UB_SHORTEST_SAMPLE_PERIOD);
+    ub_tracer_set_sample_period(fixture->tracer, UB_DENSE_SAMPLE_PERIOD);
 }
 
 static pid_t expect_stopped_for(Fixture *fixture, UbEventKind kind) {

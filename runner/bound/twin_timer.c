@@ -199,14 +199,13 @@ double ub_time_twin(UbTwinTimer *timer, const UbSnapshot *snapshot, const UbLoop
     double tick_cost = 0;
     if (!ub_sandbox_tick_cost(sandbox, &tick_cost, NULL))
         return NAN;
-    double tick_microseconds = tick_cost * ub_sandbox_seconds_per_cycle(sandbox) * G_USEC_PER_SEC;
     uint64_t address = ub_sandbox_install(sandbox, code, header->bias, header->range.start);
     if (!address)
         return NAN;
     ub_recorder_seek(snapshot->recorder, start->step);
-    ub_sandbox_run_ticks(
-        sandbox, address + (uint64_t)ub_code_label(code, timer->twin->entry)->offset, INTERVALS + 1,
-        (int)CLAMP(7 * tick_microseconds, INTERVAL_MICROSECONDS, 1000));
+    ub_sandbox_run_ticks(sandbox,
+                         address + (uint64_t)ub_code_label(code, timer->twin->entry)->offset,
+                         INTERVALS + 1, ub_sandbox_tick_period(sandbox, INTERVAL_MICROSECONDS));
     if (!ub_sandbox_execute(sandbox, NULL))
         return NAN;
     Totals totals = sum_intervals(timer, address, ub_sandbox_memory(sandbox)->ticks, tick_cost);

@@ -2,6 +2,8 @@
 
 #include "runner/report/terminal.h"
 
+static const double least_share = 0.02;
+
 /* The gain of a CPU-bound loop is noise, so among those the hottest wins. */
 static double worth(const UbLoopResult *loop) {
     return loop->verdict == UB_VERDICT_CPU ? 0 : loop->gain_seconds;
@@ -11,7 +13,7 @@ static const UbLoopResult *find_most_to_gain(const UbResult *result) {
     const UbLoopResult *best = NULL;
     for (guint i = 0; i < result->loops->len; i++) {
         const UbLoopResult *loop = result->loops->pdata[i];
-        bool is_selectable = loop->kind != UB_ENTRY_POOL;
+        bool is_selectable = loop->kind != UB_ENTRY_POOL && loop->time_share >= least_share;
         if (is_selectable && loop->verdict != UB_VERDICT_UNKNOWN &&
             (!best || worth(loop) > worth(best)))
             best = loop;

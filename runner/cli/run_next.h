@@ -4,7 +4,7 @@
 
 #include "runner/cli/run_options.h"
 
-/* For a shell, on one line. NULL if no loop has a verdict. The caller frees it. */
+/* For a shell, on one line. NULL if no loop that matters has a verdict. The caller frees it. */
 char *ub_suggest_next_run(const UbResult *result, const UbRunOptions *options);
 
 #endif

@@ -88,7 +88,7 @@ UbProfile *ub_profile_run(const UbProgram *program, double timeout, UbCodeMap *m
         profile->no_counters_reason = g_strdup(no_counters->message);
 
     Recording recording = {.profile = profile, .map = map, .twins = twins, .live_threads = 1};
-    ub_tracer_set_sample_period(tracer, UB_SHORTEST_SAMPLE_PERIOD);
+    ub_tracer_set_sample_period(tracer, UB_DENSE_SAMPLE_PERIOD);
     double start = ub_papi_seconds();
     UbEvent ending = record_to_end(&recording, tracer, timeout);
     profile->wall_seconds = ub_papi_seconds() - start;
@@ -112,7 +112,7 @@ static void tally_sample(UbSampledTime *previous, UbSampledTime *owner, double s
     if (previous)
         previous->variance += change;
     if (owner) {
-        double lateness = MAX(seconds - 2 * UB_SHORTEST_SAMPLE_PERIOD, 0);
+        double lateness = MAX(seconds - 2 * UB_DENSE_SAMPLE_PERIOD, 0);
         owner->variance += change + ub_variance_of_change(lateness);
         owner->seconds += seconds;
         owner->samples++;

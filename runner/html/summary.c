@@ -45,6 +45,10 @@ static void append_answer(GString *out, const UbResult *result) {
         g_string_append_printf(out, "about <strong>%s</strong> in what was measured</h1>\n",
                                estimate.text);
         ub_append_element(out, "p class='lead'", "The rest may hide more.");
+    } else if (ub_is_mostly_unproven(result)) {
+        g_string_append_printf(out, "<strong>%s</strong></h1>\n", range);
+        ub_append_element(out, "p class='lead'", "%s of the time is not fully judged.",
+                          ub_share_figure(ub_unproven_share(result)).text);
     } else if (ub_is_much_unproven(result)) {
         g_string_append_printf(out, "<strong>%s</strong></h1>\n", range);
         ub_append_element(

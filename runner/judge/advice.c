@@ -30,8 +30,8 @@ void ub_add_advice(const UbLoopResult *loop, const UbArrayResult *array, const c
     va_end(arguments);
     bool is_known = isfinite(gain.factor);
     if (is_known)
-        g_string_append_printf(text, " Gains at most %.1fx (%s).", gain.factor,
-                               gain.is_timed ? "timed" : "model");
+        g_string_append_printf(text, " Gains %s %.1fx (%s).", loop->partial ? "about" : "at most",
+                               gain.factor, gain.is_timed ? "timed" : "model");
     UbAdvice *advice = ub_diagnosis_add_advice(loop->diagnosis);
     *advice = (UbAdvice){.kind = g_strdup(kind),
                          .text = g_string_free(text, false),

@@ -197,6 +197,10 @@ bool ub_is_much_unproven(const UbResult *result) {
     return ub_unproven_share(result) > notable_unproven_share * (1 - result->time.waiting);
 }
 
+bool ub_is_mostly_unproven(const UbResult *result) {
+    return ub_unproven_share(result) > (1 - result->time.waiting) / 2;
+}
+
 const char *ub_verdict_advice(UbVerdict verdict) {
     static const char *const advice[] = {
         [UB_VERDICT_CPU] = "pursue instruction-level parallelism (ILP): vectorise, unroll, shorten "

@@ -26,6 +26,9 @@ double ub_unproven_share(const UbResult *result);
 /* Whether that is so much that the program's headroom is a range more than a figure. */
 bool ub_is_much_unproven(const UbResult *result);
 
+/* Then the judged time says too little of the rest for an estimate to be shown. */
+bool ub_is_mostly_unproven(const UbResult *result);
+
 /* What to pursue; NULL for an unknown verdict. */
 const char *ub_verdict_advice(UbVerdict verdict);
 

@@ -59,6 +59,8 @@ static void append_answer(GString *out, const UbResult *result) {
     if (isnan(headroom.low))
         g_string_append_printf(answer, "about %.2fx in what was measured; the rest may hide more.",
                                headroom.estimate);
+    else if (ub_is_mostly_unproven(result))
+        g_string_append_printf(answer, "%s; %s of the time is not fully judged.", range, unproven);
     else if (ub_is_much_unproven(result))
         g_string_append_printf(answer,
                                "%s; about %.2fx if the %s not fully judged is like the rest.",

@@ -10,9 +10,6 @@ enum { MOST_LOOPS = 24, FRAMES_WITH_LOOPS = 6 };
 /* From its first run to its last, a piece of a loop that matters spans this many instructions. */
 enum { SHORTEST_EXTENT = 400, FEWEST_RUNS = 3 };
 
-/* A string instruction with this much left to do is a loop of its own. */
-enum { LONG_STRING = 2048 };
-
 /* A function has its own entry with this share of the recent samples in its own code, if it holds
  * that share of a window. */
 static const double hot_function = 0.08, most_of_window = 0.6;
@@ -61,7 +58,7 @@ static bool starts_in_long_string(const UbOpenWindow *window) {
         ub_target_decode(bytes, 4, place.address, &first);
     return ub_describe_string(&first, &access) && access.repeats && access.stores &&
            ub_thread_register(&window->state, ub_target.repeat_count) * (uint64_t)access.width >=
-               LONG_STRING;
+               UB_LONG_STRING;
 }
 
 static void analyse(UbLive *live, const UbOpenWindow *window, UbCodePlace place, uint64_t bias) {

@@ -5,6 +5,7 @@
 
 #include "runner/bound/places.h"
 #include "runner/run/anchors.h"
+#include "runner/run/finding.h"
 #include "runner/run/scopes.h"
 #include "runner/run/sites.h"
 
@@ -14,7 +15,7 @@ static const double share_for_twin = 0.03;
 /* How much of its work a timing overlaps with the reading of the clock, or fails to. */
 static const double uncertain_instructions = 200, most_scout_error = 0.4;
 
-enum { FEWEST_ENTRIES = 20, LONG_STRING = 2048 };
+enum { FEWEST_ENTRIES = 20 };
 
 /* Code that touches a new page with most instructions never gets a long window. */
 static bool is_long_enough(const UbLoopTrace *trace) {
@@ -119,7 +120,7 @@ static int end_of_own_work(const UbRecording *recording) {
         const UbStep *step = ub_step(recording, i);
         ub_list_accesses(recording, step, accesses);
         for (guint a = 0; a < accesses->len; a++)
-            if (g_array_index(accesses, UbAccess, a).size >= LONG_STRING &&
+            if (g_array_index(accesses, UbAccess, a).size >= UB_LONG_STRING &&
                 g_array_index(accesses, UbAccess, a).logged->stores)
                 return i;
         if (step->piece->is_of_runtime)

@@ -316,10 +316,10 @@ static void note_copies(UbSandbox *sandbox) {
 }
 
 /* Where ticks are slow, as under emulation, close ones would leave the code no time to run. */
-static int capture_period(const UbSandbox *sandbox) {
+int ub_sandbox_tick_period(const UbSandbox *sandbox, int shortest) {
     enum { TICK_COSTS = 7, LONGEST_MICROSECONDS = 5000 };
     double cost = sandbox->tick_cost * ub_sandbox_seconds_per_cycle(sandbox) * G_USEC_PER_SEC;
-    return (int)CLAMP(TICK_COSTS * cost, CAPTURE_TICK_MICROSECONDS, LONGEST_MICROSECONDS);
+    return (int)CLAMP(TICK_COSTS * cost, shortest, LONGEST_MICROSECONDS);
 }
 
 bool ub_sandbox_capture(UbSandbox *sandbox, pid_t tid, const UbThreadState *state, int pages,
@@ -340,7 +340,8 @@ bool ub_sandbox_capture(UbSandbox *sandbox, pid_t tid, const UbThreadState *stat
     read_kept_data(sandbox);
     *ub_guest_cell(memory, GUEST_PAGE_LIMIT) =
         (uint64_t)MIN(ub_guest_page_count(memory) + pages, GUEST_POOL_PAGES / 2);
-    ub_sandbox_run_ticks(sandbox, ub_thread_pc(state), UB_GUEST_TICKS, capture_period(sandbox));
+    ub_sandbox_run_ticks(sandbox, ub_thread_pc(state), UB_GUEST_TICKS,
+                         ub_sandbox_tick_period(sandbox, CAPTURE_TICK_MICROSECONDS));
     /* No count of pages, so that the first tick never ends it. */
     *ub_guest_cell(memory, GUEST_QUIET_PAGES) = GUEST_POOL_PAGES + 1;
     /* However it ends, a recording will find out why. */

@@ -92,6 +92,9 @@ void ub_sandbox_evict(UbSandbox *sandbox, double cache_bytes);
 const UbGuestCommand *ub_sandbox_run(UbSandbox *sandbox, uint64_t address, uint64_t budget,
                                      int ending);
 
+/* In microseconds. */
+int ub_sandbox_tick_period(const UbSandbox *sandbox, int shortest);
+
 /* Runs for that many ticks of a timer, which are recorded in the guest's memory. */
 void ub_sandbox_run_ticks(UbSandbox *sandbox, uint64_t address, int ticks, int microseconds);
 

@@ -16,7 +16,7 @@
 #define UB_NO_DEADLINE G_MAXINT64
 
 /* With its jitter, this keeps samples 1 ms apart. Closer stops would distort the program's time. */
-#define UB_SHORTEST_SAMPLE_PERIOD 1.35e-3
+#define UB_DENSE_SAMPLE_PERIOD 1.35e-3
 
 typedef struct UbTracer UbTracer;
 
