@@ -110,6 +110,17 @@ static void test_shared_anchor_is_dropped(void) {
     g_assert_true(isnan(estimate_of(log, one).ratio));
 }
 
+/* As a window of the loop around a string instruction has it. */
+static void test_piece_that_starts_before_loop(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode outer = add_loop(log), inner = ub_test_add_inner_loop(log, outer);
+    ub_test_log_work(log, outer, plenty);
+    for (guint i = 0; i < log->windows->len; i++)
+        g_array_index(ub_log_window(log, i)->parts, UbPart, 0).bytes *= 2;
+    ub_test_log_work(log, inner, plenty);
+    ub_assert_close(headroom_of(log, inner).estimate, plenty.headroom, rounding);
+}
+
 static void test_true_headroom(void) {
     const double headrooms[] = {1, 1.5, 4, 30};
     for (size_t i = 0; i < G_N_ELEMENTS(headrooms); i++) {
@@ -390,6 +401,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/estimate/deep-stack", test_deep_stack);
     g_test_add_func("/estimate/later-scope-takes-window", test_later_scope_takes_window);
     g_test_add_func("/estimate/shared-anchor-is-dropped", test_shared_anchor_is_dropped);
+    g_test_add_func("/estimate/piece-that-starts-before-loop", test_piece_that_starts_before_loop);
     g_test_add_func("/estimate/true-headroom", test_true_headroom);
     g_test_add_func("/estimate/totals", test_totals);
     g_test_add_func("/estimate/stops-are-no-misses", test_stops_are_no_misses);

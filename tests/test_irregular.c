@@ -30,9 +30,12 @@ static UbTestFolder *build_kernels(void) {
 static void test_case(gconstpointer data) {
     const Case *tested = data;
     g_autoptr(UbTestFolder) folder = build_kernels();
+    /* By default, timings decide whether the scout overrules a twin. */
+    const char *choice = g_str_equal(tested->method, "twin") ? "--method=both" : "--why";
     g_assert_cmpint(
-        UB_MEASURE(folder, "--why", "./a.out", tested->kernel, "large", tested->passes)->status, ==,
-        0);
+        UB_MEASURE(folder, "--why", choice, "./a.out", tested->kernel, "large", tested->passes)
+            ->status,
+        ==, 0);
     g_assert_cmpfloat(ub_test_headroom(folder, tested->kernel), >, 2);
     json_auto_t *result = ub_test_load_result(folder);
     const json_t *loop = ub_test_find_loop(result, tested->kernel);

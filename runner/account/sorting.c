@@ -199,9 +199,13 @@ static UbSortedLog *sort_log(const UbLog *log, UbMethodChoice choice, const UbSo
         sorted->records[i].unseen_share = find_unseen_share(log, &sorted->records[i]);
     }
     weigh_anchors(sorted);
-    for (int i = 0; i < (int)log->anchors->len; i++)
-        if (scopes[i] != UB_NONE && foreign[i] <= most_foreign_runs * own[i])
+    for (int i = 0; i < (int)log->anchors->len; i++) {
+        /* It lies in its loop, even where the piece around it starts outside. */
+        bool is_own =
+            ub_log_anchor(log, i)->counts_iterations && scopes[i] == ub_log_anchor(log, i)->scope;
+        if (is_own || (scopes[i] != UB_NONE && foreign[i] <= most_foreign_runs * own[i]))
             g_array_append_val(sorted->records[scopes[i]].anchors, i);
+    }
     return sorted;
 }
 
