@@ -18,8 +18,7 @@ static const double shortest_period = 0.7e-3, longest_period = 24e-3;
 /* These keep the log of a long run small. They count until the run's time has grown e-fold. */
 enum { MOST_SAMPLES = 4000, MOST_WINDOWS = 500, MOST_SPANS = 100 };
 
-/* Over about so many samples. */
-enum { STEADINESS_MEMORY = 40, STEADY_SAMPLES = 4 };
+enum { STEADINESS_MEMORY = 40 /* samples */, STEADY_SAMPLES = 4 };
 static const double most_steadiness = 0.96;
 
 /* A costly anchor is in for only a little of the time, which needs its samples all the same. */

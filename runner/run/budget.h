@@ -32,8 +32,7 @@ typedef struct {
 void ub_budget_charge(UbBudget *budget, UbCost kind, double seconds);
 
 /* For each sample. A time is uncertain only where its owner changes, so steady samples grow apart.
- * The number is of those that the owner has had while it was counted; NAN unless it is now.
- */
+ * `counted_samples` are all that the owner has had with its anchor in; NAN while that is out. */
 void ub_budget_note_owner(UbBudget *budget, bool is_as_before, double counted_samples);
 double ub_budget_sample_period(const UbBudget *budget);
 
