@@ -40,7 +40,8 @@ void ub_open_window(UbLive *live, UbProcess *process, const UbEvent *sample,
     int number = (int)live->log->samples->len - 1, owner = owner_of(live, number);
     g_autoptr(GError) error = NULL;
     ub_budget_note_window(&live->budget);
-    ub_sandbox_move_to_core(process->sandbox, sched_getcpu());
+    /* A host may give a virtual core that has idled a slower place, beside a busy one. */
+    ub_sandbox_move_to_core(process->sandbox, sample->core);
     if (!ub_sandbox_capture(process->sandbox, sample->tid, state, ub_live_scope(live, owner)->pages,
                             &error)) {
         log_window(live, (UbWindow){number, owner, .failure = (UbReason)error->code});

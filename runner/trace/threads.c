@@ -146,6 +146,7 @@ static void on_interrupt(UbThreads *threads, UbThread *thread, const UbThreadSta
     event->stopped_at = MAX(thread->asked_at, event->stopped_at - LONGEST_WAY_TO_STOP);
     event->pc = ub_thread_pc(state);
     event->in_kernel = in_kernel;
+    event->core = thread->core;
     bool is_open = thread->tid == threads->last_asked && threads->times_file >= 0;
     take_times(thread, event,
                is_open ? ub_proc_read_times(threads->times_file) : ub_proc_times(thread->tid));

@@ -49,6 +49,7 @@ typedef struct {
     int64_t stopped_at;    /* about when, on the clock of g_get_monotonic_time */
     uint64_t pc;           /* SAMPLE and SIGNAL */
     bool in_kernel;        /* SAMPLE: the thread was in a system call or a page fault */
+    int core;              /* SAMPLE */
     double cpu_seconds;    /* SAMPLE and THREAD_EXIT: used by the thread since its last sample */
     double queued_seconds; /* likewise: spent waiting for a processor */
     siginfo_t signal;      /* SIGNAL and CAUGHT_SIGNAL */
