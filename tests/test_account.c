@@ -212,6 +212,28 @@ static void test_weak_loop_joins_its_caller(void) {
     g_assert_cmpuint(apart->len, ==, 3);
 }
 
+static guint entries_of_function_around_loop(int turns) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode function = add_work(log, UB_SCOPE_FUNCTION, (UbTestWork){600, 30, .headroom = 3});
+    UbTestCode loop = ub_test_add_inner_loop(log, function);
+    for (guint i = 0; i < log->windows->len; i++) {
+        g_array_append_val(ub_log_window(log, i)->parts, ((UbPart){loop.frame, 1, 1e5, 1e6}));
+        ub_log_window(log, i)->turns = turns;
+    }
+    ub_test_log_work(log, loop, plenty);
+    g_autoptr(UbSortedLog) apart = ub_sort_log(log, UB_CHOOSE_BEST);
+    g_autoptr(UbSortedLog) joined = ub_join_weak_scopes(apart);
+    g_autoptr(GArray) entries = ub_account(joined, true);
+    assert_times_add_up(log, entries);
+    g_assert_nonnull(measured(entries, function.scope));
+    return entries->len;
+}
+
+static void test_interwoven_loop_joins_its_function(void) {
+    g_assert_cmpuint(entries_of_function_around_loop(1), ==, 2);
+    g_assert_cmpuint(entries_of_function_around_loop(1000), ==, 1);
+}
+
 static void test_one_loop_is_no_pool(void) {
     g_autoptr(UbLog) log = ub_log_new();
     add_work(log, UB_SCOPE_LOOP, plenty);
@@ -378,6 +400,8 @@ int main(int argc, char **argv) {
     g_test_add_func("/account/signals", test_signals);
     g_test_add_func("/account/pool", test_pool);
     g_test_add_func("/account/what-stays-out-of-pool", test_what_stays_out_of_pool);
+    g_test_add_func("/account/interwoven-loop-joins-its-function",
+                    test_interwoven_loop_joins_its_function);
     g_test_add_func("/account/weak-loop-joins-its-caller", test_weak_loop_joins_its_caller);
     g_test_add_func("/account/one-loop-is-no-pool", test_one_loop_is_no_pool);
     g_test_add_func("/account/pool-stands-for-unmet-loops", test_pool_stands_for_unmet_loops);

@@ -7,7 +7,7 @@
                    sizeof((UbLoopView[]){__VA_ARGS__}) / sizeof(UbLoopView))
 #define CHOOSE_SITE(missing, ...)                                                                  \
     ub_choose_site((UbSiteView[]){__VA_ARGS__},                                                    \
-                   sizeof((UbSiteView[]){__VA_ARGS__}) / sizeof(UbSiteView), missing)
+                   sizeof((UbSiteView[]){__VA_ARGS__}) / sizeof(UbSiteView), missing, 2000)
 
 enum { WINDOW = 20000 }; /* instructions */
 
@@ -63,6 +63,12 @@ static void test_site_is_cheap_and_often_met(void) {
     g_assert_cmpint(CHOOSE_SITE(1, (UbSiteView){1, 3, 100, true}), ==, -1);
 }
 
+static void test_frequent_site_needs_frequent_stops(void) {
+    const UbSiteView sites[] = {{1, 5, 1, true}, {1, 12, 1, true}};
+    g_assert_cmpint(ub_choose_site(sites, 2, 1, 12), ==, 1);
+    g_assert_cmpint(ub_choose_site(sites, 2, 1, 24), ==, -1);
+}
+
 static void test_new_scopes_come_first(void) {
     g_assert_cmpfloat(ub_window_reserve(UB_SCOPE_LOOP, 0, 0, 0), ==, 0);
     double usual = ub_window_reserve(UB_SCOPE_LOOP, 0.1, 5, 0);
@@ -96,6 +102,8 @@ int main(int argc, char **argv) {
                     test_outer_loop_that_window_cannot_hold);
     g_test_add_func("/choices/known-scope", test_known_scope);
     g_test_add_func("/choices/site-covers-missing-sections", test_site_covers_missing_sections);
+    g_test_add_func("/choices/frequent-site-needs-frequent-stops",
+                    test_frequent_site_needs_frequent_stops);
     g_test_add_func("/choices/site-is-cheap-and-often-met", test_site_is_cheap_and_often_met);
     g_test_add_func("/choices/new-scopes-come-first", test_new_scopes_come_first);
     g_test_add_func("/choices/pages", test_pages);

@@ -343,6 +343,20 @@ static void test_short_turns_leave_doubt(void) {
     g_assert_cmpfloat(headroom_of(log, outer).low, <, 1);
 }
 
+static void test_frequent_stops_leave_doubt(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode loop = add_loop(log);
+    ub_test_log_work(log, loop, (UbTestWork){600, 30, .headroom = 1, .twin = NAN});
+    int runs = (int)g_array_index(ub_log_window(log, 0)->parts, UbPart, 0).runs;
+    for (guint i = 0; i < log->windows->len; i++)
+        ub_log_window(log, i)->stops = runs;
+    g_assert_cmpfloat(headroom_of(log, loop).high, <, 1.2);
+    for (guint i = 0; i < log->windows->len; i++)
+        ub_log_window(log, i)->stops = 2 * runs;
+    g_assert_cmpfloat(headroom_of(log, loop).low, <, 1.01);
+    g_assert_cmpfloat(headroom_of(log, loop).high, >, 1.9);
+}
+
 static void test_window_that_misses_most_code(void) {
     g_autoptr(UbLog) log = ub_log_new();
     UbTestCode loop = add_loop(log);
@@ -422,6 +436,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/estimate/interval-holds-both-witnesses", test_interval_holds_both_witnesses);
     g_test_add_func("/estimate/tight-anchor-does-not-outweigh",
                     test_tight_anchor_does_not_outweigh);
+    g_test_add_func("/estimate/frequent-stops-leave-doubt", test_frequent_stops_leave_doubt);
     g_test_add_func("/estimate/short-turns-leave-doubt", test_short_turns_leave_doubt);
     g_test_add_func("/estimate/window-that-misses-most-code", test_window_that_misses_most_code);
     g_test_add_func("/estimate/cold-code", test_cold_code);

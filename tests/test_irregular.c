@@ -31,7 +31,7 @@ static void test_case(gconstpointer data) {
     const Case *tested = data;
     g_autoptr(UbTestFolder) folder = build_kernels();
     /* By default, timings decide whether the scout overrules a twin. */
-    const char *choice = g_str_equal(tested->method, "twin") ? "--method=both" : "--why";
+    const char *choice = g_str_equal(tested->method, "twin") ? "--method=both" : "--overhead=5";
     g_assert_cmpint(
         UB_MEASURE(folder, "--why", choice, "./a.out", tested->kernel, "large", tested->passes)
             ->status,
@@ -75,9 +75,20 @@ static void test_reduction(void) {
     ub_assert_contains(ub_test_read(folder, "result.json"), "\"kind\": \"accumulators\"");
 }
 
+static void test_short_recursion(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    UB_RUN_OK(folder, "gcc", "-O2", "-g", "-fno-optimize-sibling-calls",
+              ub_test_fixture("run/shapes.c"));
+    UB_MEASURE(folder, "./a.out", "tree");
+    g_assert_cmpfloat(ub_test_headroom(folder, "count"), >, 2);
+    UB_MEASURE(folder, "./a.out", "ackermann");
+    g_assert_cmpfloat(ub_test_headroom(folder, "ackermann"), <, 3);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/irregular/data-in-l1", test_data_in_l1);
+    g_test_add_func("/irregular/short-recursion", test_short_recursion);
     g_test_add_func("/irregular/reduction", test_reduction);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *path = g_strconcat("/irregular/", cases[i].kernel, NULL);

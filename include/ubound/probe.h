@@ -22,7 +22,8 @@ typedef struct {
     int idle_copy; /* the offset at which the code for all other threads starts */
 } UbProbe;
 
-/* Whether a detour can start at that one of these straight instructions, and count there. */
+/* Whether a detour can start at that one of these instructions, and count there. Each is sure to
+ * run after the one before. */
 bool ub_is_detour_site(const UbInstruction *instructions, int count, int site);
 
 /* Counts how often the site is run. Where `counted` is a later, repeated string instruction, it

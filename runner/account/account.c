@@ -117,16 +117,40 @@ static bool can_take_in(const UbSortedLog *sorted, int scope) {
            sorted->records[scope].witnesses.windows >= fewest;
 }
 
+/* A function can have much time in turns so short that it cannot be told from that of the loops
+ * between them, as in a merge sort. Returns the function's scope if that holds for the loop. */
+static int find_interwoven_function(const UbLog *log, const UbAccountEntry *entries, int loop) {
+    static const double fewest_share = 0.15, least_doubt = 0.4;
+    for (int scope = 0; scope < (int)log->scopes->len; scope++)
+        if (ub_log_scope(log, scope)->kind == UB_SCOPE_FUNCTION &&
+            ub_log_scope(log, scope)->routine == ub_log_scope(log, loop)->routine &&
+            entries[scope].seconds >= fewest_share * entries[loop].seconds &&
+            entries[scope].estimate.doubt.above >= least_doubt)
+            return scope;
+    return UB_NONE;
+}
+
 UbSortedLog *ub_join_weak_scopes(const UbSortedLog *sorted) {
     int count = (int)sorted->log->scopes->len;
     g_autofree bool *is_weak = g_new0(bool, count);
+    g_autofree UbAccountEntry *entries = g_new(UbAccountEntry, count);
     for (int scope = 0; scope < count; scope++) {
-        UbAccountEntry entry = entry_of_scope(sorted, scope);
+        UbAccountEntry entry = entries[scope] = entry_of_scope(sorted, scope);
         is_weak[scope] = lacks_evidence(sorted, &entry) ||
                          entry.reason == UB_REASON_NO_COUNTING_PLACE ||
                          entry.reason == UB_REASON_TOO_BRIEF;
     }
     is_weak[UB_REST_SCOPE] = false;
+    for (int loop = 0; loop < count; loop++) {
+        int function =
+            ub_log_scope(sorted->log, loop)->kind == UB_SCOPE_LOOP && !entries[loop].reason
+                ? find_interwoven_function(sorted->log, entries, loop)
+                : UB_NONE;
+        if (function != UB_NONE) {
+            is_weak[loop] = true;
+            is_weak[function] = false;
+        }
+    }
     /* Functions first: one that has to stay may still take in its loops. */
     for (UbScopeKind kind = UB_SCOPE_FUNCTION; kind <= UB_SCOPE_LOOP; kind++) {
         g_autofree int *owners = ub_list_owners(sorted->log, is_weak);

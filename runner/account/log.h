@@ -98,6 +98,7 @@ typedef struct {
     UbPrice price;
     int lines;     /* that it touches */
     int turns;     /* how often its scope takes over from another */
+    int stops;     /* that its replay counted, where that was not a loop's own */
     GArray *parts; /* UbPart; NULL after a failure */
 } UbWindow;
 

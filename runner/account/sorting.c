@@ -98,6 +98,14 @@ static double doubt_of_turns(const UbSortedWindow *window, int turns) {
     return log(fmin(1 + INSTRUCTIONS_UNDER_WAY * turns / window->instructions, 1 / window->share));
 }
 
+/* A stop slows a replay by up to this many instructions, as an anchor does the program. Returns the
+ * logarithm of what those that no anchor matches may have added. */
+static double doubt_of_stops(const UbSortedWindow *window, int stops) {
+    enum { INSTRUCTIONS_OF_STOP = 10 };
+    return log1p(INSTRUCTIONS_OF_STOP * fmax(stops - all_runs(window), 0) * window->share /
+                 fmax(window->instructions, 1));
+}
+
 /* Scopes get windows at different rates, which matters where one sorting joins them. */
 static void price_windows(UbSortedLog *sorted, const UbSortedLog *whole, int scope) {
     const UbScopeRecords *records = &whole->records[scope];
@@ -113,7 +121,10 @@ static void price_windows(UbSortedLog *sorted, const UbSortedLog *whole, int sco
         window->price = logged->failure ? NAN : ub_window_price(&logged->price, witnesses);
         window->doubt = ub_window_doubt(&logged->price, witnesses);
         window->seconds_sampled = seconds / records->windows->len;
-        window->doubt.above += doubt_of_turns(window, logged->turns);
+        double half = witnesses->twins > 0 ? 0 : doubt_of_stops(window, logged->stops) / 2;
+        window->price /= exp(half);
+        window->doubt.below += half;
+        window->doubt.above += half + doubt_of_turns(window, logged->turns);
     }
 }
 

@@ -73,9 +73,11 @@ void ub_anchor_loop(UbLive *live, int number, const UbLoopTrace *trace) {
                                         (live->setup->method != UB_CHOOSE_SCOUT && scope->twin &&
                                          ub_twin_is_faithful(scope->twin, trace, NULL)));
     add_loop_anchor(live, number, copies, may_use_induction);
-    if (trace && scope->anchors->len > 0)
-        ub_live_anchor(live, (int)live->anchors->len - 1)->iteration_length =
-            (double)trace->inside / trace->iterations;
+    if (trace && scope->anchors->len > 0) {
+        UbLiveAnchor *anchor = ub_live_anchor(live, (int)live->anchors->len - 1);
+        anchor->instructions = trace->inside;
+        anchor->runs = trace->iterations;
+    }
     replace_copies_around(live);
 }
 
@@ -202,7 +204,7 @@ static double seconds_of_counting(const UbLiveAnchor *anchor, UbCount count, dou
                                             : cost_in_copy;
     double entries = anchor->copies_nest ? count.entries : 0;
     double added = count.iterations * each.instructions + entries * cost_of_entry.instructions;
-    double own = count.iterations * anchor->iteration_length;
+    double own = count.iterations * anchor->instructions / anchor->runs;
     return fmax(count.iterations * each.seconds + entries * cost_of_entry.seconds,
                 own > 0 ? loop_seconds * added / (own + added) : 0);
 }

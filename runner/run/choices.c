@@ -53,7 +53,11 @@ int ub_choose_loop(const UbLoopView *loops, int count) {
     return best;
 }
 
-int ub_choose_site(const UbSiteView *sites, int count, uint32_t missing) {
+/* Code with only frequent places, such as a short recursion, is slowed by a count in the replay as
+ * much as by one in the program. */
+int ub_choose_site(const UbSiteView *sites, int count, uint32_t missing, double stop_spacing) {
+    static const double like_the_stops = 0.7;
+    double closest = fmin(CLOSEST_SPACING, like_the_stops * stop_spacing);
     int best = -1;
     double best_worth = 0;
     for (int i = 0; i < count; i++) {
@@ -62,7 +66,7 @@ int ub_choose_site(const UbSiteView *sites, int count, uint32_t missing) {
         double worth = __builtin_popcount(site->sections & missing) * sqrt(site->windows) *
                        fmin(site->spacing / CHEAP_SPACING, 1) *
                        (site->is_roomy ? 1 : chance_of_room);
-        if (site->spacing >= CLOSEST_SPACING && worth > best_worth) {
+        if (site->spacing >= closest && worth > best_worth) {
             best = i;
             best_worth = worth;
         }

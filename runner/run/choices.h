@@ -29,8 +29,9 @@ typedef struct {
     bool is_roomy;     /* a hook there can lead anywhere */
 } UbSiteView;
 
-/* The one to add so that the anchors also run in the sections that are `missing`; or -1. */
-int ub_choose_site(const UbSiteView *sites, int count, uint32_t missing);
+/* The one to add so that the anchors also run in the sections that are `missing`; or -1.
+ * `stop_spacing` has the instructions for each count that the window's replay had to make. */
+int ub_choose_site(const UbSiteView *sites, int count, uint32_t missing, double stop_spacing);
 
 /* How many windows the budget must have to spare before a scope with that share of the time gets
  * another. So scopes with few come first, and one with many leaves the budget unspent. */

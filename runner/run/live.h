@@ -35,8 +35,8 @@ typedef struct {
     UbImage *image;
     UbLoopPlace place;  /* the loop whose iterations it counts; without one, it counts `site` */
     UbInstruction site; /* at its address in the image; of a loop, once a process has the anchor */
-    double iteration_length; /* in instructions; 0 if that is not known */
-    double scope_seconds;    /* at the end of the last span */
+    double instructions, runs; /* in the windows of its scope that have been looked at */
+    double scope_seconds;      /* at the end of the last span */
     bool copies_nest, may_use_induction;
     bool was_placed, is_retired;
 } UbLiveAnchor;

@@ -11,6 +11,7 @@ typedef struct {
     GArray *owners;    /* int, likewise */
     GArray *sections;  /* uint32_t, likewise; see UbSiteView */
     double instructions;
+    double stop_spacing; /* see ub_choose_site */
     int lines, turns;
 } UbParts;
 

@@ -141,6 +141,7 @@ static UbLoopTrace *time_by_places(const Pricing *pricing) {
         pricing->logged->failure = is_long_enough(trace) ? UB_REASON_TOO_MUCH_DATA
                                    : obstacle            ? obstacle
                                                          : UB_REASON_TOO_BRIEF;
+    pricing->logged->stops = trace->iterations;
     return plan && time_scout(pricing, scout, trace, plan) ? g_steal_pointer(&trace) : NULL;
 }
 

@@ -132,6 +132,17 @@ void ub_prepare_loop_scope(UbLive *live, int number, const UbLoopTrace *trace) {
     scope->causes = live->setup->machine ? ub_causes_new(live->setup->machine) : NULL;
 }
 
+static bool has_calls(UbLoopPlace place) {
+    const UbFunction *function = place.function;
+    for (int b = 0; b < place.loop->blocks.count; b++) {
+        const UbBlock *block = &function->blocks[place.loop->blocks.items[b]];
+        for (int i = block->first; i <= block->last; i++)
+            if (function->instructions[i].flow == UB_FLOW_CALL)
+                return true;
+    }
+    return false;
+}
+
 void ub_add_unmeasured_loops(UbLive *live) {
     const UbLog *log = live->log;
     g_autofree int *samples = g_new0(int, log->routines->len);
@@ -150,7 +161,8 @@ void ub_add_unmeasured_loops(UbLive *live) {
             UbCodePlace place = {ub_log_routine(log, at->routine)->image, at->address};
             const UbFunction *function = ub_code_map_function(live->map, place);
             UbLoopPlace loop = {function, ub_code_map_loop(live->map, function, at->address)};
-            if (!loop.loop)
+            /* It would take the time of its callees from the pools. */
+            if (!loop.loop || has_calls(loop))
                 continue;
             int added = ub_add_loop_scope(live, loop, NULL, UB_NONE);
             UbScope *scope = ub_log_scope(log, added);

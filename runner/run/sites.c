@@ -38,15 +38,40 @@ static bool claim_anchor(UbLive *live, int scope, const Piece *piece) {
         anchor->scope = scope;
         g_array_append_val(ub_live_scope(live, scope)->anchors, number);
     }
-    return anchor && anchor->scope == scope;
+    bool is_own = anchor && anchor->scope == scope;
+    if (is_own && !anchor->counts_iterations)
+        ub_live_anchor(live, number)->runs += piece->runs;
+    return is_own;
+}
+
+/* The piece's instructions, and some that are sure to follow them. */
+static GArray *list_path(const UbPiece *piece) {
+    enum { MOST_ADDED = 8, LONGEST_INSTRUCTION = 15 };
+    GArray *path = g_array_new(false, false, sizeof(UbInstruction));
+    g_array_append_vals(path, piece->instructions, (guint)piece->instruction_count);
+    UbInstruction last = *ub_piece_end(piece);
+    for (int i = 0; i < MOST_ADDED && piece->image; i++) {
+        bool is_direct = last.flow == UB_FLOW_CALL || last.flow == UB_FLOW_JUMP;
+        uint64_t next = last.flow == UB_FLOW_NEXT ? ub_instruction_end(&last)
+                        : is_direct               ? last.target
+                                                  : 0;
+        const uint8_t *bytes =
+            next ? ub_image_bytes(piece->image, next - piece->bias, LONGEST_INSTRUCTION) : NULL;
+        if (!bytes)
+            break;
+        ub_target_decode(bytes, LONGEST_INSTRUCTION, next, &last);
+        g_array_append_val(path, last);
+    }
+    return path;
 }
 
 /* One that the hook replaces whole leaves the probe free to lie anywhere. */
 static int find_site(const UbPiece *piece) {
+    g_autoptr(GArray) path = list_path(piece);
     int best = UB_NONE, longest = 0;
     for (int i = 0; i < piece->instruction_count && piece->image; i++) {
         int size = MIN(piece->instructions[i].size, UB_HOOK_SIZE);
-        if (size > longest && ub_is_detour_site(piece->instructions, piece->instruction_count, i)) {
+        if (size > longest && ub_is_detour_site((UbInstruction *)path->data, (int)path->len, i)) {
             best = i;
             longest = size;
         }
@@ -81,8 +106,8 @@ static UbSiteView view_of(UbLive *live, const Piece *piece, double instructions)
                             view = g_memdup2(&(UbSiteView){.spacing = INFINITY}, sizeof *view));
     view->spacing = piece->is_foreign ? 0 : fmin(view->spacing, instructions / piece->runs);
     view->windows++;
-    int site = find_site(piece->piece);
-    view->is_roomy = site != UB_NONE && piece->piece->instructions[site].size >= UB_HOOK_SIZE;
+    int site = view->windows == 1 ? find_site(piece->piece) : UB_NONE;
+    view->is_roomy |= site != UB_NONE && piece->piece->instructions[site].size >= UB_HOOK_SIZE;
     view->sections = piece->sections;
     return *view;
 }
@@ -108,9 +133,14 @@ void ub_add_sites(UbLive *live, int scope, const UbParts *parts) {
         own |= piece->sections;
         covered |= claim_anchor(live, scope, piece) ? piece->sections : 0;
     }
+    const GArray *anchors = ub_live_scope(live, scope)->anchors;
+    for (guint i = 0; i < anchors->len; i++) {
+        UbLiveAnchor *anchor = ub_live_anchor(live, g_array_index(anchors, int, i));
+        anchor->instructions += anchor->place.loop ? 0 : parts->instructions;
+    }
     for (int added = 0; added < SITES_PER_WINDOW && live->anchors->len < MOST_ANCHORS &&
                         4 * __builtin_popcount(covered) < 3 * __builtin_popcount(own);) {
-        int best = ub_choose_site(views, (int)pieces->len, own & ~covered);
+        int best = ub_choose_site(views, (int)pieces->len, own & ~covered, parts->stop_spacing);
         if (best < 0)
             return;
         const UbPiece *piece = g_array_index(pieces, Piece, best).piece;
