@@ -95,7 +95,8 @@ static void add_shapes(const char *group, const char *const shapes[], GTestDataF
 
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
-    add_shapes("/bounds/exact/", UB_WORDS("upwards", "narrow", "downwards", "to-zero", "rotated"),
+    add_shapes("/bounds/exact/",
+               UB_WORDS("upwards", "narrow", "downwards", "to-zero", "rotated", "derived"),
                test_exact);
     add_shapes("/bounds/inexact/", UB_WORDS("counter-as-index", "sentinel"), test_inexact);
     g_test_add_func("/bounds/fit", test_fit);

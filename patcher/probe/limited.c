@@ -36,10 +36,14 @@ static int count_readers(const UbFunction *function, const UbLoop *loop, UbRegis
 static bool choose_limit(Limiter *limiter, const UbLoop *loop) {
     const UbFunction *function = limiter->code->function;
     const UbInstruction *test = limiter->test;
-    if (!ub_find_induction(function, loop, test->reads, &limiter->variable) ||
+    /* A comparison is replaced. Unless it loads, any variable that steps evenly will do. */
+    bool compares = test->operation.kind == UB_OPERATION_COMPARE;
+    if (!(ub_find_induction(function, loop, test->reads, &limiter->variable) ||
+          (compares && test->access_width == 0 &&
+           ub_find_induction(function, loop, ub_target.general, &limiter->variable))) ||
         limiter->variable.width < (int)sizeof(uint32_t))
         return false;
-    if (test->operation.kind == UB_OPERATION_COMPARE) {
+    if (compares) {
         limiter->limit = ub_spare_register(function, loop);
         return limiter->limit != UB_NO_REGISTER;
     }
