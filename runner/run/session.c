@@ -21,6 +21,9 @@ enum { UPKEEP_PERIOD = 125000, LAST_EVENTS = 5000, LONGEST_UNATTENDED = 300 }; /
 
 enum { SAMPLES_PER_MEMORY_READING = 8 };
 
+enum { FULLNESS_MEMORY = 8 }; /* samples */
+static const double often_full = 0.3;
+
 typedef struct {
     UbSampleHistory history;
     bool was_sampled;
@@ -47,6 +50,7 @@ struct UbSession {
     bool is_measuring, has_exited, was_seen_to_end;
     int wait_status;
     double next_saving;
+    double fullness; /* the share of recent samples at which the program used every core */
 };
 
 UbSession *ub_session_new(const UbSessionSetup *setup) {
@@ -124,8 +128,9 @@ static void take_time(UbSession *session, const UbEvent *whole) {
             fmax(session->data_bytes, (double)ub_proc_memory_size(event->tid).resident_data);
     UbLive *live = &session->live;
     int busy = ub_tracer_busy_threads(session->tracer);
-    if (busy >= live->cores || ub_workers_have_ranks(live->workers))
-        ub_tracer_share_cores(session->tracer);
+    session->fullness += ((busy >= live->cores) - session->fullness) / FULLNESS_MEMORY;
+    ub_tracer_share_cores(session->tracer,
+                          session->fullness > often_full || ub_workers_have_ranks(live->workers));
     live->budget.seconds += event->cpu_seconds / MIN(busy, live->cores);
     UbCallKind kind = ub_take_sample(live, event, thread->history);
     thread->history = (UbSampleHistory){0};

@@ -92,8 +92,12 @@ void ub_sampler_set_period(UbSampler *sampler, double seconds) {
         schedule(sampler, 0, 1);
 }
 
-void ub_sampler_share_cores(UbSampler *sampler) {
-    sampler->shares_cores = true;
+void ub_sampler_share_cores(UbSampler *sampler, bool shares) {
+    sampler->shares_cores = shares;
+    if (shares)
+        return;
+    ub_restore_affinity(&sampler->own_affinity);
+    sampler->own_affinity.has_moved = false;
 }
 
 void ub_sampler_favour(UbSampler *sampler, pid_t tid) {

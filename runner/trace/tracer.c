@@ -318,8 +318,8 @@ void ub_tracer_set_sample_period(UbTracer *tracer, double seconds) {
     ub_sampler_set_period(tracer->threads.sampler, seconds);
 }
 
-void ub_tracer_share_cores(UbTracer *tracer) {
-    ub_sampler_share_cores(tracer->threads.sampler);
+void ub_tracer_share_cores(UbTracer *tracer, bool shares) {
+    ub_sampler_share_cores(tracer->threads.sampler, shares);
 }
 
 int ub_tracer_busy_threads(const UbTracer *tracer) {

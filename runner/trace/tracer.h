@@ -101,10 +101,10 @@ void ub_tracer_favour(UbTracer *tracer, pid_t tid);
 /* The mean for a lone thread, in seconds. At 0, as at the start, no samples are taken. */
 void ub_tracer_set_sample_period(UbTracer *tracer, double seconds);
 
-/* From now on, awaits each sample on the core of its thread, and so stops that where it is. From
+/* Whether to await each sample on the core of its thread, and so stop that where it is. From
  * another core the tracer could displace a second thread first, and find the first waiting for it.
- */
-void ub_tracer_share_cores(UbTracer *tracer);
+ * But where a core is free, the thread would move there after each stop, and lose its caches. */
+void ub_tracer_share_cores(UbTracer *tracer, bool shares);
 
 /* How many threads have lately been found running, but at least 1. */
 int ub_tracer_busy_threads(const UbTracer *tracer);
