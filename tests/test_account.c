@@ -175,6 +175,19 @@ static void test_pool(void) {
     g_assert_cmpint(unmeasured(apart, large.scope + 1)->reason, ==, UB_REASON_TOO_FEW_SAMPLES);
 }
 
+static void test_member_keeps_its_page_faults(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    add_work(log, UB_SCOPE_LOOP, plenty);
+    add_small_loops(log, false);
+    UbTestCode faulting = add_work(log, UB_SCOPE_LOOP, (UbTestWork){3, 1, .headroom = 2});
+    ub_test_log_samples(log, faulting.frame, UB_USE_FAULT, 500);
+    g_autoptr(GArray) entries = account(log);
+    g_assert_cmpuint(measured(entries, POOL)->members->len, ==, SMALL_LOOPS + 1);
+    g_assert_cmpint(unmeasured(entries, faulting.scope)->reason, ==, UB_REASON_POOLED);
+    g_assert_cmpfloat(unmeasured(entries, faulting.scope)->seconds, ==, 0);
+    ub_assert_close(unmeasured(entries, faulting.scope)->fault_seconds, 0.5, rounding);
+}
+
 static void test_what_stays_out_of_pool(void) {
     g_autoptr(UbLog) log = ub_log_new();
     add_work(log, UB_SCOPE_LOOP, (UbTestWork){30000, 60, .headroom = 1});
@@ -402,6 +415,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/account/what-stays-out-of-pool", test_what_stays_out_of_pool);
     g_test_add_func("/account/interwoven-loop-joins-its-function",
                     test_interwoven_loop_joins_its_function);
+    g_test_add_func("/account/member-keeps-its-page-faults", test_member_keeps_its_page_faults);
     g_test_add_func("/account/weak-loop-joins-its-caller", test_weak_loop_joins_its_caller);
     g_test_add_func("/account/one-loop-is-no-pool", test_one_loop_is_no_pool);
     g_test_add_func("/account/pool-stands-for-unmet-loops", test_pool_stands_for_unmet_loops);

@@ -10,6 +10,7 @@ typedef enum {
 
     /* From measuring a running program. */
     UB_REASON_TOO_LITTLE_TIME,
+    UB_REASON_POOLED,
     UB_REASON_NOT_SELECTED,
     UB_REASON_ENDED_SOON,
     UB_REASON_SYSTEM_CALLS,

@@ -13,6 +13,9 @@ enum {
  * whose ends are less than that factor apart, or that lies above such a headroom. */
 static const double share_of_own_entry = 0.25, widest_own_interval = 2, plain_headroom = 1.5;
 
+/* A pool's member stays in the report for this much time in the kernel. */
+static const double share_of_own_kernel_time = 0.02;
+
 static const double fewest_successes = 0.3;
 
 /* A signal under a tracer costs about this many stops. */
@@ -88,7 +91,7 @@ static UbAccountEntry entry_of_scope(const UbSortedLog *sorted, int scope) {
 static bool lacks_evidence(const UbSortedLog *sorted, const UbAccountEntry *entry) {
     const UbScope *scope = ub_log_scope(sorted->log, entry->scope);
     if (entry->scope <= UB_GENERATED_SCOPE || scope->is_static || entry->access_seconds > 0 ||
-        entry->kernel_seconds > entry->seconds)
+        entry->seconds == 0)
         return false;
     if (entry->reason)
         return entry->reason == UB_REASON_ENDED_SOON ||
@@ -136,9 +139,9 @@ UbSortedLog *ub_join_weak_scopes(const UbSortedLog *sorted) {
     g_autofree UbAccountEntry *entries = g_new(UbAccountEntry, count);
     for (int scope = 0; scope < count; scope++) {
         UbAccountEntry entry = entries[scope] = entry_of_scope(sorted, scope);
-        is_weak[scope] = lacks_evidence(sorted, &entry) ||
-                         entry.reason == UB_REASON_NO_COUNTING_PLACE ||
-                         entry.reason == UB_REASON_TOO_BRIEF;
+        is_weak[scope] =
+            (lacks_evidence(sorted, &entry) && entry.kernel_seconds <= entry.seconds) ||
+            entry.reason == UB_REASON_NO_COUNTING_PLACE || entry.reason == UB_REASON_TOO_BRIEF;
     }
     is_weak[UB_REST_SCOPE] = false;
     for (int loop = 0; loop < count; loop++) {
@@ -171,7 +174,7 @@ static void add_share(UbAccountEntry *sum, const UbAccountEntry *part, double sh
     sum->rest_share += share * part->rest_share;
 }
 
-/* Moves them from the entries to the pool, unless they are too few to make one. */
+/* Moves their time to the pool, unless they are too few to make one. */
 static UbAccountEntry pool_small_loops(const UbSortedLog *sorted, GArray *entries, double total) {
     UbAccountEntry pool = {UB_NONE, .members = g_array_new(false, false, sizeof(int))};
     g_autoptr(GArray) estimates = g_array_new(false, false, sizeof(UbEstimate));
@@ -187,11 +190,17 @@ static UbAccountEntry pool_small_loops(const UbSortedLog *sorted, GArray *entrie
     if (!(pool.estimate.ratio > 0) || pool.estimate.counted_samples < FEWEST_SAMPLES / 2)
         return pool;
     for (guint i = positions->len; i-- > 0;) {
-        const UbAccountEntry *entry =
+        UbAccountEntry *entry =
             &g_array_index(entries, UbAccountEntry, g_array_index(positions, guint, i));
+        UbAccountEntry left = {entry->scope, .reason = UB_REASON_POOLED};
+        if (entry->kernel_seconds >= share_of_own_kernel_time * total) {
+            left.kernel_seconds = entry->kernel_seconds;
+            left.fault_seconds = entry->fault_seconds;
+            entry->kernel_seconds = entry->fault_seconds = 0;
+        }
         add_share(&pool, entry, 1);
         g_array_append_val(pool.members, entry->scope);
-        g_array_remove_index(entries, g_array_index(positions, guint, i));
+        *entry = left;
     }
     return pool;
 }

@@ -71,7 +71,7 @@ static void describe_workers(const UbSortedLog *sorted, const UbAccountEntry *ac
     g_autoptr(GArray) of_seats = g_array_new(false, true, sizeof(double));
     g_autoptr(GArray) of_ranks = g_array_new(false, true, sizeof(double));
     tally_workers(sorted, UB_REST_SCOPE, account->rest_share, of_seats, of_ranks);
-    if (account->scope > UB_REST_SCOPE)
+    if (account->scope > UB_REST_SCOPE && account->reason != UB_REASON_POOLED)
         tally_workers(sorted, account->scope, 1, of_seats, of_ranks);
     for (guint i = 0; account->members && i < account->members->len; i++)
         tally_workers(sorted, g_array_index(account->members, int, i), 1, of_seats, of_ranks);

@@ -6,6 +6,7 @@ static const struct {
     bool detail_stands_alone; /* otherwise it follows the text */
 } reasons[UB_REASON_COUNT] = {
     [UB_REASON_TOO_LITTLE_TIME] = {"has too little time to be measured"},
+    [UB_REASON_POOLED] = {"has its own time among the small loops"},
     [UB_REASON_NOT_SELECTED] = {"was not selected"},
     [UB_REASON_ENDED_SOON] = {"ended soon after its measurement began"},
     [UB_REASON_SYSTEM_CALLS] = {"makes system calls"},
