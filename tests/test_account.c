@@ -368,6 +368,15 @@ static void test_unselected_rest_stays_whole(void) {
     g_assert_cmpint(reason_of_only_entry(log, UB_CHOOSE_BEST), ==, UB_REASON_NOT_SELECTED);
 }
 
+static void test_first_brief_windows_prove_nothing(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode loop =
+        add_work(log, UB_SCOPE_LOOP, (UbTestWork){100, 2, .failure = UB_REASON_TOO_BRIEF});
+    g_assert_cmpint(reason_of_only_entry(log, UB_CHOOSE_BEST), ==, UB_REASON_TOO_LITTLE_TIME);
+    ub_test_log_work(log, loop, (UbTestWork){100, 10, .failure = UB_REASON_TOO_BRIEF});
+    g_assert_cmpint(reason_of_only_entry(log, UB_CHOOSE_BEST), ==, UB_REASON_TOO_BRIEF);
+}
+
 static void test_commonest_failure(void) {
     g_autoptr(UbLog) log = ub_log_new();
     UbTestCode loop = add_work(log, UB_SCOPE_LOOP, (UbTestWork){.samples = 100, .windows = 2});
@@ -426,6 +435,8 @@ int main(int argc, char **argv) {
     g_test_add_func("/account/reasons-of-work", test_reasons_of_work);
     g_test_add_func("/account/reasons-of-scope", test_reasons_of_scope);
     g_test_add_func("/account/unselected-rest-stays-whole", test_unselected_rest_stays_whole);
+    g_test_add_func("/account/first-brief-windows-prove-nothing",
+                    test_first_brief_windows_prove_nothing);
     g_test_add_func("/account/commonest-failure", test_commonest_failure);
     g_test_add_func("/account/saved-log", test_saved_log);
     return g_test_run();

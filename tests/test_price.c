@@ -62,6 +62,14 @@ static void test_chosen_twin_is_not_overruled(void) {
     ub_assert_close(hear_alike(pair(1, 2, true), UB_CHOOSE_BOTH).scout_over_twin, 2, rounding);
 }
 
+static void test_one_slow_replay_of_two_does_not_overrule(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    add_windows(log, pair(1, 4, true), 1);
+    g_assert_true(hear(log, UB_CHOOSE_BEST).follows_scout);
+    add_windows(log, pair(1, 1.02, true), 1);
+    g_assert_false(hear(log, UB_CHOOSE_BEST).follows_scout);
+}
+
 static void test_lone_witness(void) {
     ub_assert_close(price_of(pair(3, NAN, false), UB_CHOOSE_BEST), 3, rounding);
     ub_assert_close(price_of(pair(NAN, 5, false), UB_CHOOSE_BEST), 5, rounding);
@@ -168,6 +176,8 @@ int main(int argc, char **argv) {
     g_test_add_func("/price/inexact-scout", test_inexact_scout);
     g_test_add_func("/price/chosen-twin-is-not-overruled", test_chosen_twin_is_not_overruled);
     g_test_add_func("/price/short-window", test_short_window_does_not_overrule_lightly);
+    g_test_add_func("/price/one-slow-replay-of-two-does-not-overrule",
+                    test_one_slow_replay_of_two_does_not_overrule);
     g_test_add_func("/price/lone-witness", test_lone_witness);
     g_test_add_func("/price/missing-timing-is-scaled", test_missing_timing_is_scaled);
     g_test_add_func("/price/what-does-not-overrule", test_what_does_not_overrule);

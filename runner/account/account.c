@@ -5,6 +5,7 @@
 enum {
     FEWEST_SAMPLES = 12,
     FEWEST_OTHER_WINDOWS = 4,
+    FEWEST_WINDOWS_TO_GIVE_UP = 3,
     FEWEST_MEMBERS_TO_STAND_FOR_MORE = 5,
     FEWEST_WINDOWS_TO_TAKE_IN = 8
 };
@@ -60,6 +61,13 @@ static UbReason find_reason(const UbSortedLog *sorted, int number, const UbEstim
     Failures failures = count_failures(sorted, number);
     if (scope->obstacle || scope->is_static)
         return scope->obstacle;
+    /* A window can start at a loop's very end, and other places to count at take some to find. */
+    bool is_early = estimate->windows + failures.count < FEWEST_WINDOWS_TO_GIVE_UP;
+    if (is_early &&
+        (failures.commonest == UB_REASON_TOO_BRIEF
+             ? estimate->windows == 0
+             : scope->counting_failure == UB_REASON_NO_COUNTING_PLACE && !(estimate->ratio > 0)))
+        return UB_REASON_TOO_LITTLE_TIME;
     if (estimate->windows < fewest_successes * (estimate->windows + failures.count))
         return failures.commonest;
     if (estimate->windows < (scope->kind == UB_SCOPE_LOOP ? 1 : FEWEST_OTHER_WINDOWS))

@@ -71,8 +71,10 @@ UbWitnesses ub_hear_witnesses(const UbLog *log, const GArray *windows, UbMethodC
         exact += window->price.is_exact;
         witnesses.scout_error += window->price.scout_error;
     }
+    /* The lower median, since now and then a whole replay runs several times too slowly. */
     if (witnesses.pairs > 0)
-        witnesses.scout_over_twin = gsl_stats_median(values, 1, (size_t)witnesses.pairs);
+        witnesses.scout_over_twin =
+            gsl_stats_select(values, 1, (size_t)witnesses.pairs, (size_t)(witnesses.pairs - 1) / 2);
     witnesses.scout_error /= MAX(witnesses.pairs, 1);
     witnesses.is_exact = 2 * exact > witnesses.pairs;
     witnesses.follows_scout = choice == UB_CHOOSE_BEST && disagree(&witnesses);
