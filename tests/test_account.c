@@ -247,6 +247,29 @@ static void test_interwoven_loop_joins_its_function(void) {
     g_assert_cmpuint(entries_of_function_around_loop(1000), ==, 1);
 }
 
+static guint entries_of_loop_in_rest(double coldness) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode rest = ub_test_add_code(log, UB_SCOPE_REST, UB_NONE);
+    UbTestCode loop = ub_test_add_code(log, UB_SCOPE_LOOP, rest.frame);
+    ub_test_log_work(log, loop, (UbTestWork){10, 10, .headroom = 1, .twin = NAN});
+    for (guint i = 0; i < log->windows->len; i++) {
+        UbPrice *price = &ub_log_window(log, i)->price;
+        price->fresh = 2 * price->learnt;
+        price->novelty = 1;
+        price->coldness = coldness;
+    }
+    ub_test_log_work(log, rest, (UbTestWork){20, 5, .headroom = 1, .twin = NAN});
+    g_autoptr(UbSortedLog) apart = ub_sort_log(log, UB_CHOOSE_BEST);
+    g_autoptr(UbSortedLog) joined = ub_join_weak_scopes(apart);
+    g_autoptr(GArray) entries = ub_account(joined, true);
+    return entries->len;
+}
+
+static void test_cold_loop_brings_its_windows(void) {
+    g_assert_cmpuint(entries_of_loop_in_rest(0), ==, 2);
+    g_assert_cmpuint(entries_of_loop_in_rest(1), ==, 1);
+}
+
 static void test_one_loop_is_no_pool(void) {
     g_autoptr(UbLog) log = ub_log_new();
     add_work(log, UB_SCOPE_LOOP, plenty);
@@ -437,6 +460,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/account/unselected-rest-stays-whole", test_unselected_rest_stays_whole);
     g_test_add_func("/account/first-brief-windows-prove-nothing",
                     test_first_brief_windows_prove_nothing);
+    g_test_add_func("/account/cold-loop-brings-its-windows", test_cold_loop_brings_its_windows);
     g_test_add_func("/account/commonest-failure", test_commonest_failure);
     g_test_add_func("/account/saved-log", test_saved_log);
     return g_test_run();

@@ -17,6 +17,8 @@ static const double share_of_own_entry = 0.25, widest_own_interval = 2, plain_he
 /* A pool's member stays in the report for this much time in the kernel. */
 static const double share_of_own_kernel_time = 0.02;
 
+static const double doubt_of_cold_code = 0.3;
+
 static const double fewest_successes = 0.3;
 
 /* A signal under a tracer costs about this many stops. */
@@ -119,13 +121,14 @@ static int count_loops_met_once(const UbSortedLog *sorted) {
 }
 
 /* Code that is no loop is priced by whatever its windows run, so those of its callees serve it too.
- * A rest that is mostly loops has none that would count those.
- */
-static bool can_take_in(const UbSortedLog *sorted, int scope) {
+ * A rest that is mostly loops has none that would count those. Cold code is measured as the rest
+ * is, and so brings its own. */
+static bool can_take_in(const UbSortedLog *sorted, int scope, int cold_windows) {
     int fewest = MAX(FEWEST_WINDOWS_TO_TAKE_IN,
                      scope == UB_REST_SCOPE ? count_loops_met_once(sorted) / 2 : 0);
     return scope != UB_NONE && ub_log_scope(sorted->log, scope)->kind != UB_SCOPE_LOOP &&
-           sorted->records[scope].witnesses.windows >= fewest;
+           sorted->records[scope].witnesses.windows + (scope == UB_REST_SCOPE ? cold_windows : 0) >=
+               fewest;
 }
 
 /* A function can have much time in turns so short that it cannot be told from that of the loops
@@ -162,12 +165,16 @@ UbSortedLog *ub_join_weak_scopes(const UbSortedLog *sorted) {
             is_weak[function] = false;
         }
     }
+    int cold_windows = 0;
+    for (int scope = 0; scope < count; scope++)
+        if (is_weak[scope] && entries[scope].estimate.doubt.of_coldness >= doubt_of_cold_code)
+            cold_windows += entries[scope].estimate.windows;
     /* Functions first: one that has to stay may still take in its loops. */
     for (UbScopeKind kind = UB_SCOPE_FUNCTION; kind <= UB_SCOPE_LOOP; kind++) {
         g_autofree int *owners = ub_list_owners(sorted->log, is_weak);
         for (int scope = 0; scope < count; scope++)
             is_weak[scope] &= ub_log_scope(sorted->log, scope)->kind != kind ||
-                              can_take_in(sorted, ub_heir_of(sorted, scope, owners));
+                              can_take_in(sorted, ub_heir_of(sorted, scope, owners), cold_windows);
     }
     return ub_sort_log_without(sorted, is_weak);
 }
