@@ -175,6 +175,16 @@ static void test_pool(void) {
     g_assert_cmpint(unmeasured(apart, large.scope + 1)->reason, ==, UB_REASON_TOO_FEW_SAMPLES);
 }
 
+static void test_impossible_member_does_not_sink_pool(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    add_work(log, UB_SCOPE_LOOP, plenty);
+    add_small_loops(log, false);
+    add_work(log, UB_SCOPE_LOOP, (UbTestWork){8, 1, .headroom = 1, .twin = NAN, .scout = 20});
+    g_autoptr(GArray) entries = account(log);
+    g_assert_cmpuint(measured(entries, POOL)->members->len, ==, SMALL_LOOPS + 1);
+    g_assert_cmpfloat(headroom_of(entries, POOL).estimate, >, 1.35);
+}
+
 static void test_member_keeps_its_page_faults(void) {
     g_autoptr(UbLog) log = ub_log_new();
     add_work(log, UB_SCOPE_LOOP, plenty);
@@ -461,6 +471,8 @@ int main(int argc, char **argv) {
     g_test_add_func("/account/first-brief-windows-prove-nothing",
                     test_first_brief_windows_prove_nothing);
     g_test_add_func("/account/cold-loop-brings-its-windows", test_cold_loop_brings_its_windows);
+    g_test_add_func("/account/impossible-member-does-not-sink-pool",
+                    test_impossible_member_does_not_sink_pool);
     g_test_add_func("/account/commonest-failure", test_commonest_failure);
     g_test_add_func("/account/saved-log", test_saved_log);
     return g_test_run();

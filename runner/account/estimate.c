@@ -343,6 +343,15 @@ UbEstimate ub_estimate_scope(const UbSortedLog *sorted, int scope, int rank) {
     return sum;
 }
 
+/* Code cannot be slower without misses than with them. So one window that was far too slow must not
+ * give a member more than the longest time that its samples allow. */
+static double credible_bound(const UbEstimate *member, const UbEstimate *pool) {
+    enum { DEVIATIONS = 3 };
+    double sample = pool->counted_seconds / pool->counted_samples;
+    return fmin(member->bound_seconds,
+                sample * pow(sqrt(member->counted_seconds / sample + 1) + DEVIATIONS / 2.0, 2));
+}
+
 UbEstimate ub_estimate_pool(const UbEstimate *members, int count) {
     UbEstimate pool = {0};
     int measured = 0;
@@ -353,18 +362,23 @@ UbEstimate ub_estimate_pool(const UbEstimate *members, int count) {
         measured++;
         pool.counted_seconds += members[i].counted_seconds;
         pool.counted_samples += members[i].counted_samples;
-        pool.bound_seconds += members[i].bound_seconds;
         pool.windows += members[i].windows;
-        pool.price_variance += members[i].price_variance * pow(members[i].bound_seconds, 2);
         pool.partial_windows += members[i].partial_windows;
-        pool.doubt = ub_add_doubt(pool.doubt, members[i].doubt, members[i].bound_seconds);
+    }
+    for (int i = 0; i < count; i++) {
+        double bound = credible_bound(&members[i], &pool);
+        if (members[i].bound_seconds <= 0)
+            continue;
+        pool.bound_seconds += bound;
+        pool.price_variance += members[i].price_variance * bound * bound;
+        pool.doubt = ub_add_doubt(pool.doubt, members[i].doubt, bound);
     }
     pool.ratio = measured > 1 ? pool.bound_seconds / pool.counted_seconds : NAN;
     pool.doubt = ub_add_doubt((UbDoubt){0}, pool.doubt, 1 / pool.bound_seconds);
     for (int i = 0; i < count; i++)
         if (members[i].bound_seconds > 0)
-            pool.variance +=
-                pow(members[i].bound_seconds - pool.ratio * members[i].counted_seconds, 2);
+            pool.variance += pow(
+                credible_bound(&members[i], &pool) - pool.ratio * members[i].counted_seconds, 2);
     pool.price_variance /= pow(pool.bound_seconds, 2);
     double differences = pool.variance * measured / (measured - 1.0) / pow(pool.bound_seconds, 2);
     double noise = pool.price_variance + 1.0 / pool.counted_samples;
