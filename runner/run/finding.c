@@ -196,16 +196,23 @@ static int find_loop_scope(UbLive *live, const UbOpenWindow *window, int owner) 
     return chosen < 0 ? UB_NONE : apply_selection(live, scope, is_new, is_selected);
 }
 
-/* From the outermost of its calls, the stack pointer stays below. */
+/* Of a routine that is on the window's first stack. Its callees run below its stack pointer, until
+ * other code runs above. */
 static double share_under(const UbRecording *recording, const UbRoutine *routine) {
-    uint64_t highest = 0;
-    int inside = 0;
-    for (int i = 0; i < (int)recording->steps->len; i++)
-        if (ub_step(recording, i)->piece->routine == routine)
-            highest = MAX(highest, ub_step(recording, i)->stack_pointer);
-    for (int i = 0; i < (int)recording->steps->len; i++)
-        inside += ub_step(recording, i)->stack_pointer <= highest;
-    return (double)inside / MAX(recording->steps->len, 1);
+    uint64_t top = 0;
+    bool is_inside = true;
+    int inside = 0, own = 0;
+    for (int i = 0; i < (int)recording->steps->len; i++) {
+        const UbStep *step = ub_step(recording, i);
+        if (step->piece->routine == routine) {
+            top = is_inside ? MAX(top, step->stack_pointer) : step->stack_pointer;
+            is_inside = true;
+            own++;
+        }
+        is_inside &= own == 0 || step->stack_pointer <= top;
+        inside += is_inside;
+    }
+    return own > 0 ? (double)inside / recording->steps->len : 0;
 }
 
 static int count_unowned_samples(const UbLog *log, int routine) {

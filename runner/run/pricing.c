@@ -153,23 +153,10 @@ static void price_other_code(const Pricing *pricing) {
         log_parts(pricing, trace);
 }
 
-/* A detour at the header adds two jumps to each iteration. Where the paths differ, a rarer place
- * may do. */
-static bool has_rarer_places(const Pricing *pricing, const UbLoopTrace *trace) {
-    if (!ub_has_short_iterations(trace) || !ub_loop_trace_stays_inside(trace) ||
-        pricing->scope->causes || ub_can_copy_nest(trace->place.function, trace->place.loop))
-        return false;
-    g_autoptr(UbLoopTrace) by_places =
-        ub_trace_by_places(trace->recording, pricing->snapshot->sandbox);
-    return 2 * by_places->iterations < trace->iterations;
-}
-
 /* Returns whether it was the loop's own scout that timed it. */
 static bool time_loop_by_scout(const Pricing *pricing, const UbLoopTrace *trace) {
     UbScout *scout = pricing->scope->scout;
-    g_autoptr(UbSlicePlan) plan = scout && !has_rarer_places(pricing, trace)
-                                      ? ub_scout_plan(scout, pricing->snapshot, trace)
-                                      : NULL;
+    g_autoptr(UbSlicePlan) plan = scout ? ub_scout_plan(scout, pricing->snapshot, trace) : NULL;
     if (plan && !plan->is_partial)
         return time_scout(pricing, scout, trace, plan);
     ub_loop_trace_free(time_by_places(pricing));
