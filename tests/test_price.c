@@ -1,7 +1,8 @@
-/* Which of twin and scout sets a window's price, from made-up timings. */
+/* A window's price, from made-up timings of twin and scout. */
 #include <math.h>
 
 #include "runner/account/price.h"
+#include "runner/bound/slices.h"
 #include "tests/support/support.h"
 
 enum { WINDOWS = 40 };
@@ -170,6 +171,40 @@ static void test_chosen_methods(void) {
     g_assert_cmpint(count_timings(1, 1, UB_CHOOSE_BOTH).scouts, ==, WINDOWS);
 }
 
+/* Of two slices each, which take half a cycle for an instruction. */
+static double overhead_after(double earlier, double of_long, double of_short) {
+    return ub_slice_overhead(earlier, (UbSliceTimes){2 * (of_long + 500), 2000, 2},
+                             (UbSliceTimes){2 * (of_short + 50), 200, 2});
+}
+
+static void test_overhead_follows_the_machine(void) {
+    double overhead = overhead_after(NAN, 200, 200);
+    g_assert_cmpfloat_with_epsilon(overhead, 200, rounding);
+    for (int i = 0; i < WINDOWS; i++)
+        overhead = overhead_after(overhead, 200, 200);
+    for (int i = 0; i < 3; i++)
+        overhead = overhead_after(overhead, 100, 100);
+    g_assert_cmpfloat_with_epsilon(overhead, 100, 5);
+}
+
+static void test_overhead_survives_an_interrupt(void) {
+    g_assert_cmpfloat(overhead_after(100, 100, 20000), ==, 100);
+    g_assert_cmpfloat(overhead_after(100, 20000, 100), >, 0);
+    g_assert_cmpfloat(ub_slice_overhead(100, (UbSliceTimes){600, 1000, 1}, (UbSliceTimes){0}), ==,
+                      100);
+}
+
+static void test_lead_in_leaves_enough(void) {
+    const UbSlice slices[] = {{UB_SLICE_LONG, .instructions = 1400},
+                              {UB_SLICE_SHORT, .instructions = 150},
+                              {UB_SLICE_LONG, .instructions = 50},
+                              {UB_SLICE_SHORT, .instructions = 0}};
+    g_autoptr(GArray) list = g_array_new(false, false, sizeof(UbSlice));
+    const UbSlicePlan plan = {.slices = g_array_append_vals(list, slices, G_N_ELEMENTS(slices))};
+    g_assert_cmpuint(ub_count_leading_slices(&plan, 400), ==, 0);
+    g_assert_cmpuint(ub_count_leading_slices(&plan, 1200), ==, 2);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/price/twin-counts-where-scout-agrees", test_twin_counts_where_scout_agrees);
@@ -185,5 +220,8 @@ int main(int argc, char **argv) {
     g_test_add_func("/price/doubt", test_doubt);
     g_test_add_func("/price/methods", test_methods);
     g_test_add_func("/price/chosen-methods", test_chosen_methods);
+    g_test_add_func("/price/overhead-follows-the-machine", test_overhead_follows_the_machine);
+    g_test_add_func("/price/overhead-survives-an-interrupt", test_overhead_survives_an_interrupt);
+    g_test_add_func("/price/lead-in-leaves-enough", test_lead_in_leaves_enough);
     return g_test_run();
 }

@@ -30,22 +30,17 @@ static const UbStopperCells stopper_cells = {GUEST_COUNT, GUEST_STOP};
 
 typedef enum { FRESH, LEARNT, PASS_KINDS } PassKind;
 
-/* Cycles that timing a slice costs, from every timing so far. */
-typedef struct {
-    double sum;
-    int count;
-} Overhead;
-
 struct UbScout {
-    UbStopper *stopper;     /* NULL without a loop */
-    uint64_t limited_entry; /* where it was placed last */
-    Overhead overheads[PASS_KINDS];
+    UbStopper *stopper;           /* NULL without a loop */
+    uint64_t limited_entry;       /* where it was placed last */
+    double overheads[PASS_KINDS]; /* cycles that timing a slice costs; NAN until one has shown it */
 };
 
 UbScout *ub_scout_new(UbLoopPlace place, bool prefers_copy) {
     UbScout scout = {.stopper = place.loop ? ub_loop_stopper_new(place.function, place.loop,
                                                                  prefers_copy, stopper_cells)
-                                           : NULL};
+                                           : NULL,
+                     .overheads = {NAN, NAN}};
     return scout.stopper || !place.loop ? g_memdup2(&scout, sizeof scout) : NULL;
 }
 
@@ -130,12 +125,8 @@ const UbGuestCommand *ub_scout_run(const UbScout *scout, const UbSnapshot *snaps
                           GUEST_STOPPED);
 }
 
-static double mean_overhead(Overhead overhead) {
-    return overhead.sum / overhead.count;
-}
-
 double ub_scout_overhead_cycles(const UbScout *scout) {
-    return mean_overhead(scout->overheads[LEARNT]);
+    return scout->overheads[LEARNT];
 }
 
 typedef struct {
@@ -181,11 +172,6 @@ static void script_pass(const UbScout *scout, const UbSnapshot *snapshot, const 
     }
 }
 
-typedef struct {
-    double cycles, instructions;
-    int count;
-} Sum;
-
 static bool followed_recording(const UbLoopTrace *trace, const Trial *trial) {
     const UbArrival *end = ub_arrival(trace, trial->slice->first + trial->slice->iterations);
     return trial->step->run.stack_pointer == ub_step(trace->recording, end->step)->stack_pointer &&
@@ -198,43 +184,29 @@ static double cycles_per_instruction(const Trial *trial) {
     return (double)trial->step->run.cycles / (trial->slice->instructions + OVERHEAD);
 }
 
-static Sum sum_trials(const UbLoopTrace *trace, const GArray *trials, UbSliceKind kind) {
+static UbSliceTimes sum_trials(const UbLoopTrace *trace, const GArray *trials, UbSliceKind kind) {
     g_autofree double *rates = g_new(double, trials->len + 1);
     size_t count = 0;
     for (guint i = 0; i < trials->len; i++)
         if (g_array_index(trials, Trial, i).slice->kind == kind)
             rates[count++] = cycles_per_instruction(&g_array_index(trials, Trial, i));
     double usual = gsl_stats_median(rates, 1, count);
-    Sum sum = {0};
+    UbSliceTimes sum = {0};
     for (guint i = 0; i < trials->len; i++) {
         const Trial *trial = &g_array_index(trials, Trial, i);
         if (trial->slice->kind == kind && followed_recording(trace, trial) &&
             cycles_per_instruction(trial) <= interrupted * usual)
-            sum = (Sum){sum.cycles + (double)trial->step->run.cycles,
-                        sum.instructions + trial->slice->instructions, sum.count + 1};
+            sum = (UbSliceTimes){sum.cycles + (double)trial->step->run.cycles,
+                                 sum.instructions + trial->slice->instructions, sum.count + 1};
     }
     return sum;
 }
 
-/* A slice's time is an overhead plus a rate times its length; two lengths tell them apart. */
-static void learn_overhead(Overhead *overhead, Sum longs, Sum shorts) {
-    if (longs.count == 0 || shorts.count == 0)
-        return;
-    double long_length = longs.instructions / longs.count,
-           short_length = shorts.instructions / shorts.count;
-    if (long_length < 2 * short_length)
-        return;
-    double rate =
-        (longs.cycles / longs.count - shorts.cycles / shorts.count) / (long_length - short_length);
-    overhead->sum += shorts.cycles - rate * shorts.instructions;
-    overhead->count += shorts.count;
-}
-
-static double time_of_instruction(Overhead *overhead, const UbSnapshot *snapshot,
+static double time_of_instruction(double *overhead, const UbSnapshot *snapshot,
                                   const UbLoopTrace *trace, const GArray *trials) {
-    Sum longs = sum_trials(trace, trials, UB_SLICE_LONG);
-    learn_overhead(overhead, longs, sum_trials(trace, trials, UB_SLICE_SHORT));
-    double cycles = longs.cycles - longs.count * mean_overhead(*overhead);
+    UbSliceTimes longs = sum_trials(trace, trials, UB_SLICE_LONG);
+    *overhead = ub_slice_overhead(*overhead, longs, sum_trials(trace, trials, UB_SLICE_SHORT));
+    double cycles = longs.cycles - longs.count * *overhead;
     return cycles > 0
                ? cycles / longs.instructions * ub_sandbox_seconds_per_cycle(snapshot->sandbox)
                : NAN;
@@ -251,8 +223,8 @@ bool ub_time_scout(UbScout *scout, const UbSnapshot *snapshot, const UbLoopTrace
         coldness >= UB_COLD_CODE
             ? PASSES_OF_COLD_CODE
             : CLAMP(INSTRUCTIONS_IN_ALL_PASSES / MAX(trace->inside, 1), FEWEST_PASSES, MOST_PASSES);
-    script_pass(scout, snapshot, trace, plan, (plan->slices->len / LEAD_IN_FRACTION + 1) & ~1U,
-                fresh);
+    script_pass(scout, snapshot, trace, plan,
+                ub_count_leading_slices(plan, trace->inside / LEAD_IN_FRACTION), fresh);
     for (int pass = 1; pass < passes; pass++)
         script_pass(scout, snapshot, trace, plan, 0,
                     pass == passes - 1 || 3 * pass >= 2 * passes ? learnt : NULL);

@@ -1,5 +1,7 @@
 #include "runner/bound/slices.h"
 
+#include <math.h>
+
 #include "runner/bound/cache_load.h"
 
 enum { SHORT_FRACTION = 8, FEWEST_LONG_SLICES = 8, LONG_ENOUGH = 1500 /* instructions */ };
@@ -104,6 +106,32 @@ UbSlicePlan *ub_plan_slices(const UbLoopTrace *trace, const UbSandbox *sandbox, 
     plan->is_partial = planner.overfull_instructions > most_overfull * trace->inside;
     return planner.untimed_instructions <= most_untimed * trace->inside ? g_steal_pointer(&plan)
                                                                         : NULL;
+}
+
+guint ub_count_leading_slices(const UbSlicePlan *plan, int instructions) {
+    guint nearest = 0;
+    int start = 0, distance = instructions;
+    for (guint i = 0; i < plan->slices->len; i++) {
+        const UbSlice *slice = &g_array_index(plan->slices, UbSlice, i);
+        if (slice->kind == UB_SLICE_LONG && ABS(start - instructions) <= distance) {
+            nearest = i;
+            distance = ABS(start - instructions);
+        }
+        start += slice->instructions;
+    }
+    return nearest;
+}
+
+double ub_slice_overhead(double earlier, UbSliceTimes longs, UbSliceTimes shorts) {
+    double long_length = longs.instructions / longs.count,
+           short_length = shorts.instructions / shorts.count;
+    double rate =
+        (longs.cycles / longs.count - shorts.cycles / shorts.count) / (long_length - short_length);
+    /* Without a rate, a kind is missing or a short slice was interrupted. */
+    if (!(rate > 0) || long_length < 2 * short_length)
+        return earlier;
+    double overhead = fmax((shorts.cycles - rate * shorts.instructions) / shorts.count, 0);
+    return isnan(earlier) ? overhead : (earlier + shorts.count * overhead) / (1 + shorts.count);
 }
 
 void ub_slice_plan_free(UbSlicePlan *plan) {

@@ -30,4 +30,18 @@ UbSlicePlan *ub_plan_slices(const UbLoopTrace *trace, const UbSandbox *sandbox, 
 void ub_slice_plan_free(UbSlicePlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbSlicePlan, ub_slice_plan_free)
 
+/* The number of slices before the long one that starts nearest to that many instructions. */
+guint ub_count_leading_slices(const UbSlicePlan *plan, int instructions);
+
+/* Sums over the timed slices of one kind. */
+typedef struct {
+    double cycles, instructions;
+    int count;
+} UbSliceTimes;
+
+/* A slice's time is an overhead plus a rate times its length, and two lengths tell them apart.
+ * Returns the overhead. That changes with the machine's speed, so the `earlier` value, which may be
+ * NAN, weighs only as one slice. */
+double ub_slice_overhead(double earlier, UbSliceTimes longs, UbSliceTimes shorts);
+
 #endif
