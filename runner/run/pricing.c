@@ -85,15 +85,13 @@ static bool time_scout(const Pricing *pricing, UbScout *scout, const UbLoopTrace
     double start = enter_core(pricing);
     bool is_timed = ub_time_scout(scout, pricing->snapshot, trace, plan, &timing, &error);
     leave_core(pricing, UB_COST_WINDOWS, start);
+    /* A window is that short for its many pages, more than a TLB for stores may hold. */
+    double scout_error = fmin(uncertain_instructions / trace->inside, most_scout_error);
+    bool is_exact = ub_scout_is_exact(scout, trace) && scout_error < most_scout_error;
     if (is_timed)
-        logged->price = (UbPrice){NAN,
-                                  timing.fresh,
-                                  timing.learnt,
-                                  logged->price.novelty,
-                                  ub_scout_is_exact(scout, trace),
-                                  timing.is_partial,
-                                  fmin(uncertain_instructions / trace->inside, most_scout_error),
-                                  fmin(timing.coldness / UB_COLD_CODE, 1)};
+        logged->price = (UbPrice){
+            NAN,      timing.fresh,      timing.learnt, logged->price.novelty,
+            is_exact, timing.is_partial, scout_error,   fmin(timing.coldness / UB_COLD_CODE, 1)};
     else
         logged->failure = (UbReason)error->code;
     return is_timed;
