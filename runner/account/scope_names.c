@@ -73,28 +73,40 @@ static bool are_same(const Name *a, const Name *b) {
     return a->place.loop == b->place.loop && a->routine == b->routine && a->callee == b->callee;
 }
 
+/* A short loop leaves many samples on the way into its function and out of it. Those abstain. */
+static bool wins(const Name *candidate, const Name *votes, const int *sampled, guint count) {
+    enum { QUORUM_FRACTION = 4 };
+    guint same = 0, against = 0;
+    for (guint i = 0; i < count; i++) {
+        bool abstains = sampled[i] == candidate->routine && votes[i].routine != sampled[i];
+        same += are_same(candidate, &votes[i]);
+        against += !are_same(candidate, &votes[i]) && !abstains;
+    }
+    return same > against && QUORUM_FRACTION * same > count;
+}
+
 static Name name_by_majority(const UbSortedLog *sorted, UbCodeMap *map, int number) {
     const UbScope *scope = ub_log_scope(sorted->log, number);
     const GArray *samples = sorted->records[number].samples;
     Name votes[MOST_VOTES];
+    int sampled[MOST_VOTES]; /* routines */
     guint count = MIN(samples->len, MOST_VOTES);
     for (guint i = 0; i < count; i++) {
         int sample = g_array_index(samples, int, (size_t)i * samples->len / count);
-        votes[i] =
-            name_by_sample(sorted->log, map, scope, ub_log_sample(sorted->log, sample)->frame);
+        int leaf = ub_log_sample(sorted->log, sample)->frame;
+        votes[i] = name_by_sample(sorted->log, map, scope, leaf);
+        sampled[i] = ub_log_frame(sorted->log, leaf)->routine;
     }
-    Name own = {scope->place, scope->routine, NULL};
+    const Name own = {scope->place, scope->routine, NULL};
+    const char *callee = NULL;
     guint copies = 0;
     for (guint i = 0; i < count; i++) {
-        guint same = 0;
-        for (guint j = 0; j < count; j++)
-            same += are_same(&votes[i], &votes[j]);
-        if (2 * same > count)
+        if (!are_same(&votes[i], &own) && wins(&votes[i], votes, sampled, count))
             return votes[i];
         if (votes[i].callee && 2 * ++copies > count)
-            own.callee = votes[i].callee;
+            callee = votes[i].callee;
     }
-    return own;
+    return (Name){own.place, own.routine, callee};
 }
 
 static char *name_of_routine(const UbLogRoutine *routine) {
