@@ -46,6 +46,7 @@ static void test_twin_counts_where_scout_agrees(void) {
 /* Counting can slow a scout somewhat, but cannot speed it up. */
 static void test_inexact_scout(void) {
     ub_assert_close(price_of(pair(1, 1.2, false), UB_CHOOSE_BEST), 1, rounding);
+    ub_assert_close(price_of(pair(1, 1.8, false), UB_CHOOSE_BEST), 1, rounding);
     ub_assert_close(price_of(pair(1, 4, false), UB_CHOOSE_BEST), 4, rounding);
     ub_assert_close(price_of(pair(1, 0.5, false), UB_CHOOSE_BEST), 0.5, rounding);
 }

@@ -9,8 +9,8 @@ static const double unlearnable = 0.25;
 /* On a logarithmic scale: a difference that is of no account, and the noise in one pair. */
 static const double tolerance = 0.06, noise = 0.15;
 
-/* A scout that has to count in a tight loop's body can be slower by this factor. */
-static const double cost_of_counting = 1.5;
+/* A scout that has to count in a tight loop's body can take two cycles for one. */
+static const double cost_of_counting = 2;
 
 /* The last instructions of a short slice end under the reading of the clock, so it errs mostly low.
  */
