@@ -257,6 +257,27 @@ static void test_interwoven_loop_joins_its_function(void) {
     g_assert_cmpuint(entries_of_function_around_loop(1000), ==, 1);
 }
 
+/* Each of its few instructions comes after the exit from a long and fast inner loop. */
+static void test_thin_outer_loop_may_hold_inner_exits(void) {
+    static const double speed = 16;
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode outer =
+        add_work(log, UB_SCOPE_LOOP,
+                 (UbTestWork){600, 30, .headroom = 6 / speed, .twin = NAN, .scout = 1 / speed});
+    UbTestCode inner = ub_test_add_inner_loop(log, outer);
+    for (guint i = 0; i < log->windows->len; i++) {
+        UbWindow *window = ub_log_window(log, i);
+        double own = g_array_index(window->parts, UbPart, 0).instructions;
+        g_array_append_val(window->parts, ((UbPart){inner.frame, 1, 5 * own, 30 * own}));
+        window->turns = (int)(own / 50);
+    }
+    ub_test_log_work(log, inner, plenty);
+    g_autoptr(UbSortedLog) sorted = ub_sort_log(log, UB_CHOOSE_BEST);
+    UbEstimate estimate = ub_estimate_scope(sorted, outer.scope, UB_ALL_RANKS);
+    g_assert_cmpfloat(ub_headroom_of(&estimate).estimate, >, 4);
+    g_assert_cmpfloat(ub_headroom_of(&estimate).low, <, 1.1);
+}
+
 static guint entries_of_loop_in_rest(double coldness) {
     g_autoptr(UbLog) log = ub_log_new();
     UbTestCode rest = ub_test_add_code(log, UB_SCOPE_REST, UB_NONE);
@@ -475,5 +496,7 @@ int main(int argc, char **argv) {
                     test_impossible_member_does_not_sink_pool);
     g_test_add_func("/account/commonest-failure", test_commonest_failure);
     g_test_add_func("/account/saved-log", test_saved_log);
+    g_test_add_func("/account/thin-outer-loop-may-hold-inner-exits",
+                    test_thin_outer_loop_may_hold_inner_exits);
     return g_test_run();
 }

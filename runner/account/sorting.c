@@ -92,10 +92,13 @@ static double all_runs(const UbSortedWindow *window) {
 }
 
 /* A window is timed as a whole. Where a scope has short turns in it, its samples may hold the time
- * of the instructions before each, which were still under way. */
+ * of the instructions before each, which were still under way. However fast those are, a
+ * mispredicted exit and a probe's way out take their time. */
 static double doubt_of_turns(const UbSortedWindow *window, int turns) {
     enum { INSTRUCTIONS_UNDER_WAY = 100 };
-    return log(fmin(1 + INSTRUCTIONS_UNDER_WAY * turns / window->instructions, 1 / window->share));
+    static const double seconds_of_exit = 25e-9;
+    double each = fmax(INSTRUCTIONS_UNDER_WAY, seconds_of_exit / window->price);
+    return log(fmin(1 + each * turns / window->instructions, 1 / window->share));
 }
 
 /* A stop slows a replay by up to this many instructions, as an anchor does the program. Returns the
