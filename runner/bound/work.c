@@ -46,7 +46,7 @@ static void add_accesses(UbWork *work, const UbStep *step, Tally *tally) {
     }
 }
 
-void ub_work_add(UbWork *work, const UbLoopTrace *trace) {
+void ub_work_add(UbWork *work, const UbLoopTrace *trace, const bool *is_own) {
     if (trace->iterations == 0)
         return;
     work->iterations += trace->iterations;
@@ -55,7 +55,7 @@ void ub_work_add(UbWork *work, const UbLoopTrace *trace) {
     for (int i = ub_arrival(trace, 0)->step; i < ub_arrival(trace, trace->iterations)->step; i++) {
         const UbStep *step = ub_step(trace->recording, i);
         const UbPiece *piece = step->piece, *before = i > 0 ? step[-1].piece : piece;
-        if (!trace->is_inside[i] || trace->is_in_runtime[i])
+        if (!trace->is_inside[i] || !is_own[i])
             continue;
         if (piece->loop != last_loop)
             tally = piece->loop ? tally_of(work, piece->loop) : NULL;

@@ -10,7 +10,9 @@ typedef struct UbWork UbWork;
 UbWork *ub_work_new(void);
 void ub_work_free(UbWork *work);
 
-void ub_work_add(UbWork *work, const UbLoopTrace *trace);
+/* `is_own` goes by step. An inner loop with an entry of its own takes its work along with its time.
+ */
+void ub_work_add(UbWork *work, const UbLoopTrace *trace, const bool *is_own);
 
 /* The loop that does most of the work, if any, and its iterations for each of the unit's. */
 UbLoopPlace ub_work_busiest(const UbWork *work, double *iterations);

@@ -100,7 +100,8 @@ UbParts ub_list_parts(UbLog *log, const UbLoopTrace *trace, int frame, int scope
                      scope,
                      {g_array_new(false, false, sizeof(UbPart)), g_ptr_array_new(),
                       g_array_new(false, false, sizeof(int)),
-                      .sections = g_array_new(false, true, sizeof(uint32_t))},
+                      g_array_new(false, true, sizeof(uint32_t)),
+                      .is_own = g_new0(bool, trace->recording->steps->len + 1)},
                      part_of,
                      callers,
                      ub_log_frame(log, frame)->caller,
@@ -110,6 +111,7 @@ UbParts ub_list_parts(UbLog *log, const UbLoopTrace *trace, int frame, int scope
         const UbStep *step = ub_step(trace->recording, i);
         if (i >= (int)steps.start && !trace->is_in_runtime[i] && !step->piece->is_of_runtime) {
             add_step(&lister, step->piece);
+            lister.result.is_own[i] = lister.last_owner == scope;
             count_lines(&lister, trace->recording, step);
         }
         follow_calls(&lister, step->piece);
@@ -124,4 +126,5 @@ void ub_parts_clear(UbParts *parts) {
     g_clear_pointer(&parts->pieces, g_ptr_array_unref);
     g_clear_pointer(&parts->owners, g_array_unref);
     g_clear_pointer(&parts->sections, g_array_unref);
+    g_clear_pointer(&parts->is_own, g_free);
 }

@@ -10,6 +10,7 @@ typedef struct {
     GPtrArray *pieces; /* for each of them */
     GArray *owners;    /* int, likewise */
     GArray *sections;  /* uint32_t, likewise; see UbSiteView */
+    bool *is_own;      /* by step: whether it is the scope's */
     double instructions;
     double stop_spacing; /* see ub_choose_site */
     int lines, turns;

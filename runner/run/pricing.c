@@ -106,6 +106,8 @@ static void log_parts(const Pricing *pricing, const UbLoopTrace *trace) {
     logged->lines = parts.lines;
     logged->turns = parts.turns;
     logged->failure = UB_REASON_NONE;
+    if (trace->place.loop)
+        ub_work_add(pricing->scope->work, trace, parts.is_own);
     /* A loop's own anchor runs in each of its iterations. */
     if (!trace->place.loop || ub_log_scope(live->log, logged->scope)->counting_failure)
         ub_add_sites(live, logged->scope, &parts);
@@ -196,7 +198,6 @@ static void observe_loop(const Pricing *pricing, const UbLoopTrace *trace) {
     UbLive *live = pricing->live;
     UbLiveScope *scope = pricing->scope;
     ub_prepare_loop_scope(live, pricing->logged->scope, trace);
-    ub_work_add(scope->work, trace);
     if (scope->l1_fit)
         ub_l1_fit_observe(scope->l1_fit, pricing->snapshot, scope->seconds, live->seconds);
     if (scope->causes)
