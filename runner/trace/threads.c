@@ -163,9 +163,35 @@ static void on_signal(UbThreads *threads, UbThread *thread, const UbThreadState 
     event->signal = signal;
 }
 
+/* Natively an ignored signal is dropped as it is sent. Here it can wake one thread and be taken by
+ * another. The first then has its call cut, but stops only if its calls are watched. */
+static void beware_of_signal(UbThreads *threads, const UbThread *stopped, pid_t pid, int signal) {
+    if (threads->is_detaching || g_hash_table_size(threads->by_tid) == 1 ||
+        !ub_proc_ignores_signal(pid, signal) || ub_proc_status_field(pid, "Threads") <= 1)
+        return;
+    GHashTableIter iterator;
+    void *record;
+    g_hash_table_iter_init(&iterator, threads->by_tid);
+    while (g_hash_table_iter_next(&iterator, NULL, &record)) {
+        UbThread *thread = record;
+        if (thread->pid == pid && ub_calls_watch(&thread->calls) && thread != stopped &&
+            !thread->is_stopped && !thread->is_group_stopped && !thread->is_exiting)
+            ub_thread_interrupt(thread);
+    }
+}
+
+/* Once the first such signal is on its way, it can be too late to watch. So that begins where one
+ * is likely: when a process forks, and when its child ends. */
+static void beware_of_child(UbThreads *threads, const UbThread *stopped, pid_t parent) {
+    if (!threads->spares_sleepers && ub_threads_find(threads, parent))
+        beware_of_signal(threads, stopped, parent, SIGCHLD);
+}
+
 static void on_exit_stop(UbThreads *threads, UbThread *thread, const UbThreadState *state) {
     thread->is_exiting = true;
     thread->ends_process = ub_thread_system_call(state) != SYS_exit;
+    if (thread->tid == thread->pid)
+        beware_of_child(threads, thread, (pid_t)ub_proc_status_field(thread->tid, "PPid"));
     take_times(thread, queue_event(threads, thread, UB_EVENT_THREAD_EXIT),
                ub_proc_times(thread->tid));
 }
@@ -245,6 +271,7 @@ static void on_stop(UbThreads *threads, UbThread *thread, int status, bool is_ne
         break;
     case PTRACE_EVENT_FORK:
         ub_calls_watch(&thread->calls);
+        beware_of_child(threads, thread, thread->pid);
         on_clone(threads, thread);
         break;
     case PTRACE_EVENT_CLONE:
@@ -280,28 +307,11 @@ static void on_death(UbThreads *threads, pid_t tid, int status) {
     }
 }
 
-static void watch_sibling(G_GNUC_UNUSED void *tid, void *record, void *cause) {
-    UbThread *thread = record;
-    const UbThread *stopped = cause;
-    if (thread->pid == stopped->pid && ub_calls_watch(&thread->calls) && thread != stopped &&
-        !thread->is_stopped && !thread->is_group_stopped && !thread->is_exiting)
-        ub_thread_interrupt(thread);
-}
-
-/* Natively an ignored signal is dropped as it is sent. Here it can wake one thread and be taken by
- * another. The first then has its call cut, but stops only if its calls are watched. */
-static void beware_of_signal(UbThreads *threads, UbThread *thread, int signal) {
-    if (!threads->is_detaching && g_hash_table_size(threads->by_tid) > 1 &&
-        ub_proc_ignores_signal(thread->tid, signal) &&
-        ub_proc_status_field(thread->tid, "Threads") > 1)
-        g_hash_table_foreach(threads->by_tid, watch_sibling, thread);
-}
-
 static void beware_of_pending_signals(UbThreads *threads, UbThread *thread) {
     siginfo_t pending[NSIG];
     struct __ptrace_peeksiginfo_args range = {0, PTRACE_PEEKSIGINFO_SHARED, G_N_ELEMENTS(pending)};
     for (long i = ptrace(PTRACE_PEEKSIGINFO, thread->tid, &range, pending); i-- > 0;)
-        beware_of_signal(threads, thread, pending[i].si_signo);
+        beware_of_signal(threads, thread, thread->pid, pending[i].si_signo);
 }
 
 void ub_threads_absorb(UbThreads *threads, pid_t tid, int wait_status) {
@@ -313,7 +323,7 @@ void ub_threads_absorb(UbThreads *threads, pid_t tid, int wait_status) {
     UbThread *thread =
         known ? known : add_thread(threads, (pid_t)ub_proc_status_field(tid, "Tgid"), tid);
     if (wait_status >> PTRACE_EVENT_SHIFT == 0 && !ub_is_call_stop(wait_status))
-        beware_of_signal(threads, thread, WSTOPSIG(wait_status));
+        beware_of_signal(threads, thread, thread->pid, WSTOPSIG(wait_status));
     UbStopChange change =
         ub_calls_take_stop(&thread->calls, tid, wait_status, thread->is_interrupted);
     if (change == UB_STOP_GONE)
