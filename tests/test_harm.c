@@ -191,9 +191,11 @@ static int await_change(const Job *job) {
     return status;
 }
 
-/* timeout moves to a process group of its own, which the terminal does not signal. */
+/* timeout moves to a process group of its own, which the terminal does not signal. Until it has
+ * gone to sleep, it answers a signal with an exit status instead. */
 static void test_interrupt_in_own_group(void) {
-    Job job = start_job("exec timeout 1000 sh -c 'echo $$; exec sleep 1000'");
+    Job job = start_job("exec timeout 1000 sh -c 'until grep -q sleeping /proc/$PPID/status; "
+                        "do :; done; echo $$; exec sleep 1000'");
     g_assert_cmpint(write(job.terminal, "\003", 1), ==, 1);
     g_assert_cmpint(await_change(&job), ==, W_EXITCODE(0, SIGINT));
     close(job.terminal);

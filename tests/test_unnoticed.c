@@ -56,7 +56,7 @@ static void check_measured(UbTestFolder *folder, const char *const words[], cons
     g_test_message("%s", measured->err);
     g_assert_cmpstr(measured->out, ==, native->out);
     g_assert_cmpint(measured->status, ==, native->status);
-    g_assert_cmpfloat(ub_test_headroom(folder, function), >, 0);
+    ub_assert_measured(folder, function);
 }
 
 static void check_unnoticed(UbTestFolder *folder, const char *const command[],
@@ -136,7 +136,7 @@ static void test_inheritance(void) {
     g_autofree char *twice = g_strconcat(native, native, NULL);
     g_assert_cmpstr(UB_MEASURE(folder, EAGERLY, "--repeat", "2", "sh", "-c", script)->out, ==,
                     twice);
-    g_assert_cmpfloat(ub_test_headroom(folder, "accumulate"), >, 0);
+    ub_assert_measured(folder, "accumulate");
 }
 
 static void test_keeps_its_own(const void *scene) {

@@ -27,13 +27,16 @@ json_t *ub_test_load_result(UbTestFolder *folder) {
     return result;
 }
 
+static bool is_in_function(const json_t *entry, const char *function) {
+    const char *name = json_string_value(json_object_get(entry, "function"));
+    return name && strstr(name, function);
+}
+
 const json_t *ub_test_find_loop(const json_t *result, const char *function) {
     const json_t *loops = json_object_get(result, "loops");
-    for (size_t i = 0; i < json_array_size(loops); i++) {
-        const char *name = json_string_value(json_object_get(json_array_get(loops, i), "function"));
-        if (name && strstr(name, function))
+    for (size_t i = 0; i < json_array_size(loops); i++)
+        if (is_in_function(json_array_get(loops, i), function))
             return json_array_get(loops, i);
-    }
     return NULL;
 }
 
@@ -43,6 +46,26 @@ double ub_test_headroom(UbTestFolder *folder, const char *function) {
     if (!json_is_number(headroom))
         g_error("%s was not measured:\n%s", function, ub_test_read(folder, "result.json"));
     return json_number_value(headroom);
+}
+
+static bool has_member(const json_t *entry, const char *function) {
+    const json_t *members = json_object_get(entry, "members");
+    for (size_t i = 0; i < json_array_size(members); i++)
+        if (is_in_function(json_array_get(members, i), function))
+            return true;
+    return false;
+}
+
+void ub_assert_measured(UbTestFolder *folder, const char *function) {
+    json_auto_t *result = ub_test_load_result(folder);
+    const json_t *loops = json_object_get(result, "loops");
+    for (size_t i = 0; i < json_array_size(loops); i++) {
+        const json_t *entry = json_array_get(loops, i);
+        if ((is_in_function(entry, function) || has_member(entry, function)) &&
+            json_number_value(json_object_get(entry, "headroom")) > 0)
+            return;
+    }
+    g_error("%s was not measured:\n%s", function, ub_test_read(folder, "result.json"));
 }
 
 static void act_as_foreground_job(G_GNUC_UNUSED void *nothing) {

@@ -22,6 +22,9 @@ const json_t *ub_test_find_loop(const json_t *result, const char *function);
 /* Of that loop in result.json. Fails the test, showing the file, if it has none. */
 double ub_test_headroom(UbTestFolder *folder, const char *function);
 
+/* The function has a headroom in result.json, its own or that of its pool. */
+void ub_assert_measured(UbTestFolder *folder, const char *function);
+
 /* Starts ubound on fixtures/run/endless.c, with a process group of its own and the folder for its
  * temporary files, and returns once the program has run long enough to be measured. The caller
  * reaps it and closes *output, which is its standard output. */
