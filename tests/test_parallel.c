@@ -170,6 +170,7 @@ static void assert_access_advice(const UbResult *result, const char *kind) {
     const UbLoopResult *loop = hottest(result);
     g_assert_cmpfloat(loop->access_seconds, >, 0.3 * loop->seconds);
     g_assert_true(((const UbWaitResult *)result->waits->pdata[0])->is_access);
+    g_assert_nonnull(loop->diagnosis);
     g_assert_cmpuint(loop->diagnosis->advice->len, >, 0);
     g_assert_cmpstr(((const UbAdvice *)loop->diagnosis->advice->pdata[0])->kind, ==, kind);
 }
@@ -180,9 +181,9 @@ static void test_shmem(void) {
     if (!ub_test_needs_program("oshrun"))
         return;
     g_autoptr(UbTestFolder) folder = folder_with("oshcc", "pgas");
-    g_autoptr(UbResult) own = MEASURE(folder, "--why", SHMEM, "own", "400");
+    g_autoptr(UbResult) own = MEASURE(folder, UB_AMPLE_BUDGET, "--why", SHMEM, "own", "400");
     assert_access_advice(own, "privatise");
-    g_autoptr(UbResult) fine = MEASURE(folder, "--why", SHMEM, "fine", "400");
+    g_autoptr(UbResult) fine = MEASURE(folder, UB_AMPLE_BUDGET, "--why", SHMEM, "fine", "400");
     assert_access_advice(fine, "bulk-transfer");
     UB_MEASURE(folder, "--why", SHMEM, "bulk", "10000");
     ub_assert_lacks(ub_test_read(folder, "result.json"), "bulk-transfer");
@@ -194,9 +195,11 @@ static void test_coarrays(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     UB_RUN_OK(folder, "mpif90", "-O2", "-g", "-fcoarray=lib", ub_test_fixture("run/coarray.f90"),
               "-lcaf_openmpi");
-    g_autoptr(UbResult) own = MEASURE(folder, "--why", "mpirun", TWO_RANKS, "./a.out", "own");
+    g_autoptr(UbResult) own =
+        MEASURE(folder, UB_AMPLE_BUDGET, "--why", "mpirun", TWO_RANKS, "./a.out", "own");
     assert_access_advice(own, "privatise");
-    g_autoptr(UbResult) other = MEASURE(folder, "--why", "mpirun", TWO_RANKS, "./a.out", "other");
+    g_autoptr(UbResult) other =
+        MEASURE(folder, UB_AMPLE_BUDGET, "--why", "mpirun", TWO_RANKS, "./a.out", "other");
     assert_access_advice(other, "bulk-transfer");
 }
 

@@ -22,7 +22,7 @@ static UbTestFolder *folder_with(const char *fixture) {
 
 static void test_report(void) {
     g_autoptr(UbTestFolder) folder = folder_with("phases.c");
-    const UbTestRun *run = UB_MEASURE(folder, "--", "./program", "far");
+    const UbTestRun *run = UB_MEASURE(folder, UB_AMPLE_BUDGET, "--", "./program", "far");
     g_assert_cmpstr(run->out, ==, "right\n");
     g_assert_true(g_str_has_prefix(run->err, "./program far    "));
     ub_assert_contains(run->err, "1 thread, exit 0\nLocality work can win");
@@ -43,7 +43,7 @@ static void test_report(void) {
 }
 
 static double headroom_of_phases(UbTestFolder *folder, const char *first, const char *second) {
-    g_assert_cmpint(UB_MEASURE(folder, "./program", first, second)->status, ==, 0);
+    g_assert_cmpint(UB_MEASURE(folder, UB_AMPLE_BUDGET, "./program", first, second)->status, ==, 0);
     return ub_test_headroom(folder, "sum_column");
 }
 
@@ -62,7 +62,7 @@ static void test_phases(void) {
 static void test_methods(void) {
     g_autoptr(UbTestFolder) folder = folder_with("phases.c");
     for (const char *const *method = UB_WORDS("twin", "scout", "both"); *method; method++) {
-        UB_MEASURE(folder, "--method", *method, "./program", "far");
+        UB_MEASURE(folder, UB_AMPLE_BUDGET, "--method", *method, "./program", "far");
         json_auto_t *result = ub_test_load_result(folder);
         const json_t *loop = ub_test_find_loop(result, "sum_column");
         g_assert_cmpstr(text_of(loop, "verdict"), ==, "memory");
@@ -74,7 +74,8 @@ static void test_methods(void) {
 }
 
 static bool measures_kernel(UbTestFolder *folder, const char *option, const char *value) {
-    g_assert_cmpstr(UB_MEASURE(folder, option, value, "./program")->out, ==, "right\n");
+    g_assert_cmpstr(UB_MEASURE(folder, UB_AMPLE_BUDGET, option, value, "./program")->out, ==,
+                    "right\n");
     json_auto_t *result = ub_test_load_result(folder);
     return json_is_number(json_object_get(ub_test_find_loop(result, "accumulate"), "headroom"));
 }
@@ -160,8 +161,8 @@ static void test_failures(void) {
 static void test_sources(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     UB_RUN_OK(folder, "gcc", "-O2", "-g", "-S", ub_test_fixture("run/kernel.c"), "-o", "a b.s");
-    const UbTestRun *run =
-        UB_MEASURE(folder, "a b.s", ub_test_fixture("run/plain.c"), "--", "400", "7");
+    const UbTestRun *run = UB_MEASURE(folder, UB_AMPLE_BUDGET, "a b.s",
+                                      ub_test_fixture("run/plain.c"), "--", "400", "7");
     g_assert_cmpstr(run->out, ==, "right\n");
     g_assert_cmpint(run->status, ==, 7);
     g_assert_true(g_str_has_prefix(run->err, "a b.s "));

@@ -77,8 +77,8 @@ GPid ub_test_start_endless(UbTestFolder *folder, int *output) {
     const char *here = ub_test_path(folder, ".");
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "TMPDIR", here, true);
     const char *const *command =
-        UB_WORDS(ub_test_ubound(), "run", "--json", "result.json", ub_test_fixture("run/endless.c"),
-                 ub_test_fixture("run/kernel.c"));
+        UB_WORDS(ub_test_ubound(), "run", UB_AMPLE_BUDGET, "--json", "result.json",
+                 ub_test_fixture("run/endless.c"), ub_test_fixture("run/kernel.c"));
     g_autoptr(GError) error = NULL;
     GPid pid;
     g_spawn_async_with_pipes(here, (char **)command, environment, G_SPAWN_DO_NOT_REAP_CHILD,

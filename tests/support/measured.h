@@ -22,6 +22,10 @@ const json_t *ub_test_find_loop(const json_t *result, const char *function);
 /* Of that loop in result.json. Fails the test, showing the file, if it has none. */
 double ub_test_headroom(UbTestFolder *folder, const char *function);
 
+/* A fixture runs for some tenths of a second. On a busy machine, with a sanitized ubound, the
+ * default budget buys too few windows in that time. */
+#define UB_AMPLE_BUDGET "--overhead=25"
+
 /* The function has a headroom in result.json, its own or that of its pool. */
 void ub_assert_measured(UbTestFolder *folder, const char *function);
 
