@@ -13,7 +13,7 @@ typedef struct {
     unsigned size;          /* of the jump, which may end in the next instructions */
     uint8_t original[UB_LONGEST_HOOK], jump[UB_LONGEST_HOOK];
     GBytes *bytes; /* of the probe's code */
-    bool is_written, is_in, is_wanted;
+    bool is_written, is_in, is_wanted, is_retired;
 } UbHook;
 
 static inline unsigned ub_site_size(const UbHook *hook) {

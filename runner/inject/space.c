@@ -118,7 +118,8 @@ static UbRange possible_starts(const UbHook *hook) {
 static bool overlaps_other_hook(const UbSpace *space, const UbHook *hook) {
     for (int i = 0; i < space->probe_count; i++) {
         const UbHook *other = space->by_number[i];
-        if (other && other->address < hook->address + hook->size &&
+        if (other && (other->is_in || !other->is_retired) &&
+            other->address < hook->address + hook->size &&
             hook->address < other->address + other->size)
             return true;
     }
@@ -191,6 +192,19 @@ void ub_space_want(UbSpace *space, int number, bool is_wanted) {
         return;
     hook->is_wanted = is_wanted;
     space->needs_update |= hook->is_in != is_wanted;
+}
+
+void ub_space_retire(UbSpace *space, int number) {
+    ub_space_want(space, number, false);
+    if (space->by_number[number])
+        space->by_number[number]->is_retired = true;
+}
+
+bool ub_space_has_retired_hook_in(const UbSpace *space) {
+    for (int i = 0; space->needs_update && i < space->probe_count; i++)
+        if (space->by_number[i] && space->by_number[i]->is_retired && space->by_number[i]->is_in)
+            return true;
+    return false;
 }
 
 bool ub_space_needs_update(const UbSpace *space) {

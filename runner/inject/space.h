@@ -44,6 +44,10 @@ UbProbeState ub_space_probe_state(const UbSpace *space, int number);
 void ub_space_want(UbSpace *space, int number, bool is_wanted);
 bool ub_space_needs_update(const UbSpace *space);
 
+/* It must not be wanted again. Once its hook is out, another probe can have the place. */
+void ub_space_retire(UbSpace *space, int number);
+bool ub_space_has_retired_hook_in(const UbSpace *space);
+
 /* During a sample of the thread. A probe that turns out not to fit is forgotten. */
 void ub_space_update(UbSpace *space, pid_t tid);
 

@@ -43,10 +43,10 @@ static void add_loop_anchor(UbLive *live, int number, bool copies_nest, bool may
                        .may_use_induction = may_use_induction});
 }
 
-static void retire(UbLive *live, int anchor) {
+void ub_retire_anchor(UbLive *live, int anchor) {
     ub_live_anchor(live, anchor)->is_retired = true;
     for (const GList *link = ub_list_processes(live->processes); link; link = link->next)
-        ub_space_want(((UbProcess *)link->data)->space, anchor, false);
+        ub_space_retire(((UbProcess *)link->data)->space, anchor);
 }
 
 /* A copy of a nest would pass by the anchor that was added last. */
@@ -55,7 +55,7 @@ static void replace_copies_around(UbLive *live) {
     for (int i = 0; i < newest; i++) {
         const UbLiveAnchor *other = ub_live_anchor(live, i);
         if (other->copies_nest && !other->is_retired && lies_in(live, newest, other->place)) {
-            retire(live, i);
+            ub_retire_anchor(live, i);
             add_loop_anchor(live, ub_log_anchor(live->log, i)->scope, false, false);
         }
     }
@@ -66,8 +66,12 @@ void ub_anchor_loop(UbLive *live, int number, const UbLoopTrace *trace) {
     UbLoopPlace place = ub_log_scope(live->log, number)->place;
     bool copies =
         trace && ub_has_short_iterations(trace) && ub_can_copy_nest(place.function, place.loop);
-    for (int i = 0; copies && i < (int)live->anchors->len; i++)
-        copies = !lies_in(live, i, place);
+    /* A site that was put here for the code around the loop gives way; an inner loop does not. */
+    for (int i = 0; i < (int)live->anchors->len; i++) {
+        if (lies_in(live, i, place) && !ub_live_anchor(live, i)->place.loop)
+            ub_retire_anchor(live, i);
+        copies &= !lies_in(live, i, place);
+    }
     /* Where the bound has to count in the body, the original carries a count there too. */
     bool may_use_induction = copies && ((scope->scout && ub_scout_is_exact(scope->scout, trace)) ||
                                         (live->setup->method != UB_CHOOSE_SCOUT && scope->twin &&
@@ -153,13 +157,15 @@ static void provide_anchor(UbLive *live, UbProcess *process, const Target *targe
                               : try_probe(target, ub_detour_new(&anchor->site, 0, 0, data));
     if (!anchor->was_placed) {
         ub_log_scope(live->log, logged->scope)->counting_failure = UB_REASON_NO_COUNTING_PLACE;
-        retire(live, target->number);
+        ub_retire_anchor(live, target->number);
     }
 }
 
 void ub_provide_anchors(UbLive *live, UbProcess *process, pid_t tid, int scope) {
     const GArray *anchors = ub_live_scope(live, scope)->anchors;
     g_autoptr(GArray) mappings = NULL;
+    if (ub_space_has_retired_hook_in(process->space))
+        return;
     for (guint i = 0; i < anchors->len; i++) {
         int number = g_array_index(anchors, int, i);
         const UbLiveAnchor *anchor = ub_live_anchor(live, number);

@@ -11,6 +11,9 @@ void ub_anchor_loop(UbLive *live, int number, const UbLoopTrace *trace);
 /* For the runs of one instruction, which is given at its address in the image. */
 void ub_anchor_site(UbLive *live, int scope, UbLogRoutine routine, const UbInstruction *site);
 
+/* Takes it out of every process, for good. */
+void ub_retire_anchor(UbLive *live, int anchor);
+
 /* Finds places in the process for those of the scope's anchors that it lacks. The thread may run.
  */
 void ub_provide_anchors(UbLive *live, UbProcess *process, pid_t tid, int scope);

@@ -9,8 +9,7 @@ enum { SHORT_INSTANCE = 1000, LONGEST_OUTER_ITERATION = 3000, LONGEST_ITERATION 
 enum { MANY_TRIPS = 100, FEWEST_ITERATIONS = 3 };
 static const double most_of_window = 0.5;
 
-/* An anchor costs about as much as ten instructions. */
-enum { CHEAP_SPACING = 300, CLOSEST_SPACING = 25 };
+enum { CHEAP_SPACING = 300 };
 
 static const double chance_of_room = 0.3;
 
@@ -57,7 +56,7 @@ int ub_choose_loop(const UbLoopView *loops, int count) {
  * much as by one in the program. */
 int ub_choose_site(const UbSiteView *sites, int count, uint32_t missing, double stop_spacing) {
     static const double like_the_stops = 0.7;
-    double closest = fmin(CLOSEST_SPACING, like_the_stops * stop_spacing);
+    double closest = fmin(UB_CLOSEST_SPACING, like_the_stops * stop_spacing);
     int best = -1;
     double best_worth = 0;
     for (int i = 0; i < count; i++) {

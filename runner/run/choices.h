@@ -21,6 +21,9 @@ typedef struct {
  * processor overlaps the two. */
 int ub_choose_loop(const UbLoopView *loops, int count);
 
+/* In instructions, of which an anchor costs about as much as ten. */
+enum { UB_CLOSEST_SPACING = 25 };
+
 /* A place in a window where an anchor could be. */
 typedef struct {
     uint32_t sections; /* a bit for each of the window's in which it runs */

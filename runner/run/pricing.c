@@ -111,6 +111,7 @@ static void log_parts(const Pricing *pricing, const UbLoopTrace *trace) {
     /* A loop's own anchor runs in each of its iterations. */
     if (!trace->place.loop || ub_log_scope(live->log, logged->scope)->counting_failure)
         ub_add_sites(live, logged->scope, &parts);
+    ub_retire_crowded_sites(live, logged->scope, &parts);
 }
 
 /* What follows has the time of a scope of its own, or of no scope. */

@@ -154,3 +154,16 @@ void ub_add_sites(UbLive *live, int scope, const UbParts *parts) {
         views[best].spacing = 0;
     }
 }
+
+void ub_retire_crowded_sites(UbLive *live, int scope, const UbParts *parts) {
+    g_autoptr(GArray) pieces = sum_by_piece(scope, parts);
+    for (guint i = 0; i < pieces->len; i++) {
+        const Piece *piece = &g_array_index(pieces, Piece, i);
+        int number = piece->sections && piece->runs * UB_CLOSEST_SPACING > parts->instructions
+                         ? anchor_in(live, piece->piece)
+                         : UB_NONE;
+        if (number != UB_NONE && !ub_live_anchor(live, number)->place.loop &&
+            ub_log_anchor(live->log, number)->scope != scope)
+            ub_retire_anchor(live, number);
+    }
+}
