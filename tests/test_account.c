@@ -278,6 +278,32 @@ static void test_thin_outer_loop_may_hold_inner_exits(void) {
     g_assert_cmpfloat(ub_headroom_of(&estimate).low, <, 1.1);
 }
 
+/* Neither misses. Its windows also run that loop, whose instructions have the usual price. */
+static UbInterval headroom_beside_loop(double own_price) {
+    static const double others = 5;
+    double price = (own_price + others) / (1 + others);
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode outer =
+        add_work(log, UB_SCOPE_LOOP,
+                 (UbTestWork){600, 30, .headroom = own_price, .twin = NAN, .scout = price});
+    UbTestCode inner = ub_test_add_inner_loop(log, outer);
+    for (guint i = 0; i < log->windows->len; i++) {
+        GArray *parts = ub_log_window(log, i)->parts;
+        double own = g_array_index(parts, UbPart, 0).instructions;
+        g_array_append_val(parts, ((UbPart){inner.frame, 1, own, others * own}));
+    }
+    ub_test_log_work(log, inner, plenty);
+    g_autoptr(UbSortedLog) sorted = ub_sort_log(log, UB_CHOOSE_BEST);
+    UbEstimate estimate = ub_estimate_scope(sorted, outer.scope, UB_ALL_RANKS);
+    return ub_headroom_of(&estimate);
+}
+
+static void test_slow_code_beside_fast_loop(void) {
+    g_assert_cmpfloat(headroom_beside_loop(100).estimate, >, 4);
+    g_assert_cmpfloat(headroom_beside_loop(100).low, <, 1.2);
+    g_assert_cmpfloat(headroom_beside_loop(1).low, >, 0.8);
+}
+
 static guint entries_of_loop_in_rest(double coldness) {
     g_autoptr(UbLog) log = ub_log_new();
     UbTestCode rest = ub_test_add_code(log, UB_SCOPE_REST, UB_NONE);
@@ -496,6 +522,7 @@ int main(int argc, char **argv) {
                     test_impossible_member_does_not_sink_pool);
     g_test_add_func("/account/commonest-failure", test_commonest_failure);
     g_test_add_func("/account/saved-log", test_saved_log);
+    g_test_add_func("/account/slow-code-beside-fast-loop", test_slow_code_beside_fast_loop);
     g_test_add_func("/account/thin-outer-loop-may-hold-inner-exits",
                     test_thin_outer_loop_may_hold_inner_exits);
     return g_test_run();

@@ -85,10 +85,19 @@ static void test_short_recursion(void) {
     g_assert_cmpfloat(ub_test_headroom(folder, "ackermann"), <, 3);
 }
 
+/* Anchors for the slow code get into the loop before it is found. They must not stay. */
+static void test_preceded_loop(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    ub_test_build_program(folder, "preceded.c", NULL);
+    UB_MEASURE(folder, UB_AMPLE_BUDGET, "--method=both", "./program");
+    g_assert_cmpfloat(ub_test_headroom(folder, "sum_row"), <, 2.5);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/irregular/data-in-l1", test_data_in_l1);
     g_test_add_func("/irregular/short-recursion", test_short_recursion);
+    g_test_add_func("/irregular/preceded-loop", test_preceded_loop);
     g_test_add_func("/irregular/reduction", test_reduction);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *path = g_strconcat("/irregular/", cases[i].kernel, NULL);

@@ -131,6 +131,49 @@ static void price_windows(UbSortedLog *sorted, const UbSortedLog *whole, int sco
     }
 }
 
+static double usual_price(const UbSortedLog *sorted, int scope) {
+    const GArray *windows = sorted->records[scope].windows;
+    double seconds = 0, instructions = 0;
+    for (guint i = 0; i < windows->len; i++) {
+        const UbSortedWindow *window = &sorted->windows[g_array_index(windows, int, i)];
+        seconds += window->price > 0 ? window->price * window->instructions : 0;
+        instructions += window->price > 0 ? window->instructions : 0;
+    }
+    return seconds / instructions;
+}
+
+/* All instructions of a window get one price. Where other scopes' are known to cost far less, the
+ * scope's own cost more. Returns the logarithm of how much. */
+static double doubt_of_mixture(const UbSortedLog *sorted, int scope, int number,
+                               const double *usual_prices) {
+    static const double most_by_stops_and_noise = 3;
+    const UbWindow *logged = ub_log_window(sorted->log, number);
+    double price = ub_window_price(&logged->price, &sorted->records[scope].witnesses), excess = 0;
+    for (guint p = 0; logged->parts && p < logged->parts->len; p++) {
+        const UbPart *part = &g_array_index(logged->parts, UbPart, p);
+        int owner = sorted->owners[part->frame];
+        if (owner != scope)
+            excess += part->instructions *
+                      fmax(1 - most_by_stops_and_noise * usual_prices[owner] / price, 0);
+    }
+    return log1p(excess / fmax(sorted->windows[number].instructions, 1));
+}
+
+static void doubt_mixed_windows(UbSortedLog *sorted) {
+    int count = (int)sorted->log->scopes->len;
+    g_autofree double *usual_prices = g_new(double, count);
+    for (int scope = 0; scope < count; scope++)
+        usual_prices[scope] = usual_price(sorted, scope);
+    for (int scope = 0; scope < count; scope++) {
+        const GArray *windows = sorted->records[scope].windows;
+        for (guint i = 0; i < windows->len; i++) {
+            int number = g_array_index(windows, int, i);
+            sorted->windows[number].doubt.above +=
+                doubt_of_mixture(sorted, scope, number, usual_prices);
+        }
+    }
+}
+
 static double find_unseen_share(const UbLog *log, const UbScopeRecords *records) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < records->windows->len; i++) {
@@ -212,6 +255,7 @@ static UbSortedLog *sort_log(const UbLog *log, UbMethodChoice choice, const UbSo
         price_windows(sorted, whole, i);
         sorted->records[i].unseen_share = find_unseen_share(log, &sorted->records[i]);
     }
+    doubt_mixed_windows(sorted);
     weigh_anchors(sorted);
     for (int i = 0; i < (int)log->anchors->len; i++) {
         /* It lies in its loop, even where the piece around it starts outside. */
