@@ -393,7 +393,8 @@ UbInterval ub_headroom_of(const UbEstimate *estimate) {
     double chance =
         ub_error_of_deviation(sqrt(estimate->variance), estimate->windows + ASSUMED_FREEDOM);
     double error = hypot(chance, UB_METHOD_ERROR);
-    double down = hypot(error, estimate->doubt.above), up = hypot(error, estimate->doubt.below);
+    double down = hypot(error, estimate->doubt.above) + estimate->doubt.of_mixture;
+    double up = hypot(error, estimate->doubt.below);
     double most = -log(estimate->ratio);
     /* Cold code cannot take longer without misses than it did with them. That end of its range is
      * the real time, to which the errors of the price do not add. */

@@ -131,7 +131,9 @@ static void price_windows(UbSortedLog *sorted, const UbSortedLog *whole, int sco
     }
 }
 
+/* Code that has not been timed may be fast. */
 static double usual_price(const UbSortedLog *sorted, int scope) {
+    static const double low_price = 0.1e-9;
     const GArray *windows = sorted->records[scope].windows;
     double seconds = 0, instructions = 0;
     for (guint i = 0; i < windows->len; i++) {
@@ -139,10 +141,10 @@ static double usual_price(const UbSortedLog *sorted, int scope) {
         seconds += window->price > 0 ? window->price * window->instructions : 0;
         instructions += window->price > 0 ? window->instructions : 0;
     }
-    return seconds / instructions;
+    return instructions > 0 ? seconds / instructions : low_price;
 }
 
-/* All instructions of a window get one price. Where other scopes' are known to cost far less, the
+/* All instructions of a window get one price. Where other scopes' usually cost far less, the
  * scope's own cost more. Returns the logarithm of how much. */
 static double doubt_of_mixture(const UbSortedLog *sorted, int scope, int number,
                                const double *usual_prices) {
@@ -168,7 +170,7 @@ static void doubt_mixed_windows(UbSortedLog *sorted) {
         const GArray *windows = sorted->records[scope].windows;
         for (guint i = 0; i < windows->len; i++) {
             int number = g_array_index(windows, int, i);
-            sorted->windows[number].doubt.above +=
+            sorted->windows[number].doubt.of_mixture =
                 doubt_of_mixture(sorted, scope, number, usual_prices);
         }
     }
