@@ -337,6 +337,7 @@ static void test_short_turns_leave_doubt(void) {
     UbTestCode outer = add_loop(log), inner = ub_test_add_inner_loop(log, outer);
     ub_test_log_work(log, outer, (UbTestWork){600, 30, .headroom = 8});
     add_to_windows(log, inner.frame, 1e5, 1e6);
+    ub_test_log_work(log, inner, (UbTestWork){600, 30, .headroom = 1});
     g_assert_cmpfloat(headroom_of(log, outer).low, >, 6);
     for (guint i = 0; i < log->windows->len; i++)
         ub_log_window(log, i)->turns = 1000;
