@@ -299,8 +299,9 @@ static UbInterval headroom_beside_loop(double own_price) {
 }
 
 static void test_slow_code_beside_fast_loop(void) {
-    g_assert_cmpfloat(headroom_beside_loop(100).estimate, >, 4);
-    g_assert_cmpfloat(headroom_beside_loop(100).low, <, 1.2);
+    UbInterval of_slow_code = headroom_beside_loop(100);
+    g_assert_cmpfloat(of_slow_code.estimate, >, 4);
+    g_assert_cmpfloat(of_slow_code.low, <, 1.2);
     g_assert_cmpfloat(headroom_beside_loop(1).low, >, 0.8);
 }
 

@@ -68,9 +68,12 @@ void ub_anchor_loop(UbLive *live, int number, const UbLoopTrace *trace) {
         trace && ub_has_short_iterations(trace) && ub_can_copy_nest(place.function, place.loop);
     /* A site that was put here for the code around the loop gives way; an inner loop does not. */
     for (int i = 0; i < (int)live->anchors->len; i++) {
-        if (lies_in(live, i, place) && !ub_live_anchor(live, i)->place.loop)
+        if (!lies_in(live, i, place))
+            continue;
+        if (ub_live_anchor(live, i)->place.loop)
+            copies = false;
+        else
             ub_retire_anchor(live, i);
-        copies &= !lies_in(live, i, place);
     }
     /* Where the bound has to count in the body, the original carries a count there too. */
     bool may_use_induction = copies && ((scope->scout && ub_scout_is_exact(scope->scout, trace)) ||

@@ -109,9 +109,9 @@ static void log_parts(const Pricing *pricing, const UbLoopTrace *trace) {
     if (trace->place.loop)
         ub_work_add(pricing->scope->work, trace, parts.is_own);
     /* A loop's own anchor runs in each of its iterations. */
-    if (!trace->place.loop || ub_log_scope(live->log, logged->scope)->counting_failure)
-        ub_add_sites(live, logged->scope, &parts);
-    ub_retire_crowded_sites(live, logged->scope, &parts);
+    bool needs_sites =
+        !trace->place.loop || ub_log_scope(live->log, logged->scope)->counting_failure;
+    ub_revise_sites(live, logged->scope, &parts, needs_sites);
 }
 
 /* What follows has the time of a scope of its own, or of no scope. */

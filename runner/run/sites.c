@@ -123,8 +123,7 @@ static bool try_site(UbLive *live, int scope, const UbPiece *piece) {
     return true;
 }
 
-void ub_add_sites(UbLive *live, int scope, const UbParts *parts) {
-    g_autoptr(GArray) pieces = sum_by_piece(scope, parts);
+static void add_sites(UbLive *live, int scope, const UbParts *parts, const GArray *pieces) {
     g_autofree UbSiteView *views = g_new0(UbSiteView, pieces->len + 1);
     uint32_t own = 0, covered = 0;
     for (guint i = 0; i < pieces->len; i++) {
@@ -155,8 +154,8 @@ void ub_add_sites(UbLive *live, int scope, const UbParts *parts) {
     }
 }
 
-void ub_retire_crowded_sites(UbLive *live, int scope, const UbParts *parts) {
-    g_autoptr(GArray) pieces = sum_by_piece(scope, parts);
+static void retire_crowded_sites(UbLive *live, int scope, const UbParts *parts,
+                                 const GArray *pieces) {
     for (guint i = 0; i < pieces->len; i++) {
         const Piece *piece = &g_array_index(pieces, Piece, i);
         int number = piece->sections && piece->runs * UB_CLOSEST_SPACING > parts->instructions
@@ -166,4 +165,11 @@ void ub_retire_crowded_sites(UbLive *live, int scope, const UbParts *parts) {
             ub_log_anchor(live->log, number)->scope != scope)
             ub_retire_anchor(live, number);
     }
+}
+
+void ub_revise_sites(UbLive *live, int scope, const UbParts *parts, bool needs_sites) {
+    g_autoptr(GArray) pieces = sum_by_piece(scope, parts);
+    if (needs_sites)
+        add_sites(live, scope, parts, pieces);
+    retire_crowded_sites(live, scope, parts, pieces);
 }

@@ -5,11 +5,9 @@
 #include "runner/run/live.h"
 #include "runner/run/parts.h"
 
-/* Adds some if much of the scope's code in the window runs without meeting one of its anchors. */
-void ub_add_sites(UbLive *live, int scope, const UbParts *parts);
-
-/* Retires those of other scopes that the window meets so often that their cost would pass for the
- * scope's misses. They date from before it was found. */
-void ub_retire_crowded_sites(UbLive *live, int scope, const UbParts *parts);
+/* For a scope that needs sites, adds some if much of its code in the window runs without meeting
+ * one of its anchors. Retires those of other scopes that the window meets so often that their cost
+ * would pass for this scope's misses; they date from before it was found. */
+void ub_revise_sites(UbLive *live, int scope, const UbParts *parts, bool needs_sites);
 
 #endif
