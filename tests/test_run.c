@@ -105,7 +105,7 @@ static void test_short_program(void) {
         UB_MEASURE(folder, "--overhead", "50", "--repeat", "30", "./program", "20");
     ub_assert_contains(run->err, "30 runs");
     ub_assert_lacks(run->err, "too short");
-    ub_assert_measured(folder, "accumulate");
+    g_assert_cmpfloat(ub_test_headroom(folder, "accumulate"), >, 0);
 }
 
 static void test_repeats(void) {
@@ -166,7 +166,7 @@ static void test_sources(void) {
     g_assert_cmpstr(run->out, ==, "right\n");
     g_assert_cmpint(run->status, ==, 7);
     g_assert_true(g_str_has_prefix(run->err, "a b.s "));
-    ub_assert_measured(folder, "accumulate");
+    g_assert_cmpfloat(ub_test_headroom(folder, "accumulate"), >, 0);
 }
 
 static void test_mixed_sources(void) {
@@ -209,7 +209,7 @@ static void test_interruption(const void *data) {
     close(output);
     g_assert_true(WIFSIGNALED(status));
     g_assert_cmpint(WTERMSIG(status), ==, signal_number);
-    ub_assert_measured(folder, "accumulate");
+    g_assert_cmpfloat(ub_test_headroom(folder, "accumulate"), >, 0);
     g_assert_cmpstr(UB_RUN_OK(folder, "ls")->out, ==, "result.json\n");
 }
 

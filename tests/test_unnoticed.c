@@ -136,7 +136,7 @@ static void test_inheritance(void) {
     g_autofree char *twice = g_strconcat(native, native, NULL);
     g_assert_cmpstr(UB_MEASURE(folder, EAGERLY, "--repeat", "2", "sh", "-c", script)->out, ==,
                     twice);
-    ub_assert_measured(folder, "accumulate");
+    g_assert_cmpfloat(ub_test_headroom(folder, "accumulate"), >, 0);
 }
 
 static void test_keeps_its_own(const void *scene) {
