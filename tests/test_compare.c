@@ -89,7 +89,7 @@ static void assert_no_verdict(Fixture *fixture, const UbTestRun *run, int status
 
 static void test_verdicts(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
     const char *report =
-        read_result(fixture, COMPARE(fixture, "--budget=3", "original", "patched", "--", "all"));
+        read_result(fixture, COMPARE(fixture, "--budget=9", "original", "patched", "--", "all"));
     g_assert_true(g_str_has_prefix(report, "./original all "));
     ub_assert_contains(report, "pursue locality");
     ub_assert_lacks(report, "chatter");
