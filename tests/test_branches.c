@@ -83,11 +83,38 @@ static void test_same_random_data_again(void) {
     g_assert_cmpfloat(novelty_of(coin, WINDOWS, true), <, novelty_of(coin, 1, true) / 4);
 }
 
+/* Where each step touches a new page, a window holds only a few rows, from anywhere in one. */
+static double novelty_of_few_rows(int fewest_trips, int most_trips) {
+    enum { SHORT_WINDOWS = 40, ROWS = 7 };
+    UbBranchHistory *history = ub_branch_history_new();
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    double sum = 0;
+    for (int window = 0; window < 2 * SHORT_WINDOWS; window++) {
+        g_autoptr(GArray) branches = g_array_new(false, false, sizeof(UbBranch));
+        inner_loop(branches, 1 + window % fewest_trips);
+        for (int row = 0; row < ROWS; row++) {
+            branch(branches, OUTER_LATCH, true);
+            branch(branches, CONDITION, false);
+            inner_loop(branches, g_rand_int_range(random, fewest_trips, most_trips + 1));
+        }
+        double novelty = ub_branch_novelty(history, (UbBranch *)branches->data, (int)branches->len);
+        sum += window >= SHORT_WINDOWS ? novelty : 0;
+    }
+    ub_branch_history_free(history);
+    return sum / SHORT_WINDOWS;
+}
+
+static void test_few_rows(void) {
+    g_assert_cmpfloat(novelty_of_few_rows(12, 12), ==, 0);
+    g_assert_cmpfloat(novelty_of_few_rows(2, 20), >, unlearnt);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/branches/hardly-any-change", test_hardly_any_change);
     g_test_add_func("/branches/patterns", test_patterns);
     g_test_add_func("/branches/chance", test_chance);
     g_test_add_func("/branches/same-random-data-again", test_same_random_data_again);
+    g_test_add_func("/branches/few-rows", test_few_rows);
     return g_test_run();
 }

@@ -81,7 +81,8 @@ static void test_new_scopes_come_first(void) {
 static int settled_pages(bool runs_out, int instructions) {
     int pages = UB_FIRST_PAGES;
     for (int i = 0; i < 100; i++)
-        pages = ub_choose_pages(UB_SCOPE_LOOP, pages, runs_out, instructions);
+        pages =
+            ub_choose_pages(UB_SCOPE_LOOP, (UbWindowView){pages, instructions, runs_out, false});
     return pages;
 }
 
@@ -90,6 +91,9 @@ static void test_pages(void) {
     g_assert_cmpint(settled_pages(true, WINDOW), ==, UB_FIRST_PAGES);
     g_assert_cmpint(settled_pages(false, WINDOW), <, UB_FIRST_PAGES);
     g_assert_cmpint(settled_pages(false, WINDOW), >=, 4);
+    g_assert_cmpint(
+        ub_choose_pages(UB_SCOPE_LOOP, (UbWindowView){UB_FIRST_PAGES, 2000, true, true}), >,
+        UB_FIRST_PAGES);
 }
 
 int main(int argc, char **argv) {

@@ -245,6 +245,30 @@ static void test_anchor_is_judged_by_later_windows(void) {
     ub_assert_close(headroom_of(log, function).estimate, plenty.headroom, rounding);
 }
 
+/* Too few windows for stretches, and most of them in a short first phase. */
+static void test_early_windows_do_not_outweigh(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode function = ub_test_add_code(log, UB_SCOPE_FUNCTION, UB_NONE);
+    ub_test_log_work(log, function, (UbTestWork){160, 16, .length = 1});
+    ub_test_log_work(log, function, (UbTestWork){3200, 16, .length = 10});
+    ub_assert_close(headroom_of(log, function).estimate, 1, 0.25);
+}
+
+static void test_finding_window_stands_for_rest(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode rest = ub_test_add_code(log, UB_SCOPE_REST, UB_NONE), loop = add_loop(log);
+    ub_log_scope(log, loop.scope)->was_rest = true;
+    ub_test_log_work(log, rest, (UbTestWork){200, .windows = 1});
+    ub_test_log_work(log, loop, (UbTestWork){2, .windows = 1});
+    ub_test_log_samples(log, rest.frame, UB_USE_OWN, 100);
+    g_autoptr(UbSortedLog) apart = ub_sort_log(log, UB_CHOOSE_BEST);
+    ub_assert_close(apart->windows[1].seconds_sampled, 2 * UB_TEST_SAMPLE, rounding);
+    g_autofree bool *is_left_out = g_new0(bool, log->scopes->len);
+    is_left_out[loop.scope] = true;
+    g_autoptr(UbSortedLog) joined = ub_sort_log_without(apart, is_left_out);
+    ub_assert_close(joined->windows[1].seconds_sampled, 201 * UB_TEST_SAMPLE, rounding);
+}
+
 static void test_ranks(void) {
     g_autoptr(UbLog) log = ub_log_new();
     UbTestCode loop = add_loop(log);
@@ -429,6 +453,9 @@ int main(int argc, char **argv) {
     g_test_add_func("/estimate/phase-that-is-rarely-counted", test_phase_that_is_rarely_counted);
     g_test_add_func("/estimate/anchor-is-judged-by-later-windows",
                     test_anchor_is_judged_by_later_windows);
+    g_test_add_func("/estimate/early-windows-do-not-outweigh", test_early_windows_do_not_outweigh);
+    g_test_add_func("/estimate/finding-window-stands-for-rest",
+                    test_finding_window_stands_for_rest);
     g_test_add_func("/estimate/ranks", test_ranks);
     g_test_add_func("/estimate/few-windows-are-less-certain", test_few_windows_are_less_certain);
     g_test_add_func("/estimate/sampling-variance", test_sampling_variance);

@@ -196,14 +196,18 @@ static void test_overhead_survives_an_interrupt(void) {
 }
 
 static void test_lead_in_leaves_enough(void) {
-    const UbSlice slices[] = {{UB_SLICE_LONG, .instructions = 1400},
-                              {UB_SLICE_SHORT, .instructions = 150},
-                              {UB_SLICE_LONG, .instructions = 50},
-                              {UB_SLICE_SHORT, .instructions = 0}};
-    g_autoptr(GArray) list = g_array_new(false, false, sizeof(UbSlice));
-    const UbSlicePlan plan = {.slices = g_array_append_vals(list, slices, G_N_ELEMENTS(slices))};
-    g_assert_cmpuint(ub_count_leading_slices(&plan, 400), ==, 0);
-    g_assert_cmpuint(ub_count_leading_slices(&plan, 1200), ==, 2);
+    g_autoptr(GArray) arrivals = g_array_new(false, false, sizeof(UbArrival));
+    for (int i = 0; i <= 12; i++)
+        g_array_append_val(arrivals, ((UbArrival){.inside = 100}));
+    const UbLoopTrace trace = {.arrivals = arrivals};
+    UbSlice slice = {UB_SLICE_LONG, .first = 2, .iterations = 10, .instructions = 1000};
+    UbSlice taken = ub_take_from_slice(&slice, &trace, 250);
+    g_assert_cmpint(taken.first, ==, 2);
+    g_assert_cmpint(taken.iterations, ==, 3);
+    g_assert_cmpint(slice.first, ==, 5);
+    g_assert_cmpint(slice.instructions, ==, 700);
+    g_assert_cmpint(ub_take_from_slice(&slice, &trace, 5000).iterations, ==, 6);
+    g_assert_cmpint(slice.iterations, ==, 1);
 }
 
 int main(int argc, char **argv) {

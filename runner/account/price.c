@@ -3,9 +3,6 @@
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
-/* From this novelty on, a predictor learns no more than it does in a replay's lead-in. */
-static const double unlearnable = 0.25;
-
 /* On a logarithmic scale: a difference that is of no account, and the noise in one pair. */
 static const double tolerance = 0.06, noise = 0.15;
 
@@ -22,7 +19,7 @@ static const double most_cost_of_start = 0.2;
 enum { FIRST_PAIRS = 2, WINDOWS_PER_LATER_PAIR = 4, PAIRS_TO_GIVE_UP_TWIN = 5 };
 
 static double share_of_fresh(const UbPrice *price, double usual_novelty) {
-    return fmin(fmin(price->novelty, usual_novelty) / unlearnable, 1);
+    return fmin(fmin(price->novelty, usual_novelty) / UB_UNLEARNABLE, 1);
 }
 
 /* A little novelty is mostly that of a pattern which the windows have not yet seen whole. */

@@ -7,6 +7,9 @@
 
 #include "runner/account/log.h"
 
+/* From this novelty on, a predictor learns no more than it does in a replay's lead-in. */
+#define UB_UNLEARNABLE 0.25
+
 typedef enum { UB_CHOOSE_BEST, UB_CHOOSE_TWIN, UB_CHOOSE_SCOUT, UB_CHOOSE_BOTH } UbMethodChoice;
 
 /* What all windows of a scope say of the two. */

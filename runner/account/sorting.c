@@ -109,21 +109,49 @@ static double doubt_of_stops(const UbSortedWindow *window, int stops) {
                  fmax(window->instructions, 1));
 }
 
-/* Scopes get windows at different rates, which matters where one sorting joins them. */
+/* A window that found a scope was started for the rest. So it stands for the like of that scope
+ * which no window has found, wherever the two are joined. */
+static GArray *list_windows_for(const UbSortedLog *sorted, const UbSortedLog *whole, int scope) {
+    if (scope != UB_REST_SCOPE)
+        return g_array_ref(whole->records[scope].windows);
+    const GArray *joined = sorted->records[scope].windows;
+    GArray *windows = g_array_new(false, false, sizeof(int));
+    for (guint i = 0; i < joined->len; i++) {
+        int number = g_array_index(joined, int, i), own = ub_log_window(sorted->log, number)->scope;
+        bool found_scope = ub_log_scope(sorted->log, own)->was_rest &&
+                           g_array_index(whole->records[own].windows, int, 0) == number;
+        g_array_append_vals(windows, &number, own == scope || found_scope);
+    }
+    return windows;
+}
+
+/* Scopes get windows at different rates, and at first more often than later. So each stands for the
+ * samples that are nearest to it. */
+static void share_out_samples(UbSortedLog *sorted, const UbSortedLog *whole, int scope) {
+    const UbLog *log = sorted->log;
+    const GArray *samples = whole->records[scope].samples;
+    g_autoptr(GArray) windows = list_windows_for(sorted, whole, scope);
+    const int *numbers = (const int *)windows->data;
+    for (guint i = 0, nearest = 0; windows->len > 0 && i < samples->len; i++) {
+        int sample = g_array_index(samples, int, i);
+        while (nearest + 1 < windows->len &&
+               2 * sample > ub_log_window(log, numbers[nearest])->sample +
+                                ub_log_window(log, numbers[nearest + 1])->sample)
+            nearest++;
+        sorted->windows[numbers[nearest]].seconds_sampled += ub_log_sample(log, sample)->seconds;
+    }
+}
+
 static void price_windows(UbSortedLog *sorted, const UbSortedLog *whole, int scope) {
     const UbScopeRecords *records = &whole->records[scope];
     UbWitnesses *witnesses = &sorted->records[scope].witnesses;
     *witnesses = ub_hear_witnesses(sorted->log, records->windows, sorted->choice);
-    double seconds = 0;
-    for (guint i = 0; i < records->samples->len; i++)
-        seconds += ub_log_sample(sorted->log, g_array_index(records->samples, int, i))->seconds;
     for (guint i = 0; i < records->windows->len; i++) {
         const UbWindow *logged =
             ub_log_window(sorted->log, g_array_index(records->windows, int, i));
         UbSortedWindow *window = &sorted->windows[g_array_index(records->windows, int, i)];
         window->price = logged->failure ? NAN : ub_window_price(&logged->price, witnesses);
         window->doubt = ub_window_doubt(&logged->price, witnesses);
-        window->seconds_sampled = seconds / records->windows->len;
         double half = witnesses->twins > 0 ? 0 : doubt_of_stops(window, logged->stops) / 2;
         window->price /= exp(half);
         window->doubt.below += half;
@@ -254,6 +282,7 @@ static UbSortedLog *sort_log(const UbLog *log, UbMethodChoice choice, const UbSo
     sort_samples(sorted);
     sort_windows(sorted, whole, &(Anchors){index, scopes, own, foreign});
     for (int i = 0; i < (int)log->scopes->len; i++) {
+        share_out_samples(sorted, whole, i);
         price_windows(sorted, whole, i);
         sorted->records[i].unseen_share = find_unseen_share(log, &sorted->records[i]);
     }

@@ -3,8 +3,14 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* A branch that repeats itself, as at the end of a tight loop, takes one place in a pattern. */
-enum { TABLE_BITS = 15, PATTERN_LENGTH = 32, BRANCHES_PER_NEGLIGIBLE_CHANGE = 200 };
+enum { TABLE_BITS = 15, BRANCHES_PER_NEGLIGIBLE_CHANGE = 200 };
+
+/* A branch that repeats itself, as at the end of a tight loop, takes one place in a pattern. Short
+ * patterns serve a run that has no room for long ones. */
+enum { LONG_PATTERN = 32, SHORT_PATTERN = 8 };
+
+/* A run starts anywhere in a branch's repeats, so its first places belong to no pattern. */
+enum { INCOMPLETE_PLACES = 2 };
 
 static const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
 
@@ -33,7 +39,20 @@ static Entry *entry_of(Entry *table, uint64_t hash) {
     return &table[hash >> (64 - TABLE_BITS)];
 }
 
+static bool is_repeat_at(const UbBranch *branches, int i) {
+    return i > 0 && branches[i].from == branches[i - 1].from &&
+           branches[i].to == branches[i - 1].to;
+}
+
+static int choose_pattern_length(const UbBranch *branches, int count) {
+    int places = 0;
+    for (int i = 0; i < count; i++)
+        places += !is_repeat_at(branches, i);
+    return places >= 2 * LONG_PATTERN ? LONG_PATTERN : SHORT_PATTERN;
+}
+
 double ub_branch_novelty(UbBranchHistory *history, const UbBranch *branches, int count) {
+    int pattern_length = choose_pattern_length(branches, count);
     uint64_t pattern = 0, repeats = 0;
     int length = 0, changes = 0, surprises = 0;
     for (int i = 0; i < count; i++) {
@@ -43,21 +62,20 @@ double ub_branch_novelty(UbBranchHistory *history, const UbBranch *branches, int
         Entry *known = entry_of(history->by_pattern, hash);
         bool is_known = known->tag == (uint32_t)hash;
         bool has_changed = last->tag == (uint32_t)own && last->to != to;
-        if (length >= PATTERN_LENGTH) {
+        if (length >= pattern_length + INCOMPLETE_PLACES) {
             changes += has_changed;
             surprises += is_known ? known->to != to : has_changed;
             if (is_known || has_changed)
                 *known = (Entry){(uint32_t)hash, to};
         }
         *last = (Entry){(uint32_t)own, to};
-        bool is_repeat = i > 0 && branches[i].from == branches[i - 1].from &&
-                         branches[i].to == branches[i - 1].to;
+        bool is_repeat = is_repeat_at(branches, i);
         if (!is_repeat)
-            pattern = (pattern << 64 / PATTERN_LENGTH) + mix(own + to) + repeats;
+            pattern = (pattern << 64 / pattern_length) + mix(own + to) + repeats;
         length += !is_repeat;
         repeats = is_repeat ? repeats + 1 : 0;
     }
-    if (length < PATTERN_LENGTH || changes * BRANCHES_PER_NEGLIGIBLE_CHANGE < count)
+    if (changes == 0 || changes * BRANCHES_PER_NEGLIGIBLE_CHANGE < count)
         return 0;
     return MIN((double)surprises / changes, 1);
 }

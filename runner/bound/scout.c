@@ -130,7 +130,7 @@ double ub_scout_overhead_cycles(const UbScout *scout) {
 }
 
 typedef struct {
-    const UbSlice *slice;
+    UbSlice slice;
     const UbGuestCommand *step;
 } Trial;
 
@@ -153,27 +153,34 @@ static double load_code(const UbSnapshot *snapshot) {
     return (double)cold / (steps - lead_in);
 }
 
-/* `trials` gets those after the lead-in, and may be NULL. */
+/* `trials` may be NULL. It gets what follows the first `lead_in` instructions. */
 static void script_pass(const UbScout *scout, const UbSnapshot *snapshot, const UbLoopTrace *trace,
-                        const UbSlicePlan *plan, guint lead_in, GArray *trials) {
+                        const UbSlicePlan *plan, int lead_in, GArray *trials) {
     ub_recorder_seek(snapshot->recorder, ub_arrival(trace, 0)->step);
     for (guint s = 0; s < plan->slices->len; s++) {
-        const UbSlice *slice = &g_array_index(plan->slices, UbSlice, s);
+        UbSlice slice = g_array_index(plan->slices, UbSlice, s);
         if (!ub_sandbox_has_room(snapshot->sandbox, GUEST_POOL_PAGES,
-                                 (size_t)slice->line_count * sizeof(uint64_t)))
+                                 (size_t)slice.line_count * sizeof(uint64_t)))
             return;
-        if (slice->line_count > 0)
+        if (slice.line_count > 0)
             ub_sandbox_touch(snapshot->sandbox,
-                             &g_array_index(plan->lines, uint64_t, slice->first_line),
-                             slice->line_count);
-        Trial trial = {slice, ub_scout_run(scout, snapshot, trace, slice)};
-        if (trials && slice->kind != UB_SLICE_UNTIMED && s >= lead_in)
+                             &g_array_index(plan->lines, uint64_t, slice.first_line),
+                             slice.line_count);
+        bool is_lead_in = lead_in > 0 && 4 * lead_in >= 3 * slice.instructions;
+        int instructions = slice.instructions;
+        if (slice.kind == UB_SLICE_LONG && lead_in > 0 && !is_lead_in && slice.iterations > 1) {
+            UbSlice start = ub_take_from_slice(&slice, trace, lead_in);
+            ub_scout_run(scout, snapshot, trace, &start);
+        }
+        lead_in -= instructions;
+        Trial trial = {slice, ub_scout_run(scout, snapshot, trace, &slice)};
+        if (trials && slice.kind != UB_SLICE_UNTIMED && !is_lead_in)
             g_array_append_val(trials, trial);
     }
 }
 
 static bool followed_recording(const UbLoopTrace *trace, const Trial *trial) {
-    const UbArrival *end = ub_arrival(trace, trial->slice->first + trial->slice->iterations);
+    const UbArrival *end = ub_arrival(trace, trial->slice.first + trial->slice.iterations);
     return trial->step->run.stack_pointer == ub_step(trace->recording, end->step)->stack_pointer &&
            trial->step->run.new_pages == 0;
 }
@@ -181,23 +188,23 @@ static bool followed_recording(const UbLoopTrace *trace, const Trial *trial) {
 /* Even an empty slice takes about as long as this many instructions. */
 static double cycles_per_instruction(const Trial *trial) {
     enum { OVERHEAD = 200 };
-    return (double)trial->step->run.cycles / (trial->slice->instructions + OVERHEAD);
+    return (double)trial->step->run.cycles / (trial->slice.instructions + OVERHEAD);
 }
 
 static UbSliceTimes sum_trials(const UbLoopTrace *trace, const GArray *trials, UbSliceKind kind) {
     g_autofree double *rates = g_new(double, trials->len + 1);
     size_t count = 0;
     for (guint i = 0; i < trials->len; i++)
-        if (g_array_index(trials, Trial, i).slice->kind == kind)
+        if (g_array_index(trials, Trial, i).slice.kind == kind)
             rates[count++] = cycles_per_instruction(&g_array_index(trials, Trial, i));
     double usual = gsl_stats_median(rates, 1, count);
     UbSliceTimes sum = {0};
     for (guint i = 0; i < trials->len; i++) {
         const Trial *trial = &g_array_index(trials, Trial, i);
-        if (trial->slice->kind == kind && followed_recording(trace, trial) &&
+        if (trial->slice.kind == kind && followed_recording(trace, trial) &&
             cycles_per_instruction(trial) <= interrupted * usual)
             sum = (UbSliceTimes){sum.cycles + (double)trial->step->run.cycles,
-                                 sum.instructions + trial->slice->instructions, sum.count + 1};
+                                 sum.instructions + trial->slice.instructions, sum.count + 1};
     }
     return sum;
 }
@@ -223,8 +230,7 @@ bool ub_time_scout(UbScout *scout, const UbSnapshot *snapshot, const UbLoopTrace
         coldness >= UB_COLD_CODE
             ? PASSES_OF_COLD_CODE
             : CLAMP(INSTRUCTIONS_IN_ALL_PASSES / MAX(trace->inside, 1), FEWEST_PASSES, MOST_PASSES);
-    script_pass(scout, snapshot, trace, plan,
-                ub_count_leading_slices(plan, trace->inside / LEAD_IN_FRACTION), fresh);
+    script_pass(scout, snapshot, trace, plan, trace->inside / LEAD_IN_FRACTION, fresh);
     for (int pass = 1; pass < passes; pass++)
         script_pass(scout, snapshot, trace, plan, 0,
                     pass == passes - 1 || 3 * pass >= 2 * passes ? learnt : NULL);
@@ -234,7 +240,5 @@ bool ub_time_scout(UbScout *scout, const UbSnapshot *snapshot, const UbLoopTrace
         (UbScoutTiming){time_of_instruction(&scout->overheads[FRESH], snapshot, trace, fresh),
                         time_of_instruction(&scout->overheads[LEARNT], snapshot, trace, learnt),
                         plan->is_partial, coldness};
-    if (!(timing->fresh > 0))
-        timing->fresh = timing->learnt;
-    return (timing->fresh > 0 && timing->learnt > 0) || ub_refuse(error, UB_REASON_TOO_BRIEF);
+    return timing->learnt > 0 || ub_refuse(error, UB_REASON_TOO_BRIEF);
 }

@@ -4,7 +4,9 @@
 
 #include "runner/bound/cache_load.h"
 
-enum { SHORT_FRACTION = 8, FEWEST_LONG_SLICES = 8, LONG_ENOUGH = 1500 /* instructions */ };
+/* A core takes hundreds of instructions to reach its pace, so slices are as long as the cache
+ * allows. A long window still gets several, of which an interrupt spoils only one. */
+enum { SHORT_FRACTION = 8, LONG_ENOUGH = 6000 /* instructions */ };
 
 /* Code between two instances is timed with them if it is this small a part. Otherwise their last
  * iterations go untimed, and with them the mispredicted exit: so they must not be short. */
@@ -44,11 +46,10 @@ static bool ends_slice(const Planner *planner, int iteration) {
 
 static UbSlice fill_slice(Planner *planner, UbSliceKind kind, int first, int most_iterations) {
     const UbLoopTrace *trace = planner->trace;
-    int most_instructions = MAX(trace->inside / FEWEST_LONG_SLICES, LONG_ENOUGH);
     ub_cache_load_empty(planner->load);
     UbSlice slice = {kind, first, .first_line = (int)planner->plan->lines->len};
-    for (int i = first; i < trace->iterations && i - first < most_iterations &&
-                        slice.instructions < most_instructions;
+    for (int i = first;
+         i < trace->iterations && i - first < most_iterations && slice.instructions < LONG_ENOUGH;
          i++) {
         const UbArrival *arrival = ub_arrival(trace, i);
         UbLoadState most = i == first && kind == UB_SLICE_LONG ? UB_LOAD_OVERFLOWS : UB_LOAD_FITS;
@@ -74,11 +75,13 @@ static int add_slice(Planner *planner, UbSlice slice) {
     return slice.first + slice.iterations;
 }
 
-/* A short slice follows each long one. It is empty where the long one has few iterations. */
+/* A short slice follows each long one. It is empty where the long one has few iterations, and then
+ * misses the time in which the last instructions end. So a small rest goes untimed. */
 static void cut_slices(Planner *planner) {
     int end = planner->trace->iterations;
-    for (int next = 0; next < end;) {
+    for (int next = 0, longest = 0; end - next > longest / 2;) {
         UbSlice slice = fill_slice(planner, UB_SLICE_LONG, next, end - end / SHORT_FRACTION);
+        longest = MAX(longest, slice.iterations);
         if (slice.iterations > 0)
             next = add_slice(planner, slice);
         if (slice.iterations == 0 || (next < end && ends_slice(planner, next)))
@@ -108,18 +111,16 @@ UbSlicePlan *ub_plan_slices(const UbLoopTrace *trace, const UbSandbox *sandbox, 
                                                                         : NULL;
 }
 
-guint ub_count_leading_slices(const UbSlicePlan *plan, int instructions) {
-    guint nearest = 0;
-    int start = 0, distance = instructions;
-    for (guint i = 0; i < plan->slices->len; i++) {
-        const UbSlice *slice = &g_array_index(plan->slices, UbSlice, i);
-        if (slice->kind == UB_SLICE_LONG && ABS(start - instructions) <= distance) {
-            nearest = i;
-            distance = ABS(start - instructions);
-        }
-        start += slice->instructions;
+UbSlice ub_take_from_slice(UbSlice *slice, const UbLoopTrace *trace, int instructions) {
+    UbSlice taken = {slice->kind, slice->first, .first_line = slice->first_line};
+    while (taken.instructions < instructions && taken.iterations + 1 < slice->iterations) {
+        const UbArrival *arrival = ub_arrival(trace, taken.first + taken.iterations++);
+        taken.instructions += arrival->inside + arrival->outside;
     }
-    return nearest;
+    slice->first += taken.iterations;
+    slice->iterations -= taken.iterations;
+    slice->instructions -= taken.instructions;
+    return taken;
 }
 
 double ub_slice_overhead(double earlier, UbSliceTimes longs, UbSliceTimes shorts) {

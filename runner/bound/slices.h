@@ -30,8 +30,8 @@ UbSlicePlan *ub_plan_slices(const UbLoopTrace *trace, const UbSandbox *sandbox, 
 void ub_slice_plan_free(UbSlicePlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbSlicePlan, ub_slice_plan_free)
 
-/* The number of slices before the long one that starts nearest to that many instructions. */
-guint ub_count_leading_slices(const UbSlicePlan *plan, int instructions);
+/* Cuts off the first iterations, up to about that many instructions, and leaves at least one. */
+UbSlice ub_take_from_slice(UbSlice *slice, const UbLoopTrace *trace, int instructions);
 
 /* Sums over the timed slices of one kind. */
 typedef struct {

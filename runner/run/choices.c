@@ -82,10 +82,12 @@ double ub_window_reserve(UbScopeKind kind, double share, int windows, int failur
     return windows > 0 ? had * (reserve_per_window + reserve_per_square * had) : 0;
 }
 
-int ub_choose_pages(UbScopeKind kind, int last_pages, bool ran_out, int instructions) {
-    if (!ran_out)
-        return MAX(last_pages - PAGES_GIVEN_BACK,
+/* Unforeseen branches are priced by a replay's first pass, which needs a long lead-in. */
+int ub_choose_pages(UbScopeKind kind, UbWindowView last) {
+    if (!last.ran_out)
+        return MAX(last.pages - PAGES_GIVEN_BACK,
                    kind == UB_SCOPE_REST ? UB_FIRST_PAGES : FEWEST_PAGES);
-    int wanted = kind == UB_SCOPE_LOOP ? LONG_LOOP_WINDOW : LONG_OTHER_WINDOW;
-    return CLAMP(last_pages * wanted / MAX(instructions, 1), last_pages, UB_MOST_PAGES);
+    int wanted =
+        kind == UB_SCOPE_LOOP && !last.is_unforeseen ? LONG_LOOP_WINDOW : LONG_OTHER_WINDOW;
+    return CLAMP(last.pages * wanted / MAX(last.instructions, 1), last.pages, UB_MOST_PAGES);
 }

@@ -40,8 +40,14 @@ int ub_choose_site(const UbSiteView *sites, int count, uint32_t missing, double 
  * another. So scopes with few come first, and one with many leaves the budget unspent. */
 double ub_window_reserve(UbScopeKind kind, double share, int windows, int failures);
 
+typedef struct {
+    int pages, instructions;
+    bool ran_out;       /* of pages */
+    bool is_unforeseen; /* earlier windows did not foretell its branches */
+} UbWindowView;
+
 /* How many pages the scope's next window should copy. */
-int ub_choose_pages(UbScopeKind kind, int last_pages, bool ran_out, int instructions);
+int ub_choose_pages(UbScopeKind kind, UbWindowView last);
 
 enum { UB_FIRST_PAGES = 32, UB_MOST_PAGES = 96, UB_PAGES_FOR_CAUSES = 256 };
 

@@ -5,6 +5,7 @@
 
 #include "runner/bound/places.h"
 #include "runner/run/anchors.h"
+#include "runner/run/choices.h"
 #include "runner/run/finding.h"
 #include "runner/run/scopes.h"
 #include "runner/run/sites.h"
@@ -17,13 +18,6 @@ static const double uncertain_instructions = 200, most_scout_error = 0.4;
 
 enum { FEWEST_ENTRIES = 20 };
 
-/* Code that touches a new page with most instructions never gets a long window. */
-static bool is_long_enough(const UbLoopTrace *trace) {
-    enum { FEWEST_INSTRUCTIONS = 200, FEWEST_WITH_ALL_PAGES = 40 };
-    return trace->inside >=
-           (trace->recording->ran_out ? FEWEST_WITH_ALL_PAGES : FEWEST_INSTRUCTIONS);
-}
-
 typedef struct {
     UbLive *live;
     const UbOpenWindow *window;
@@ -32,6 +26,13 @@ typedef struct {
     UbLiveScope *scope;
     UbLoopPlace place;
 } Pricing;
+
+/* Code that touches a new page with most instructions never gets a long window. */
+static bool is_long_enough(const Pricing *pricing, const UbLoopTrace *trace) {
+    enum { FEWEST_INSTRUCTIONS = 200, FEWEST_WITH_ALL_PAGES = 40 };
+    bool had_all_pages = trace->recording->ran_out && pricing->window->pages >= UB_MOST_PAGES;
+    return trace->inside >= (had_all_pages ? FEWEST_WITH_ALL_PAGES : FEWEST_INSTRUCTIONS);
+}
 
 /* A timing needs the thread's own core, whose speed and branch predictor are the thread's. The
  * program loses that time. */
@@ -87,6 +88,11 @@ static bool time_scout(const Pricing *pricing, UbScout *scout, const UbLoopTrace
     leave_core(pricing, UB_COST_WINDOWS, start);
     /* A window is that short for its many pages, more than a TLB for stores may hold. */
     double scout_error = fmin(uncertain_instructions / trace->inside, most_scout_error);
+    /* A later pass stands in for the first only where there was nothing to learn. */
+    if (is_timed && isnan(timing.fresh) && logged->price.novelty == 0)
+        timing.fresh = timing.learnt;
+    else if (is_timed && isnan(timing.fresh))
+        is_timed = ub_refuse(&error, UB_REASON_TOO_BRIEF);
     bool is_exact = ub_scout_is_exact(scout, trace) && scout_error < most_scout_error;
     if (is_timed)
         logged->price = (UbPrice){
@@ -136,12 +142,12 @@ static UbLoopTrace *time_by_places(const Pricing *pricing) {
     UbScout *scout = pricing->live->scout_of_places;
     g_autoptr(UbLoopTrace) trace = ub_trace_by_places(snapshot->recording, snapshot->sandbox);
     g_autoptr(UbSlicePlan) plan =
-        is_long_enough(trace) ? ub_scout_plan(scout, snapshot, trace) : NULL;
+        is_long_enough(pricing, trace) ? ub_scout_plan(scout, snapshot, trace) : NULL;
     UbReason obstacle = snapshot->recording->obstacle;
     if (!plan)
-        pricing->logged->failure = is_long_enough(trace) ? UB_REASON_TOO_MUCH_DATA
-                                   : obstacle            ? obstacle
-                                                         : UB_REASON_TOO_BRIEF;
+        pricing->logged->failure = is_long_enough(pricing, trace) ? UB_REASON_TOO_MUCH_DATA
+                                   : obstacle                     ? obstacle
+                                                                  : UB_REASON_TOO_BRIEF;
     pricing->logged->stops = trace->iterations;
     return plan && time_scout(pricing, scout, trace, plan) ? g_steal_pointer(&trace) : NULL;
 }
@@ -264,7 +270,7 @@ void ub_price_window(UbLive *live, const UbOpenWindow *window, UbWindow *logged)
     logged->price.novelty = find_novelty(&pricing);
     g_autoptr(UbLoopTrace) trace =
         pricing.place.loop ? ub_loop_trace_new(window->snapshot.recording, pricing.place) : NULL;
-    if (trace && trace->iterations > 0 && is_long_enough(trace))
+    if (trace && trace->iterations > 0 && is_long_enough(&pricing, trace))
         price_loop(&pricing, trace);
     else if (trace && !ub_loop_trace_stays_inside(trace))
         logged->failure = UB_REASON_TOO_BRIEF;

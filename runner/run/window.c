@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "runner/account/price.h"
 #include "runner/run/anchors.h"
 #include "runner/run/choices.h"
 #include "runner/run/finding.h"
@@ -48,7 +49,9 @@ void ub_open_window(UbLive *live, UbProcess *process, const UbEvent *sample,
         return;
     }
     UbOpenWindow *window = live->window = g_new(UbOpenWindow, 1);
-    *window = (UbOpenWindow){process, number, sample->tid, .state = *state, .stack = *stack};
+    *window = (UbOpenWindow){process,         number,
+                             sample->tid,     .state = *state,
+                             .stack = *stack, .pages = ub_live_scope(live, owner)->pages};
     window->snapshot = (UbSnapshot){process->sandbox,
                                     process->recorder,
                                     NULL,
@@ -82,10 +85,11 @@ static void conclude(UbLive *live, UbOpenWindow *window) {
     window->snapshot.hooks = hooks;
     UbWindow logged = {window->sample, .scope = ub_find_scope(live, window, former_owner)};
     ub_price_window(live, window, &logged);
+    UbLiveScope *scope = ub_live_scope(live, logged.scope);
+    UbWindowView view = {window->pages, instructions, window->snapshot.recording->ran_out,
+                         scope->windows->len > 0 && logged.price.novelty >= UB_UNLEARNABLE};
     if (!live->setup->machine)
-        ub_live_scope(live, logged.scope)->pages = ub_choose_pages(
-            ub_kind_to_measure(live, logged.scope), ub_live_scope(live, former_owner)->pages,
-            window->snapshot.recording->ran_out, instructions);
+        scope->pages = ub_choose_pages(ub_kind_to_measure(live, logged.scope), view);
     ub_live_scope(live, former_owner)->findings += logged.scope != former_owner;
     log_window(live, logged);
     ub_provide_anchors(live, window->process, window->tid, logged.scope);

@@ -170,6 +170,7 @@ run:
     movq %rax, %gs:GUEST_COUNT_AT_EXITS
     movq %gs:GUEST_PAGE_COUNT, %rax
     movq %rax, WORD(4)
+    mfence /* another core wrote the command, and the run's stores would queue behind this one */
     read_time
     movq %rax, %gs:GUEST_START_TIME
     pushq %gs:GUEST_FLAGS
