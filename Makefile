@@ -6,7 +6,9 @@
 # make test-slurm runs a sweep on a private Slurm, which it starts and stops; needs root
 # make install    honours PREFIX and DESTDIR, as does make uninstall
 # make deb        writes build/ubound_VERSION_ARCHITECTURE.deb
-# make dist       writes build/ubound-VERSION.tar.gz
+# make dist       installs missing packages, then writes build/ubound-VERSION-linux-x86_64.tar.gz,
+#                 whose program needs no library; make dist-libraries packs the source of those in it
+# make dist-source writes build/ubound-VERSION.tar.gz
 # make lint       runs clang-format, clang-tidy, shellcheck, flake8 and mypy
 
 VERSION = 0.1.0
@@ -15,28 +17,35 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
 FUZZ_SECONDS ?= 600
-LLVM_CONFIG ?= llvm-config-19
-export LLVM_CONFIG
+ifndef LLVM_CONFIG
+LLVM_CONFIG := $(shell .ci/find-llvm)
+endif
 
 # These goals need no library, or install the packages and then start make again.
-GOALS_WITHOUT_LIBRARIES = test test-slurm demo dist uninstall clean
+GOALS_WITHOUT_LIBRARIES = test test-slurm demo dist dist-libraries dist-source uninstall clean
 ifneq ($(filter-out $(GOALS_WITHOUT_LIBRARIES),$(or $(MAKECMDGOALS),all)),)
-MISSING := $(shell LLVM_CONFIG='$(LLVM_CONFIG)' .ci/packages missing build)
+MISSING := $(shell LLVM_CONFIG='$(LLVM_CONFIG)' CC='$(CC)' CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' \
+	LDFLAGS='$(LDFLAGS)' .ci/packages explain build)
 ifneq ($(MISSING),)
-$(error Debian packages are missing. As root, run: apt-get install $(MISSING))
+$(error $(MISSING))
 endif
-MODULES = glib-2.0 libdw jansson gsl papi hwloc
+MODULES = glib-2.0 libdw jansson gsl papi libzstd zlib
 MODULE_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES)))
 LLVM_INCLUDES := $(shell $(LLVM_CONFIG) --includedir)
-# LLVM is linked statically because it is slow to load, and libbfd because its shared library
-# changes its name with every release. The others load in under a millisecond each.
-LIBS := $(shell $(LLVM_CONFIG) --ldflags --link-static --libs x86desc x86disassembler x86info) \
-	-l:libbfd.a -l:libsframe.a -liberty $(shell pkg-config --libs $(MODULES)) \
-	-Wl,--gc-sections -lstdc++ -lz -lzstd -lm
+# LLVM is linked statically where it can be, because it is slow to load, and libbfd because its
+# shared library changes its name with every release. The others load in under a millisecond each.
+LLVM_LINKING := $(if $(wildcard $(shell $(LLVM_CONFIG) --libdir)/libLLVMMC.a),static,shared)
+OWN_LIBS := $(shell $(LLVM_CONFIG) --ldflags --link-$(LLVM_LINKING) --libs x86desc x86disassembler \
+	x86info) -l:libbfd.a $(if $(filter /%,$(shell $(CC) -print-file-name=libsframe.a)),-l:libsframe.a) \
+	-liberty
+SYSTEM_LIBS := -Wl,--gc-sections \
+	$(filter -ltinfo,$(shell $(LLVM_CONFIG) --link-$(LLVM_LINKING) --system-libs)) -lstdc++ -lm -ldl -pthread
+LIBS := $(OWN_LIBS) $(shell pkg-config --libs $(MODULES)) $(SYSTEM_LIBS)
 endif
 
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 UB_CFLAGS = -std=c17 $(WARNINGS) -D_GNU_SOURCE -DUB_VERSION='"$(VERSION)"' -I. -Iinclude \
+	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56 \
 	$(MODULE_FLAGS)
 UB_CXXFLAGS = -std=c++17 -fno-exceptions -Wall -Wextra -I. -Iinclude -isystem $(LLVM_INCLUDES)
 TEST_PATHS = -DUB_TEST_PROGRAM='"$(abspath $(BUILD))/ubound"' \
@@ -44,8 +53,9 @@ TEST_PATHS = -DUB_TEST_PROGRAM='"$(abspath $(BUILD))/ubound"' \
 ALL_CORES = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 MAIN = runner/cli/main.c
-SOURCES := $(filter-out $(MAIN),$(wildcard patcher/*.c patcher/*/*.c patcher/*/*.cpp runner/*/*.c \
-	runner/*/*.S))
+STATIC_LINK = runner/cli/static_link.c
+SOURCES := $(filter-out $(MAIN) $(STATIC_LINK),$(wildcard patcher/*.c patcher/*/*.c patcher/*/*.cpp \
+	runner/*/*.c runner/*/*.S))
 TEST_SOURCES := $(wildcard tests/test_*.c)
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
 TESTS = $(TEST_SOURCES:%.c=$(BUILD)/%)
@@ -54,8 +64,8 @@ FUZZERS = $(FUZZ_SOURCES:%.c=$(BUILD)/%)
 FUZZ_GOALS = $(FUZZ_SOURCES:tests/%.c=%)
 objects = $(1:%=$(BUILD)/%.o)
 
-.PHONY: all test test-programs run-tests campaign demo install uninstall deb dist clean
-.PHONY: test-slurm
+.PHONY: all test test-programs run-tests campaign demo install uninstall deb clean
+.PHONY: test-slurm dist dist-archive dist-libraries dist-source try-archive
 .PHONY: fuzz fuzzers $(FUZZ_GOALS)
 .PHONY: lint check-format check-tidy check-scripts check-python-style check-python-types
 .DELETE_ON_ERROR:
@@ -64,6 +74,11 @@ all: $(BUILD)/ubound
 
 $(BUILD)/ubound: $(call objects,$(MAIN)) $(BUILD)/libubound.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+$(BUILD)/static/ubound: $(call objects,$(MAIN) $(STATIC_LINK)) $(BUILD)/libubound.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -static -Wl,--wrap=dlopen,--wrap=dlerror,--trace $^ $(OWN_LIBS) \
+		$(shell pkg-config --static --libs $(MODULES)) $(SYSTEM_LIBS) -o $@ >$@.inputs
 
 $(TESTS): %: %.c.o $(call objects,$(SUPPORT_SOURCES)) $(BUILD)/libubound.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
@@ -86,6 +101,12 @@ $(BUILD)/%.S.o: %.S
 $(BUILD)/%.cpp.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(UB_CXXFLAGS) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
+
+# It is built anew for another LLVM.
+LLVM_STAMP = $(BUILD)/llvm$(subst /,_,$(LLVM_INCLUDES))
+$(LLVM_STAMP):
+	@mkdir -p $(@D) && rm -f $(BUILD)/llvm_* && touch $@
+$(call objects,patcher/mc/mc.cpp): $(LLVM_STAMP)
 
 $(call objects,$(MAIN)): Makefile
 $(call objects,runner/html/assets.S): runner/html/html.css runner/html/html.js
@@ -130,7 +151,7 @@ demo:
 COMPLETION = share/bash-completion/completions/ubound
 
 define install_under
-install -D -m 755 $(BUILD)/ubound "$(1)/bin/ubound"
+install -D -m 755 $< "$(1)/bin/ubound"
 install -D -m 644 docs/ubound.1 "$(1)/share/man/man1/ubound.1"
 install -D -m 644 runner/cli/completion.bash "$(1)/$(COMPLETION)"
 endef
@@ -146,10 +167,30 @@ deb: $(BUILD)/ubound
 	$(call install_under,$(BUILD)/deb/usr)
 	.ci/deb $(BUILD)/deb $(VERSION) $(BUILD)
 
-DISTRIBUTED = Makefile README.md LICENSE .ci .clang-format .clang-tidy .gitignore \
+DISTRIBUTED = Makefile README.md CHANGELOG.md LICENSE .ci .clang-format .clang-tidy .gitignore \
 	patcher runner include bench tests docs
 
+ARCHIVE = $(BUILD)/ubound-$(VERSION)-linux-x86_64
+
 dist:
+	@.ci/packages install build dist
+	@$(MAKE) --no-print-directory $(ALL_CORES) dist-archive
+
+dist-archive: $(BUILD)/static/ubound dist-source
+	rm -rf $(ARCHIVE)
+	$(call install_under,$(ARCHIVE))
+	mkdir -p $(ARCHIVE)/share/ubound
+	cd bench/demo && $(CC) -O3 -g -static -fdebug-prefix-map=$(CURDIR)/= main.c kernels.c \
+		-o $(abspath $(ARCHIVE))/share/ubound/demo
+	.ci/dist $(ARCHIVE) $<.inputs $(BUILD)/ubound-$(VERSION).tar.gz
+
+dist-libraries: dist
+	.ci/dist-libraries $(ARCHIVE)/share/doc/ubound/libraries.txt $(BUILD)/ubound-$(VERSION)-libraries.tar
+
+try-archive: dist
+	@tests/try-archive $(ARCHIVE).tar.gz
+
+dist-source:
 	@mkdir -p $(BUILD)
 	tar --create --gzip --file $(BUILD)/ubound-$(VERSION).tar.gz --sort=name --owner=0 --group=0 \
 		--exclude=__pycache__ --transform 's,^,ubound-$(VERSION)/,S' $(DISTRIBUTED)

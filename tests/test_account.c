@@ -31,11 +31,10 @@ static void assert_times_add_up(const UbLog *log, const GArray *entries) {
         sum.kernel_seconds += entry->kernel_seconds;
         sum.fault_seconds += entry->fault_seconds;
     }
-    g_assert_cmpfloat_with_epsilon(sum.seconds, by_use[UB_USE_OWN] + by_use[UB_USE_ACCESS], 1e-6);
-    g_assert_cmpfloat_with_epsilon(sum.access_seconds, by_use[UB_USE_ACCESS], 1e-6);
-    g_assert_cmpfloat_with_epsilon(sum.kernel_seconds, by_use[UB_USE_CALL] + by_use[UB_USE_FAULT],
-                                   1e-6);
-    g_assert_cmpfloat_with_epsilon(sum.fault_seconds, by_use[UB_USE_FAULT], 1e-6);
+    ub_assert_near(sum.seconds, by_use[UB_USE_OWN] + by_use[UB_USE_ACCESS], 1e-6);
+    ub_assert_near(sum.access_seconds, by_use[UB_USE_ACCESS], 1e-6);
+    ub_assert_near(sum.kernel_seconds, by_use[UB_USE_CALL] + by_use[UB_USE_FAULT], 1e-6);
+    ub_assert_near(sum.fault_seconds, by_use[UB_USE_FAULT], 1e-6);
 }
 
 static GArray *account_with(const UbLog *log, UbMethodChoice choice, bool may_pool) {

@@ -2,8 +2,9 @@
 #include <math.h>
 
 #include "runner/compare/profile.h"
+#include "tests/support/support.h"
 
-#define assert_near(value, expected) g_assert_cmpfloat_with_epsilon(value, expected, 1e-3)
+#define assert_near(value, expected) ub_assert_near(value, expected, 1e-3)
 
 enum { RUNS = 3, SAMPLES = 100, TRIALS = 1000 };
 

@@ -228,17 +228,16 @@ static bool needs_perf_events(void) {
 }
 
 /* The fake counts nanoseconds, so a count of ubound's own work would be far from the CPU time. */
-static void test_counters(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
+static void assert_counts(Fixture *fixture, const char *processor_for_papi) {
     if (!needs_perf_events())
         return;
     UB_RUN_OK(fixture->folder, "gcc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", "fake.so",
-              ub_test_fixture("compare/fake_counters.c"));
+              ub_test_fixture("compare/fake_counters.c"), "-ldl");
     const char *report =
         read_result(fixture, UB_RUN_OK(fixture->folder, "env", "LD_PRELOAD=./fake.so",
-                                       "LIBPFM_FORCE_PMU=amd64_fam17h_zen2",
-                                       "ASAN_OPTIONS=verify_asan_link_order=0", ub_test_ubound(),
-                                       "compare", "--json=result.json", "--budget=1", "original",
-                                       "patched", "--", "divide"));
+                                       processor_for_papi, "ASAN_OPTIONS=verify_asan_link_order=0",
+                                       ub_test_ubound(), "compare", "--json=result.json",
+                                       "--budget=1", "original", "patched", "--", "divide"));
     ub_assert_contains(report, "CYCLES  INSTRUCTIONS");
     ub_assert_lacks(report, "No hardware counters");
     for (const char *const *side = UB_WORDS("original", "patched"); *side; side++) {
@@ -249,12 +248,21 @@ static void test_counters(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
     }
 }
 
+static void test_counters(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
+    assert_counts(fixture, "LIBPFM_FORCE_PMU=amd64_fam17h");
+}
+
+static void test_counters_without_papi(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
+    assert_counts(fixture, "LIBPFM_FORCE_PMU=none");
+}
+
 static void test_no_counters(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
-    const char *report =
-        read_result(fixture, UB_RUN_OK(fixture->folder, "env", "LIBPFM_FORCE_PMU=none",
-                                       ub_test_ubound(), "compare", "--json=result.json",
-                                       "--budget=0", "original", "patched", "--", "divide"));
-    ub_assert_contains(report, "\nNo hardware counters (");
+    UB_RUN_OK(fixture->folder, "gcc", ub_test_fixture("run/forbid_call.c"), "-o", "forbid");
+    const char *report = read_result(
+        fixture, UB_RUN_OK(fixture->folder, "./forbid", G_STRINGIFY(SYS_perf_event_open),
+                           ub_test_ubound(), "compare", "--json=result.json", "--budget=0",
+                           "original", "patched", "--", "divide"));
+    ub_assert_contains(report, "\nNo hardware counters (the system's settings forbid them)");
     g_assert_nonnull(text_of(fixture->result, "no_counters_reason"));
     g_assert_true(
         json_is_null(json_object_get(json_object_get(fixture->result, "patched"), "cycles")));
@@ -275,6 +283,7 @@ int main(int argc, char **argv) {
         {"/compare/wrong-binaries", test_wrong_binaries},
         {"/compare/wrong-usage", test_wrong_usage},
         {"/compare/counters", test_counters},
+        {"/compare/counters-without-papi", test_counters_without_papi},
         {"/compare/no-counters", test_no_counters},
     };
     g_test_init(&argc, &argv, NULL);

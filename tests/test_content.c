@@ -38,7 +38,7 @@ static void build(Fixture *fixture, const Kind *kind, int step, const char *name
 
 static void set_up(Fixture *fixture, const void *kind) {
     fixture->folder = ub_test_folder_new();
-    fixture->map = ub_code_map_new();
+    fixture->map = ub_code_map_new(NULL);
     fixture->path = ub_test_path(fixture->folder, "plugin.so");
     build(fixture, kind, FIRST_STEP, "first.so");
     build(fixture, kind, SECOND_STEP, "second.so");

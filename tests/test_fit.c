@@ -9,8 +9,7 @@
 #include "tests/support/records.h"
 #include "tests/support/support.h"
 
-#define assert_near(value, expected, share)                                                        \
-    g_assert_cmpfloat_with_epsilon((value) / (expected), 1, share)
+#define assert_near(value, expected, share) ub_assert_near((value) / (expected), 1, share)
 
 static const double l2_bytes = 1 << 20, l3_bytes = 32 << 20;
 
@@ -68,7 +67,7 @@ static UbMachine *make_machine(void) {
         .operations_per_second = {7e9, 1e10, 2e10, 2e10},
         .balance = 0.2,
     };
-    return g_memdup2(&machine, sizeof machine);
+    return ub_memdup(&machine, sizeof machine);
 }
 
 static void add_run(UbSweep *sweep, const Kernel *kernel, GRand *random, double n, int p) {

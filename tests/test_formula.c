@@ -36,8 +36,7 @@ static void test_values(void) {
         g_autoptr(GError) error = NULL;
         g_autoptr(UbFormula) formula = parse(cases[i].text, &error);
         g_assert_no_error(error);
-        g_assert_cmpfloat_with_epsilon(ub_formula_value(formula, at, constants), cases[i].value,
-                                       1e-9);
+        ub_assert_near(ub_formula_value(formula, at, constants), cases[i].value, 1e-9);
     }
 }
 
@@ -52,8 +51,7 @@ static void test_slopes(void) {
         moved[i] += step;
         double rise =
             ub_formula_value(formula, at, moved) - ub_formula_value(formula, at, constants);
-        g_assert_cmpfloat_with_epsilon(ub_formula_slope(formula, at, constants, i), rise / step,
-                                       1e-4);
+        ub_assert_near(ub_formula_slope(formula, at, constants, i), rise / step, 1e-4);
     }
 }
 

@@ -39,7 +39,7 @@ static void test_calls(const void *group) {
             UB_RUN_OK(folder, ub_test_ubound(), "run", "./blocking", "1", names[i],
                       disturbances[i / CALL_GROUPS % G_N_ELEMENTS(disturbances)]);
         if (g_str_has_suffix(run->out, ": unavailable\n"))
-            g_test_skip_printf("the others hold, but the kernel lacks %s", names[i]);
+            ub_test_skip("the others hold, but the kernel lacks %s", names[i]);
         else
             ub_assert_contains(run->out, ": ok\n");
     }
@@ -146,7 +146,7 @@ static void test_32_bit(void) {
 static void test_as_ordinary_user(const void *script) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     struct statvfs mount;
-    g_assert_no_errno(statvfs(ub_test_path(folder, "."), &mount));
+    ub_assert_succeeds(statvfs(ub_test_path(folder, "."), &mount));
     if (geteuid() != 0 || (mount.f_flag & ST_NOSUID))
         g_test_skip("this needs root, and a folder in which set-user-ID counts");
     else if (ub_test_needs_program("setpriv"))
@@ -169,7 +169,7 @@ static void take_terminal(void *name) {
 /* Runs the command under ubound on a terminal of its own. It must first print a process id. */
 static Job start_job(const char *command) {
     Job job = {.terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC)};
-    g_assert_no_errno(unlockpt(job.terminal));
+    ub_assert_succeeds(unlockpt(job.terminal));
     g_autoptr(GError) error = NULL;
     int output;
     g_spawn_async_with_pipes(NULL, (char **)UB_WORDS(ub_test_ubound(), "run", "sh", "-c", command),
@@ -178,7 +178,7 @@ static Job start_job(const char *command) {
                              &error);
     g_assert_no_error(error);
     char line[LINE_SIZE] = "";
-    g_assert_no_errno(read(output, line, sizeof line - 1));
+    ub_assert_succeeds(read(output, line, sizeof line - 1));
     close(output);
     job.program = (pid_t)g_ascii_strtoll(line, NULL, 10);
     g_assert_cmpint(job.program, >, 0);
@@ -187,7 +187,7 @@ static Job start_job(const char *command) {
 
 static int await_change(const Job *job) {
     int status;
-    g_assert_no_errno(waitpid(job->ubound, &status, WUNTRACED));
+    ub_assert_succeeds(waitpid(job->ubound, &status, WUNTRACED));
     return status;
 }
 
@@ -210,10 +210,10 @@ static void test_hang_up(void) {
 /* The group has no parent in its session, so SIGTSTP by itself would not stop it. */
 static void test_suspend_and_continue(void) {
     Job job = start_job("trap 'kill -STOP $$; exit 7' TSTP; echo $$; while :; do :; done");
-    g_assert_no_errno(kill(job.ubound, SIGTSTP));
+    ub_assert_succeeds(kill(job.ubound, SIGTSTP));
     g_assert_true(WIFSTOPPED(await_change(&job)));
     g_assert_cmpint(g_ascii_toupper(ub_proc_state(job.program)), ==, UB_STATE_SUSPENDED);
-    g_assert_no_errno(kill(job.ubound, SIGCONT));
+    ub_assert_succeeds(kill(job.ubound, SIGCONT));
     g_assert_cmpint(await_change(&job), ==, W_EXITCODE(7, 0));
     close(job.terminal);
 }

@@ -6,6 +6,7 @@
 #include "tests/support/browser.h"
 #include "tests/support/pages.h"
 #include "tests/support/records.h"
+#include "ubound/backports.h"
 
 #define MARKUP "</script></title><u x='\"&amp;<!--"
 static const char odd_text[] = MARKUP "\xff\x01\n\u202e";
@@ -436,7 +437,7 @@ static void test_policy(void) {
         return;
     g_autofree char *whole = full_result_page();
     GString *page = g_string_new(whole);
-    g_string_replace(page, "<main>", "<main><img src='page1.html'><script>ran = 1</script>", 1);
+    ub_string_replace(page, "<main>", "<main><img src='page1.html'><script>ran = 1</script>", 1);
     ub_test_load(browser, g_string_free(page, false));
     ub_assert_evaluates(browser, "typeof ran", "undefined");
     ub_assert_contains(ub_test_incidents(browser), "default-src 'none'");

@@ -182,7 +182,7 @@ static void test_odd_name_and_deep_nest(void) {
 
 static void test_system_library(const void *path) {
     if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
-        g_test_skip_printf("%s is not installed", (const char *)path);
+        ub_test_skip("%s is not installed", (const char *)path);
         return;
     }
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();

@@ -8,6 +8,7 @@
 #include "runner/machine/machine.h"
 #include "runner/result/machine_json.h"
 #include "tests/support/command.h"
+#include "ubound/backports.h"
 
 /* It has no L3 cache and no wide vectors. */
 static const UbMachine example = {
@@ -35,7 +36,7 @@ static void cache_example(const char *old, const char *replacement) {
     g_autoptr(GString) text = g_string_new(dumped);
     free(dumped);
     if (old)
-        g_assert_cmpuint(g_string_replace(text, old, replacement, 1), ==, 1);
+        g_assert_cmpuint(ub_string_replace(text, old, replacement, 1), ==, 1);
     write_cache(text->str);
 }
 
@@ -132,7 +133,7 @@ static void test_refresh(void) {
     g_assert_true(ub_machine_cached(&cached));
     g_assert_cmpfloat(cached.balance, !=, example.balance);
     double reported = json_real_value(json_object_get(json, "balance"));
-    g_assert_cmpfloat_with_epsilon(cached.balance, reported, 1e-6);
+    ub_assert_near(cached.balance, reported, 1e-6);
 }
 
 static const json_t *facility_field(const json_t *report, const char *name, const char *field) {
@@ -173,7 +174,9 @@ static void test_wrong_usage(void) {
 }
 
 int main(int argc, char **argv) {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
+    g_autoptr(UbTestFolder) cache = ub_test_folder_new();
+    g_setenv("XDG_CACHE_HOME", ub_test_path(cache, "."), true);
     g_test_add_func("/machine/measures-and-caches", test_measures_and_caches);
     g_test_add_func("/machine/damaged-cache", test_damaged_cache);
     g_test_add_func("/machine/unwritable-cache", test_unwritable_cache);

@@ -43,8 +43,7 @@ static void test_stream(gconstpointer compiler) {
     g_assert_cmpstr(loop->source_function, ==, "stream");
     g_assert_true(loop->is_parallel_region);
     g_assert_cmpint(loop->threads, ==, 2);
-    g_assert_cmpfloat_with_epsilon(loop->least_seconds + loop->elapsed_seconds, loop->seconds,
-                                   1e-6);
+    ub_assert_near(loop->least_seconds + loop->elapsed_seconds, loop->seconds, 1e-6);
 }
 
 static void test_spinning(gconstpointer compiler) {

@@ -180,12 +180,12 @@ static double overhead_after(double earlier, double of_long, double of_short) {
 
 static void test_overhead_follows_the_machine(void) {
     double overhead = overhead_after(NAN, 200, 200);
-    g_assert_cmpfloat_with_epsilon(overhead, 200, rounding);
+    ub_assert_near(overhead, 200, rounding);
     for (int i = 0; i < WINDOWS; i++)
         overhead = overhead_after(overhead, 200, 200);
     for (int i = 0; i < 3; i++)
         overhead = overhead_after(overhead, 100, 100);
-    g_assert_cmpfloat_with_epsilon(overhead, 100, 5);
+    ub_assert_near(overhead, 100, 5);
 }
 
 static void test_overhead_survives_an_interrupt(void) {

@@ -21,7 +21,7 @@ static void test_manual_is_complete(void) {
     g_autofree char *page = NULL;
     g_assert_true(g_file_get_contents(ub_test_fixture("../../docs/ubound.1"), &page, NULL, NULL));
     g_autoptr(GString) plain = g_string_new(page);
-    g_string_replace(plain, "\\-", "-", 0);
+    ub_string_replace(plain, "\\-", "-", 0);
     g_autoptr(GRegex) option = g_regex_new("^  (--[a-z-]+)", G_REGEX_MULTILINE, 0, NULL);
     for (const char *const *command = UB_WORDS("run", "loops", "patch", "compare", "machine",
                                                "sweep", "fit", "report", "diff");
@@ -108,7 +108,7 @@ static void test_includes_point_upwards(void) {
 
 static const char *unpack_archive(UbTestFolder *folder) {
     g_autofree char *build = g_strconcat("BUILD=", ub_test_path(folder, "."), NULL);
-    UB_RUN_OK(folder, MAKE_IN(ub_test_fixture("../..")), "dist", build);
+    UB_RUN_OK(folder, MAKE_IN(ub_test_fixture("../..")), "dist-source", build);
     UB_RUN_OK(folder, "tar", "xf", "ubound-" UB_VERSION ".tar.gz");
     return ub_test_path(folder, "ubound-" UB_VERSION);
 }
@@ -189,7 +189,20 @@ static void test_missing_package(void) {
     const UbTestRun *run = ub_test_run(
         folder, UB_WORDS(MAKE_IN(ub_test_fixture("../..")), "--dry-run", "LLVM_CONFIG=absent"));
     g_assert_cmpint(run->status, !=, 0);
-    ub_assert_contains(run->err, "apt-get install llvm-19-dev");
+    ub_assert_contains(run->err, "apt-get install llvm-");
+}
+
+static void test_missing_library_without_apt(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    static const char script[] =
+        "mkdir bin; for tool in bash env dirname find sort make cc g++ as ld pkg-config; do"
+        "  ln -s \"$(command -v $tool)\" bin; done;"
+        "PATH=$PWD/bin MAKEFLAGS= make -C \"$0\" --dry-run LLVM_CONFIG=absent";
+    const UbTestRun *run =
+        ub_test_run(folder, UB_WORDS("bash", "-c", script, ub_test_fixture("../..")));
+    g_assert_cmpint(run->status, !=, 0);
+    ub_assert_contains(run->err,
+                       "These are missing, or their development files are: LLVM 16 to 22");
 }
 
 int main(int argc, char **argv) {
@@ -204,5 +217,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/project/debian-package", test_debian_package);
     g_test_add_func("/project/completion", test_completion);
     g_test_add_func("/project/missing-package", test_missing_package);
+    g_test_add_func("/project/missing-library-without-apt", test_missing_library_without_apt);
     return g_test_run();
 }

@@ -80,16 +80,16 @@ static void test_slowest_rank(void) {
     g_autoptr(UbResult) stuck =
         job_of(rank_result(1, "stream", 1, 4), rank_result(0, "divide", 4, 1));
     const UbRankResult *light = stuck->ranks->pdata[1];
-    g_assert_cmpfloat_with_epsilon(light->stall_share, 0.75 / 4, 1e-9);
-    g_assert_cmpfloat_with_epsilon(light->computing_share, 0.25 / 4, 1e-9);
-    g_assert_cmpfloat_with_epsilon(stuck->headroom.estimate, 1, 1e-9);
-    g_assert_cmpfloat_with_epsilon(stuck->imbalance, 1.6, 1e-9);
+    ub_assert_near(light->stall_share, 0.75 / 4, 1e-9);
+    ub_assert_near(light->computing_share, 0.25 / 4, 1e-9);
+    ub_assert_near(stuck->headroom.estimate, 1, 1e-9);
+    ub_assert_near(stuck->imbalance, 1.6, 1e-9);
     g_assert_cmpfloat(stuck->programs[UB_ORIGINAL].cpu_seconds, ==, 8);
-    g_assert_cmpfloat_with_epsilon(stuck->time.waiting, 3.0 / 8, 1e-9);
+    ub_assert_near(stuck->time.waiting, 3.0 / 8, 1e-9);
 
     g_autoptr(UbResult) overtaken =
         job_of(rank_result(0, "stream", 4, 8), rank_result(1, "divide", 2, 1));
-    g_assert_cmpfloat_with_epsilon(overtaken->headroom.estimate, 2, 1e-9);
+    ub_assert_near(overtaken->headroom.estimate, 2, 1e-9);
 }
 
 static void test_repeated_rank(void) {
@@ -125,7 +125,7 @@ static void test_rank_without_verdict(void) {
     ((UbLoopResult *)unsure->loops->pdata[0])->is_disturbed = true;
     ub_judge(unsure);
     g_autoptr(UbResult) result = job_of(rank_result(0, "f", 4, 4), unsure);
-    g_assert_cmpfloat_with_epsilon(result->headroom.estimate, 4, 1e-9);
+    ub_assert_near(result->headroom.estimate, 4, 1e-9);
 }
 
 static void test_many_ranks(void) {
@@ -145,9 +145,9 @@ static void test_access_split(void) {
     some->access_seconds = 2;
     most->access_seconds = 9;
     ub_judge(result);
-    g_assert_cmpfloat_with_epsilon(some->headroom.estimate, 2.5, 1e-9);
+    ub_assert_near(some->headroom.estimate, 2.5, 1e-9);
     g_assert_cmpint(most->verdict, ==, UB_VERDICT_UNKNOWN);
-    g_assert_cmpfloat_with_epsilon(result->time.waiting, 0.55, 1e-9);
+    ub_assert_near(result->time.waiting, 0.55, 1e-9);
     g_autofree char *text = ub_result_to_text(result, false);
     ub_assert_contains(text, "local computing 20%, local stalls 60%, shared-access calls 20%");
     ub_assert_contains(text, "local computing 5%, local stalls 5%, shared-access calls 90%");

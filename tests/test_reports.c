@@ -149,7 +149,7 @@ static void test_json(void) {
                                 "loops", &loops, "original", "cycles", "patched"),
                     ==, 0);
     g_assert_cmpint(format, ==, 1);
-    g_assert_cmpfloat_with_epsilon(judged + unknown + outside + kernel + waiting, 1, 1e-9);
+    ub_assert_near(judged + unknown + outside + kernel + waiting, 1, 1e-9);
     g_assert_cmpuint(json_array_size(loops), ==, 4);
 
     const char *id, *verdict, *method, *reason;

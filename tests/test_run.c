@@ -36,7 +36,7 @@ static void test_report(void) {
     json_auto_t *result = ub_test_load_result(folder);
     const json_t *loop = ub_test_find_loop(result, "sum_column");
     g_assert_cmpstr(text_of(loop, "source_function"), ==, "sum_every");
-    g_assert_cmpfloat_with_epsilon(number_of(loop, "trip_count"), 32768, 3000);
+    ub_assert_near(number_of(loop, "trip_count"), 32768, 3000);
     g_assert_cmpfloat(number_of(loop, "bytes_per_second"), >, 0);
     g_assert_cmpfloat(number_of(result, "page_faults"), >, 0);
     g_assert_cmpfloat(number_of(result, "exit_status"), ==, 0);
@@ -204,8 +204,8 @@ static void test_interruption(const void *data) {
     int signal_number = GPOINTER_TO_INT(data), output, status;
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     GPid pid = ub_test_start_endless(folder, &output);
-    g_assert_no_errno(kill(signal_number == SIGINT ? -pid : pid, signal_number));
-    g_assert_no_errno(waitpid(pid, &status, 0));
+    ub_assert_succeeds(kill(signal_number == SIGINT ? -pid : pid, signal_number));
+    ub_assert_succeeds(waitpid(pid, &status, 0));
     close(output);
     g_assert_true(WIFSIGNALED(status));
     g_assert_cmpint(WTERMSIG(status), ==, signal_number);

@@ -66,8 +66,7 @@ static void test_stored_without_interval(void) {
 
         g_autoptr(UbResult) old = ub_read_result(path, NULL);
         g_autoptr(UbResult) merged = ub_read_result(ub_test_path(folder, "two.json"), NULL);
-        g_assert_cmpfloat_with_epsilon(fmax(merged->headroom.estimate, 0),
-                                       fmax(old->headroom.estimate, 0), 1e-6);
+        ub_assert_near(fmax(merged->headroom.estimate, 0), fmax(old->headroom.estimate, 0), 1e-6);
         ub_assert_contains(
             UB_RUN_OK(folder, ub_test_ubound(), "diff", path, "two.json", "--fail-over", "1")->out,
             "The program is 1.00x");
@@ -108,7 +107,7 @@ static void test_same_report(void) {
     ub_assert_contains(loop->code.source[loop->line - loop->code.first_line], "for (");
     g_assert_true(
         loop->method != UB_METHOD_TWIN ||
-        !g_strv_equal((const char **)loop->code.original, (const char **)loop->code.patched));
+        !ub_strv_equal((const char **)loop->code.original, (const char **)loop->code.patched));
 }
 
 #define SMALL_RESULT(more)                                                                         \
@@ -170,11 +169,11 @@ static void test_merge(void) {
     g_assert_cmpuint(result->loops->len, ==, 2);
     g_assert_cmpfloat(result->programs[UB_ORIGINAL].cpu_seconds, ==, 5);
     g_assert_cmpfloat(hot->seconds, ==, 4);
-    g_assert_cmpfloat_with_epsilon(hot->headroom.estimate, 2, 1e-9);
+    ub_assert_near(hot->headroom.estimate, 2, 1e-9);
     g_assert_cmpint(hot->verdict, ==, UB_VERDICT_MEMORY);
     g_assert_cmpint(cold->reason, ==, UB_REASON_SYSTEM_CALLS);
-    g_assert_cmpfloat_with_epsilon(result->headroom.estimate, 2, 1e-9);
-    g_assert_cmpfloat_with_epsilon(result->headroom.low, 5.0 / 3, 1e-6);
+    ub_assert_near(result->headroom.estimate, 2, 1e-9);
+    ub_assert_near(result->headroom.low, 5.0 / 3, 1e-6);
 }
 
 static void test_csv(void) {

@@ -42,7 +42,7 @@ static void test_name(gconstpointer data) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     ub_test_write(folder, "rows.s", source);
     UB_RUN_OK(folder, "gcc", "-shared", "-nostdlib", "rows.s", "-o", "rows.so");
-    g_autoptr(UbCodeMap) map = ub_code_map_new();
+    g_autoptr(UbCodeMap) map = ub_code_map_new(NULL);
     UbImage *image = ub_code_map_open(map, ub_test_path(folder, "rows.so"), NULL);
     g_autoptr(UbLog) log = ub_log_new();
     int call = add_frame(log, image, "rows", LOOP_OFFSET, UB_NONE);

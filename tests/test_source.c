@@ -151,7 +151,7 @@ static void test_unreadable(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     assert_refused(ub_test_write_bytes(folder, "nul.s", "# a\nnop\0\n", 9), "byte 7 is NUL");
     const char *huge = ub_test_write(folder, "huge.s", "nop\n");
-    g_assert_no_errno(truncate(huge, 257 << 20));
+    ub_assert_succeeds(truncate(huge, 257 << 20));
     assert_refused(huge, "limit of 256 MiB");
     ub_test_run_ok(folder, UB_WORDS("mkfifo", "pipe.s"));
     assert_refused(ub_test_path(folder, "pipe.s"), "is a pipe");

@@ -27,7 +27,7 @@ typedef struct {
 
 static void set_up(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
     fixture->folder = ub_test_folder_new();
-    fixture->map = ub_code_map_new();
+    fixture->map = ub_code_map_new(NULL);
     fixture->program = ub_test_path(fixture->folder, "tracee");
     fixture->options.dies_with_tracer = true;
     ub_test_run_ok(fixture->folder, UB_WORDS("gcc", "-O1", "-pthread", "-o", fixture->program,
@@ -100,7 +100,7 @@ static void test_start_and_end(Fixture *fixture, G_GNUC_UNUSED const void *unuse
 
 static void test_cannot_start(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
     const char *text = ub_test_write(fixture->folder, "text", "exit 0\n");
-    g_assert_no_errno(chmod(text, S_IRWXU));
+    ub_assert_succeeds(chmod(text, S_IRWXU));
     const struct {
         const char *path;
         int cause;
@@ -127,8 +127,7 @@ static void test_samples(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
         in_loop += !event.in_kernel && running_loop(fixture, &event).loop;
     }
     g_assert_cmpint(in_loop, >, SAMPLES / 2);
-    g_assert_cmpfloat_with_epsilon(seconds * 1e9, (double)(ub_proc_times(root).running - before),
-                                   1);
+    ub_assert_near(seconds * 1e9, (double)(ub_proc_times(root).running - before), 1);
 }
 
 static void test_callee(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
@@ -233,7 +232,7 @@ static void test_release(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
     g_assert_cmpint(ub_proc_state(root), ==, UB_STATE_IN_TRACER_STOP);
     ub_tracer_release(fixture->tracer);
     siginfo_t next;
-    g_assert_no_errno(waitid(P_PID, (id_t)root, &next, WEXITED | WSTOPPED | WNOWAIT | __WALL));
+    ub_assert_succeeds(waitid(P_PID, (id_t)root, &next, WEXITED | WSTOPPED | WNOWAIT | __WALL));
     g_assert_cmpint(next.si_status, !=, SIGUSR1);
     g_assert_cmpint(await_exit_status(fixture), ==, 0);
 }
@@ -304,7 +303,7 @@ static void run_briefly(Fixture *fixture) {
 
 static void test_interrupted_call(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
     const char *fifo = fixture->options.program.input = ub_test_path(fixture->folder, "fifo");
-    g_assert_no_errno(mkfifo(fifo, S_IRWXU));
+    ub_assert_succeeds(mkfifo(fifo, S_IRWXU));
     int writer = open(fifo, O_RDWR | O_CLOEXEC);
     pid_t root = start(fixture, "epoll", NULL);
     for (int interrupts = 0; interrupts < 3;) {
@@ -350,7 +349,7 @@ static void test_detach_keeps_signal(Fixture *fixture, G_GNUC_UNUSED const void 
 
 /* As a subreaper, the test inherits the orphans and sees how they end. */
 static void test_killed_tracer(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
-    g_assert_no_errno(prctl(PR_SET_CHILD_SUBREAPER, 1));
+    ub_assert_succeeds(prctl(PR_SET_CHILD_SUBREAPER, 1));
     if (fork() == 0) {
         start(fixture, "family", NULL);
         await(fixture, UB_EVENT_PROCESS_CREATED);
@@ -403,7 +402,7 @@ static void await_sleep_in(pid_t tid, long call) {
 
 static int reap(pid_t pid) {
     int status;
-    g_assert_no_errno(waitpid(pid, &status, 0));
+    ub_assert_succeeds(waitpid(pid, &status, 0));
     return status;
 }
 
@@ -423,8 +422,7 @@ static void test_attach_to_threads(Fixture *fixture, G_GNUC_UNUSED const void *u
     do
         event = await(fixture, UB_EVENT_SAMPLE);
     while (event.tid != worker);
-    g_assert_cmpfloat_with_epsilon(event.cpu_seconds * 1e9,
-                                   (double)(ub_proc_times(worker).running - before), 1);
+    ub_assert_near(event.cpu_seconds * 1e9, (double)(ub_proc_times(worker).running - before), 1);
     g_clear_pointer(&fixture->tracer, ub_tracer_free);
     g_assert_cmpint(ub_proc_status_field(worker, "TracerPid"), ==, 0);
     kill(root, SIGTERM);
@@ -486,8 +484,8 @@ static void test_cannot_attach(Fixture *fixture, G_GNUC_UNUSED const void *unuse
 /* The tracer dies while the rest of a write is in the stub, and only then is the pipe read. */
 static void test_killed_in_stub(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
     const char *fifo = ub_test_path(fixture->folder, "fifo");
-    g_assert_no_errno(mkfifo(fifo, S_IRWXU));
-    g_assert_no_errno(prctl(PR_SET_CHILD_SUBREAPER, 1));
+    ub_assert_succeeds(mkfifo(fifo, S_IRWXU));
+    ub_assert_succeeds(prctl(PR_SET_CHILD_SUBREAPER, 1));
     pid_t tracer = fork();
     if (tracer == 0) {
         fixture->options.dies_with_tracer = false;

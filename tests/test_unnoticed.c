@@ -10,6 +10,7 @@
 #include "runner/trace/calls.h"
 #include "runner/trace/mappings.h"
 #include "tests/support/measured.h"
+#include "ubound/backports.h"
 
 typedef struct {
     const char *name, *fixture, *argument, *function, *flag;
@@ -48,10 +49,10 @@ static const Scene scenes[] = {
 
 static void check_measured(UbTestFolder *folder, const char *const words[], const UbTestRun *native,
                            const char *function) {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, EAGERLY, NULL);
-    g_strv_builder_addv(builder, (const char **)words);
-    g_auto(GStrv) all_words = g_strv_builder_end(builder);
+    g_autoptr(UbStrvBuilder) builder = ub_strv_builder_new();
+    ub_strv_builder_add_many(builder, EAGERLY, NULL);
+    ub_strv_builder_addv(builder, (const char **)words);
+    g_auto(GStrv) all_words = ub_strv_builder_end(builder);
     const UbTestRun *measured = ub_test_measure(folder, (const char *const *)all_words);
     g_test_message("%s", measured->err);
     g_assert_cmpstr(measured->out, ==, native->out);
@@ -151,7 +152,7 @@ static void test_ubound_killed(const void *scene) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     g_autofree char *temporary = g_strconcat("TMPDIR=", ub_test_path(folder, "."), NULL);
     /* So that whatever ubound leaves behind becomes a child of this test. */
-    g_assert_no_errno(prctl(PR_SET_CHILD_SUBREAPER, 1));
+    ub_assert_succeeds(prctl(PR_SET_CHILD_SUBREAPER, 1));
     const UbTestRun *run =
         ub_test_run(folder, UB_WORDS("env", temporary, ub_test_ubound(), "run", EAGERLY, "--cflags",
                                      "-O2 -D_GNU_SOURCE -pthread", ub_test_fixture("run/alone.c"),
@@ -192,7 +193,7 @@ static Running start_running(void) {
 
 static int reap(GPid pid) {
     int status;
-    g_assert_no_errno(waitpid(pid, &status, 0));
+    ub_assert_succeeds(waitpid(pid, &status, 0));
     return status;
 }
 
@@ -217,9 +218,9 @@ static int attach_until(const Running *program, int signal) {
         (char **)UB_WORDS(ub_test_ubound(), "run", EAGERLY, "--duration", "1000", "--pid", pid),
         NULL, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDERR_TO_DEV_NULL, take_interrupts, NULL,
         &ubound, NULL));
-    g_assert_no_errno(kill(program->pid, SIGUSR1));
+    ub_assert_succeeds(kill(program->pid, SIGUSR1));
     expect_line(program, "hooked\n");
-    g_assert_no_errno(kill(ubound, signal));
+    ub_assert_succeeds(kill(ubound, signal));
     return reap(ubound);
 }
 
@@ -284,11 +285,11 @@ static void test_unsafe_sites(void) {
 
 static void test_ptrace_forbidden(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
-    ub_test_build_program(folder, "forbid_ptrace.c", NULL);
+    ub_test_build_program(folder, "forbid_call.c", NULL);
     /* LeakSanitizer needs ptrace itself. */
-    const UbTestRun *run =
-        ub_test_run(folder, UB_WORDS("./program", "env", "ASAN_OPTIONS=detect_leaks=0",
-                                     ub_test_ubound(), "run", "echo", "ran"));
+    const UbTestRun *run = ub_test_run(folder, UB_WORDS("./program", G_STRINGIFY(SYS_ptrace), "env",
+                                                        "ASAN_OPTIONS=detect_leaks=0",
+                                                        ub_test_ubound(), "run", "echo", "ran"));
     ub_test_assert_error(run, 125, "--cap-add=SYS_PTRACE");
     g_assert_cmpstr(run->out, ==, "");
 }

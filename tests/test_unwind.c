@@ -24,7 +24,7 @@ static UbThreadState state_of(const ucontext_t *context) {
 
 static int list_calls(const UbThreadState *state, uint64_t *calls, int capacity) {
     g_autoptr(GPtrArray) images = ub_image_store_new();
-    g_autoptr(UbModules) modules = ub_modules_new(images);
+    g_autoptr(UbModules) modules = ub_modules_new(images, NULL);
     ub_modules_begin(modules, getpid());
     UbUnwinder *unwinder = ub_unwinder_new();
     UbStackCopy copy;
@@ -77,7 +77,7 @@ static void test_signal_frame(void) {
     sigaltstack(&(stack_t){.ss_sp = memory, .ss_size = SIGNAL_STACK_BYTES}, &former);
     sigaction(SIGUSR1,
               &(struct sigaction){.sa_handler = handle_by_checking, .sa_flags = SA_ONSTACK}, NULL);
-    g_assert_no_errno(raise(SIGUSR1));
+    ub_assert_succeeds(raise(SIGUSR1));
     sigaltstack(&former, NULL);
 }
 

@@ -5,7 +5,7 @@
 #include "tests/support/records.h"
 #include "tests/support/support.h"
 
-#define assert_near(value, expected) g_assert_cmpfloat_with_epsilon(value, expected, 1e-3)
+#define assert_near(value, expected) ub_assert_near(value, expected, 1e-3)
 
 static void assert_reason(const UbLoopResult *loop, const char *expected) {
     g_autofree char *sentence = ub_entry_reason(loop);

@@ -14,7 +14,7 @@
 #include "tests/support/records.h"
 #include "tests/support/support.h"
 
-#define assert_near(value, expected) g_assert_cmpfloat_with_epsilon(value, expected, 1e-3)
+#define assert_near(value, expected) ub_assert_near(value, expected, 1e-3)
 
 static UbLoopResult *add_entry(UbResult *result, double seconds, double headroom, double error) {
     UbLoopResult *entry = ub_test_add_loop(result, "kernel", seconds, headroom);
@@ -54,8 +54,8 @@ static void test_errors_combine(void) {
     for (int i = 0; i < ENTRIES; i++)
         add_entry(result, 1, 3, 0.3);
     ub_judge(result);
-    g_assert_cmpfloat_with_epsilon(log(3 / result->headroom.low), UB_METHOD_ERROR, 0.005);
-    g_assert_cmpfloat_with_epsilon(log(result->headroom.high / 3), UB_METHOD_ERROR, 0.005);
+    ub_assert_near(log(3 / result->headroom.low), UB_METHOD_ERROR, 0.005);
+    ub_assert_near(log(result->headroom.high / 3), UB_METHOD_ERROR, 0.005);
     assert_shows(result, "can win about 3.00x (2.76x to 3.25x).", "about <strong>3.00×</strong> (");
 
     result->programs[UB_PATCHED].command = g_strsplit("./patched", " ", -1);

@@ -107,7 +107,7 @@ static void test_shares(void) {
     UbArrayResult *all = add_stream(&c, "all", 7), *more = add_stream(&c, "more", 9);
     explain(&c);
     g_assert_true(isnan(untimed->stall_share));
-    g_assert_cmpfloat_with_epsilon(half->stall_share, 0.5, 1e-6);
+    ub_assert_near(half->stall_share, 0.5, 1e-6);
     g_assert_cmpfloat(all->stall_share, ==, 1);
     UbArrayResult *order[] = {more, all, half, untimed};
     g_assert_cmpmem(c.why->arrays->pdata, c.why->arrays->len * sizeof(void *), order, sizeof order);
@@ -153,7 +153,7 @@ static void test_streams(void) {
     ub_assert_contains(best_advice(&c)->text,
                        "solver.c:12: fuse this loop with another that uses b");
     ub_assert_contains(best_advice(&c)->text, "80% of the memory's bandwidth");
-    g_assert_cmpfloat_with_epsilon(best_advice(&c)->most_gain, 4, 1e-6);
+    ub_assert_near(best_advice(&c)->most_gain, 4, 1e-6);
     /* Repeating the sweep is no reason to tile it. */
     a->outer_stride = b->outer_stride = 0;
     assert_outcome(&c, "bandwidth: fuse");
@@ -166,7 +166,7 @@ static void test_matrix_product(void) {
     c.why->iterations = 8e9;
     c.why->trials[UB_TRIAL_IN_L2] = 1.25;
     assert_outcome(&c, "bandwidth: tile");
-    g_assert_cmpfloat_with_epsilon(best_advice(&c)->most_gain, 3.2, 1e-6);
+    ub_assert_near(best_advice(&c)->most_gain, 3.2, 1e-6);
     ub_assert_contains(best_advice(&c)->text, "176 by 176 elements fit the 1024 KiB of L2");
     c.why->trials[UB_TRIAL_IN_L2] = 3.9;
     assert_outcome(&c, "bandwidth: tile");
@@ -204,7 +204,7 @@ static void test_structure(void) {
     particles->stride = 128;
     particles->outer_stride = NAN;
     assert_outcome(&c, "stride: split");
-    g_assert_cmpfloat_with_epsilon(best_advice(&c)->most_gain, 8 / 2.75, 1e-6);
+    ub_assert_near(best_advice(&c)->most_gain, 8 / 2.75, 1e-6);
 }
 
 static void test_sharing(void) {
@@ -214,7 +214,7 @@ static void test_sharing(void) {
     counts->sharing = UB_SHARING_FALSE;
     assert_outcome(&c, "sharing: pad");
     g_assert_true(c.why->arrays->pdata[0] == counts);
-    g_assert_cmpfloat_with_epsilon(counts->sharing_seconds, 7 * nano, 1e-15);
+    ub_assert_near(counts->sharing_seconds, 7 * nano, 1e-15);
     counts->sharing = UB_SHARING_TRUE;
     assert_outcome(&c, "sharing: privatise");
     stream->stall_seconds = 7 * nano;
@@ -252,7 +252,7 @@ static void test_trials(void) {
     c.why->trials[UB_TRIAL_LEARNT_BRANCHES] = 0.25;
     assert_outcome(&c, "branches: remove-branch remove-division accumulators");
     g_assert_true(c.why->limit_is_timed && best_advice(&c)->is_timed);
-    g_assert_cmpfloat_with_epsilon(best_advice(&c)->most_gain, 4, 1e-6);
+    ub_assert_near(best_advice(&c)->most_gain, 4, 1e-6);
 }
 
 static void test_latency_table(void) {
@@ -284,7 +284,7 @@ static void test_throughput(void) {
     c.why->float_operations = 2;
     c.why->balance = 2;
     assert_outcome(&c, "throughput: vectorise");
-    g_assert_cmpfloat_with_epsilon(best_advice(&c)->most_gain, 4, 1e-6);
+    ub_assert_near(best_advice(&c)->most_gain, 4, 1e-6);
     c.why->has_vector_arithmetic = true;
     c.why->reusable_loads = 1;
     c.why->jam_factor = 4;

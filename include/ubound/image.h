@@ -62,10 +62,17 @@ typedef struct {
     int line;
 } UbSourcePlace;
 
+/* Where the files are that an image names. Either may be NULL. */
+typedef struct {
+    const char *root;              /* of a process that sees other files than ubound does */
+    const char *const *source_map; /* OLD=NEW, for folders that have moved; ends with NULL */
+} UbSurroundings;
+
 /* Fails with UB_ERROR_INPUT, naming the path and the cause. */
 UbImage *ub_image_open(const char *path, GError **error);
 /* The same, but the image and its messages go by `name`. */
-UbImage *ub_image_open_as(const char *path, const char *name, GError **error);
+UbImage *ub_image_open_as(const char *path, const char *name, const UbSurroundings *surroundings,
+                          GError **error);
 void ub_image_free(UbImage *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbImage, ub_image_free)
 
@@ -134,11 +141,14 @@ const char *ub_image_pointee_name(UbImage *image, uint64_t address);
 /* The relocation whose field starts at the address. Always NULL in a linked file. */
 const UbRelocation *ub_image_relocation_at(const UbImage *image, uint64_t address);
 
-/* Reads debug information on first use, from the file or by its build id. The line alone is
+/* Reads debug information on first use, from the file or a separate one. The line alone is
  * cheap; the function is looked up only by ub_image_place, which also gives the caller's place
  * for code that was inlined from the C++ or Rust standard library. */
 UbSourcePlace ub_image_line(UbImage *image, uint64_t address);
 UbSourcePlace ub_image_place(UbImage *image, uint64_t address);
+
+/* The first that the lookups so far have needed and not found, as the image names it; or NULL. */
+const char *ub_image_missing_debug_file(const UbImage *image);
 
 /* Lines of a file that the debug information at the address names, from `first` up to `last` or to
  * its end. NULL if there are none, or the file has changed since the image was built. */

@@ -23,6 +23,7 @@ typedef struct {
     int call_pushes;            /* bytes, which lie between the frames of caller and callee */
     int red_zone;               /* bytes below the stack pointer that signals leave alone */
     int line_size;              /* of the caches and of instruction fetch */
+    int jump_block;             /* some processors slow a jump that reaches the end of one */
 } UbTarget;
 
 extern const UbTarget ub_target;
@@ -32,6 +33,9 @@ void ub_target_decode(const uint8_t *bytes, size_t size, uint64_t address, UbIns
 
 /* Whether it sets every arithmetic flag, whatever they were. */
 bool ub_target_sets_all_flags(const UbInstruction *instruction);
+
+/* Whether it and a conditional branch after it run as one. */
+bool ub_target_fuses_with_branch(const UbInstruction *instruction);
 
 /* The vector registers outside `used` that every vector instruction can name. */
 UbRegisters ub_target_spare_vectors(UbRegisters used);

@@ -1,5 +1,5 @@
 /* Gives ops their offsets. A loop that spans another number of cache lines can run at half or twice
- * the speed, so padding keeps the original's. */
+ * the speed, and so can one whose jumps lie otherwise in their blocks. Padding keeps both. */
 #include "ubound/emit.h"
 
 /* Padding and jumps size each other. After these rounds only jumps grow, which must end. */
@@ -9,20 +9,74 @@ static int lines_spanned(int start, int size) {
     return (start % ub_target.line_size + size + ub_target.line_size - 1) / ub_target.line_size;
 }
 
+/* A set of the places in a line at which a loop may start. */
+typedef uint64_t Phases;
+
+static bool reaches_end_of_block(uint64_t start, uint64_t end) {
+    return start / (uint64_t)ub_target.jump_block != end / (uint64_t)ub_target.jump_block;
+}
+
+/* A comparison that runs as one with its branch counts as a part of it. */
+static int start_of_jump(const UbOp *jump) {
+    const UbOp *before = jump - 1;
+    while (before->kind == UB_OP_LABEL)
+        before--;
+    UbInstruction decoded = {0};
+    if (jump->is_conditional && before->kind == UB_OP_INSTRUCTION)
+        ub_target_decode(before->bytes, (size_t)before->size, 0, &decoded);
+    return ub_target_fuses_with_branch(&decoded) ? before->offset : jump->offset;
+}
+
+static Phases phases_like_original(const UbCode *code, const UbOp *jump, int loop_start) {
+    const UbInstruction *original = &code->function->instructions[jump->origin];
+    bool is_fused = original->flow == UB_FLOW_BRANCH && jump->origin > 0 &&
+                    ub_target_fuses_with_branch(original - 1);
+    bool reaches = reaches_end_of_block(original[-is_fused].address, ub_instruction_end(original));
+    int start = start_of_jump(jump) - loop_start, end = jump->offset + jump->size - loop_start;
+    Phases phases = 0;
+    for (int phase = 0; phase < ub_target.line_size; phase++)
+        phases |= (Phases)(reaches_end_of_block((uint64_t)phase + (uint64_t)start,
+                                                (uint64_t)phase + (uint64_t)end) == reaches)
+                  << phase;
+    return phases;
+}
+
+/* Keeps as many of the loop's jumps as those phases allow, from its last, which runs most. */
+static Phases narrow_by_jumps(const UbCode *code, const UbOp *padding, Phases phases) {
+    const UbOp *first = ub_code_label(code, padding->label);
+    for (const UbOp *op = ub_code_label(code, padding->padding.end_label); op > first; op--) {
+        if (op->kind != UB_OP_JUMP || op->is_added || op->origin == UB_NONE)
+            continue;
+        Phases left = phases & phases_like_original(code, op, first->offset);
+        phases = left ? left : phases;
+    }
+    return phases;
+}
+
 /* Works from the last round's offsets, of which `padding` still has its own. */
 static int padding_size(const UbCode *code, const UbOp *padding, int offset) {
-    int start = ub_code_label(code, padding->label)->offset;
+    int line = ub_target.line_size, start = ub_code_label(code, padding->label)->offset;
     int size = ub_code_label(code, padding->padding.end_label)->offset - start;
     int unpadded = offset + start - (padding->offset + padding->size);
     UbRange original = padding->padding.original;
-    int phase = (int)(original.start % (uint64_t)ub_target.line_size);
+    int phase = (int)(original.start % (uint64_t)line);
     int lines =
         MAX(lines_spanned(phase, (int)(original.end - original.start)), lines_spanned(0, size));
-    if (padding->padding.is_executed && lines_spanned(unpadded, size) == lines)
-        return 0;
     while (lines_spanned(phase, size) > lines)
         phase--;
-    return (phase - unpadded) & (ub_target.line_size - 1);
+    Phases phases = 0;
+    for (int other = 0; other < line; other++)
+        phases |= (Phases)(lines_spanned(other, size) == lines ||
+                           lines_spanned(other, size) == lines_spanned(phase, size))
+                  << other;
+    phases = narrow_by_jumps(code, padding, phases);
+    if (padding->padding.is_executed && lines_spanned(unpadded, size) == lines &&
+        (phases >> unpadded % line & 1))
+        return 0;
+    /* The nearest to the original's. */
+    for (int step = 1; !(phases >> (phase & (line - 1)) & 1); step++)
+        phase += step % 2 ? -step : step;
+    return (phase - unpadded) & (line - 1);
 }
 
 static bool assign_offsets(UbCode *code, bool sizes_padding) {

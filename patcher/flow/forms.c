@@ -5,6 +5,8 @@
  * that a loop leaves a spilled value as it was; the next round builds on that. */
 #include "patcher/flow/values.h"
 
+#include "ubound/backports.h"
+
 enum { MAX_ROUNDS = 5 };
 
 static const UbForm no_form = {.too_long = true};
@@ -34,7 +36,7 @@ static int intern_atom(UbValues *values, const AtomKey *key, int instruction) {
         return GPOINTER_TO_INT(found);
     int atom = ub_add_value(
         values, (UbValue){key->kind, UB_NONE, UB_NONE, instruction, .varies_in = key->varies_in});
-    g_hash_table_insert(values->atoms, g_memdup2(key, sizeof *key), GINT_TO_POINTER(atom));
+    g_hash_table_insert(values->atoms, ub_memdup(key, sizeof *key), GINT_TO_POINTER(atom));
     return atom;
 }
 
@@ -138,7 +140,7 @@ static void note_store(Round *round, int instruction) {
     GPtrArray *loops = g_hash_table_lookup(round->stored, &key);
     if (!loops) {
         loops = g_ptr_array_new();
-        g_hash_table_insert(round->stored, g_memdup2(&key, sizeof key), loops);
+        g_hash_table_insert(round->stored, ub_memdup(&key, sizeof key), loops);
     }
     const UbLoop *loop = ub_loop_of(round->values->function, instruction);
     if (!g_ptr_array_find(loops, loop, NULL)) {

@@ -1,6 +1,8 @@
 /* Runs the passes that make a UbFunction, and answers questions about its loops. */
 #include "patcher/flow/steering.h"
 
+#include "ubound/backports.h"
+
 UbValues *ub_values_new(const UbFunction *function) {
     UbValues *values = g_new0(UbValues, 1);
     values->function = function;
@@ -127,7 +129,7 @@ UbLoop *ub_string_loop(const UbFunction *function, int instruction) {
                    function->block_of[instruction],
                    .instruction_count = 1,
                    .string = &function->instructions[instruction]};
-    return g_memdup2(&loop, sizeof loop);
+    return ub_memdup(&loop, sizeof loop);
 }
 
 char *ub_loop_id(const UbFunction *function, const UbLoop *loop) {

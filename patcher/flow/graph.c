@@ -1,6 +1,8 @@
 /* Cuts the instructions into blocks and joins them by edges. */
 #include "patcher/flow/flow.h"
 
+#include "ubound/backports.h"
+
 int *ub_new_unset_indices(int count) {
     int *indices = g_new(int, count);
     for (int i = 0; i < count; i++)
@@ -84,7 +86,7 @@ static void link_block(UbFunction *function, UbBlock *block) {
 
 static void link_table(UbFunction *function, const UbFoundTable *found) {
     UbBlock *block = &function->blocks[function->block_of[found->jump]];
-    block->table = g_memdup2(&found->table, sizeof found->table);
+    block->table = ub_memdup(&found->table, sizeof found->table);
     block->table->targets = (UbIndices){0};
     for (int i = 0; i < found->table.targets.count; i++) {
         int instruction = found->table.targets.items[i];

@@ -1,5 +1,6 @@
 #include "patcher/mc/mc.h"
 
+#include <llvm/Config/llvm-config.h>
 #include <llvm/MC/MCAsmInfo.h>
 #include <llvm/MC/MCCodeEmitter.h>
 #include <llvm/MC/MCContext.h>
@@ -53,13 +54,18 @@ UbMc *ub_mc_new() {
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86Disassembler();
     const Triple triple("x86_64-unknown-linux-gnu");
+#if LLVM_VERSION_MAJOR >= 22
+    const Triple &name = triple;
+#else
+    const std::string &name = triple.str();
+#endif
     std::string unused;
-    const Target *target = TargetRegistry::lookupTarget(triple.str(), unused);
+    const Target *target = TargetRegistry::lookupTarget(name, unused);
     auto *mc = new UbMc;
-    mc->registers.reset(target->createMCRegInfo(triple.str()));
-    mc->assembly.reset(target->createMCAsmInfo(*mc->registers, triple.str(), MCTargetOptions()));
+    mc->registers.reset(target->createMCRegInfo(name));
+    mc->assembly.reset(target->createMCAsmInfo(*mc->registers, name, MCTargetOptions()));
     mc->instructions.reset(target->createMCInstrInfo());
-    mc->subtarget.reset(target->createMCSubtargetInfo(triple.str(), "", ""));
+    mc->subtarget.reset(target->createMCSubtargetInfo(name, "", ""));
     mc->context = std::make_unique<MCContext>(triple, mc->assembly.get(), mc->registers.get(),
                                               mc->subtarget.get());
     mc->decoder.reset(target->createMCDisassembler(*mc->subtarget, *mc->context));
@@ -85,7 +91,8 @@ size_t ub_mc_decode(const UbMc *mc, const uint8_t *bytes, size_t size, UbMcInst 
     inst->prefixes = static_cast<uint16_t>(decoded.getFlags());
     for (const MCOperand &operand : decoded) {
         inst->is_register |= static_cast<uint16_t>(operand.isReg() << inst->count);
-        inst->operands[inst->count++] = operand.isReg() ? operand.getReg() : operand.getImm();
+        inst->operands[inst->count++] =
+            operand.isReg() ? static_cast<unsigned>(operand.getReg()) : operand.getImm();
     }
     return length;
 }
@@ -93,7 +100,12 @@ size_t ub_mc_decode(const UbMc *mc, const uint8_t *bytes, size_t size, UbMcInst 
 size_t ub_mc_encode(const UbMc *mc, const UbMcInst *inst, uint8_t bytes[UB_MC_MAX_BYTES]) {
     SmallVector<char, UB_MC_MAX_BYTES> encoded;
     SmallVector<MCFixup, 2> fixups;
-    mc->encoder->encodeInstruction(to_llvm(mc, inst, 0), encoded, fixups, *mc->subtarget);
+#if LLVM_VERSION_MAJOR >= 17
+    auto &output = encoded;
+#else
+    raw_svector_ostream output(encoded);
+#endif
+    mc->encoder->encodeInstruction(to_llvm(mc, inst, 0), output, fixups, *mc->subtarget);
     std::memcpy(bytes, encoded.data(), encoded.size());
     return encoded.size();
 }
@@ -115,6 +127,14 @@ unsigned ub_mc_opcode_count(const UbMc *mc) {
 
 const char *ub_mc_opcode_name(const UbMc *mc, unsigned opcode) {
     return mc->instructions->getName(opcode).data();
+}
+
+static bool is_of_address_size(const MCOperandInfo &operand) {
+#if LLVM_VERSION_MAJOR >= 22
+    return operand.isLookupRegClassByHwMode();
+#else
+    return operand.isLookupPtrRegClass();
+#endif
 }
 
 void ub_mc_describe(const UbMc *mc, unsigned opcode, UbMcDescription *description) {
@@ -141,7 +161,7 @@ void ub_mc_describe(const UbMc *mc, unsigned opcode, UbMcDescription *descriptio
         description->operands[i] = {operand.OperandType == MCOI::OPERAND_MEMORY,
                                     operand.OperandType == MCOI::OPERAND_PCREL,
                                     known.getOperandConstraint(i, MCOI::TIED_TO),
-                                    operand.isLookupPtrRegClass() ? -1 : operand.RegClass};
+                                    is_of_address_size(operand) ? -1 : operand.RegClass};
     }
     description->implicit_reads = known.implicit_uses().data();
     description->implicit_read_count = static_cast<int>(known.implicit_uses().size());

@@ -1,6 +1,8 @@
 /* The flow of data inside one nest, small enough to walk many times. */
 #include "patcher/nest/passes.h"
 
+#include "ubound/backports.h"
+
 static int compare_order(gconstpointer a, gconstpointer b, gpointer blocks) {
     return ((const UbBlock *)blocks)[*(const int *)a].order -
            ((const UbBlock *)blocks)[*(const int *)b].order;
@@ -9,7 +11,7 @@ static int compare_order(gconstpointer a, gconstpointer b, gpointer blocks) {
 void ub_list_nodes(UbNest *nest) {
     const UbFunction *function = nest->function;
     const UbIndices *blocks = &nest->loop->blocks;
-    g_autofree int *ordered = g_memdup2(blocks->items, sizeof(int) * (size_t)blocks->count);
+    g_autofree int *ordered = ub_memdup(blocks->items, sizeof(int) * (size_t)blocks->count);
     g_qsort_with_data(ordered, blocks->count, sizeof(int), compare_order, function->blocks);
     UbDataGraph *graph = nest->graph = g_new0(UbDataGraph, 1);
     graph->first_node = g_new(int, blocks->count);

@@ -3,12 +3,9 @@
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
-/* libdw inflates compressed sections whole. */
-enum { MOST_INFLATED_BYTES = 96 << 20 };
+#include "patcher/object/split_units.h"
 
 enum { TOP_ENTRY_BYTES = 2048 };
 
@@ -83,45 +80,37 @@ static bool read_top_entries(const UbElfFile *file) {
     return true;
 }
 
-/* Left to itself, libdw would map that file. */
-static bool open_shared(UbDebugSections *sections) {
+/* Left to itself, libdw would map the file of that name, and not check its build id. */
+static bool open_shared(UbDebugSections *sections, const UbElfFile *file) {
     const char *name;
     const void *id;
-    ssize_t size = dwelf_dwarf_gnu_debugaltlink(sections->dwarf, &name, &id);
-    if (size <= 0)
+    if (dwelf_dwarf_gnu_debugaltlink(sections->dwarf, &name, &id) <= 0)
         return true;
-    g_autofree char *folder = g_path_get_dirname(bfd_get_filename(sections->file->bfd));
-    g_autofree char *beside = g_build_filename(folder, name, NULL);
-    UbElfFile *file =
-        ub_elf_file_open_by_id(id, (size_t)size, g_path_is_absolute(name) ? name : beside);
-    sections->shared_file = file;
     if (file && ub_elf_file_read_all(file))
         sections->shared = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
     if (sections->shared)
         dwarf_setalt(sections->dwarf, sections->shared);
-    /* libdw does not check the build id of a file that it finds there. */
-    return sections->shared || access(g_path_is_absolute(name) ? name : beside, R_OK) != 0;
+    return sections->shared || !g_path_is_absolute(name) || access(name, R_OK) != 0;
 }
 
 UbDebugSections ub_debug_sections_open(UbImage *image) {
     if (image->relocatable)
         ub_relocate_debug_sections(image);
-    bool is_inside = image->relocatable || ub_elf_file_section(image->file, ".debug_info");
-    if (!is_inside && !image->debug_file)
-        image->debug_file = ub_elf_file_open_debug(image->file);
-    UbDebugSections sections = {.file = is_inside ? image->file : image->debug_file};
-    if (sections.file && read_common_sections(sections.file) &&
-        ub_elf_file_inflated_bytes(sections.file) <= MOST_INFLATED_BYTES)
+    const UbDebugFiles *files = ub_debug_files_of(image);
+    UbDebugSections sections = {.file = files->main};
+    if (read_common_sections(sections.file) &&
+        ub_elf_file_inflated_bytes(sections.file) <= UB_MOST_INFLATED_BYTES)
         sections.dwarf = dwarf_begin_elf(sections.file->elf, DWARF_C_READ, NULL);
-    if (sections.dwarf && !(read_top_entries(sections.file) && open_shared(&sections)))
+    if (sections.dwarf &&
+        !(read_top_entries(sections.file) && open_shared(&sections, files->shared)))
         ub_debug_sections_close(&sections);
     return sections;
 }
 
 void ub_debug_sections_close(UbDebugSections *sections) {
+    g_slist_free_full(g_steal_pointer(&sections->split_units), (GDestroyNotify)ub_split_unit_free);
     g_clear_pointer(&sections->dwarf, dwarf_end);
     g_clear_pointer(&sections->shared, dwarf_end);
-    g_clear_pointer(&sections->shared_file, ub_elf_file_free);
 }
 
 bool ub_debug_read_lines(const UbDebugSections *sections, Dwarf_Die *unit) {
@@ -149,38 +138,19 @@ static bool refers_to_other_units(Dwarf_Die *unit) {
     }
 }
 
-/* libdw maps a .dwo file itself, and takes none from its caller. So the mapping is replaced by a
- * copy, which the kernel makes: it reports a file that has shrunk, where memcpy would fault. */
-static bool detach_from_file(Elf *elf) {
-    size_t size;
-    char *mapped = elf_rawfile(elf, &size);
-    if (!mapped || (uintptr_t)mapped % (uintptr_t)getpagesize() != 0)
-        return mapped != NULL;
-    void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (copy == MAP_FAILED)
-        return false;
-    struct iovec to = {copy, size}, from = {mapped, size};
-    if (process_vm_readv(getpid(), &to, 1, &from, 1, 0) == (ssize_t)size &&
-        mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, mapped) != MAP_FAILED)
-        return true;
-    munmap(copy, size);
-    return false;
-}
-
-bool ub_debug_read_entries(const UbDebugSections *sections, Dwarf_Die *unit, Dwarf_Die *root) {
+bool ub_debug_read_entries(UbImage *image, UbDebugSections *sections, Dwarf_Die *unit,
+                           Dwarf_Die *root) {
     uint64_t offset = dwarf_dieoffset(unit) - dwarf_cuoffset(unit);
-    ub_debug_string(sections, unit, DW_AT_comp_dir);
-    ub_debug_string(sections, unit, DW_AT_dwo_name);
-    ub_debug_string(sections, unit, DW_AT_GNU_dwo_name);
     if (refers_to_other_units(unit) ? !read_named(sections->file, ".debug_info")
                                     : !read_whole_unit(sections->file, ".debug_info", offset))
         return false;
-    /* With -gsplit-dwarf the functions are in a unit of their own. */
-    Dwarf_Die split = {0};
-    dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-    *root = split.addr ? split : *unit;
-    Dwarf *owner = dwarf_cu_getdwarf(root->cu);
-    return owner == sections->dwarf || detach_from_file(dwarf_getelf(owner));
+    *root = *unit;
+    if (!dwarf_hasattr(unit, DW_AT_dwo_name) && !dwarf_hasattr(unit, DW_AT_GNU_dwo_name))
+        return true;
+    UbSplitUnit *split = ub_split_unit_open(image, sections, unit, root);
+    if (split)
+        sections->split_units = g_slist_prepend(sections->split_units, split);
+    return split != NULL;
 }
 
 bool ub_debug_read_variables(const UbDebugSections *sections) {

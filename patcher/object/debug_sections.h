@@ -11,7 +11,7 @@ typedef struct {
     Dwarf *dwarf; /* NULL if there is none */
     const UbElfFile *file;
     Dwarf *shared; /* what dwz moved to a file for several programs; may be NULL */
-    UbElfFile *shared_file;
+    GSList *split_units;
 } UbDebugSections;
 
 /* Reads enough for the top entry of each unit, with its address ranges. */
@@ -21,7 +21,8 @@ void ub_debug_sections_close(UbDebugSections *sections);
 bool ub_debug_read_lines(const UbDebugSections *sections, Dwarf_Die *unit);
 
 /* Reads the unit's entries, and gives the one that its functions lie under. */
-bool ub_debug_read_entries(const UbDebugSections *sections, Dwarf_Die *unit, Dwarf_Die *root);
+bool ub_debug_read_entries(UbImage *image, UbDebugSections *sections, Dwarf_Die *unit,
+                           Dwarf_Die *root);
 
 /* The names and locations of variables. */
 bool ub_debug_read_variables(const UbDebugSections *sections);

@@ -153,31 +153,6 @@ UbElfFile *ub_elf_file_open(const char *path, const char *name, GError **error) 
     return NULL;
 }
 
-static UbElfFile *open_with_id(const char *path, const uint8_t *id, size_t size) {
-    UbElfFile *file = ub_elf_file_open(path, path, NULL);
-    const void *found;
-    if (file && dwelf_elf_gnu_build_id(file->elf, &found) == (ssize_t)size &&
-        memcmp(found, id, size) == 0)
-        return file;
-    ub_elf_file_free(file);
-    return NULL;
-}
-
-UbElfFile *ub_elf_file_open_by_id(const uint8_t *id, size_t size, const char *path) {
-    g_autoptr(GString) installed = g_string_new("/usr/lib/debug/.build-id/");
-    for (size_t i = 0; i < size; i++)
-        g_string_append_printf(installed, i == 0 ? "%02x/" : "%02x", id[i]);
-    g_string_append(installed, ".debug");
-    UbElfFile *file = open_with_id(installed->str, id, size);
-    return file || !path ? file : open_with_id(path, id, size);
-}
-
-UbElfFile *ub_elf_file_open_debug(const UbElfFile *file) {
-    const void *id = NULL;
-    ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
-    return size < 2 ? NULL : ub_elf_file_open_by_id(id, (size_t)size, NULL);
-}
-
 void ub_elf_file_free(UbElfFile *file) {
     if (!file)
         return;
@@ -227,14 +202,4 @@ bool ub_elf_file_read_section(const UbElfFile *file, Elf_Scn *section) {
 
 bool ub_elf_file_read_all(const UbElfFile *file) {
     return ub_file_copy_read(file->copy, 0, length(file));
-}
-
-uint64_t ub_elf_file_inflated_bytes(const UbElfFile *file) {
-    uint64_t total = 0;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        GElf_Chdr header;
-        if (gelf_getchdr(section, &header))
-            total += MIN(header.ch_size, UINT32_MAX);
-    }
-    return total;
 }

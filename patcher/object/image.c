@@ -54,6 +54,9 @@ static bool check_not_only_lto(const UbImage *image, GError **error) {
 
 static bool build(UbImage *image, GArray *marks, GError **error) {
     image->relocatable = !(image->file->bfd->flags & (EXEC_P | DYNAMIC));
+    /* Its debug sections are relocated in place. */
+    if (image->relocatable)
+        image->file = ub_elf_file_inflate(image->file);
     if (!check_not_only_lto(image, error) || !ub_read_symbol_table(image, error))
         return false;
     if (image->relocatable)
@@ -71,9 +74,12 @@ static bool build(UbImage *image, GArray *marks, GError **error) {
     return true;
 }
 
-UbImage *ub_image_open_marked(const char *path, const char *name, GArray *marks, GError **error) {
+static UbImage *open_image(const char *path, const char *name, const UbSurroundings *surroundings,
+                           GArray *marks, GError **error) {
     g_autoptr(UbImage) image = g_new0(UbImage, 1);
     image->path = g_strdup(name);
+    image->root = g_strdup(surroundings->root ? surroundings->root : "");
+    image->source_map = g_strdupv((char **)surroundings->source_map);
     image->strings = g_string_chunk_new(4096);
     image->sections = g_array_new(false, false, sizeof(UbSection));
     image->found_routines = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
@@ -81,15 +87,25 @@ UbImage *ub_image_open_marked(const char *path, const char *name, GArray *marks,
     image->relocations = g_array_new(false, false, sizeof(UbPlacedRelocation));
     image->externals = g_array_new(false, false, sizeof(UbSymbol));
     image->file = ub_elf_file_open(path, name, error);
-    return image->file && build(image, marks, error) ? g_steal_pointer(&image) : NULL;
+    if (!image->file || !build(image, marks, error))
+        return NULL;
+    /* Another root may go with its process. */
+    if (*image->root)
+        ub_debug_files_of(image);
+    return g_steal_pointer(&image);
+}
+
+UbImage *ub_image_open_marked(const char *path, const char *name, GArray *marks, GError **error) {
+    return open_image(path, name, &(UbSurroundings){0}, marks, error);
 }
 
 UbImage *ub_image_open(const char *path, GError **error) {
     return ub_image_open_marked(path, path, NULL, error);
 }
 
-UbImage *ub_image_open_as(const char *path, const char *name, GError **error) {
-    return ub_image_open_marked(path, name, NULL, error);
+UbImage *ub_image_open_as(const char *path, const char *name, const UbSurroundings *surroundings,
+                          GError **error) {
+    return open_image(path, name, surroundings, NULL, error);
 }
 
 void ub_image_free(UbImage *image) {
@@ -113,8 +129,11 @@ void ub_image_free(UbImage *image) {
     g_array_unref(image->sections);
     g_free(image->table);
     g_string_chunk_free(image->strings);
+    ub_debug_files_clear(&image->debug_files);
     ub_elf_file_free(image->debug_file);
     ub_elf_file_free(image->file);
+    g_strfreev(image->source_map);
+    g_free(image->root);
     g_free(image->path);
     g_free(image);
 }

@@ -165,10 +165,10 @@ static int innermost_scope(const GArray *scopes, int last, uint64_t address) {
     return last;
 }
 
-static GArray *index_scopes(const UbImage *image, Unit *unit) {
+static GArray *index_scopes(UbImage *image, Unit *unit) {
     GArray *scopes = g_array_new(false, false, sizeof(Scope));
     Dwarf_Die root;
-    if (ub_debug_read_entries(&image->debug_info->sections, &unit->die, &root))
+    if (ub_debug_read_entries(image, &image->debug_info->sections, &unit->die, &root))
         collect_scopes(image, &root, 0, scopes);
     ub_sort_by_address(scopes,
                        UB_BY_FIRST_FIELD); /* stable, so outer scopes stay ahead of inner ones */
@@ -179,7 +179,7 @@ static GArray *index_scopes(const UbImage *image, Unit *unit) {
     return scopes;
 }
 
-static int scope_at(const UbImage *image, Unit *unit, uint64_t address) {
+static int scope_at(UbImage *image, Unit *unit, uint64_t address) {
     if (!unit->scopes)
         unit->scopes = index_scopes(image, unit);
     int last = (int)ub_count_up_to(unit->scopes, UB_BY_FIRST_FIELD, address) - 1;
@@ -209,14 +209,13 @@ Dwarf_Line *ub_debug_line_at(UbImage *image, uint64_t address, const char **dire
 }
 
 /* Where an inlined function was called; without a file for any other. */
-static UbSourcePlace call_site(const Unit *unit, Dwarf_Die *die) {
+static UbSourcePlace call_site(Unit *unit, Dwarf_Die *die) {
     Dwarf_Attribute attribute;
     Dwarf_Word file, line;
-    Dwarf_Die root;
     Dwarf_Files *files;
     if (dwarf_formudata(dwarf_attr(die, DW_AT_call_file, &attribute), &file) != 0 ||
         dwarf_formudata(dwarf_attr(die, DW_AT_call_line, &attribute), &line) != 0 || line == 0 ||
-        dwarf_getsrcfiles(dwarf_diecu(die, &root, NULL, NULL), &files, NULL) != 0)
+        dwarf_getsrcfiles(&unit->die, &files, NULL) != 0)
         return (UbSourcePlace){0};
     return (UbSourcePlace){.file = as_given(unit, dwarf_filesrc(files, file, NULL, NULL)),
                            .line = (int)line};
@@ -227,7 +226,7 @@ static bool is_standard_library(const char *file) {
 }
 
 /* An iterator's test, inlined from the standard library, says nothing about the user's loop. */
-static UbSourcePlace outside_library(const UbImage *image, const Unit *unit, int index,
+static UbSourcePlace outside_library(const UbImage *image, Unit *unit, int index,
                                      UbSourcePlace innermost) {
     UbSourcePlace place = innermost;
     while (index != NO_SCOPE && place.file) {

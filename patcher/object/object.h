@@ -77,10 +77,22 @@ typedef struct {
 typedef struct UbSymbolIndex UbSymbolIndex;
 typedef struct UbDebugInfo UbDebugInfo;
 
+typedef struct {
+    const UbElfFile *main; /* NULL until first used */
+    UbElfFile *inflated;   /* the same, if it is a copy */
+    UbElfFile *shared;     /* what dwz moved to a file for several programs */
+    UbElfFile *package;    /* of split units */
+} UbDebugFiles;
+
 struct UbImage {
     char *path;
+    char *root;       /* see UbSurroundings; "" for ubound's own */
+    GStrv source_map; /* may be NULL */
     UbElfFile *file;
-    UbElfFile *debug_file; /* NULL unless the file lacks something that one by its build id has */
+    UbElfFile *debug_file; /* NULL unless the file lacks something that a separate one has */
+    bool has_sought_debug_file;
+    UbDebugFiles debug_files;
+    const char *missing_debug_file;
     bool relocatable;
     GStringChunk *strings;
     asymbol **table; /* libbfd's symbols, of a relocatable file only */
@@ -110,9 +122,6 @@ struct UbImage {
 
 /* elf_file.c */
 UbElfFile *ub_elf_file_open(const char *path, const char *name, GError **error);
-UbElfFile *ub_elf_file_open_debug(const UbElfFile *file);
-/* Looks among the system's debug files, and then at `path`, which may be NULL. */
-UbElfFile *ub_elf_file_open_by_id(const uint8_t *id, size_t size, const char *path);
 void ub_elf_file_free(UbElfFile *file);
 uint8_t *ub_elf_file_bytes(const UbElfFile *file, const asection *section);
 Elf_Scn *ub_elf_file_section(const UbElfFile *file, const char *name);
@@ -121,9 +130,30 @@ const char *ub_elf_file_section_name(const UbElfFile *file, Elf_Scn *section);
 bool ub_elf_file_read(const UbElfFile *file, const void *bytes, uint64_t size);
 bool ub_elf_file_read_section(const UbElfFile *file, Elf_Scn *section);
 bool ub_elf_file_read_all(const UbElfFile *file);
-/* What its compressed sections would take. */
-uint64_t ub_elf_file_inflated_bytes(const UbElfFile *file);
 bool ub_fail_corrupt(GError **error, const char *name, const char *detail);
+
+/* compressed.c. libdw inflates sections whole, so their sum has a limit. */
+enum { UB_MOST_INFLATED_BYTES = 96 << 20 };
+uint64_t ub_elf_file_inflated_bytes(const UbElfFile *file);
+/* Read and inflated; NULL if there is none. */
+const Elf_Data *ub_elf_file_data(const UbElfFile *file, const char *name);
+/* A copy whose sections libelf can read; NULL if the file needs none, or it cannot be made. */
+UbElfFile *ub_elf_file_without_zstd(const UbElfFile *file);
+/* Gives that copy and frees the file, or else gives the file. Accepts NULL. */
+UbElfFile *ub_elf_file_inflate(UbElfFile *file);
+
+/* debug_files.c */
+void ub_find_debug_file(UbImage *image);
+const UbDebugFiles *ub_debug_files_of(UbImage *image);
+void ub_debug_files_clear(UbDebugFiles *files);
+/* By a path that the image's process or ubound would open. May give NULL. */
+UbElfFile *ub_open_related_file(const UbImage *image, const char *path);
+void ub_note_missing_debug_file(UbImage *image, const char *name);
+
+/* source_lines.c. Where a file is now that the compiler named so in its directory, which may be
+ * NULL, as may `is_mapped`. The caller frees it. */
+char *ub_locate_source(const UbImage *image, const char *directory, const char *file,
+                       bool *is_mapped);
 
 /* layout.c */
 void ub_lay_out_object(UbImage *image);

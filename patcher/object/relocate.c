@@ -151,16 +151,6 @@ bool ub_relocate_loaded_sections(UbImage *image, const GArray *definitions, GErr
 }
 
 /* The bytes that libdw will see, which are not the file's if the section is compressed. */
-static Elf_Data *debug_data(const UbElfFile *file, const char *name) {
-    Elf_Scn *section = ub_elf_file_section(file, name);
-    GElf_Shdr header;
-    if (!section || !gelf_getshdr(section, &header))
-        return NULL;
-    if ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0)
-        return NULL;
-    return elf_getdata(section, NULL);
-}
-
 void ub_relocate_debug_sections(UbImage *image) {
     static const char *const needed[] = {".debug_info",   ".debug_line",     ".debug_addr",
                                          ".debug_ranges", ".debug_rnglists", ".debug_str_offsets"};
@@ -171,7 +161,7 @@ void ub_relocate_debug_sections(UbImage *image) {
         /* libdw ignores sections in groups, which hold type units. */
         if (!is_needed || bfd_group_name(image->file->bfd, section))
             continue;
-        const Elf_Data *data = debug_data(image->file, section->name);
+        const Elf_Data *data = ub_elf_file_data(image->file, section->name);
         g_autoptr(GPtrArray) entries = data ? read_relocations(image, section) : NULL;
         for (unsigned i = 0; entries && i < entries->len; i++)
             apply(image, entries->pdata[i], 0, data->d_buf, data->d_size);

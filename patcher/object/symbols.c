@@ -51,8 +51,8 @@ static UbSymbolTable read_table(const UbElfFile *file) {
 
 bool ub_read_symbol_table(UbImage *image, GError **error) {
     bool is_stripped = !section_of_type(image->file, SHT_SYMTAB);
-    if (!image->relocatable && is_stripped)
-        image->debug_file = ub_elf_file_open_debug(image->file);
+    if (is_stripped)
+        ub_find_debug_file(image);
     image->symbol_table = read_table(symbol_file(image));
     /* libbfd's table copies every name, and only relocation needs it. */
     if (!image->relocatable || is_stripped)

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "patcher/object/marks.h"
+#include "ubound/backports.h"
 
 enum { MIB = 1 << 20, WAITING_FACTOR = 6, LOG_BYTES = 64 << 10, LONGEST_MESSAGE = 200 };
 
@@ -32,6 +33,7 @@ typedef struct {
     Limits limits;
     sigset_t signal_mask; /* the caller's */
     char *folder, *input, *object, *log;
+    int log_file;
 } Job;
 
 /* Honest input needs resources in proportion to its size; `.rept 2000000000` does not. */
@@ -47,9 +49,9 @@ static void lower_limit(int resource, rlim_t value) {
     setrlimit(resource, &limit);
 }
 
-/* Runs in the child. */
-static void impose_limits(void *data) {
+static void prepare_child(void *data) {
     const Job *job = data;
+    dup2(job->log_file, STDERR_FILENO);
     lower_limit(RLIMIT_CPU, job->limits.seconds);
     lower_limit(RLIMIT_FSIZE, (rlim_t)job->limits.output_mib * MIB);
     lower_limit(RLIMIT_CORE, 0);
@@ -61,27 +63,26 @@ static void impose_limits(void *data) {
 /* Line markers, as in `# 40 "sum.c"`, become plain comments, so that errors give physical lines. */
 static bool write_input(const Job *job, GError **error) {
     const GString *text = job->assembly->text;
-    g_autofree char *copy = g_memdup2(text->str, text->len + 1);
+    g_autofree char *copy = ub_memdup(text->str, text->len + 1);
     for (char *at = copy; (at = memchr(at, '#', text->len - (size_t)(at - copy))); at++) {
         bool starts_statement = at == copy || at[-1] == '\n';
         if (starts_statement && g_ascii_isdigit(at[1 + strspn(at + 1, " \t")]))
             at[1] = '#';
     }
     g_autoptr(GError) cause = NULL;
-    return g_file_set_contents_full(job->input, copy, (gssize)text->len, G_FILE_SET_CONTENTS_NONE,
-                                    0600, &cause) ||
+    return g_file_set_contents(job->input, copy, (gssize)text->len, &cause) ||
            ub_fail(error, UB_ERROR_FAILED, "%s", cause->message);
 }
 
 static GStrv command_line(const Job *job) {
     const UbAssembly *assembly = job->assembly;
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_addv(words, (const char **)assemblers[assembly->assembler].command);
+    g_autoptr(UbStrvBuilder) words = ub_strv_builder_new();
+    ub_strv_builder_addv(words, (const char **)assemblers[assembly->assembler].command);
     if (assembly->marks)
-        g_strv_builder_add(words, assemblers[assembly->assembler].keep_labels);
-    g_autofree char *includes = g_canonicalize_filename(assembly->include_folder, NULL);
-    g_strv_builder_add_many(words, "-I", includes, "-o", job->object, job->input, NULL);
-    return g_strv_builder_end(words);
+        ub_strv_builder_add(words, assemblers[assembly->assembler].keep_labels);
+    g_autofree char *includes = ub_absolute_path(assembly->include_folder, NULL);
+    ub_strv_builder_add_many(words, "-I", includes, "-o", job->object, job->input, NULL);
+    return ub_strv_builder_end(words);
 }
 
 static bool run_assembler(Job *job, int log, int *status, GError **error) {
@@ -89,10 +90,10 @@ static bool run_assembler(Job *job, int log, int *status, GError **error) {
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LC_ALL", "C", true);
     g_autoptr(GError) cause = NULL;
     GPid child;
-    if (!g_spawn_async_with_fds(NULL, command, environment,
-                                G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
-                                    G_SPAWN_STDOUT_TO_DEV_NULL,
-                                impose_limits, job, &child, -1, -1, log, &cause))
+    job->log_file = log;
+    if (!g_spawn_async(NULL, command, environment,
+                       G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
+                       prepare_child, job, &child, &cause))
         return ub_fail(error, UB_ERROR_FAILED, "%s needs the assembler `%s` (package %s): %s",
                        job->assembly->name, command[0],
                        assemblers[job->assembly->assembler].package, cause->message);
@@ -127,7 +128,7 @@ static bool check_limits(const Job *job, int status, const char *log, GError **e
 /* One short printable line, which names the user's file. */
 static char *presentable(const Job *job, const char *message) {
     g_autoptr(GString) text = g_string_new(message);
-    g_string_replace(text, job->input, job->assembly->name, 0);
+    ub_string_replace(text, job->input, job->assembly->name, 0);
     g_autofree char *valid = g_utf8_make_valid(text->str, -1);
     for (char *at = valid; *at; at++)
         if (g_ascii_iscntrl(*at))
@@ -202,7 +203,7 @@ static bool make_folder(Job *job, GError **error) {
     g_autofree char *folder = g_dir_make_tmp("ubound-XXXXXX", &cause);
     if (!folder)
         return ub_fail(error, UB_ERROR_FAILED, "no temporary folder: %s", cause->message);
-    job->folder = g_canonicalize_filename(folder, NULL);
+    job->folder = ub_absolute_path(folder, NULL);
     job->input = g_build_filename(job->folder, "input.s", NULL);
     job->object = g_build_filename(job->folder, "input.o", NULL);
     job->log = g_build_filename(job->folder, "messages", NULL);

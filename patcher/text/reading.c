@@ -9,6 +9,7 @@
 #include "patcher/text/foreign.h"
 #include "patcher/text/scan.h"
 #include "patcher/text/split.h"
+#include "ubound/backports.h"
 
 enum { SIZE_LIMIT_MIB = 256, CHUNK_BYTES = 64 << 10, DEEPEST_INCLUDE = 32 };
 
@@ -93,7 +94,7 @@ static void learn_includes(const char *text, const char *folder, GHashTable *exp
         UbModes left = {0};
         for (unsigned i = 0; i < pieces->len; i++)
             ub_modes_update(&left, g_array_index(pieces, UbPiece, i).modes);
-        g_hash_table_insert(expansions, g_strdup(name), g_memdup2(&left, sizeof left));
+        g_hash_table_insert(expansions, g_strdup(name), ub_memdup(&left, sizeof left));
     }
 }
 

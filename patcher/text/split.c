@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "patcher/text/scan.h"
+#include "ubound/backports.h"
 
 /* What a statement can be besides a piece. */
 enum {
@@ -181,7 +182,7 @@ static void define_macro(Splitter *splitter, UbClause *clause) {
     const char *name = operands_of(clause);
     char *key = g_ascii_strdown(name, (gssize)strcspn(name, " \t\r\n,;#/"));
     UbModes modes = swallow_block(splitter, clause, MACRO, END_MACRO);
-    g_hash_table_replace(splitter->expansions, key, g_memdup2(&modes, sizeof modes));
+    g_hash_table_replace(splitter->expansions, key, ub_memdup(&modes, sizeof modes));
 }
 
 static void add_piece(Splitter *splitter, const UbClause *clause, int kind, UbModes modes) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "patcher/x86/x86.h"
+#include "ubound/backports.h"
 
 enum { CONDITION_BELOW = 2, CONDITION_NOT_BELOW, CONDITION_NOT_ABOVE = 6, CONDITION_ABOVE };
 
@@ -136,16 +137,29 @@ void ub_target_decode(const uint8_t *bytes, size_t size, uint64_t address, UbIns
 }
 
 /* LLVM says that of many instructions which keep some. */
-bool ub_target_sets_all_flags(const UbInstruction *instruction) {
-    static const char *const verbs[] = {"ADD", "SUB", "CMP", "TEST", "AND", "OR", "XOR", "NEG"};
-    if ((instruction->writes & UB_X86_FLAGS) != UB_X86_FLAGS)
-        return false;
+/* What follows the verb in the opcode's name, such as "32ri"; NULL if it has none of those. */
+static const char *form_after_verb(const UbInstruction *instruction, const char *const *verbs) {
     UbMcInst inst = ub_x86_inst(instruction);
     const char *name = ub_x86_opcode(&inst)->name;
-    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
-        if (g_str_has_prefix(name, verbs[i]) && g_ascii_isdigit(name[strlen(verbs[i])]))
-            return true;
-    return false;
+    for (; *verbs; verbs++)
+        if (g_str_has_prefix(name, *verbs) && g_ascii_isdigit(name[strlen(*verbs)]))
+            return name + strlen(*verbs);
+    return NULL;
+}
+
+bool ub_target_sets_all_flags(const UbInstruction *instruction) {
+    static const char *const verbs[] = {"ADD", "SUB", "CMP", "TEST", "AND",
+                                        "OR",  "XOR", "NEG", NULL};
+    return (instruction->writes & UB_X86_FLAGS) == UB_X86_FLAGS &&
+           form_after_verb(instruction, verbs);
+}
+
+bool ub_target_fuses_with_branch(const UbInstruction *instruction) {
+    static const char *const verbs[] = {"ADD", "SUB", "CMP", "TEST", "AND", "INC", "DEC", NULL};
+    const char *form =
+        instruction->writes & UB_X86_FLAGS ? form_after_verb(instruction, verbs) : NULL;
+    return form && !strstr(form, "mi") &&
+           !ub_has_trait(instruction, UB_TRAIT_STORES | UB_TRAIT_PC_RELATIVE);
 }
 
 char *ub_target_instruction_text(const UbInstruction *instruction) {
@@ -156,8 +170,8 @@ char *ub_target_instruction_text(const UbInstruction *instruction) {
     ub_mc_print(ub_x86_mc(), &inst, false, instruction->target ? 1 : 0, text);
     g_autofree char *target = g_strdup_printf("0x%" PRIx64, instruction->target);
     GString *result = g_string_new(g_strdelimit(text, "\t\n", ' '));
-    g_string_replace(result, UB_MC_PLACEHOLDER, target, 1);
-    g_string_replace(result, "  ", " ", 0);
+    ub_string_replace(result, UB_MC_PLACEHOLDER, target, 1);
+    ub_string_replace(result, "  ", " ", 0);
     return g_string_free(result, false);
 }
 

@@ -29,6 +29,7 @@ const UbTarget ub_target = {
     .call_pushes = 8,
     .red_zone = 128,
     .line_size = 64,
+    .jump_block = 32, /* the microcode for Intel's erratum SKX102, in the Skylake family */
 };
 
 static const struct {

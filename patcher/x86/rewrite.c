@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "patcher/x86/build.h"
+#include "ubound/backports.h"
 
 void ub_emit_unchanged(UbCode *code, const UbInstruction *instruction) {
     UbOp *op = ub_code_add(code, UB_OP_INSTRUCTION);
@@ -26,7 +27,7 @@ static void make_temporal(UbMcInst *inst) {
     const char *original = ub_x86_opcode(inst)->name;
     for (size_t i = 0; strstr(original, "MOVNT") && i < G_N_ELEMENTS(renames); i++) {
         g_autoptr(GString) name = g_string_new(original);
-        if (g_string_replace(name, renames[i][0], renames[i][1], 1) &&
+        if (ub_string_replace(name, renames[i][0], renames[i][1], 1) &&
             ub_x86_find_opcode(name->str)) {
             inst->opcode = (uint16_t)ub_x86_find_opcode(name->str);
             return;

@@ -1,5 +1,7 @@
 #include "runner/account/log.h"
 
+#include "ubound/backports.h"
+
 static void clear_scope(void *record) {
     UbScope *scope = record;
     g_clear_pointer(&scope->ranges, g_array_unref);
@@ -73,7 +75,7 @@ int ub_log_add_frame(UbLog *log, UbLogFrame frame) {
     void *number;
     if (g_hash_table_lookup_extended(log->frame_numbers, &frame, NULL, &number))
         return GPOINTER_TO_INT(number);
-    g_hash_table_insert(log->frame_numbers, g_memdup2(&frame, sizeof frame),
+    g_hash_table_insert(log->frame_numbers, ub_memdup(&frame, sizeof frame),
                         GUINT_TO_POINTER(log->frames->len));
     return (int)g_array_append_val(log->frames, frame)->len - 1;
 }

@@ -1,5 +1,6 @@
 #include "runner/account/waits.h"
 
+#include "ubound/backports.h"
 #include "ubound/result.h"
 
 typedef struct {
@@ -12,7 +13,7 @@ struct UbWaits {
 };
 
 UbWaits *ub_waits_new(void) {
-    return g_memdup2(&(UbWaits){g_array_new(false, false, sizeof(Site))}, sizeof(UbWaits));
+    return ub_memdup(&(UbWaits){g_array_new(false, false, sizeof(Site))}, sizeof(UbWaits));
 }
 
 void ub_waits_free(UbWaits *waits) {

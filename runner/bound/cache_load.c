@@ -14,7 +14,7 @@ struct UbCacheLoad {
     const UbRecording *recording;
     const UbSandbox *sandbox;
     GArray *listed, *accesses;
-    UbFirstLevel cache;
+    UbCoreKind cache;
     Set lines, pages;
     int line_count, page_count;
     int in_set[UB_MAX_SETS];
@@ -38,7 +38,7 @@ UbCacheLoad *ub_cache_load_new(const UbRecording *recording, const UbSandbox *sa
     load->sandbox = sandbox;
     load->listed = lines;
     load->accesses = g_array_new(false, false, sizeof(UbAccess));
-    load->cache = ub_first_level();
+    load->cache = ub_sandbox_core_kind(sandbox);
     ub_cache_load_empty(load);
     return load;
 }

@@ -1,12 +1,13 @@
 #include "runner/bound/l1_fit.h"
 
 #include "runner/bound/first_level.h"
+#include "ubound/backports.h"
 
 enum { FEWEST_REPEATS = 4 };
 static const double smallest_share_of_repeats = 0.6, smallest_share_of_time = 0.9;
 
 struct UbL1Fit {
-    UbFirstLevel cache;
+    UbCoreKind cache;
     GHashTable *lines, *pages;
     int in_set[UB_MAX_SETS];
     bool may_miss;
@@ -16,9 +17,8 @@ struct UbL1Fit {
 };
 
 UbL1Fit *ub_l1_fit_new(void) {
-    UbL1Fit fit = {ub_first_level(), .lines = g_hash_table_new(NULL, NULL),
-                   .pages = g_hash_table_new(NULL, NULL)};
-    return g_memdup2(&fit, sizeof fit);
+    UbL1Fit fit = {.lines = g_hash_table_new(NULL, NULL), .pages = g_hash_table_new(NULL, NULL)};
+    return ub_memdup(&fit, sizeof fit);
 }
 
 void ub_l1_fit_free(UbL1Fit *fit) {
@@ -59,6 +59,9 @@ static bool all_fit(UbL1Fit *fit, const UbRecording *recording, const GArray *ma
 void ub_l1_fit_observe(UbL1Fit *fit, const UbSnapshot *snapshot, double loop_seconds,
                        double all_seconds) {
     guint known_lines = g_hash_table_size(fit->lines);
+    UbCoreKind kind = ub_sandbox_core_kind(snapshot->sandbox);
+    fit->may_miss |= fit->recordings > 0 && !ub_is_same_core_kind(kind, fit->cache);
+    fit->cache = kind;
     fit->may_miss = fit->may_miss || snapshot->footprints ||
                     !all_fit(fit, snapshot->recording, ub_sandbox_mappings(snapshot->sandbox));
     fit->repeats += !snapshot->recording->obstacle && !snapshot->recording->ran_out &&

@@ -8,6 +8,7 @@
 
 #include "runner/bound/bound.h"
 #include "runner/bound/first_level.h"
+#include "ubound/backports.h"
 #include "ubound/stopper.h"
 
 /* A short path is cheap to repeat, and takes many passes to learn. The last third are timed. */
@@ -41,7 +42,7 @@ UbScout *ub_scout_new(UbLoopPlace place, bool prefers_copy) {
                                                                  prefers_copy, stopper_cells)
                                            : NULL,
                      .overheads = {NAN, NAN}};
-    return scout.stopper || !place.loop ? g_memdup2(&scout, sizeof scout) : NULL;
+    return scout.stopper || !place.loop ? ub_memdup(&scout, sizeof scout) : NULL;
 }
 
 void ub_scout_free(UbScout *scout) {

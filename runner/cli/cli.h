@@ -40,4 +40,8 @@ bool ub_parse_options(const UbUsage *usage, int argc, char **argv, UbOperands *o
 /* Fails with UB_ERROR_INPUT for a time that is negative, absurd or no number. */
 bool ub_check_seconds(const char *option, double seconds, GError **error);
 
+/* --source-map, which may be repeated. The caller frees the pairs. */
+GOptionEntry ub_source_map_option(GStrv *pairs);
+bool ub_check_source_map(char *const *pairs, GError **error);
+
 #endif

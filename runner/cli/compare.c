@@ -7,7 +7,7 @@
 #include "runner/judge/judge.h"
 #include "runner/report/result_text.h"
 #include "runner/report/terminal.h"
-#include "runner/trace/counters.h"
+#include "runner/trace/clock.h"
 
 #define DEFAULT_BUDGET 10
 
@@ -17,6 +17,7 @@ static const double shortest_useful_run = 0.02;
 typedef struct {
     UbResultFiles files;
     char *input;
+    GStrv source_map;
     double timeout, budget;
     int core;
     UbOperands operands;
@@ -25,6 +26,7 @@ typedef struct {
 static void clear_options(Options *options) {
     ub_result_files_clear(&options->files);
     g_free(options->input);
+    g_strfreev(options->source_map);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, clear_options)
@@ -41,7 +43,8 @@ static bool check_options(Options *options, GError **error) {
                        options->input);
     const UbInputs inputs = {(const char *const[]){options->input, NULL},
                              (const char *const *)operands->items};
-    return ub_check_seconds("--timeout", options->timeout, error) &&
+    return ub_check_source_map(options->source_map, error) &&
+           ub_check_seconds("--timeout", options->timeout, error) &&
            ub_check_seconds("--budget", options->budget, error) &&
            ub_check_result_files(&options->files, &inputs, error);
 }
@@ -61,7 +64,8 @@ static bool parse_options(int argc, char **argv, Options *options, GError **erro
          "Give every run FILE as standard input (default: none)", "FILE"},
         {"core", 0, 0, G_OPTION_ARG_INT, &options->core,
          "Run on this core (default: the one that ubound starts on)", "N"},
-        G_OPTION_ENTRY_NULL,
+        ub_source_map_option(&options->source_map),
+        {0},
     };
     const UbUsage usage = {
         .operands = "ORIGINAL PATCHED [-- ARGS]",
@@ -85,7 +89,8 @@ static void show_progress(const char *line) {
 
 static bool measure(UbComparison *comparison, double budget, GError **error) {
     UbResult *result = ub_comparison_result(comparison);
-    double start = ub_papi_seconds(), elapsed = 0;
+    int64_t start = g_get_monotonic_time();
+    double elapsed = 0;
     do {
         g_autofree char *progress = g_strdup_printf("Run %d of each binary, %.0f of %g s",
                                                     result->runs + 1, elapsed, budget);
@@ -93,7 +98,7 @@ static bool measure(UbComparison *comparison, double budget, GError **error) {
         if (!ub_comparison_run_round(comparison, error))
             return false;
         ub_judge(result);
-        elapsed = ub_papi_seconds() - start;
+        elapsed = ub_seconds_since(start);
     } while (!ub_is_settled(result) && elapsed + elapsed / result->runs <= budget);
     return true;
 }
@@ -131,6 +136,7 @@ bool ub_command_compare(int argc, char **argv, G_GNUC_UNUSED int *status, GError
         .paths = {operands[UB_ORIGINAL], operands[UB_PATCHED]},
         .arguments = (const char *const *)operands + UB_SIDE_COUNT,
         .input = options.input ? options.input : "/dev/null",
+        .source_map = (const char *const *)options.source_map,
         .core = options.core,
         .timeout = options.timeout,
     };

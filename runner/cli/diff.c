@@ -57,7 +57,7 @@ bool ub_command_diff(int argc, char **argv, G_GNUC_UNUSED int *status, GError **
          "Exit with 1 if the program or a hot loop got this much slower", "PERCENT"},
         {"json", 0, 0, G_OPTION_ARG_FILENAME, &files.json, "Also write the difference to FILE",
          "FILE"},
-        G_OPTION_ENTRY_NULL,
+        {0},
     };
     const UbUsage usage = {
         .operands = "BEFORE.json AFTER.json",

@@ -1,14 +1,16 @@
 #include "runner/cli/file_watch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "runner/report/terminal.h"
 #include "runner/result/output.h"
 
-enum { MOST_RESULT_BYTES = 64 << 20 };
+enum { MOST_RESULT_BYTES = 64 << 20, NEW_FILE_MODE = 0666 };
 
 struct UbFileWatch {
     char *path;
@@ -58,7 +60,7 @@ static bool was_opened(const UbFileWatch *watch) {
            (ioctl(watch->openings, FIONREAD, &queued_bytes) != 0 || queued_bytes > 0);
 }
 
-bool ub_check_unused(const UbFileWatch *watch, GError **error) {
+static bool check_unused(const UbFileWatch *watch, GError **error) {
     struct stat now;
     if (stat(watch->path, &now) != 0 || !S_ISREG(now.st_mode))
         return true;
@@ -68,6 +70,53 @@ bool ub_check_unused(const UbFileWatch *watch, GError **error) {
                    "the output would overwrite %s, which was %s meanwhile; it is kept, so choose "
                    "another name",
                    watch->path, is_written ? "written" : "read");
+}
+
+static bool is_special(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+static bool is_written_by_another(const UbFileWatch *watch) {
+    struct stat now;
+    return stat(watch->path, &now) == 0 && !is_unchanged(&watch->before, &now);
+}
+
+/* out.json becomes out.XXXXXX.json, which a pattern for the ranks' files still matches. */
+static bool take_new_name(UbFileWatch *watch, GError **error) {
+    const char *dot = strrchr(watch->path, '.');
+    dot = dot && !strchr(dot, '/') ? dot : strchr(watch->path, '\0');
+    g_autofree char *own =
+        g_strdup_printf("%.*s.XXXXXX%s", (int)(dot - watch->path), watch->path, dot);
+    int file = g_mkstemp_full(own, O_WRONLY | O_CLOEXEC, NEW_FILE_MODE);
+    if (file < 0)
+        return ub_fail(error, UB_ERROR_FAILED, "cannot write %s: %s", own, g_strerror(errno));
+    close(file);
+    g_autofree char *taken = ub_printable(watch->path), *instead = ub_printable(own);
+    fprintf(stderr, "Another process has written %s, so this one writes %s.\n", taken, instead);
+    g_free(watch->path);
+    watch->path = g_steal_pointer(&own);
+    return true;
+}
+
+/* Making a file exclusively works across hosts on any file system, which flock does not. */
+bool ub_write_watched(UbFileWatch *watch, const char *bytes, size_t size, GError **error) {
+    if (is_special(watch->path))
+        return ub_write_output(watch->path, bytes, size, error);
+    g_autofree char *lock = g_strconcat(watch->path, ".ubound-lock", NULL);
+    int file = open(lock, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, NEW_FILE_MODE);
+    bool is_locked = file < 0 && errno == EEXIST;
+    bool is_written =
+        (is_locked || check_unused(watch, error)) &&
+        (!(is_locked || is_written_by_another(watch)) || take_new_name(watch, error)) &&
+        ub_write_output(watch->path, bytes, size, error);
+    if (is_written)
+        stat(watch->path, &watch->before);
+    if (file >= 0) {
+        close(file);
+        unlink(lock);
+    }
+    return is_written;
 }
 
 void ub_file_watch_free(UbFileWatch *watch) {

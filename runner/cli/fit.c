@@ -3,6 +3,7 @@
 #include "runner/cli/result_files.h"
 #include "runner/fit/show.h"
 #include "runner/sweep/load.h"
+#include "ubound/backports.h"
 
 typedef struct {
     UbResultFiles files;
@@ -34,7 +35,7 @@ static bool parse(int argc, char **argv, Options *options, UbOperands *operands,
          "FILE"},
         {"extra-p", 0, 0, G_OPTION_ARG_FILENAME, &options->files.text,
          "Also write the measurements as Extra-P's JSON Lines", "FILE"},
-        G_OPTION_ENTRY_NULL,
+        {0},
     };
     const UbUsage usage = {
         .operands = "DIR",
@@ -55,10 +56,10 @@ static bool check_outputs(Options *options, const char *folder, const UbSweep *s
     g_auto(GStrv) results = ub_sweep_files(folder, sweep);
     g_autofree char *table = g_build_filename(folder, "results.csv", NULL);
     g_autofree char *page = g_build_filename(folder, "index.html", NULL);
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_addv(builder, (const char **)results);
-    g_strv_builder_add_many(builder, table, page, NULL);
-    g_auto(GStrv) paths = g_strv_builder_end(builder);
+    g_autoptr(UbStrvBuilder) builder = ub_strv_builder_new();
+    ub_strv_builder_addv(builder, (const char **)results);
+    ub_strv_builder_add_many(builder, table, page, NULL);
+    g_auto(GStrv) paths = ub_strv_builder_end(builder);
     return ub_check_result_files(&options->files, &(UbInputs){.paths = (const char *const *)paths},
                                  error);
 }

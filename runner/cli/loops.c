@@ -5,10 +5,12 @@
 #include "runner/cli/result_files.h"
 #include "runner/machine/machine.h"
 #include "runner/report/listing.h"
+#include "runner/report/terminal.h"
 
 typedef struct {
     UbResultFiles files;
     char *function;
+    GStrv source_map;
 } Options;
 
 static bool show(UbImage *image, const UbSource *source, const Options *options, GError **error) {
@@ -24,18 +26,24 @@ static bool show(UbImage *image, const UbSource *source, const Options *options,
     json_auto_t *json = options->files.json ? ub_listing_json(listing) : NULL;
     bool is_written = ub_write_json_file(&options->files, json, error);
     ub_listing_print(listing, ub_stream_beside(&options->files));
+    const char *missing = ub_image_missing_debug_file(image);
+    g_autofree char *name = missing ? ub_printable(missing) : NULL;
+    if (name)
+        fprintf(ub_stream_beside(&options->files), "Debug information was not found: %s\n", name);
     return is_written;
 }
 
 static bool list_file(const char *path, Options *options, GError **error) {
     const UbInputs inputs = {.paths = (const char *const[]){path, NULL}};
-    if (!ub_check_result_files(&options->files, &inputs, error))
+    if (!ub_check_source_map(options->source_map, error) ||
+        !ub_check_result_files(&options->files, &inputs, error))
         return false;
     if (ub_source_is_text(path)) {
         g_autoptr(UbSource) source = ub_source_open(path, error);
         return source && show(ub_source_image(source), source, options, error);
     }
-    g_autoptr(UbImage) image = ub_image_open(path, error);
+    const UbSurroundings surroundings = {NULL, (const char *const *)options->source_map};
+    g_autoptr(UbImage) image = ub_image_open_as(path, path, &surroundings, error);
     return image && show(image, NULL, options, error);
 }
 
@@ -46,6 +54,7 @@ bool ub_command_loops(int argc, char **argv, G_GNUC_UNUSED int *status, GError *
          "Also write the listing as JSON; - is standard output", "FILE"},
         {"function", 0, 0, G_OPTION_ARG_FILENAME, &options.function,
          "List only the loops of this function", "NAME"},
+        ub_source_map_option(&options.source_map),
         {0},
     };
     const UbUsage usage = {
@@ -63,6 +72,7 @@ bool ub_command_loops(int argc, char **argv, G_GNUC_UNUSED int *status, GError *
     bool listed = ub_parse_options(&usage, argc, argv, &operands, error) &&
                   list_file(operands.items[0], &options, error);
     ub_result_files_clear(&options.files);
+    g_strfreev(options.source_map);
     g_free(options.function);
     return listed;
 }

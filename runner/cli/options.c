@@ -55,3 +55,24 @@ bool ub_check_seconds(const char *option, double seconds, GError **error) {
            ub_fail(error, UB_ERROR_INPUT, "%s takes 0 to %d seconds, not %g", option, MOST_SECONDS,
                    seconds);
 }
+
+GOptionEntry ub_source_map_option(GStrv *pairs) {
+    return (GOptionEntry){"source-map",
+                          0,
+                          0,
+                          G_OPTION_ARG_FILENAME_ARRAY,
+                          pairs,
+                          "Look in NEW for what was compiled in OLD; may be repeated",
+                          "OLD=NEW"};
+}
+
+bool ub_check_source_map(char *const *pairs, GError **error) {
+    for (; pairs && *pairs; pairs++) {
+        const char *equals = strchr(*pairs, '=');
+        if (!equals || equals == *pairs)
+            return ub_fail(error, UB_ERROR_INPUT, "--source-map takes OLD=NEW, not '%s'", *pairs);
+        if (!g_file_test(equals + 1, G_FILE_TEST_IS_DIR))
+            return ub_fail(error, UB_ERROR_INPUT, "--source-map: '%s' is no folder", equals + 1);
+    }
+    return true;
+}

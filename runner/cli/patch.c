@@ -53,7 +53,7 @@ bool ub_command_patch(int argc, char **argv, G_GNUC_UNUSED int *status, GError *
          "Patch only this function; may be repeated", "F"},
         {"loop", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &loops, "Patch only this loop; may be repeated",
          "ID|FILE:LINE"},
-        G_OPTION_ENTRY_NULL,
+        {0},
     };
     g_autofree char *variants = describe_variants();
     UbUsage usage = {"FILE.s",

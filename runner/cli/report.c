@@ -63,7 +63,7 @@ bool ub_command_report(int argc, char **argv, G_GNUC_UNUSED int *status, GError 
          "FILE"},
         {"html", 0, 0, G_OPTION_ARG_FILENAME, &files.html,
          "Also write the report as a web page to FILE", "FILE"},
-        G_OPTION_ENTRY_NULL,
+        {0},
     };
     const UbUsage usage = {
         .operands = "RESULT... | SWEEP_FOLDER",

@@ -91,8 +91,8 @@ bool ub_write_contents(const UbResultFiles *files, const UbResultContents *conte
             continue;
         size_t size = texts[i] == contents->text ? contents->text_size : strlen(texts[i]);
         GError *failure = NULL;
-        if ((files->watches[i] && !ub_check_unused(files->watches[i], &failure)) ||
-            !ub_write_output(paths.items[i], texts[i], size, &failure))
+        if (files->watches[i] ? !ub_write_watched(files->watches[i], texts[i], size, &failure)
+                              : !ub_write_output(paths.items[i], texts[i], size, &failure))
             is_good = add_failure(error, failure);
     }
     return is_good;

@@ -10,6 +10,7 @@
 #include "runner/cli/run_report.h"
 #include "runner/machine/machine.h"
 #include "runner/trace/proc.h"
+#include "ubound/backports.h"
 
 /* As env has them. */
 enum { STATUS_OWN_FAILURE = 125, STATUS_CANNOT_EXECUTE = 126, STATUS_NOT_FOUND = 127 };
@@ -21,11 +22,11 @@ typedef struct {
 } Outcome;
 
 static bool check_outputs(UbRunOptions *options, GError **error) {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_addv(builder, (const char **)options->words);
+    g_autoptr(UbStrvBuilder) builder = ub_strv_builder_new();
+    ub_strv_builder_addv(builder, (const char **)options->words);
     if (options->cflags)
-        g_strv_builder_add(builder, options->cflags);
-    g_auto(GStrv) words = g_strv_builder_end(builder);
+        ub_strv_builder_add(builder, options->cflags);
+    g_auto(GStrv) words = ub_strv_builder_end(builder);
     const UbInputs inputs = {(const char *const *)options->sources, (const char *const *)words};
     return ub_check_result_files(&options->files, &inputs, error);
 }
@@ -58,6 +59,7 @@ static bool measure(const char *const *command, const UbRunOptions *options, Out
         .program.argv = command,
         .pid = options->pid,
         .selection = options->selection,
+        .source_map = (const char *const *)options->source_map,
         .overhead = options->overhead / 100,
         .delay = options->delay,
         .duration = options->duration,
@@ -77,7 +79,7 @@ static bool measure(const char *const *command, const UbRunOptions *options, Out
     signal(SIGPIPE, SIG_IGN);
     g_autoptr(UbResult) result = ub_session_result(session);
     if (needs_machine || ub_machine_cached(&machine))
-        result->machine = g_memdup2(&machine, sizeof machine);
+        result->machine = ub_memdup(&machine, sizeof machine);
     bool is_reported = ub_report_run(result, options, &outcome->ending, error);
     outcome->wait_status = options->pid ? 0 : ub_session_await_exit(session);
     return is_reported;
@@ -87,16 +89,16 @@ static bool build_and_measure(int argc, char **argv, Outcome *outcome, GError **
     g_auto(UbRunOptions) options = {0};
     if (!ub_parse_run_options(argc, argv, &options, error) || !check_outputs(&options, error))
         return false;
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_autoptr(UbStrvBuilder) words = ub_strv_builder_new();
     g_autoptr(UbBuild) build = NULL;
     if (options.sources) {
         build = ub_build_new((const char *const *)options.sources, options.cflags, error);
         if (!build)
             return false;
-        g_strv_builder_add(words, ub_build_program(build));
+        ub_strv_builder_add(words, ub_build_program(build));
     }
-    g_strv_builder_addv(words, (const char **)options.words);
-    g_auto(GStrv) command = g_strv_builder_end(words);
+    ub_strv_builder_addv(words, (const char **)options.words);
+    g_auto(GStrv) command = ub_strv_builder_end(words);
     if (options.pid) {
         g_strfreev(command);
         command = ub_proc_command(options.pid);

@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "ubound/backports.h"
+
 enum { OPEN_FOLDERS = 8 };
 
 /* A language's compiler can link those before it. */
@@ -58,7 +60,7 @@ static void remove_tree(const char *folder) {
 static G_GNUC_NORETURN void sweep_after_ubound(const char *folder, int lifeline) {
     setsid();
     dup2(lifeline, STDIN_FILENO);
-    closefrom(STDIN_FILENO + 1);
+    ub_close_from(STDIN_FILENO + 1);
     char nothing;
     TEMP_FAILURE_RETRY(read(STDIN_FILENO, &nothing, 1));
     remove_tree(folder);
@@ -69,7 +71,7 @@ static bool make_folder(UbBuild *build, GError **error) {
     g_autofree char *folder = g_dir_make_tmp("ubound-XXXXXX", error);
     if (!folder)
         return false;
-    build->folder = g_canonicalize_filename(folder, NULL);
+    build->folder = ub_absolute_path(folder, NULL);
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) == 0) {
         build->sweeper = fork();
@@ -99,18 +101,18 @@ static void send_output_to_errors(G_GNUC_UNUSED void *nothing) {
 }
 
 /* `task` completes "cc could not ...". */
-static bool run_compiler(Language language, GStrvBuilder *arguments, const char *task,
+static bool run_compiler(Language language, UbStrvBuilder *arguments, const char *task,
                          GError **error) {
     const char *variable = languages[language].variable, *chosen = g_getenv(variable);
     g_auto(GStrv) compiler = split_words(chosen ? chosen : "", variable, error);
     if (!compiler)
         return false;
-    g_auto(GStrv) middle = g_strv_builder_end(arguments);
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add(words, compiler[0] ? compiler[0] : languages[language].compiler);
-    g_strv_builder_addv(words, (const char **)compiler + (compiler[0] != NULL));
-    g_strv_builder_addv(words, (const char **)middle);
-    g_auto(GStrv) command = g_strv_builder_end(words);
+    g_auto(GStrv) middle = ub_strv_builder_end(arguments);
+    g_autoptr(UbStrvBuilder) words = ub_strv_builder_new();
+    ub_strv_builder_add(words, compiler[0] ? compiler[0] : languages[language].compiler);
+    ub_strv_builder_addv(words, (const char **)compiler + (compiler[0] != NULL));
+    ub_strv_builder_addv(words, (const char **)middle);
+    g_auto(GStrv) command = ub_strv_builder_end(words);
 
     g_autoptr(GError) cause = NULL;
     int status = 0;
@@ -122,19 +124,19 @@ static bool run_compiler(Language language, GStrvBuilder *arguments, const char 
 }
 
 static bool compile(const UbBuild *build, const char *source, const char *object, GError **error) {
-    g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
+    g_autoptr(UbStrvBuilder) arguments = ub_strv_builder_new();
     /* Debug information changes no code, and gives the report its lines. */
-    g_strv_builder_add(arguments, "-g");
-    g_strv_builder_addv(arguments, (const char **)build->flags);
+    ub_strv_builder_add(arguments, "-g");
+    ub_strv_builder_addv(arguments, (const char **)build->flags);
     if (language_of(source) == FORTRAN)
-        g_strv_builder_add_many(arguments, "-J", build->folder, NULL);
-    g_strv_builder_add_many(arguments, "-c", source, "-o", object, NULL);
+        ub_strv_builder_add_many(arguments, "-J", build->folder, NULL);
+    ub_strv_builder_add_many(arguments, "-c", source, "-o", object, NULL);
     g_autofree char *task = g_strconcat("compile ", source, NULL);
     return run_compiler(language_of(source), arguments, task, error);
 }
 
 static bool compile_and_link(const UbBuild *build, const char *const sources[], GError **error) {
-    g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
+    g_autoptr(UbStrvBuilder) arguments = ub_strv_builder_new();
     Language linker = OBJECT_CODE;
     bool has_cxx = false;
     for (int i = 0; sources[i]; i++) {
@@ -144,15 +146,15 @@ static bool compile_and_link(const UbBuild *build, const char *const sources[], 
         g_autofree char *object = g_strdup_printf("%s.%d.o", build->program, i);
         if (language != OBJECT_CODE && !compile(build, sources[i], object, error))
             return false;
-        g_strv_builder_add(arguments, language == OBJECT_CODE ? sources[i] : object);
+        ub_strv_builder_add(arguments, language == OBJECT_CODE ? sources[i] : object);
         linker = MAX(linker, language);
         has_cxx = has_cxx || language == CXX;
     }
     /* After the objects, where the libraries among them must stand. */
-    g_strv_builder_addv(arguments, (const char **)build->flags);
+    ub_strv_builder_addv(arguments, (const char **)build->flags);
     if (has_cxx && linker != CXX)
-        g_strv_builder_add(arguments, "-lstdc++");
-    g_strv_builder_add_many(arguments, "-lm", "-o", build->program, NULL);
+        ub_strv_builder_add(arguments, "-lstdc++");
+    ub_strv_builder_add_many(arguments, "-lm", "-o", build->program, NULL);
     return run_compiler(linker, arguments, "link the program", error);
 }
 

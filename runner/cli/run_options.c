@@ -4,6 +4,7 @@
 
 #include "runner/cli/cli.h"
 #include "runner/cli/run_build.h"
+#include "ubound/backports.h"
 
 static const double default_overhead = 5, least_overhead = 0.1, most_overhead = 100;
 static const double seconds_of_running_process = 5;
@@ -21,6 +22,7 @@ static const char details[] = "The program keeps standard input and output, and 
 void ub_run_options_clear(UbRunOptions *options) {
     ub_result_files_clear(&options->files);
     g_free(options->json_glob);
+    g_strfreev(options->source_map);
     g_free(options->cflags);
     g_strfreev(options->selection.functions);
     g_strfreev(options->selection.loops);
@@ -36,17 +38,18 @@ static bool takes_next_word(const GOptionEntry *entries, const char *word) {
 }
 
 /* As with env and time, all that follows a program's name is its own. So this puts the "--" that
- * the user left out in front of it. The words are borrowed. */
+ * the user left out in front of it. The words are borrowed, and end with NULL. */
 static GPtrArray *separate_program(int argc, char **argv, const GOptionEntry *entries) {
     int first = 1;
     while (first < argc && argv[first][0] == '-' && !g_str_equal(argv[first], "--"))
         first += 1 + takes_next_word(entries, argv[first]);
-    GPtrArray *words = g_ptr_array_new_null_terminated((guint)argc + 1, NULL, true);
+    GPtrArray *words = g_ptr_array_new();
     for (int i = 0; i < argc; i++) {
         if (i == first && !g_str_equal(argv[i], "--") && !ub_is_source(argv[i]))
             g_ptr_array_add(words, "--");
         g_ptr_array_add(words, argv[i]);
     }
+    g_ptr_array_add(words, NULL);
     return words;
 }
 
@@ -103,7 +106,8 @@ static bool check_values(const UbRunOptions *options, GError **error) {
         if (!g_regex_match_simple(".:[0-9]+$", *loop, G_REGEX_RAW, 0))
             return ub_fail(error, UB_ERROR_INPUT,
                            "--loop takes FUNCTION:NUMBER or FILE:LINE, not '%s'", *loop);
-    return ub_check_seconds("--delay", options->delay, error) &&
+    return ub_check_source_map(options->source_map, error) &&
+           ub_check_seconds("--delay", options->delay, error) &&
            ub_check_seconds("--duration", options->duration, error);
 }
 
@@ -113,7 +117,7 @@ static char *with_rank(const char *path, const char *rank) {
     if (!name || !strstr(name, "%r"))
         return NULL;
     GString *own = g_string_new(name);
-    g_string_replace(own, "%r", rank, 0);
+    ub_string_replace(own, "%r", rank, 0);
     return g_string_free(g_string_prepend_len(own, path, name - path), false);
 }
 
@@ -161,7 +165,8 @@ bool ub_parse_run_options(int argc, char **argv, UbRunOptions *options, GError *
          "How to find each bound (default: what suits the loop)", "twin|scout|both"},
         {"cflags", 0, 0, G_OPTION_ARG_FILENAME, &options->cflags,
          "Compile and link sources with -g and these (default: " UB_DEFAULT_CFLAGS ")", "FLAGS"},
-        G_OPTION_ENTRY_NULL,
+        ub_source_map_option(&options->source_map),
+        {0},
     };
     const UbUsage usage = {
         .operands = "[--] PROGRAM [ARGS] | SOURCE... [-- ARGS] | --pid PID",
@@ -174,7 +179,7 @@ bool ub_parse_run_options(int argc, char **argv, UbRunOptions *options, GError *
     };
     g_autoptr(GPtrArray) words = separate_program(argc, argv, entries);
     UbOperands operands;
-    if (!ub_parse_options(&usage, (int)words->len, (char **)words->pdata, &operands, error) ||
+    if (!ub_parse_options(&usage, (int)words->len - 1, (char **)words->pdata, &operands, error) ||
         !read_pid(pid, options, error))
         return false;
     name_files_for_rank(options);

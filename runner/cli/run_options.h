@@ -12,6 +12,7 @@ typedef struct {
     UbResultFiles files;
     UbRank rank;     /* of ubound itself */
     char *json_glob; /* where --json had %r: matches the files of all ranks; else NULL */
+    GStrv source_map;
     char *cflags;
     UbSelection selection;
     double delay, duration;

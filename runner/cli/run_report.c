@@ -9,6 +9,7 @@
 #include "runner/report/result_text.h"
 #include "runner/report/terminal.h"
 #include "runner/result/result_json.h"
+#include "ubound/backports.h"
 
 enum { PROGRESS_COLUMNS = 36, MOST_SUGGESTED_RUNS = 1000 };
 
@@ -52,7 +53,7 @@ static void warn_of_limits(UbResult *result, const UbRunOptions *options,
                            const UbRunEnding *ending) {
     if (ending->signal) {
         ub_result_warn(result, "ubound got SIG%s; this covers the run up to then",
-                       sigabbrev_np(ending->signal));
+                       ub_signal_name(ending->signal));
         return;
     }
     if (result->runs < options->repeat)
@@ -64,13 +65,13 @@ static void warn_of_limits(UbResult *result, const UbRunOptions *options,
 
 /* The program's temporary path would mean nothing to the user. */
 static void name_after_sources(UbProgramResult *program, const UbRunOptions *options) {
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_addv(words, (const char **)options->sources);
+    g_autoptr(UbStrvBuilder) words = ub_strv_builder_new();
+    ub_strv_builder_addv(words, (const char **)options->sources);
     if (options->words[0])
-        g_strv_builder_add(words, "--");
-    g_strv_builder_addv(words, (const char **)options->words);
+        ub_strv_builder_add(words, "--");
+    ub_strv_builder_addv(words, (const char **)options->words);
     g_strfreev(program->command);
-    program->command = g_strv_builder_end(words);
+    program->command = ub_strv_builder_end(words);
 }
 
 static void conclude(UbResult *result, const UbRunOptions *options) {
@@ -105,19 +106,10 @@ static void point_to_merge(const UbRunOptions *options) {
         fprintf(stderr, "Each rank has its own result. Next: ubound report %s\n", files);
 }
 
-static void warn_of_shared_file(UbResult *result, const UbRunOptions *options) {
-    g_autofree char *number = g_strdup_printf("%d", options->rank.number);
-    const char *path = options->files.json;
-    if (options->rank.count > 1 && path && !g_str_equal(path, "-") && !strstr(path, number))
-        ub_result_warn(result,
-                       "the ranks may overwrite each other's --json; put %%r into its name");
-}
-
 bool ub_report_run(UbResult *result, const UbRunOptions *options, const UbRunEnding *ending,
                    GError **error) {
     conclude(result, options);
     warn_of_limits(result, options, ending);
-    warn_of_shared_file(result, options);
     if (options->json_glob && (options->rank.count > 1 || options->rank.number > 0))
         point_to_merge(options);
     else

@@ -9,6 +9,7 @@
 #include "runner/report/terminal.h"
 #include "runner/sweep/launcher.h"
 #include "runner/sweep/words.h"
+#include "ubound/backports.h"
 
 enum { MOST_JOBS = 512, STATUS_SIGNAL_BASE = 128 };
 
@@ -64,7 +65,7 @@ static bool parse_options(int argc, char **argv, Options *options, UbOperands *o
          NULL},
         {"strict", 0, 0, G_OPTION_ARG_NONE, &options->is_strict,
          "Exit with 1 unless every run is ok", NULL},
-        G_OPTION_ENTRY_NULL,
+        {0},
     };
     const UbUsage usage = {
         .operands = "SUITE.ini -o DIR",
@@ -136,7 +137,7 @@ static bool run_suite(const char *path, const Options *options, int *status, GEr
         return !options->is_strict || check_all_ok(sweep, error);
     *status = STATUS_SIGNAL_BASE + stop_signal;
     return ub_fail(error, UB_ERROR_FAILED, "stopped by SIG%s; the same command resumes the sweep",
-                   sigabbrev_np(stop_signal));
+                   ub_signal_name(stop_signal));
 }
 
 bool ub_command_sweep(int argc, char **argv, int *status, GError **error) {

@@ -1,7 +1,9 @@
 #include "runner/compare/comparison.h"
 
+#include "runner/account/missing_files.h"
 #include "runner/compare/entry_times.h"
 #include "runner/trace/counters.h"
+#include "ubound/backports.h"
 
 struct UbComparison {
     UbResult *result;
@@ -14,11 +16,11 @@ struct UbComparison {
 
 /* The binaries are files, never looked up on PATH. */
 static char **build_command(const char *path, const char *const *arguments) {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_autoptr(UbStrvBuilder) builder = ub_strv_builder_new();
     g_autofree char *program = g_strconcat(strchr(path, '/') ? "" : "./", path, NULL);
-    g_strv_builder_add(builder, program);
-    g_strv_builder_addv(builder, (const char **)arguments);
-    return g_strv_builder_end(builder);
+    ub_strv_builder_add(builder, program);
+    ub_strv_builder_addv(builder, (const char **)arguments);
+    return ub_strv_builder_end(builder);
 }
 
 static const char *name_of(const UbComparison *comparison, UbSide side) {
@@ -75,13 +77,11 @@ UbComparison *ub_comparison_new(const UbComparisonSetup *setup, GError **error) 
                                                  .discards_output = true,
                                                  .is_pinned = true,
                                                  .core = setup->core};
-        comparison->maps[side] = ub_code_map_new();
+        comparison->maps[side] = ub_code_map_new(setup->source_map);
         if (!ub_code_map_open(comparison->maps[side], setup->paths[side], error))
             return NULL;
     }
-    return check_original_is_plain(comparison, error) && ub_papi_start(error)
-               ? g_steal_pointer(&comparison)
-               : NULL;
+    return check_original_is_plain(comparison, error) ? g_steal_pointer(&comparison) : NULL;
 }
 
 void ub_comparison_free(UbComparison *comparison) {
@@ -161,5 +161,8 @@ bool ub_comparison_run_round(UbComparison *comparison, GError **error) {
     const UbProfile *patched = original_is_first ? second : first;
     add_round(comparison->result, original, patched);
     ub_entry_times_add_round(comparison->entry_times, original, patched);
+    if (comparison->result->runs == 1)
+        ub_warn_of_missing_files(ub_code_map_images(comparison->maps[UB_ORIGINAL]),
+                                 comparison->result);
     return true;
 }

@@ -7,8 +7,9 @@
 
 typedef struct {
     const char *paths[UB_SIDE_COUNT];
-    const char *const *arguments; /* for both; ends with NULL */
-    const char *input;            /* the file that each run reads as standard input */
+    const char *const *arguments;  /* for both; ends with NULL */
+    const char *input;             /* the file that each run reads as standard input */
+    const char *const *source_map; /* see UbSurroundings */
     int core;
     double timeout; /* seconds for one run; 0 for no limit */
 } UbComparisonSetup;

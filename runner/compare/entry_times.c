@@ -5,6 +5,7 @@
 #include "runner/account/loop_code.h"
 #include "runner/account/naming.h"
 #include "runner/compare/match.h"
+#include "ubound/backports.h"
 #include "ubound/twin.h"
 
 struct UbEntryTimes {
@@ -32,7 +33,7 @@ static void match_twin(UbEntryTimes *times, const Directories *directories,
                             g_strdup(error->message));
         return;
     }
-    g_hash_table_insert(times->place_of_twin, (void *)twin, g_memdup2(&place, sizeof place));
+    g_hash_table_insert(times->place_of_twin, (void *)twin, ub_memdup(&place, sizeof place));
     g_hash_table_insert(times->twin_of_loop, (void *)place.loop, (void *)twin);
     const UbLoop *beside =
         twin->symbol.replaces ? NULL

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "runner/account/uncertainty.h"
+#include "runner/trace/clock.h"
 #include "runner/trace/counters.h"
 
 typedef struct {
@@ -89,9 +90,9 @@ UbProfile *ub_profile_run(const UbProgram *program, double timeout, UbCodeMap *m
 
     Recording recording = {.profile = profile, .map = map, .twins = twins, .live_threads = 1};
     ub_tracer_set_sample_period(tracer, UB_DENSE_SAMPLE_PERIOD);
-    double start = ub_papi_seconds();
+    int64_t start = g_get_monotonic_time();
     UbEvent ending = record_to_end(&recording, tracer, timeout);
-    profile->wall_seconds = ub_papi_seconds() - start;
+    profile->wall_seconds = ub_seconds_since(start);
     ub_counters_stop(counters, profile->counts);
     return check_ending(program->argv[0], &ending, timeout, error) ? g_steal_pointer(&profile)
                                                                    : NULL;

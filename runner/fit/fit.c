@@ -4,6 +4,7 @@
 
 #include "runner/fit/axes.h"
 #include "runner/fit/target.h"
+#include "ubound/backports.h"
 
 typedef struct {
     UbFit *fit;
@@ -134,7 +135,7 @@ static void fit_benchmark(const Job *job, GPtrArray *runs) {
         warn(fit, runs, "it has no axis with two or more values that are all numbers");
         return;
     }
-    g_ptr_array_extend(kept, runs, NULL, NULL);
+    ub_ptr_array_extend(kept, runs);
     for (guint i = 0; i < variables->len; i++)
         keep_numeric(fit, kept, runs, g_array_index(variables, guint, i));
     guint warnings = fit->warnings->len;

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "runner/fit/suggest.h"
+#include "ubound/backports.h"
 
 enum { BISECTIONS = 40 };
 static const double largest_error = 0.3;
@@ -43,7 +44,7 @@ double ub_bytes_at(const UbGrowth *growth, const double *at) {
 /* With the other axes as at the first point. */
 static double bytes_along(const UbGrowth *growth, guint axis, double value) {
     g_autofree double *at =
-        g_memdup2(ub_track_point(growth->track, 0)->at, growth->axis_count * sizeof *at);
+        ub_memdup(ub_track_point(growth->track, 0)->at, growth->axis_count * sizeof *at);
     at[axis] = value;
     return ub_bytes_at(growth, at);
 }

@@ -5,6 +5,8 @@
 #include <gsl/gsl_fit.h>
 #include <math.h>
 
+#include "ubound/backports.h"
+
 typedef struct {
     const char *pattern; /* @ stands for the variable */
     double power;
@@ -163,7 +165,7 @@ static void append_term(GString *out, const Search *search, const Term *term,
             if (pattern[0] != *sign)
                 continue;
             g_autoptr(GString) factor = g_string_new(pattern);
-            g_string_replace(factor, "@", axes->pdata[search->axes[variable]], 0);
+            ub_string_replace(factor, "@", axes->pdata[search->axes[variable]], 0);
             g_string_append(out, factor->str);
         }
 }

@@ -7,6 +7,7 @@
 
 #include "runner/fit/axes.h"
 #include "runner/judge/judge.h"
+#include "ubound/backports.h"
 
 const char *const ub_series_names[] = {"original", "bound"};
 
@@ -232,7 +233,7 @@ static int hottest_first(const void *one, const void *other) {
 
 static void add_tracks(GPtrArray *tracks, const GPtrArray *runs, GArray *variables) {
     g_autoptr(GPtrArray) functions = tally_functions(runs);
-    GPtrArray *found = g_ptr_array_new();
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
     for (guint i = 0; i < functions->len; i++) {
         const Tally *function = functions->pdata[i];
         bool is_split = has_steady_lines(function, runs->len);
@@ -243,7 +244,7 @@ static void add_tracks(GPtrArray *tracks, const GPtrArray *runs, GArray *variabl
         }
     }
     g_ptr_array_sort(found, hottest_first);
-    g_ptr_array_extend_and_steal(tracks, found);
+    ub_ptr_array_extend(tracks, found);
 }
 
 GPtrArray *ub_find_tracks(const GPtrArray *runs, GArray *variables) {

@@ -6,6 +6,7 @@
 #include "runner/html/why.h"
 #include "runner/report/terminal.h"
 #include "runner/result/names.h"
+#include "ubound/backports.h"
 
 enum { MOST_COLUMNS = 12, NAME_COLUMNS = 24, SHADES = 4, PERCENT = 100 };
 
@@ -34,7 +35,7 @@ static void add_to_columns(GPtrArray *columns, GHashTable *by_name, const UbLoop
         char *name = (char *)ub_array_label(arrays->pdata[i]);
         Column *column = g_hash_table_lookup(by_name, name);
         if (!column) {
-            column = g_memdup2(&(Column){name, NAN}, sizeof *column);
+            column = ub_memdup(&(Column){name, NAN}, sizeof *column);
             g_ptr_array_add(columns, column);
             g_hash_table_insert(by_name, name, column);
         }

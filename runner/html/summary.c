@@ -7,6 +7,7 @@
 #include "runner/html/markup.h"
 #include "runner/html/table.h"
 #include "runner/judge/judge.h"
+#include "ubound/backports.h"
 
 static const double mega = 1e6;
 
@@ -71,7 +72,7 @@ static void append_cost(GString *out, const UbResult *result) {
 }
 
 static void append_ending(GString *out, int status) {
-    const char *signal = WIFEXITED(status) ? NULL : sigabbrev_np(WTERMSIG(status));
+    const char *signal = WIFEXITED(status) ? NULL : ub_signal_name(WTERMSIG(status));
     if (WIFEXITED(status))
         ub_append_term(out, "Exit status", "%d", WEXITSTATUS(status));
     else if (signal)

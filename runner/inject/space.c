@@ -8,6 +8,7 @@
 #include "runner/inject/placement.h"
 #include "runner/trace/memory.h"
 #include "runner/trace/proc.h"
+#include "ubound/backports.h"
 
 /* Of the program's address space. */
 enum { MOST_BYTES = 896 << 10 };
@@ -175,7 +176,7 @@ bool ub_space_add_probe(UbSpace *space, pid_t tid, const GArray *mappings, int n
     ub_encode_padded_hook(hook.address, hook.code + entry_offset(probe), hook.size - UB_HOOK_SIZE,
                           hook.jump);
     hook.bytes = g_bytes_new_take(g_steal_pointer(&bytes), size);
-    g_ptr_array_add(space->hooks, space->by_number[number] = g_memdup2(&hook, sizeof hook));
+    g_ptr_array_add(space->hooks, space->by_number[number] = ub_memdup(&hook, sizeof hook));
     space->probe_count = MAX(space->probe_count, number + 1);
     space->needs_update = true;
     return true;

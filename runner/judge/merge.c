@@ -8,6 +8,7 @@
 #include "runner/judge/judge.h"
 #include "runner/judge/merge_ranks.h"
 #include "runner/judge/whole.h"
+#include "ubound/backports.h"
 
 /* A rank that had no verdict of its own for a loop, with the share of its time in that. */
 typedef struct {
@@ -68,7 +69,7 @@ static LoopSum *sum_for(UbMerger *merger, const UbLoopResult *loop) {
         .most_elapsed = NAN, .least_seconds = NAN, .kernel_seconds = NAN, .page_faults = NAN};
     LoopSum *sum = g_hash_table_lookup(merger->loops, key);
     if (!sum)
-        g_ptr_array_add(merger->order, sum = g_memdup2(&empty, sizeof empty));
+        g_ptr_array_add(merger->order, sum = ub_memdup(&empty, sizeof empty));
     g_hash_table_insert(merger->loops, key, sum);
     return sum;
 }
@@ -108,13 +109,13 @@ static gboolean is_same_member(const void *one, const void *other) {
 }
 
 static void add_members(LoopSum *sum, UbLoopResult *pool, double weight) {
-    gsize count = 0;
-    g_autofree void **members = g_ptr_array_steal(pool->members, &count);
+    g_autoptr(GPtrArray) members = g_ptr_array_new();
+    ub_ptr_array_move(members, pool->members);
     if (!sum->members)
         sum->members = g_ptr_array_new_with_free_func((GDestroyNotify)ub_member_free);
     sum->member_count = MAX(sum->member_count, pool->member_count);
-    for (gsize i = 0; i < count; i++) {
-        UbMember *member = members[i];
+    for (guint i = 0; i < members->len; i++) {
+        UbMember *member = members->pdata[i];
         guint known = 0;
         member->seconds *= weight;
         if (g_ptr_array_find_with_equal_func(sum->members, member, is_same_member, &known)) {
@@ -160,10 +161,10 @@ static void add_loop(UbMerger *merger, const UbResult *part, UbLoopResult *loop,
 }
 
 static void add_loops(UbMerger *merger, UbResult *part, double weight) {
-    gsize count = 0;
-    g_autofree void **loops = g_ptr_array_steal(part->loops, &count);
-    for (gsize i = 0; i < count; i++)
-        add_loop(merger, part, loops[i], weight);
+    g_autoptr(GPtrArray) loops = g_ptr_array_new();
+    ub_ptr_array_move(loops, part->loops);
+    for (guint i = 0; i < loops->len; i++)
+        add_loop(merger, part, loops->pdata[i], weight);
 }
 
 static int add_counts(double one, double other) {
@@ -179,7 +180,7 @@ static void add_program(UbProgramResult *sum, const UbProgramResult *part) {
 
 static bool have_same_command(const UbResult *one, const UbResult *other) {
     char **a = one->programs[UB_ORIGINAL].command, **b = other->programs[UB_ORIGINAL].command;
-    return a && b ? g_strv_equal((const char *const *)a, (const char *const *)b) : a == b;
+    return a && b ? ub_strv_equal((const char *const *)a, (const char *const *)b) : a == b;
 }
 
 static void add_totals(UbResult *sum, UbResult *part) {
@@ -188,8 +189,8 @@ static void add_totals(UbResult *sum, UbResult *part) {
     sum->samples = add_counts(sum->samples, part->samples);
     sum->rank_count = MAX(sum->rank_count, part->rank_count);
     sum->waiting_seconds += part->waiting_seconds;
-    g_ptr_array_extend_and_steal(sum->ranks, g_ptr_array_ref(part->ranks));
-    g_ptr_array_extend_and_steal(sum->waits, g_ptr_array_ref(part->waits));
+    ub_ptr_array_move(sum->ranks, part->ranks);
+    ub_ptr_array_move(sum->waits, part->waits);
     sum->kernel_seconds += part->kernel_seconds;
     sum->page_faults += part->page_faults;
     sum->overhead_seconds += part->overhead_seconds;
@@ -218,7 +219,7 @@ static UbLoopResult *finish_loop(LoopSum *sum, bool has_ranks) {
     loop->kernel_seconds = sum->kernel_seconds;
     loop->page_faults = sum->page_faults;
     loop->member_count = sum->member_count;
-    g_ptr_array_extend_and_steal(loop->members, g_steal_pointer(&sum->members));
+    ub_ptr_array_move(loop->members, sum->members);
     loop->samples = add_counts(sum->samples, 0);
     loop->threads = add_counts(fmax(round(sum->threads), sum->threads > 0), 0);
     loop->stays_in_l1 = !sum->may_miss;
@@ -323,5 +324,5 @@ UbResult *ub_merger_finish(UbMerger *merger) {
         if (has_no_interval)
             sum->headroom = (UbInterval){ub_headroom_of_judged_time(sum), NAN, NAN};
     }
-    return g_ptr_array_steal_index(merger->parts, 0);
+    return g_steal_pointer(&merger->parts->pdata[0]);
 }

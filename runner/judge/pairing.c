@@ -2,6 +2,8 @@
  * loops that are left a key, and pairs those with the same key. */
 #include "runner/judge/pairing.h"
 
+#include "ubound/backports.h"
+
 /* Colder loops come and go by chance, and would upset the order within a function. */
 static const double warm_share = 0.02;
 static const double hot_share = 0.2;
@@ -126,7 +128,7 @@ static void pair_last_hot_functions(Pairing *pairing) {
         for (int version = 0; version < UB_VERSION_COUNT; version++) {
             GPtrArray *loops = ((UbLoopPair *)groups->pdata[i])->loops[version];
             if (is_hot(loops) && hot[version]++ == 0)
-                g_ptr_array_extend(pair->loops[version], loops, NULL, NULL);
+                ub_ptr_array_extend(pair->loops[version], loops);
         }
     if (hot[UB_BEFORE] == 1 && hot[UB_AFTER] == 1)
         take(pairing, pair, UB_PAIRED_AS_LAST);
@@ -138,7 +140,7 @@ GPtrArray *ub_pair_loops(const UbResult *const results[UB_VERSION_COUNT]) {
     Pairing pairing = {.pairs = g_ptr_array_new_with_free_func(free_pair)};
     for (int version = 0; version < UB_VERSION_COUNT; version++) {
         pairing.left[version] = g_ptr_array_new();
-        g_ptr_array_extend(pairing.left[version], results[version]->loops, NULL, NULL);
+        ub_ptr_array_extend(pairing.left[version], results[version]->loops);
     }
     pair_by(&pairing, pool_key, UB_PAIRED_AS_POOL);
     pair_by(&pairing, function_and_text_key, UB_PAIRED_BY_TEXT);

@@ -7,6 +7,8 @@
 #include "runner/result/machine_json.h"
 
 char *ub_machine_cache_path(void) {
+    if (!g_getenv("XDG_CACHE_HOME") && !g_getenv("HOME"))
+        return NULL;
     g_autofree char *processor = ub_processor_name();
     g_autofree char *name =
         g_strdup_printf("%s-%s-%x.json", g_get_host_name(), processor, ub_processor_signature());
@@ -16,13 +18,15 @@ char *ub_machine_cache_path(void) {
 
 bool ub_machine_cached(UbMachine *machine) {
     g_autofree char *path = ub_machine_cache_path();
-    json_auto_t *json = json_load_file(path, 0, NULL);
+    json_auto_t *json = path ? json_load_file(path, 0, NULL) : NULL;
     return ub_figures_from_json(json, machine);
 }
 
 /* A failure only costs the next run a measurement. */
 static void store(const UbMachine *machine) {
     g_autofree char *path = ub_machine_cache_path();
+    if (!path)
+        return;
     g_autofree char *folder = g_path_get_dirname(path);
     json_auto_t *json = ub_figures_to_json(machine);
     char *text = json_dumps(json, JSON_INDENT(2));

@@ -30,7 +30,7 @@ static int reap(pid_t pid) {
 }
 
 static char *try_ptrace(const UbSignalState *signals) {
-    const UbProgram program = {.argv = (const char *const[]){"/bin/true", NULL}};
+    const UbProgram program = {.argv = (const char *const[]){"/proc/self/exe", NULL}};
     g_autoptr(GError) error = NULL;
     UbChild child;
     if (!ub_child_start(&program, signals, PTRACE_O_EXITKILL, &child, &error))
@@ -69,8 +69,6 @@ static char *try_seccomp(void) {
 }
 
 static bool count_own_cycles(GError **error) {
-    if (!ub_papi_start(error))
-        return false;
     g_autoptr(UbCounters) counters = ub_counters_start(getpid(), error);
     if (!counters)
         return false;
@@ -85,12 +83,12 @@ static const char *counter_remedy(void) {
     /* Hybrid processors have the second name. */
     if (!g_file_test("/sys/bus/event_source/devices/cpu", G_FILE_TEST_EXISTS) &&
         !g_file_test("/sys/bus/event_source/devices/cpu_core", G_FILE_TEST_EXISTS))
-        return "the kernel sees no counters; in a virtual machine, have the host pass them on "
+        return "in a virtual machine, have the host pass them on "
                "(QEMU: -cpu host,pmu=on)";
     g_autofree char *paranoia = read_setting("/proc/sys/kernel/perf_event_paranoid");
     if (paranoia && g_ascii_strtoll(paranoia, NULL, 10) > OWN_PROCESSES_ALLOWED)
         return "as root, run 'sysctl kernel.perf_event_paranoid=2'";
-    return "start a container with --cap-add=PERFMON; a new processor may need a newer PAPI";
+    return "start a container with --cap-add=PERFMON";
 }
 
 static char *try_counters(void) {

@@ -151,7 +151,7 @@ bool ub_machine_measure(UbMachine *machine, GError **error) {
                        mapped >> 20, g_strerror(errno));
     *machine = unmeasured();
     int core = sched_getcpu();
-    ub_describe_caches(core, machine);
+    ub_describe_caches(UB_CORES_FOLDER, core, machine);
     UbAffinity affinity = ub_move_to_core(core);
     measure_all(machine, mapping + -(guintptr)mapping % HUGE_PAGE_BYTES);
     munmap(mapping, mapped);

@@ -6,6 +6,7 @@
 #include "runner/judge/ranks.h"
 #include "runner/report/loop_table.h"
 #include "runner/report/terminal.h"
+#include "ubound/backports.h"
 
 enum { MOST_RANKS = 8, MOST_WAITS = 5, MOST_NAMED = 5, PERCENT = 100 };
 static const double smallest_share = 0.01;
@@ -89,7 +90,7 @@ static int busiest_first(const void *one, const void *other) {
 /* Of many, the busiest and the least busy. */
 static void append_ranks(GString *out, const GPtrArray *all) {
     g_autoptr(GPtrArray) ranks = g_ptr_array_new();
-    g_ptr_array_extend(ranks, (GPtrArray *)all, NULL, NULL);
+    ub_ptr_array_extend(ranks, all);
     if (ranks->len > MOST_RANKS) {
         g_ptr_array_sort(ranks, busiest_first);
         g_ptr_array_remove_range(ranks, MOST_RANKS / 2, ranks->len - MOST_RANKS);

@@ -8,6 +8,7 @@
 #include "runner/report/parallel_text.h"
 #include "runner/report/terminal.h"
 #include "runner/report/why_text.h"
+#include "ubound/backports.h"
 
 enum { COMMAND_GAP = 4, PERCENT = 100 };
 
@@ -18,8 +19,8 @@ enum { SOME_SAMPLES = 20 };
 static void append_ending(GString *out, int wait_status) {
     if (WIFEXITED(wait_status))
         g_string_append_printf(out, ", exit %d", WEXITSTATUS(wait_status));
-    else if (sigabbrev_np(WTERMSIG(wait_status)))
-        g_string_append_printf(out, ", killed by SIG%s", sigabbrev_np(WTERMSIG(wait_status)));
+    else if (ub_signal_name(WTERMSIG(wait_status)))
+        g_string_append_printf(out, ", killed by SIG%s", ub_signal_name(WTERMSIG(wait_status)));
     else
         g_string_append_printf(out, ", killed by signal %d", WTERMSIG(wait_status));
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "runner/result/names.h"
+#include "ubound/backports.h"
 
 static const char *const run_columns[] = {"status",      "problem",  "host",
                                           "result_file", "log_file", NULL};
@@ -44,7 +45,7 @@ static void append_text(GString *out, const char *text) {
     g_string_append(cell, valid);
     /* Some locales split at semicolons or tabs, which would start a new cell. */
     const char *quote = strpbrk(valid, ",;\"\t\r\n") ? "\"" : "";
-    g_string_replace(cell, "\"", "\"\"", 0);
+    ub_string_replace(cell, "\"", "\"\"", 0);
     g_string_append_printf(out, "%s%s%s,", quote, cell->str, quote);
 }
 

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { JSON_DIGITS = 10, NEW_FILE_MODE = 0666 };
+enum { JSON_DIGITS = 10 };
 
 static bool is_same_file(const struct stat *one, const struct stat *other) {
     return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
@@ -68,9 +68,7 @@ static bool write_through(const char *path, const char *bytes, size_t size) {
 bool ub_write_output(const char *path, const char *bytes, size_t size, GError **error) {
     FILE *stream = standard_stream(path);
     if (!stream && is_replaced_by_rename(path)) {
-        const GFileSetContentsFlags flags =
-            G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING;
-        if (g_file_set_contents_full(path, bytes, (gssize)size, flags, NEW_FILE_MODE, error))
+        if (g_file_set_contents(path, bytes, (gssize)size, error))
             return true;
         g_prefix_error(error, "cannot write %s: ", path);
         return false;

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "ubound/backports.h"
+
 /* What a probe adds, roughly. A loop that waits for memory loses more than the seconds, since fewer
  * of its own instructions are under way at once. */
 typedef struct {
@@ -18,7 +20,7 @@ static void add_anchor(UbLive *live, UbAnchor anchor, UbLiveAnchor beside) {
     if (number == UB_MAX_PROBES)
         return;
     g_array_append_val(live->log->anchors, anchor);
-    g_ptr_array_add(live->anchors, g_memdup2(&beside, sizeof beside));
+    g_ptr_array_add(live->anchors, ub_memdup(&beside, sizeof beside));
     g_array_append_val(ub_live_scope(live, anchor.scope)->anchors, number);
 }
 

@@ -8,6 +8,7 @@
 #include "runner/run/processes.h"
 #include "runner/run/session.h"
 #include "runner/run/workers.h"
+#include "runner/trace/clock.h"
 #include "runner/why/causes.h"
 #include "runner/why/transfers.h"
 
@@ -65,10 +66,6 @@ typedef struct {
     int live_threads;
     int cores; /* that the program may use */
 } UbLive;
-
-static inline double ub_seconds_since(int64_t monotonic_time) {
-    return (double)(g_get_monotonic_time() - monotonic_time) / G_USEC_PER_SEC;
-}
 
 static inline void ub_charge(UbLive *live, UbCost kind, double seconds) {
     ub_budget_charge(&live->budget, kind, seconds);

@@ -248,9 +248,12 @@ static void price_loop(const Pricing *pricing, const UbLoopTrace *trace) {
 /* Each stop costs its thread an interrupt and a signal, as a tick does the sandbox. */
 static void measure_stops(const Pricing *pricing) {
     UbSandbox *sandbox = pricing->snapshot->sandbox;
-    double cycles = 0;
+    if (!ub_sandbox_needs_calibration(sandbox))
+        return;
+    double cycles = 0, start = enter_core(pricing);
     if (ub_sandbox_tick_cost(sandbox, &cycles, NULL))
         pricing->live->log->stop_seconds = cycles * ub_sandbox_seconds_per_cycle(sandbox);
+    leave_core(pricing, UB_COST_WINDOWS, start);
 }
 
 void ub_price_window(UbLive *live, const UbOpenWindow *window, UbWindow *logged) {

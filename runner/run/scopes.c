@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "runner/run/choices.h"
+#include "ubound/backports.h"
 #include "ubound/probe.h"
 
 static const double share_to_be_named = 0.02;
@@ -24,7 +25,7 @@ static UbLiveScope *add_live_scope(UbLive *live) {
     UbLiveScope scope = {.windows = g_array_new(false, false, sizeof(int)),
                          .anchors = g_array_new(false, false, sizeof(int)),
                          .pages = live->setup->machine ? UB_PAGES_FOR_CAUSES : UB_FIRST_PAGES};
-    g_ptr_array_add(live->scopes, g_memdup2(&scope, sizeof scope));
+    g_ptr_array_add(live->scopes, ub_memdup(&scope, sizeof scope));
     return ub_live_scope(live, (int)live->scopes->len - 1);
 }
 

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "runner/account/entries.h"
+#include "runner/account/missing_files.h"
 #include "runner/run/anchors.h"
 #include "runner/run/relay.h"
 #include "runner/run/sampling.h"
@@ -59,7 +60,7 @@ UbSession *ub_session_new(const UbSessionSetup *setup) {
     session->data_bytes = NAN;
     session->live =
         (UbLive){setup,
-                 ub_code_map_new(),
+                 ub_code_map_new(setup->source_map),
                  ub_log_new(),
                  .workers = ub_workers_new(),
                  .footprints = ub_footprints_new(),
@@ -313,7 +314,7 @@ static bool start_run(UbSession *session, UbRunEnding *ending, GError **error) {
     g_clear_pointer(&session->tracer, ub_tracer_free);
     const UbSessionSetup *setup = session->setup;
     UbTraceOptions options = {setup->program, false, &session->caught_signals};
-    if (!ub_papi_start(error))
+    if (!ub_check_processor(error))
         return false;
     session->tracer = setup->pid ? ub_tracer_attach(setup->pid, &session->caught_signals, error)
                                  : ub_tracer_spawn(&options, &ending->exec_errno, error);
@@ -348,9 +349,9 @@ bool ub_session_run(UbSession *session, UbRunEnding *ending, GError **error) {
         session->no_counters_reason = g_strdup(no_counters->message);
 
     ub_charge(&session->live, UB_COST_OTHER, ub_seconds_since(preparation));
-    double start = ub_papi_seconds();
+    int64_t start = g_get_monotonic_time();
     measure(session);
-    session->wall_seconds += ub_papi_seconds() - start;
+    session->wall_seconds += ub_seconds_since(start);
     session->was_seen_to_end = session->has_exited;
     add_counts(session, counters);
     let_go(session);
@@ -379,6 +380,7 @@ static void add_entries(UbSession *session, UbResult *result) {
     ub_add_entries(&(UbEntrySource){live->log, live->map, session->setup->method, !has_selection,
                                     ub_describe_live_scope, live},
                    result);
+    ub_warn_of_missing_files(ub_code_map_images(live->map), result);
     if (has_selection && result->samples > 0 && !ub_has_selected_scope(live))
         ub_result_warn(result, "no sample fell in a loop that --function or --loop names");
 }

@@ -11,7 +11,8 @@ typedef struct {
     UbProgram program;
     pid_t pid; /* of a running process, which is measured instead; or 0 */
     UbSelection selection;
-    double overhead;        /* the share of its time by which the program may be slowed */
+    const char *const *source_map; /* see UbSurroundings */
+    double overhead;               /* the share of its time by which the program may be slowed */
     double delay, duration; /* seconds from the start of each run; a duration of 0 has no end */
     UbMethodChoice method;
     const UbMachine *machine; /* asks for each loop's diagnosis; or NULL */

@@ -5,6 +5,7 @@
 #include "runner/run/anchors.h"
 #include "runner/run/choices.h"
 #include "runner/run/scopes.h"
+#include "ubound/backports.h"
 #include "ubound/target.h"
 
 enum { SITES_PER_WINDOW = 4 };
@@ -103,7 +104,7 @@ static UbSiteView view_of(UbLive *live, const Piece *piece, double instructions)
     UbSiteView *view = g_hash_table_lookup(live->site_views, key);
     if (!view)
         g_hash_table_insert(live->site_views, (void *)key,
-                            view = g_memdup2(&(UbSiteView){.spacing = INFINITY}, sizeof *view));
+                            view = ub_memdup(&(UbSiteView){.spacing = INFINITY}, sizeof *view));
     view->spacing = piece->is_foreign ? 0 : fmin(view->spacing, instructions / piece->runs);
     view->windows++;
     int site = view->windows == 1 ? find_site(piece->piece) : UB_NONE;

@@ -49,9 +49,13 @@ void ub_open_window(UbLive *live, UbProcess *process, const UbEvent *sample,
         return;
     }
     UbOpenWindow *window = live->window = g_new(UbOpenWindow, 1);
-    *window = (UbOpenWindow){process,         number,
-                             sample->tid,     .state = *state,
-                             .stack = *stack, .pages = ub_live_scope(live, owner)->pages};
+    *window = (UbOpenWindow){process,
+                             number,
+                             sample->tid,
+                             sample->core,
+                             .state = *state,
+                             .stack = *stack,
+                             .pages = ub_live_scope(live, owner)->pages};
     window->snapshot = (UbSnapshot){process->sandbox,
                                     process->recorder,
                                     NULL,
@@ -100,7 +104,9 @@ void ub_advance_window(UbLive *live, int64_t deadline) {
     UbSnapshot *snapshot = &window->snapshot;
     ub_sandbox_move_to_core(snapshot->sandbox, sched_getcpu());
     if (!snapshot->recording) {
-        window->core = ub_proc_statistics(window->tid).core;
+        window->core = ub_choose_timing_core(UB_CORES_FOLDER, window->core,
+                                             ub_proc_statistics(window->tid).core);
+        ub_sandbox_set_core_kind(snapshot->sandbox, ub_core_kind(UB_CORES_FOLDER, window->core));
         /* The thread may end before the recording does. */
         pid_t owner = window->process->owner;
         window->tid = ub_proc_state(owner) == UB_STATE_ENDED ? window->tid : owner;

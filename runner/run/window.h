@@ -9,7 +9,7 @@ struct UbOpenWindow {
     UbProcess *process;
     int sample; /* in the log */
     pid_t tid;
-    int core;  /* of its thread */
+    int core;  /* for timing it */
     int pages; /* that it was allowed */
     UbThreadState state;
     UbStack stack; /* the program's own frames */

@@ -1,16 +1,18 @@
 /* What the guest needs set up on x86-64. */
 #include <asm/prctl.h>
+#include <cpuid.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/rseq.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
 #include "runner/sandbox/guest.h"
+#include "runner/sandbox/sandbox.h"
+#include "ubound/backports.h"
 #include "ubound/target.h"
 
 enum { GENERAL_REGISTERS = 16, MXCSR_IN_AREA = 24, DENORMAL_FLAG = 2, FLOAT_FLAGS = 0x3f };
@@ -70,8 +72,30 @@ bool ub_guest_take_signal(int number, uint64_t code, const char *handler) {
 
 /* Only the guest's own page may make system calls, so the program's code cannot act on the world.
  */
+bool ub_check_processor(GError **error) {
+    unsigned a, b, features = 0, d;
+    __get_cpuid(1, &a, &b, &features, &d);
+    return (features & bit_OSXSAVE) ||
+           ub_fail(error, UB_ERROR_FAILED,
+                   "'run' needs XSAVE, which this processor lacks or has turned off; in a virtual "
+                   "machine, have the host pass it on (QEMU: -cpu host)");
+}
+
+/* Only glibc 2.35 and later has these. */
+extern const unsigned rseq_size __asm__("__rseq_size") __attribute__((weak));
+extern const ptrdiff_t rseq_offset __asm__("__rseq_offset") __attribute__((weak));
+
+/* The kernel would go on writing to the C library's area for them. */
+static void end_restartable_sequences(void) {
+    enum { FIRST_RSEQ_SIZE = 32, UNREGISTER = 1, SIGNATURE = 0x53053053 };
+    char *thread = NULL;
+    __asm__("movq %%fs:0, %0" : "=r"(thread));
+    if (&rseq_size && rseq_size > 0)
+        syscall(SYS_rseq, thread + rseq_offset, MAX(rseq_size, FIRST_RSEQ_SIZE), UNREGISTER,
+                SIGNATURE);
+}
+
 bool ub_guest_confine(uint64_t code) {
-    enum { FIRST_RSEQ_SIZE = 32 };
     struct sock_filter rules[] = {
         LOAD(arch, 0),
         REQUIRE(AUDIT_ARCH_X86_64),
@@ -93,10 +117,7 @@ bool ub_guest_confine(uint64_t code) {
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
     };
     struct sock_fprog filter = {G_N_ELEMENTS(rules), rules};
-    /* The kernel would go on writing to the C library's area for restartable sequences. */
-    if (__rseq_size > 0)
-        syscall(SYS_rseq, (char *)__builtin_thread_pointer() + __rseq_offset,
-                MAX(__rseq_size, FIRST_RSEQ_SIZE), RSEQ_FLAG_UNREGISTER, RSEQ_SIG);
+    end_restartable_sequences();
     /* Without the flag, some kernels would turn off speculation that the program runs with. */
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
            syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &filter) ==

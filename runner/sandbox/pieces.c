@@ -1,6 +1,7 @@
 #include "runner/sandbox/pieces.h"
 
 #include "runner/trace/memory.h"
+#include "ubound/backports.h"
 #include "ubound/balance.h"
 #include "ubound/target.h"
 
@@ -269,8 +270,8 @@ UbReason ub_pieces_add(UbPieces *pieces, uint64_t address) {
     if (place.image)
         note_origin(pieces, (Origin){address, place});
     piece.instructions =
-        g_memdup2(instructions, (size_t)piece.instruction_count * sizeof *instructions);
+        ub_memdup(instructions, (size_t)piece.instruction_count * sizeof *instructions);
     describe_piece(pieces, &piece);
-    publish(pieces, g_memdup2(&piece, sizeof piece));
+    publish(pieces, ub_memdup(&piece, sizeof piece));
     return UB_REASON_NONE;
 }

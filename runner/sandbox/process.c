@@ -9,6 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "ubound/backports.h"
+
 /* Far from where Linux, or a sanitizer, puts anything. */
 static const uint64_t first_address = 0x3e0000000000;
 enum { MAX_SANDBOXES = 1024, SPACING = 1 << 26 };
@@ -78,7 +80,7 @@ static bool keep_own_files(int channel, int program_memory) {
     channel = fcntl(channel, F_DUPFD, UB_GUEST_FILES);
     if (dup2(channel, UB_GUEST_CHANNEL_FILE) < 0 || dup2(readable, UB_GUEST_MEMORY_FILE) < 0)
         return false;
-    closefrom(UB_GUEST_FILES);
+    ub_close_from(UB_GUEST_FILES);
     return true;
 }
 

@@ -15,6 +15,7 @@ enum { FIRST_TICK_MICROSECONDS = 60, LOADS_PER_CALIBRATION = 32 };
 UbSandbox *ub_sandbox_new(int program_memory, GError **error) {
     UbSandbox *sandbox = g_new(UbSandbox, 1);
     *sandbox = (UbSandbox){.core = -1,
+                           .kind = ub_core_kind(UB_CORES_FOLDER, sched_getcpu()),
                            .installed = g_array_new(false, false, sizeof(UbRange)),
                            .kept = ub_kept_pages_new(),
                            .has_stale_code = true,
@@ -69,6 +70,16 @@ void ub_sandbox_move_to_core(UbSandbox *sandbox, int core) {
     if (core != sandbox->core && ub_sandbox_is_alive(sandbox))
         ub_pin_to_core(sandbox->guest.pid, core);
     sandbox->core = core;
+}
+
+void ub_sandbox_set_core_kind(UbSandbox *sandbox, UbCoreKind kind) {
+    if (!ub_is_same_core_kind(kind, sandbox->kind))
+        sandbox->loads_since_calibration = LOADS_PER_CALIBRATION;
+    sandbox->kind = kind;
+}
+
+UbCoreKind ub_sandbox_core_kind(const UbSandbox *sandbox) {
+    return sandbox->kind;
 }
 
 /* Where ticks are slow, as under emulation, close ones would leave the code no time to run. */
@@ -212,9 +223,13 @@ double ub_sandbox_busy_seconds(const UbSandbox *sandbox) {
     return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
 }
 
+bool ub_sandbox_needs_calibration(const UbSandbox *sandbox) {
+    return sandbox->loads_since_calibration >= LOADS_PER_CALIBRATION;
+}
+
 bool ub_sandbox_tick_cost(UbSandbox *sandbox, double *cycles, GError **error) {
     enum { INTERVALS = 7, MICROSECONDS = 80 };
-    if (sandbox->loads_since_calibration >= LOADS_PER_CALIBRATION) {
+    if (ub_sandbox_needs_calibration(sandbox)) {
         ub_sandbox_run_ticks(sandbox, ub_guest_address(sandbox->memory, ub_guest_spin),
                              INTERVALS + 1, MICROSECONDS);
         if (!ub_sandbox_execute(sandbox, error))

@@ -6,9 +6,13 @@
 #ifndef UBOUND_SANDBOX_H
 #define UBOUND_SANDBOX_H
 
+#include "runner/machine/topology.h"
 #include "runner/sandbox/process.h"
 
 typedef struct UbSandbox UbSandbox;
+
+/* Fails if the processor lacks what a sandbox needs. */
+bool ub_check_processor(GError **error);
 
 /* Fails with a UbReason, as do the others. */
 UbSandbox *ub_sandbox_new(int program_memory, GError **error);
@@ -45,6 +49,10 @@ bool ub_sandbox_has_page(const UbSandbox *sandbox, uint64_t address);
 bool ub_sandbox_ran_out(const UbSandbox *sandbox);
 
 void ub_sandbox_move_to_core(UbSandbox *sandbox, int core);
+
+/* Of the core on which it is going to time. Another kind has another cache and cost of a tick. */
+void ub_sandbox_set_core_kind(UbSandbox *sandbox, UbCoreKind kind);
+UbCoreKind ub_sandbox_core_kind(const UbSandbox *sandbox);
 
 /* Its CPU time; 0 once it has been killed. */
 double ub_sandbox_busy_seconds(const UbSandbox *sandbox);
@@ -106,5 +114,8 @@ double ub_sandbox_seconds_per_cycle(const UbSandbox *sandbox);
 /* The cycles that one tick takes from the code that it interrupts. May run the script, and rewind.
  */
 bool ub_sandbox_tick_cost(UbSandbox *sandbox, double *cycles, GError **error);
+
+/* Whether that would be measured anew, on the core where it is. */
+bool ub_sandbox_needs_calibration(const UbSandbox *sandbox);
 
 #endif

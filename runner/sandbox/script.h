@@ -24,6 +24,7 @@ struct UbSandbox {
     size_t data_bytes;
     bool has_timer; /* that a script which ends early would leave running */
     int core;
+    UbCoreKind kind; /* of the core that it times on */
     uint64_t first_cycle;
     int64_t first_time;
     double tick_cost;

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "runner/sweep/words.h"
+#include "ubound/backports.h"
 
 typedef struct {
     const UbSuite *suite;
@@ -23,13 +24,13 @@ static void free_benchmark(void *record) {
 
 static void set_paths(GHashTable *values, const char *name, char *const paths[],
                       const char *directory, const char *copy) {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_autoptr(UbStrvBuilder) builder = ub_strv_builder_new();
     for (int i = 0; paths[i]; i++) {
         const char *below = directory && copy ? ub_path_below(directory, paths[i]) : NULL;
         g_autofree char *copied = below ? g_build_filename(copy, below, NULL) : NULL;
-        g_strv_builder_add(builder, copied ? copied : paths[i]);
+        ub_strv_builder_add(builder, copied ? copied : paths[i]);
     }
-    g_hash_table_replace(values, g_strdup(name), g_strv_builder_end(builder));
+    g_hash_table_replace(values, g_strdup(name), ub_strv_builder_end(builder));
 }
 
 GHashTable *ub_benchmark_values(const UbSuite *suite, const UbBenchmark *benchmark,
@@ -63,7 +64,7 @@ static const UbEntry *entry_of(const Search *search, const char *key) {
 }
 
 static bool add_matches(const Search *search, const char *key, GHashTable *values,
-                        GStrvBuilder *paths, GError **error) {
+                        UbStrvBuilder *paths, GError **error) {
     const UbEntry *entry = entry_of(search, key);
     g_auto(GStrv) patterns = list_of(search, entry, values, error);
     for (int i = 0; entry && patterns && patterns[i]; i++) {
@@ -71,15 +72,15 @@ static bool add_matches(const Search *search, const char *key, GHashTable *value
         if (!found[0])
             return ub_suite_fail(search->suite, entry->line, error, "no file matches '%s' in %s",
                                  patterns[i], search->suite->folder);
-        g_strv_builder_addv(paths, (const char **)found);
+        ub_strv_builder_addv(paths, (const char **)found);
     }
     return patterns != NULL;
 }
 
 static GStrv find_matches(const Search *search, const char *key, GHashTable *values,
                           GError **error) {
-    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
-    return add_matches(search, key, values, paths, error) ? g_strv_builder_end(paths) : NULL;
+    g_autoptr(UbStrvBuilder) paths = ub_strv_builder_new();
+    return add_matches(search, key, values, paths, error) ? ub_strv_builder_end(paths) : NULL;
 }
 
 /* Suites keep such a list beside their sources or one folder down, so a path may start in the
@@ -95,13 +96,13 @@ static GStrv find_listed(const Search *search, const char *list, const char *pat
     return NULL;
 }
 
-static bool add_listed(const Search *search, const char *list, GStrvBuilder *paths,
+static bool add_listed(const Search *search, const char *list, UbStrvBuilder *paths,
                        GError **error) {
     static const char mark[] = "\xef\xbb\xbf";
     g_autoptr(GString) text = search->files->read(list, error);
     if (!text)
         return false;
-    g_string_replace(text, mark, "", 1);
+    ub_string_replace(text, mark, "", 1);
     g_auto(GStrv) lines = g_strsplit(text->str, "\n", -1);
     for (int i = 0; lines[i]; i++) {
         if (!*g_strstrip(lines[i]) || *lines[i] == '#')
@@ -110,7 +111,7 @@ static bool add_listed(const Search *search, const char *list, GStrvBuilder *pat
         if (!found)
             return ub_fail(error, UB_ERROR_INPUT, "%s:%d: no file matches '%s'", list, i + 1,
                            lines[i]);
-        g_strv_builder_addv(paths, (const char **)found);
+        ub_strv_builder_addv(paths, (const char **)found);
     }
     return true;
 }
@@ -131,7 +132,7 @@ static const char *shortest_path(const UbSuite *suite, const char *path) {
 static bool is_excluded(const char *path, char **patterns) {
     g_autofree char *stem = stem_of(path);
     for (; *patterns; patterns++) {
-        g_autofree char *rooted = g_canonicalize_filename(*patterns, "/");
+        g_autofree char *rooted = ub_absolute_path(*patterns, "/");
         const char *pattern = rooted + (g_str_has_prefix(rooted, "/**/") ? strlen("/**/") : 1);
         if (fnmatch(pattern, stem, FNM_NOESCAPE) == 0)
             return true;
@@ -143,19 +144,19 @@ static bool is_excluded(const char *path, char **patterns) {
 }
 
 static GStrv without_excluded(const Search *search, char **paths, char **common, char **patterns) {
-    g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
+    g_autoptr(UbStrvBuilder) kept = ub_strv_builder_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     for (; *common; common++)
         g_hash_table_add(seen, *common);
     for (; *paths; paths++)
         if (g_hash_table_add(seen, *paths) &&
             !is_excluded(shortest_path(search->suite, *paths), patterns))
-            g_strv_builder_add(kept, *paths);
-    return g_strv_builder_end(kept);
+            ub_strv_builder_add(kept, *paths);
+    return ub_strv_builder_end(kept);
 }
 
 static GStrv find_sources(const Search *search, GHashTable *values, char **common, GError **error) {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_autoptr(UbStrvBuilder) builder = ub_strv_builder_new();
     g_auto(GStrv) lists = find_matches(search, "source-list", values, error);
     if (!lists || !add_matches(search, "sources", values, builder, error))
         return NULL;
@@ -164,7 +165,7 @@ static GStrv find_sources(const Search *search, GHashTable *values, char **commo
             ub_suite_blame(search->suite, entry_of(search, "source-list")->line, error);
             return NULL;
         }
-    g_auto(GStrv) paths = g_strv_builder_end(builder);
+    g_auto(GStrv) paths = ub_strv_builder_end(builder);
     g_auto(GStrv) patterns = list_of(search, entry_of(search, "exclude"), NULL, error);
     g_auto(GStrv) kept = patterns ? without_excluded(search, paths, common, patterns) : NULL;
     if (kept && !kept[0] && (paths[0] || lists[0])) {
@@ -181,11 +182,11 @@ static GStrv find_names(const Search *search, GError **error) {
         names ? list_of(search, entry_of(search, "exclude"), NULL, error) : NULL;
     if (!patterns)
         return NULL;
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_autoptr(UbStrvBuilder) builder = ub_strv_builder_new();
     for (char **name = names; *name; name++)
         if (!is_excluded(*name, patterns))
-            g_strv_builder_add(builder, *name);
-    g_auto(GStrv) kept = g_strv_builder_end(builder);
+            ub_strv_builder_add(builder, *name);
+    g_auto(GStrv) kept = ub_strv_builder_end(builder);
     if (kept[0] || !names[0])
         return g_steal_pointer(&kept);
     ub_suite_fail(search->suite, entry_of(search, "exclude")->line, error,
@@ -201,7 +202,7 @@ static bool find_directory(const Search *search, UbBenchmark *benchmark, GHashTa
     g_autofree char *path = ub_expand_word(entry->value, values, error);
     if (!path)
         return ub_suite_blame(search->suite, entry->line, error);
-    benchmark->directory = g_canonicalize_filename(path, search->suite->folder);
+    benchmark->directory = ub_absolute_path(path, search->suite->folder);
     return search->files->test(benchmark->directory, G_FILE_TEST_IS_DIR) ||
            ub_suite_fail(search->suite, entry->line, error, "%s is no folder",
                          benchmark->directory);

@@ -4,23 +4,25 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
+#include "ubound/backports.h"
+
 enum { MOST_BYTES = 1 << 20 };
 
 static int compare_paths(const void *one, const void *other) {
     return strcmp(*(char *const *)one, *(char *const *)other);
 }
 
-static GStrv end_sorted(GStrvBuilder *builder) {
-    GStrv paths = g_strv_builder_end(builder);
+static GStrv end_sorted(UbStrvBuilder *builder) {
+    GStrv paths = ub_strv_builder_end(builder);
     qsort(paths, g_strv_length(paths), sizeof *paths, compare_paths);
     return paths;
 }
 
 GStrv ub_list_folder(const char *folder) {
-    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    g_autoptr(UbStrvBuilder) names = ub_strv_builder_new();
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));)
-        g_strv_builder_add(names, name);
+        ub_strv_builder_add(names, name);
     return end_sorted(names);
 }
 
@@ -53,10 +55,10 @@ UbPathsInWord ub_paths_in_word(const char *word) {
     return paths;
 }
 
-static void find_below(const char *path, char **parts, GStrvBuilder *found);
+static void find_below(const char *path, char **parts, UbStrvBuilder *found);
 
 /* As in a shell, ** enters no link and no hidden folder. */
-static void find_by_wildcard(const char *folder, char **parts, GStrvBuilder *found) {
+static void find_by_wildcard(const char *folder, char **parts, UbStrvBuilder *found) {
     bool is_deep = g_str_equal(parts[0], "**") && parts[1];
     if (is_deep)
         find_below(folder, parts + 1, found);
@@ -69,13 +71,13 @@ static void find_by_wildcard(const char *folder, char **parts, GStrvBuilder *fou
     }
 }
 
-static void find_below(const char *path, char **parts, GStrvBuilder *found) {
+static void find_below(const char *path, char **parts, UbStrvBuilder *found) {
     if (!parts[0]) {
         if (g_file_test(path, G_FILE_TEST_EXISTS))
-            g_strv_builder_add(found, path);
+            ub_strv_builder_add(found, path);
         return;
     }
-    g_autofree char *literal = g_canonicalize_filename(parts[0], path);
+    g_autofree char *literal = ub_absolute_path(parts[0], path);
     if (strpbrk(parts[0], "*?[") && !g_file_test(literal, G_FILE_TEST_EXISTS))
         find_by_wildcard(path, parts, found);
     else
@@ -84,7 +86,7 @@ static void find_below(const char *path, char **parts, GStrvBuilder *found) {
 
 static GStrv find(const char *folder, const char *pattern) {
     g_auto(GStrv) parts = g_strsplit(pattern, "/", -1);
-    g_autoptr(GStrvBuilder) found = g_strv_builder_new();
+    g_autoptr(UbStrvBuilder) found = ub_strv_builder_new();
     if (*pattern)
         find_below(g_path_is_absolute(pattern) ? "/" : folder, parts, found);
     return end_sorted(found);

@@ -4,6 +4,7 @@
 
 #include "runner/sweep/digest.h"
 #include "runner/sweep/layout.h"
+#include "ubound/backports.h"
 
 /* A larger file is known by its size and time. */
 enum { MOST_HASHED_BYTES = 16 << 20 };
@@ -52,15 +53,15 @@ void ub_hasher_free(UbHasher *hasher) {
 }
 
 static GStrv find_includes(const UbHasher *hasher, const char *text, size_t size) {
-    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    g_autoptr(UbStrvBuilder) names = ub_strv_builder_new();
     g_autoptr(GMatchInfo) match = NULL;
     bool is_text = text && !memchr(text, '\0', size);
     for (bool found = is_text && g_regex_match(hasher->include, text, 0, &match); found;
          found = g_match_info_next(match, NULL)) {
         g_autofree char *name = g_match_info_fetch(match, 1);
-        g_strv_builder_add(names, name);
+        ub_strv_builder_add(names, name);
     }
-    return g_strv_builder_end(names);
+    return ub_strv_builder_end(names);
 }
 
 static bool is_unchanged(const struct stat *before, const struct stat *now) {
@@ -130,7 +131,7 @@ static const char *hash_folder(const Scan *scan, const char *folder) {
 
 /* Takes every header that a name could mean, whatever the conditions around it. */
 static void add_source(const Scan *scan, const char *name, const char *folder) {
-    g_autofree char *path = g_canonicalize_filename(name, folder);
+    g_autofree char *path = ub_absolute_path(name, folder);
     if (!g_hash_table_add(scan->seen, g_strdup(path)))
         return;
     const KnownFile *file = know_file(scan->hasher, path);
@@ -150,7 +151,7 @@ static void add_paths(GPtrArray *paths, char *const words[], const char *origin)
         g_autofree char *word = ub_place_word(*words, origin);
         UbPathsInWord parts = ub_paths_in_word(word);
         for (const char **part = parts.items; *part; part++)
-            g_ptr_array_add(paths, g_canonicalize_filename(*part, origin));
+            g_ptr_array_add(paths, ub_absolute_path(*part, origin));
     }
 }
 
@@ -183,7 +184,7 @@ static GPtrArray *paths_of_build(const UbRecipe *recipe, const char *origin) {
  * holds much else, so there only sources and makefiles do. */
 static void add_make_folder(const Scan *scan, const UbPlannedBuild *build, const char *name) {
     g_autofree char *placed = ub_place_word(name, scan->origin);
-    g_autofree char *folder = g_canonicalize_filename(placed, scan->origin);
+    g_autofree char *folder = ub_absolute_path(placed, scan->origin);
     if (!ub_path_below(folder, scan->origin)) {
         ub_digest_text(scan->digest, hash_folder(scan, folder));
         return;

@@ -9,6 +9,7 @@
 #include "runner/result/json_fields.h"
 #include "runner/sweep/supervisor.h"
 #include "runner/sweep/words.h"
+#include "ubound/backports.h"
 
 /* Unlike JSON, GVariant's text keeps bytes that are not UTF-8. */
 #define JOB_TYPE "(aaayayaayayayayayd)"
@@ -71,7 +72,7 @@ UbJob *ub_job_load(const char *path, GError **error) {
 char *ub_describe_ending(int wait_status) {
     if (!WIFSIGNALED(wait_status))
         return g_strdup_printf("exited with status %d", WEXITSTATUS(wait_status));
-    const char *name = sigabbrev_np(WTERMSIG(wait_status));
+    const char *name = ub_signal_name(WTERMSIG(wait_status));
     return name ? g_strconcat("was killed by SIG", name, NULL)
                 : g_strdup_printf("was killed by signal %d", WTERMSIG(wait_status));
 }

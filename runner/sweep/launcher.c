@@ -9,15 +9,16 @@
 #include "runner/result/output.h"
 #include "runner/sweep/output.h"
 #include "runner/sweep/supervisor.h"
+#include "ubound/backports.h"
 
 /* The supervisor's exit closes the streams. */
 static bool launch(const UbSweepState *state, const char *const arguments[], const char *log,
                    int *wait_status, GError **error) {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_addv(builder, (const char **)state->launcher);
-    g_strv_builder_add(builder, state->self);
-    g_strv_builder_addv(builder, (const char **)arguments);
-    g_auto(GStrv) words = g_strv_builder_end(builder), environment = g_get_environ();
+    g_autoptr(UbStrvBuilder) builder = ub_strv_builder_new();
+    ub_strv_builder_addv(builder, (const char **)state->launcher);
+    ub_strv_builder_add(builder, state->self);
+    ub_strv_builder_addv(builder, (const char **)arguments);
+    g_auto(GStrv) words = ub_strv_builder_end(builder), environment = g_get_environ();
     int stream = open(log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, DEFFILEMODE);
     if (stream < 0)
         return ub_fail(error, UB_ERROR_FAILED, "cannot write %s: %s", log, g_strerror(errno));

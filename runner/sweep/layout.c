@@ -5,6 +5,7 @@
 
 #include "runner/report/named_paths.h"
 #include "runner/sweep/digest.h"
+#include "ubound/backports.h"
 
 #define GIBIBYTE ((gint64)1 << 30)
 enum { NAMED_ENTRIES = 500000, NAMED_GIBIBYTES = 16 };
@@ -110,7 +111,7 @@ static char *add_way(Walk *walk, const char *folder, const char *path, int links
             parent && S_ISDIR(parent->status.st_mode) && parent->placement != UB_LINKED;
         if (is_entered)
             parent->placement = UB_COPIED;
-        g_autofree char *next = g_canonicalize_filename(*name, above);
+        g_autofree char *next = ub_absolute_path(*name, above);
         const UbLayoutEntry *entry = is_entered ? add_entry(walk, next, links) : NULL;
         place = g_strdup(entry && entry->target ? entry->target : next);
     }
@@ -158,7 +159,7 @@ static void add_below(Walk *walk, GQueue *waiting) {
 }
 
 static void add_named_path(Walk *walk, const char *path, GQueue *waiting) {
-    g_autofree char *plain = g_canonicalize_filename(path, walk->origin);
+    g_autofree char *plain = ub_absolute_path(path, walk->origin);
     UbLayoutEntry *entry = ub_is_passed_over(plain) ? NULL : add_path(walk, path);
     /* A word such as -I. asks for nothing in particular. */
     if (entry && !ub_path_below(plain, walk->origin) && !ub_path_below(entry->path, walk->origin))

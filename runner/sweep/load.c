@@ -1,6 +1,7 @@
 #include "runner/sweep/load.h"
 
 #include "runner/result/result_reader.h"
+#include "ubound/backports.h"
 
 static const char *text_of(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key));
@@ -18,7 +19,7 @@ static UbRunStatus status_of(const json_t *facts) {
 static void reword_warnings(UbResult *result) {
     for (guint i = 0; result && i < result->warnings->len; i++) {
         GString *text = g_string_new(result->warnings->pdata[i]);
-        g_string_replace(text, "--repeat ", "the suite's key repeat = ", 0);
+        ub_string_replace(text, "--repeat ", "the suite's key repeat = ", 0);
         g_free(result->warnings->pdata[i]);
         result->warnings->pdata[i] = g_string_free(text, false);
     }

@@ -9,6 +9,7 @@
 #include "runner/sweep/output.h"
 #include "runner/sweep/store.h"
 #include "runner/sweep/tree.h"
+#include "ubound/backports.h"
 
 #define RESULT ".result"
 #define OUTDATED ".outdated"
@@ -30,12 +31,12 @@ static json_t *marks_of(const UbSweepState *state, const void *run) {
 
 static GStrv command_of(const UbSweepState *state, const UbPlannedRun *run, const char *tree) {
     g_autofree char *result = ub_run_path(state->folder, run, RESULT);
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, state->self, "run", "--json", result, NULL);
-    g_strv_builder_addv(builder, (const char **)run->recipe->options);
-    g_strv_builder_add(builder, "--");
-    g_strv_builder_addv(builder, (const char **)run->recipe->command);
-    g_auto(GStrv) words = g_strv_builder_end(builder);
+    g_autoptr(UbStrvBuilder) builder = ub_strv_builder_new();
+    ub_strv_builder_add_many(builder, state->self, "run", "--json", result, NULL);
+    ub_strv_builder_addv(builder, (const char **)run->recipe->options);
+    ub_strv_builder_add(builder, "--");
+    ub_strv_builder_addv(builder, (const char **)run->recipe->command);
+    g_auto(GStrv) words = ub_strv_builder_end(builder);
     return ub_place_words(words, tree);
 }
 

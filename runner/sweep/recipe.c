@@ -1,6 +1,7 @@
 #include "runner/sweep/recipe.h"
 
 #include "runner/sweep/words.h"
+#include "ubound/backports.h"
 
 enum { DEFAULT_TIMEOUT = 3600, DEFAULT_BUILD_TIMEOUT = 1200 };
 enum { MOST_SECONDS = 1000000, DECIMAL = 10 };
@@ -32,7 +33,7 @@ void ub_recipe_free(UbRecipe *recipe) {
 
 char *ub_place_word(const char *word, const char *folder) {
     GString *placed = g_string_new(word);
-    g_string_replace(placed, UB_PRIVATE_FOLDER, folder, 0);
+    ub_string_replace(placed, UB_PRIVATE_FOLDER, folder, 0);
     return g_string_free(placed, false);
 }
 
@@ -113,7 +114,7 @@ static const char *origin_of(const Cook *cook) {
 static bool check_quotes(const Cook *cook, const char *text, char **words, GError **error) {
     if (words[1] || !ub_is_quoted(text) || !strchr(text, ' '))
         return true;
-    g_autofree char *path = g_canonicalize_filename(words[0], origin_of(cook));
+    g_autofree char *path = ub_absolute_path(words[0], origin_of(cook));
     return (strchr(text, '/') && !strstr(text, " -") && !strstr(text, " {")) ||
            cook->files->test(path, G_FILE_TEST_EXISTS) ||
            ub_fail(error, UB_ERROR_INPUT,
@@ -173,7 +174,7 @@ static bool read_command(const Cook *cook, G_GNUC_UNUSED const char *key, const 
         return false;
     if (commands->len != 1)
         return ub_fail(error, UB_ERROR_INPUT, "'run' takes one command; others go in 'prepare'");
-    cook->recipe->command = g_ptr_array_steal_index(commands, 0);
+    cook->recipe->command = g_steal_pointer(&commands->pdata[0]);
     if (!ub_has_placeholder(text, "program"))
         g_clear_pointer(&cook->recipe->program, g_free);
     return true;
@@ -221,7 +222,7 @@ static bool read_input(const Cook *cook, G_GNUC_UNUSED const char *key, const ch
         cook->recipe->input = g_steal_pointer(&path);
         return true;
     }
-    const char *input = cook->recipe->input = g_canonicalize_filename(path, cook->suite->folder);
+    const char *input = cook->recipe->input = ub_absolute_path(path, cook->suite->folder);
     return (cook->files->test(input, G_FILE_TEST_EXISTS) &&
             !cook->files->test(input, G_FILE_TEST_IS_DIR)) ||
            ub_fail(error, UB_ERROR_INPUT,

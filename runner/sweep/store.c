@@ -7,6 +7,7 @@
 
 #include "runner/result/json_fields.h"
 #include "runner/sweep/load.h"
+#include "ubound/backports.h"
 
 /* Bytes of the lock file. */
 enum { HELD_BY_SWEEP, HELD_BY_SUPERVISORS };
@@ -18,7 +19,7 @@ static bool has_entry(const char *folder, const char *name) {
 }
 
 static bool check_directories(const char *folder, const UbPlan *plan, GError **error) {
-    g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
+    g_autofree char *absolute = ub_absolute_path(folder, NULL);
     for (guint i = 0; i < plan->benchmarks->len; i++) {
         const UbBenchmark *benchmark = plan->benchmarks->pdata[i];
         if (g_strcmp0(benchmark->directory, absolute) == 0)

@@ -2,6 +2,7 @@
 
 #include "runner/result/csv.h"
 #include "runner/sweep/words.h"
+#include "ubound/backports.h"
 
 enum { MOST_ENTRIES = 200, MOST_SECTIONS = 2000 };
 
@@ -232,7 +233,7 @@ static GStrv split_lines(const UbSuite *suite, const char *text, size_t size, GE
         line += text[i] == '\r' || text[i] == '\n';
     }
     /* No-break spaces come with text that is pasted from a web page. */
-    g_string_replace(plain, "\xc2\xa0", " ", 0);
+    ub_string_replace(plain, "\xc2\xa0", " ", 0);
     return g_strsplit(plain->str + (g_str_has_prefix(plain->str, mark) ? strlen(mark) : 0), "\n",
                       -1);
 }

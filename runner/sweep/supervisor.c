@@ -40,7 +40,11 @@ pid_t ub_fork_supervisor(void) {
     return 0;
 }
 
-static void set_up_command(G_GNUC_UNUSED void *nothing) {
+static void set_up_command(void *data) {
+    const UbSupervisedCommand *command = data;
+    dup2(command->input, STDIN_FILENO);
+    dup2(command->output, STDOUT_FILENO);
+    dup2(command->errors, STDERR_FILENO);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -103,10 +107,9 @@ bool ub_supervise_command(const UbSupervisedCommand *command, UbCommandEnding *e
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     const sigset_t signals = ub_block_stop_signals();
     GPid pid = 0;
-    if (!g_spawn_async_with_fds(command->folder, command->words, command->environment,
-                                G_SPAWN_SEARCH_PATH_FROM_ENVP | G_SPAWN_DO_NOT_REAP_CHILD,
-                                set_up_command, NULL, &pid, command->input, command->output,
-                                command->errors, error))
+    if (!g_spawn_async(command->folder, command->words, command->environment,
+                       G_SPAWN_SEARCH_PATH_FROM_ENVP | G_SPAWN_DO_NOT_REAP_CHILD, set_up_command,
+                       (void *)command, &pid, error))
         return false;
     Wait wait = await_command(pid, &signals, command, &ending->wait_status);
     bool is_stopped = wait == STOPPED;

@@ -1,5 +1,7 @@
 #include "runner/sweep/words.h"
 
+#include "ubound/backports.h"
+
 enum { MOST_BYTES = 1 << 20, LONGEST_NAME = 64 };
 
 GHashTable *ub_placeholders_new(void) {
@@ -36,14 +38,14 @@ static bool fail_unclosed(GError **error) {
     return ub_fail(error, UB_ERROR_INPUT, "a quote is not closed");
 }
 
-static void add_part(GStrvBuilder *parts, const char *start, const char *end, bool is_last) {
+static void add_part(UbStrvBuilder *parts, const char *start, const char *end, bool is_last) {
     g_autofree char *part = g_strstrip(g_strndup(start, (size_t)(end - start)));
     if (*part || !is_last)
-        g_strv_builder_add(parts, part);
+        ub_strv_builder_add(parts, part);
 }
 
 GStrv ub_split_parts(const char *text, bool are_steps, GError **error) {
-    g_autoptr(GStrvBuilder) parts = g_strv_builder_new();
+    g_autoptr(UbStrvBuilder) parts = ub_strv_builder_new();
     const char *start = text, *at = text;
     for (; *at && !(*at == '#' && (at == text || g_ascii_isspace(at[-1]))); at++) {
         if (is_quote(*at) && !(at = strchr(at + 1, *at))) {
@@ -70,7 +72,7 @@ GStrv ub_split_parts(const char *text, bool are_steps, GError **error) {
         }
     }
     add_part(parts, start, at, true);
-    return g_strv_builder_end(parts);
+    return ub_strv_builder_end(parts);
 }
 
 /* Letters beyond ASCII count, so that such a name is refused and not taken for text. */
@@ -143,7 +145,7 @@ static bool check_padding(const char *text, GHashTable *values, GError **error) 
 }
 
 typedef struct {
-    GStrvBuilder *words;
+    UbStrvBuilder *words;
     GString *word;
     bool has_word; /* quotes start one, even if it stays empty */
     size_t bytes;  /* of the words that have ended */
@@ -157,7 +159,7 @@ static void append(Splitter *splitter, const char *text, size_t length) {
 static void end_word(Splitter *splitter) {
     if (!splitter->has_word)
         return;
-    g_strv_builder_add(splitter->words, splitter->word->str);
+    ub_strv_builder_add(splitter->words, splitter->word->str);
     splitter->bytes += splitter->word->len + 1;
     g_string_truncate(splitter->word, 0);
     splitter->has_word = false;
@@ -178,7 +180,7 @@ static bool check_size(size_t bytes, GError **error) {
 
 GStrv ub_expand_words(const char *text, GHashTable *values, bool keeps_values_whole,
                       GError **error) {
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_autoptr(UbStrvBuilder) words = ub_strv_builder_new();
     g_autoptr(GString) word = g_string_new(NULL);
     Splitter splitter = {words, word, false, 0};
     char quote = '\0';
@@ -202,7 +204,7 @@ GStrv ub_expand_words(const char *text, GHashTable *values, bool keeps_values_wh
         }
     }
     end_word(&splitter);
-    return !quote || fail_unclosed(error) ? g_strv_builder_end(words) : NULL;
+    return !quote || fail_unclosed(error) ? ub_strv_builder_end(words) : NULL;
 }
 
 GStrv ub_expand_list(const char *text, GHashTable *values, GError **error) {

@@ -11,6 +11,7 @@ enum { MAX_ANALYSED_INSTRUCTIONS = 400000, MAX_FUNCTION_BYTES = 300000 };
 struct UbCodeMap {
     GHashTable *processes; /* UbModules, by pid */
     GPtrArray *images;
+    const char *const *source_map;
     UbUnwinder *unwinder;
     GHashTable *functions;    /* by routine */
     GHashTable *string_loops; /* by instruction */
@@ -18,8 +19,9 @@ struct UbCodeMap {
     int analysed_instructions;
 };
 
-UbCodeMap *ub_code_map_new(void) {
+UbCodeMap *ub_code_map_new(const char *const *source_map) {
     UbCodeMap *map = g_new0(UbCodeMap, 1);
+    map->source_map = source_map;
     map->processes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)ub_modules_free);
     map->images = ub_image_store_new();
     map->unwinder = ub_unwinder_new();
@@ -47,14 +49,14 @@ void ub_code_map_follow(UbCodeMap *map, const UbEvent *event) {
 }
 
 UbImage *ub_code_map_open(UbCodeMap *map, const char *path, GError **error) {
-    UbImage *image = ub_image_open(path, error);
+    UbImage *image = ub_image_open_as(path, path, &(UbSurroundings){NULL, map->source_map}, error);
     return image ? ub_image_store_add(map->images, image) : NULL;
 }
 
 static UbModules *begin_lookups(UbCodeMap *map, pid_t pid, pid_t tid) {
     UbModules *modules = g_hash_table_lookup(map->processes, GINT_TO_POINTER(pid));
     if (!modules) {
-        modules = ub_modules_new(map->images);
+        modules = ub_modules_new(map->images, map->source_map);
         g_hash_table_insert(map->processes, GINT_TO_POINTER(pid), modules);
     }
     ub_modules_begin(modules, tid);

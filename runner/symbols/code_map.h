@@ -23,7 +23,8 @@ typedef struct {
     const UbLoop *loop; /* both are NULL for no loop */
 } UbLoopPlace;
 
-UbCodeMap *ub_code_map_new(void);
+/* The source map is that of UbSurroundings, and must outlive the result. */
+UbCodeMap *ub_code_map_new(const char *const *source_map);
 void ub_code_map_free(UbCodeMap *map);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbCodeMap, ub_code_map_free)
 

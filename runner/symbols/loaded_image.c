@@ -1,16 +1,15 @@
 #include "runner/symbols/loaded_image.h"
 
 #include <string.h>
-#include <sys/uio.h>
 
+#include "runner/trace/memory.h"
 #include "ubound/code.h"
 #include "ubound/target.h"
 
 enum { CHUNK = 16384 };
 
 static bool read_process(const UbLoadedImage *loaded, uint64_t address, void *bytes, size_t size) {
-    struct iovec local = {bytes, size}, remote = {GSIZE_TO_POINTER(address + loaded->bias), size};
-    return process_vm_readv(loaded->tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+    return ub_peek(loaded->tid, address + loaded->bias, bytes, size);
 }
 
 /* A hook is a jump to code that comes from no file. Returns the end of one that covers the
@@ -51,6 +50,22 @@ bool ub_has_loaded_bytes(const UbLoadedImage *loaded, UbRange range) {
             return false;
     }
     return true;
+}
+
+bool ub_has_loaded_code(const UbLoadedImage *loaded, UbRange range) {
+    const GArray *sections = ub_image_sections(loaded->image);
+    bool has_any = false;
+    for (guint i = 0; i < sections->len; i++) {
+        const UbSection *section = &g_array_index(sections, UbSection, i);
+        UbRange part = {MAX(section->range.start + loaded->bias, range.start) - loaded->bias,
+                        MIN(section->range.end + loaded->bias, range.end) - loaded->bias};
+        if (!section->executable || (int64_t)(part.end - part.start) <= 0)
+            continue;
+        if (!ub_has_loaded_bytes(loaded, part))
+            return false;
+        has_any = true;
+    }
+    return has_any;
 }
 
 bool ub_has_loaded_image(const UbLoadedImage *loaded) {

@@ -15,6 +15,9 @@ typedef struct {
  */
 bool ub_has_loaded_bytes(const UbLoadedImage *loaded, UbRange range);
 
+/* The same of its code in that range of the process; false if it has none there. */
+bool ub_has_loaded_code(const UbLoadedImage *loaded, UbRange range);
+
 /* The same of its build id, or where it has none, of all its code and read-only data. */
 bool ub_has_loaded_image(const UbLoadedImage *loaded);
 

@@ -1,12 +1,11 @@
 #include "runner/symbols/modules.h"
 
-#include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "patcher/object/file_copy.h"
 #include "runner/symbols/image_store.h"
 #include "runner/symbols/loaded_image.h"
+#include "runner/symbols/mapped_file.h"
 
 /* A build id is checked at every use. Its file is too at this interval, as a status can take long
  * on a network, and only a file that was edited after linking keeps its id. */
@@ -24,10 +23,13 @@ typedef struct {
     struct stat status;
     bool has_telling_status; /* every later write changes it */
     bool was_outdated;       /* its image, even after it was identified */
+    bool is_by_headers;      /* the mapping does not say which part of which file it holds */
 } Entry;
 
 struct UbModules {
     GPtrArray *store;
+    const char *const *source_map;
+    GArray *all_mappings;
     GArray *mappings;   /* the executable ones */
     GPtrArray *entries; /* one for each of them */
     pid_t tid;
@@ -43,16 +45,18 @@ static void free_entry(void *record) {
     g_free(entry);
 }
 
-UbModules *ub_modules_new(GPtrArray *store) {
+UbModules *ub_modules_new(GPtrArray *store, const char *const *source_map) {
     UbModules *modules = g_new(UbModules, 1);
-    *modules = (UbModules){store, .mappings = g_array_new(false, false, sizeof(UbMapping)),
-                           .entries = g_ptr_array_new_with_free_func(free_entry)};
+    *modules =
+        (UbModules){store, source_map, .mappings = g_array_new(false, false, sizeof(UbMapping)),
+                    .entries = g_ptr_array_new_with_free_func(free_entry)};
     return modules;
 }
 
 void ub_modules_free(UbModules *modules) {
     if (!modules)
         return;
+    g_clear_pointer(&modules->all_mappings, g_array_unref);
     g_array_unref(modules->mappings);
     g_ptr_array_unref(modules->entries);
     g_free(modules);
@@ -71,7 +75,8 @@ static Entry **slot_at(const UbModules *modules, uint64_t address) {
 }
 
 static void read_mappings(UbModules *modules) {
-    g_autoptr(GArray) all = ub_read_mappings(modules->tid);
+    g_clear_pointer(&modules->all_mappings, g_array_unref);
+    const GArray *all = modules->all_mappings = ub_read_mappings(modules->tid);
     GArray *mappings = g_array_new(false, false, sizeof(UbMapping));
     GPtrArray *entries = g_ptr_array_new_with_free_func(free_entry);
     for (guint i = 0; i < all->len; i++) {
@@ -91,44 +96,17 @@ static void read_mappings(UbModules *modules) {
     modules->entries = entries;
 }
 
-static char *link_path(const UbModules *modules, const UbMapping *mapping) {
-    return g_strdup_printf("/proc/%d/map_files/%lx-%lx", modules->tid, mapping->range.start,
-                           mapping->range.end);
-}
-
-/* Anyone who may trace the process may read the link; following it takes privileges. */
-static char *read_link(const UbModules *modules, const UbMapping *mapping) {
-    g_autofree char *path = link_path(modules, mapping);
-    char text[PATH_MAX];
-    ssize_t length = readlink(path, text, sizeof text);
-    return length < 0 ? NULL : g_strndup(text, (size_t)length);
-}
-
 static UbLoadedImage as_loaded(const UbModules *modules, const UbModule *module) {
     return (UbLoadedImage){module->image, module->bias, modules->tid, modules->mappings};
 }
 
-/* The mapping's name may lead to another file by now, or be one of another mount namespace. */
-static char *find_file(const UbModules *modules, const UbMapping *mapping, struct stat *status) {
-    if (stat(mapping->name, status) == 0 && status->st_ino == mapping->inode &&
-        status->st_dev == mapping->device)
-        return g_strdup(mapping->name);
-    g_autofree char *link = link_path(modules, mapping);
-    if (stat(link, status) == 0)
-        return g_steal_pointer(&link);
-    g_autofree char *program = g_strdup_printf("/proc/%d/exe", modules->tid);
-    if (stat(program, status) == 0 && status->st_ino == mapping->inode)
-        return g_steal_pointer(&program);
-    g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", modules->tid, mapping->name);
-    return stat(inside, status) == 0 ? g_steal_pointer(&inside) : NULL;
-}
-
 /* Makes it the module's image, if the process has it there. */
 static bool try_image(const UbModules *modules, Entry *entry, UbImage *image) {
-    UbModule module = {entry->module.mapping, image, 0};
+    UbModule module = {entry->module.mapping, image, entry->module.bias};
     UbRange range = module.mapping.range;
-    uint64_t address;
-    if (!ub_image_address_of_code(image, module.mapping.offset, range.end - range.start, &address))
+    uint64_t address = range.start - module.bias;
+    if (!entry->is_by_headers &&
+        !ub_image_address_of_code(image, module.mapping.offset, range.end - range.start, &address))
         return false;
     module.bias = range.start - address;
     /* A process sees the present content of the very file that it has mapped. */
@@ -136,36 +114,89 @@ static bool try_image(const UbModules *modules, Entry *entry, UbImage *image) {
                           ub_image_is_of_file(image, &entry->status);
     UbLoadedImage loaded = as_loaded(modules, &module);
     entry->build_id = ub_image_build_id(image);
-    if ((!is_mapped_file || entry->build_id.end) && !ub_has_loaded_image(&loaded))
+    if (((!is_mapped_file || entry->build_id.end) && !ub_has_loaded_image(&loaded)) ||
+        (entry->is_by_headers && !ub_has_loaded_code(&loaded, range)))
         return false;
     entry->module = module;
     return true;
 }
 
-static bool try_file(const UbModules *modules, Entry *entry, const char *path,
-                     const struct stat *status) {
-    UbImage *known = ub_image_store_find(modules->store, status);
-    if (known)
-        return try_image(modules, entry, known);
-    const char *name = entry->module.mapping.name;
-    g_autofree char *former_name = ub_name_before_removal(name);
-    g_autoptr(UbImage) opened = ub_image_open_as(path, former_name, NULL);
+/* Takes the image, which may be NULL. */
+static bool try_new_image(const UbModules *modules, Entry *entry, UbImage *image) {
+    g_autoptr(UbImage) opened = image;
     if (!opened || !try_image(modules, entry, opened))
         return false;
     entry->module.image = ub_image_store_add(modules->store, g_steal_pointer(&opened));
     return true;
 }
 
-/* Where the file has gone, the same content may have been seen before, or stand in its place. */
-static void try_others(const UbModules *modules, Entry *entry) {
+static bool try_file(const UbModules *modules, Entry *entry, const char *path, const char *name) {
+    struct stat status;
+    if (!path || stat(path, &status) != 0)
+        return false;
+    UbImage *known = ub_image_store_find(modules->store, &status);
+    if (known)
+        return try_image(modules, entry, known);
+    g_autofree char *former_name = ub_name_before_removal(name);
+    g_autofree char *root = ub_foreign_root(modules->tid);
+    const UbSurroundings surroundings = {root, modules->source_map};
+    return try_new_image(modules, entry, ub_image_open_as(path, former_name, &surroundings, NULL));
+}
+
+static bool try_known_images(const UbModules *modules, Entry *entry) {
     for (guint i = 0; i < modules->store->len; i++)
         if (try_image(modules, entry, modules->store->pdata[i]))
-            return;
-    g_autofree char *name = ub_name_before_removal(entry->module.mapping.name);
-    g_autofree char *path = g_strdup_printf("/proc/%d/root%s", modules->tid, name);
+            return true;
+    return false;
+}
+
+/* Where the file has gone, the same content may have been seen before, or stand in its place. */
+static bool identify_by_name(const UbModules *modules, Entry *entry) {
+    const UbMapping *mapping = &entry->module.mapping;
+    entry->link = ub_mapped_file_name(modules->tid, mapping);
+    entry->path = ub_find_mapped_file(modules->tid, mapping, &entry->status);
+    entry->has_telling_status = entry->path && !ub_is_file_time_current(&entry->status);
+    g_autofree char *name = ub_name_before_removal(mapping->name);
+    g_autofree char *in_place = g_strdup_printf("/proc/%d/root%s", modules->tid, name);
+    return try_file(modules, entry, entry->path, mapping->name) ||
+           try_known_images(modules, entry) ||
+           (g_strcmp0(in_place, entry->path) != 0 && try_file(modules, entry, in_place, name));
+}
+
+/* The last that has a file, since data is remapped less often than code. */
+static const UbMapping *find_file_mapping(const UbModules *modules, UbRange extent) {
+    const UbMapping *found = NULL;
+    for (guint i = 0; i < modules->all_mappings->len; i++) {
+        const UbMapping *mapping = &g_array_index(modules->all_mappings, UbMapping, i);
+        if (mapping->range.start >= extent.start && mapping->range.start < extent.end &&
+            g_path_is_absolute(mapping->name) && !(found && g_str_has_suffix(mapping->name, ")")))
+            found = mapping;
+    }
+    return found;
+}
+
+/* For code that was copied onto other pages, as onto huge ones, and for a file that nothing opens.
+ */
+static void identify_by_headers(const UbModules *modules, Entry *entry) {
+    UbLoadedElf elf;
+    const UbMapping *own = &entry->module.mapping;
+    if (!ub_find_loaded_elf(modules->tid, modules->all_mappings, own, &elf))
+        return;
+    entry->is_by_headers = true;
+    entry->module.bias = elf.bias;
+    const UbMapping *other = find_file_mapping(modules, elf.extent);
     struct stat status;
-    if (stat(path, &status) == 0)
-        try_file(modules, entry, path, &status);
+    g_autofree char *path = other ? ub_find_mapped_file(modules->tid, other, &status) : NULL;
+    g_autofree char *program = g_strdup_printf("/proc/%d/exe", modules->tid);
+    g_autofree char *program_name = g_file_read_link(program, NULL);
+    if (try_known_images(modules, entry) || (path && try_file(modules, entry, path, other->name)) ||
+        (program_name && try_file(modules, entry, program, program_name)) || !other ||
+        other->inode != own->inode)
+        return;
+    g_autofree char *name = ub_name_before_removal(own->name);
+    g_autofree char *root = ub_foreign_root(modules->tid);
+    const UbSurroundings surroundings = {root, modules->source_map};
+    try_new_image(modules, entry, ub_image_of_loaded_elf(&elf, name, &surroundings));
 }
 
 static void identify(const UbModules *modules, Entry *entry) {
@@ -173,13 +204,8 @@ static void identify(const UbModules *modules, Entry *entry) {
     g_free(entry->link);
     g_free(entry->path);
     *entry = (Entry){{mapping, NULL, 0}, .file_checked_at = g_get_monotonic_time()};
-    if (!g_path_is_absolute(mapping.name))
-        return;
-    entry->link = read_link(modules, &mapping);
-    entry->path = find_file(modules, &mapping, &entry->status);
-    entry->has_telling_status = entry->path && !ub_is_file_time_current(&entry->status);
-    if (!entry->path || !try_file(modules, entry, entry->path, &entry->status))
-        try_others(modules, entry);
+    if (!g_path_is_absolute(mapping.name) || !identify_by_name(modules, entry))
+        identify_by_headers(modules, entry);
     if (!entry->module.image)
         entry->build_id = (UbRange){0};
     entry->was_outdated = entry->module.image && ub_image_is_outdated(entry->module.image);
@@ -196,7 +222,7 @@ static bool has_same_code_around(const UbModules *modules, const UbModule *modul
 }
 
 static bool has_same_file(const UbModules *modules, const Entry *entry) {
-    g_autofree char *link = read_link(modules, &entry->module.mapping);
+    g_autofree char *link = ub_mapped_file_name(modules->tid, &entry->module.mapping);
     struct stat status;
     return g_strcmp0(link, entry->link) == 0 &&
            (!entry->path || (entry->has_telling_status && stat(entry->path, &status) == 0 &&
@@ -207,6 +233,8 @@ static bool is_unchanged(const UbModules *modules, Entry *entry, uint64_t pc) {
     const UbModule *module = &entry->module;
     int64_t now = g_get_monotonic_time();
     bool is_due = now - entry->file_checked_at >= FILE_CHECK_INTERVAL;
+    if (entry->is_by_headers && module->image)
+        return has_same_code_around(modules, module, pc);
     if (!g_path_is_absolute(module->mapping.name))
         return !is_due || *module->mapping.name == '[';
     /* The image may have lost another copy of this module's file. */

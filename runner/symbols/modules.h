@@ -15,8 +15,9 @@ typedef struct {
 
 typedef struct UbModules UbModules;
 
-/* The store is that of image_store.h, and must outlive the result. */
-UbModules *ub_modules_new(GPtrArray *store);
+/* The store is that of image_store.h, and the map that of UbSurroundings. Both must outlive the
+ * result. */
+UbModules *ub_modules_new(GPtrArray *store, const char *const *source_map);
 void ub_modules_free(UbModules *modules);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbModules, ub_modules_free)
 

@@ -4,11 +4,11 @@
 
 #include <glib.h>
 #include <sys/auxv.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "patcher/object/unwind_table.h"
 #include "runner/symbols/unwind_rule.h"
+#include "runner/trace/memory.h"
 
 /* A thread's outermost frames are the C library's, such as _start and __libc_start_main. Their
  * calls never return, which makes the code after them look like a loop around the whole program. */
@@ -81,16 +81,10 @@ static bool holds_word(const UbStackCopy *copy, uint64_t address) {
     return copy->size >= sizeof address && address - copy->start <= copy->size - sizeof address;
 }
 
-/* Page by page, since the later ones may lie beyond the stack. */
 void ub_copy_stack(pid_t tid, uint64_t address, UbStackCopy *copy) {
-    struct iovec local = {copy->bytes, sizeof copy->bytes}, remote[sizeof copy->bytes / UB_PAGE];
-    uint64_t next = address;
-    for (size_t i = 0; i < G_N_ELEMENTS(remote); next += remote[i++].iov_len)
-        remote[i] = (struct iovec){GSIZE_TO_POINTER(next), UB_PAGE - next % UB_PAGE};
-    ssize_t size = process_vm_readv(tid, &local, 1, remote, G_N_ELEMENTS(remote), 0);
     copy->tid = tid;
     copy->start = address;
-    copy->size = (uint64_t)MAX(size, 0);
+    copy->size = ub_peek_some(tid, address, copy->bytes, sizeof copy->bytes - address % UB_PAGE);
 }
 
 bool ub_can_unwind(UbImage *image, uint64_t address) {

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/seccomp.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 typedef struct {
@@ -65,7 +66,7 @@ static GArray *list_ids(const char *path) {
 
 /* What a seized thread creates is traced from birth, and announced at its first stop. */
 static bool is_ours(pid_t tid) {
-    return ub_proc_status_field(tid, "TracerPid") == gettid();
+    return ub_proc_status_field(tid, "TracerPid") == syscall(SYS_gettid);
 }
 
 static void adopt_process(Search *search, pid_t pid) {

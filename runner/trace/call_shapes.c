@@ -3,6 +3,8 @@
 #include <glib.h>
 #include <sys/syscall.h>
 
+#include "ubound/backports.h"
+
 /* Older headers lack it. */
 enum { EPOLL_PWAIT2 = 441 };
 

@@ -1,4 +1,4 @@
-/* PAPI: its timer, and the hardware counters of another process where the machine has any. */
+/* The hardware counters of another process, where the machine has any. */
 #ifndef UBOUND_COUNTERS_H
 #define UBOUND_COUNTERS_H
 
@@ -8,12 +8,6 @@
 #include "ubound/result.h"
 
 typedef struct UbCounters UbCounters;
-
-/* Comes before all else here. May be called again. */
-bool ub_papi_start(GError **error);
-
-/* Elapsed time, from an arbitrary start. */
-double ub_papi_seconds(void);
 
 /* Counts a stopped process, with the threads and children that it makes later, in user mode.
  * Returns NULL, with the reason as the error, where nothing can be counted. */

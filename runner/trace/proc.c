@@ -5,6 +5,8 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "ubound/backports.h"
+
 enum { PATH_SIZE = 64, START_SIZE = 1024, DECIMAL = 10 };
 
 /* These files are read for every sample, so nothing is allocated. */
@@ -156,10 +158,10 @@ static char **read_strings(pid_t pid, const char *file) {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, file), *text = NULL;
     gsize size = 0;
     g_file_get_contents(path, &text, &size, NULL);
-    g_autoptr(GStrvBuilder) strings = g_strv_builder_new();
+    g_autoptr(UbStrvBuilder) strings = ub_strv_builder_new();
     for (gsize at = 0; at < size; at += strlen(text + at) + 1)
-        g_strv_builder_add(strings, text + at);
-    return g_strv_builder_end(strings);
+        ub_strv_builder_add(strings, text + at);
+    return ub_strv_builder_end(strings);
 }
 
 char **ub_proc_environment(pid_t pid) {

@@ -9,7 +9,11 @@ typedef struct {
 /* A launcher may run under another, so the innermost come first. */
 static const Variables launchers[] = {
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
+    {"PALS_RANKID", "PMI_SIZE"},
     {"PMI_RANK", "PMI_SIZE"},
+    {"PMI_ID", "PMI_SIZE"},
+    {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
     {"PMIX_RANK", "SLURM_STEP_NUM_TASKS"},
     {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
 };

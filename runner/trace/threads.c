@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "runner/trace/registers.h"
+#include "ubound/backports.h"
 
 enum { PTRACE_EVENT_SHIFT = 16, INTERRUPT_STATUS = PTRACE_EVENT_STOP << 16 | W_STOPCODE(SIGTRAP) };
 
@@ -50,7 +51,7 @@ void ub_threads_init(UbThreads *threads, pid_t root) {
 void ub_threads_clear(UbThreads *threads) {
     g_hash_table_unref(threads->by_tid);
     g_hash_table_unref(threads->held);
-    g_queue_clear_full(&threads->events, g_free);
+    g_list_free_full(threads->events.head, g_free);
     ub_sampler_free(threads->sampler);
     close(threads->times_file);
 }
@@ -402,7 +403,7 @@ bool ub_threads_take_event(UbThreads *threads, UbEvent *event) {
 
 void ub_threads_put_back_event(UbThreads *threads, const UbEvent *event) {
     QueuedEvent queued = {.event = *event, .serial = threads->current_serial};
-    g_queue_push_head(&threads->events, g_memdup2(&queued, sizeof queued));
+    g_queue_push_head(&threads->events, ub_memdup(&queued, sizeof queued));
     threads->current_tid = 0;
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "ubound/array_names.h"
+#include "ubound/backports.h"
 #include "ubound/target.h"
 
 enum { LINE = 64, SETS = UB_PAGE / LINE, LARGEST_ACCESS = 1 << 16, MOST_THREADS = 256 };
@@ -69,7 +70,7 @@ static UbSite *site_of(UbArrays *arrays, const UbPiece *piece, const UbAccess *a
     if (!site)
         g_hash_table_insert(
             arrays->sites, key,
-            site = g_memdup2(&(UbSite){piece->function, index, .last = 0}, sizeof *site));
+            site = ub_memdup(&(UbSite){piece->function, index, .last = 0}, sizeof *site));
     return site;
 }
 
@@ -103,7 +104,7 @@ static UbArray *array_of(UbArrays *arrays, UbSite *site, uint64_t address, const
                          g_array_new(false, false, sizeof(ThreadRange)),
                          .lines = g_array_new(false, false, sizeof(uint64_t)),
                          .stalls = g_array_new(false, false, sizeof(double))};
-        g_ptr_array_add(arrays->list, site->array = g_memdup2(&array, sizeof array));
+        g_ptr_array_add(arrays->list, site->array = ub_memdup(&array, sizeof array));
     }
     g_hash_table_insert(arrays->by_number, key, site->array);
     g_ptr_array_add(site->array->sites, site);
@@ -117,7 +118,7 @@ static Line *line_at(const UbArrays *arrays, uint64_t line) {
 static void note_line(UbArrays *arrays, UbArray *array, uint64_t line, uint64_t used) {
     Line *known = line_at(arrays, line);
     if (!known) {
-        known = g_memdup2(&(Line){array, 0}, sizeof *known);
+        known = ub_memdup(&(Line){array, 0}, sizeof *known);
         g_hash_table_insert(arrays->lines, GSIZE_TO_POINTER(line), known);
         g_array_append_val(array->lines, line);
         array->new_lines++;

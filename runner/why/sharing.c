@@ -7,6 +7,7 @@
 
 #include "runner/why/footprint.h"
 #include "ubound/array_names.h"
+#include "ubound/backports.h"
 
 enum { KEPT_FOOTPRINTS = 16, FEWEST_MEETINGS = 2, MOST_REACHES = 64 };
 
@@ -73,7 +74,7 @@ static Site *site_of(UbSharing *sharing, const UbLineUse *line) {
     Site *site = g_hash_table_lookup(sharing->sites, key);
     if (!site) {
         Site made = {*line, .reaches = g_array_new(false, false, sizeof(Reach))};
-        g_hash_table_insert(sharing->sites, key, site = g_memdup2(&made, sizeof made));
+        g_hash_table_insert(sharing->sites, key, site = ub_memdup(&made, sizeof made));
     }
     return site;
 }

@@ -1,6 +1,7 @@
 /* A suite file, up to the text of its dry run, in a file system that is made up. */
 #include "runner/sweep/dry_run.h"
 #include "tests/fuzz/fuzzer.h"
+#include "ubound/backports.h"
 
 enum { MOST_RUNS = 50 };
 
@@ -9,7 +10,7 @@ static GStrv find(const char *folder, const char *pattern) {
     if (strchr(pattern, '*'))
         return g_strdupv((char **)matches);
     GStrv found = g_new0(char *, 2);
-    found[0] = strchr(pattern, '?') ? NULL : g_canonicalize_filename(pattern, folder);
+    found[0] = strchr(pattern, '?') ? NULL : ub_absolute_path(pattern, folder);
     return found;
 }
 

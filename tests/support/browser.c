@@ -70,6 +70,15 @@ void ub_test_command(UbTestBrowser *browser, const char *method, const char *par
     call(browser, method, json_loads(parameters, 0, NULL));
 }
 
+/* By way of higher numbers, since one may stand in another's place. */
+static void place_files(void *data) {
+    int *files = data;
+    for (int i = STDOUT_FILENO; i <= ANSWER_FD; i++)
+        files[i] = fcntl(files[i], F_DUPFD_CLOEXEC, ANSWER_FD + 1);
+    for (int i = STDOUT_FILENO; i <= ANSWER_FD; i++)
+        dup2(files[i], i);
+}
+
 static void start_chromium(UbTestBrowser *browser) {
     g_autofree char *profile =
         g_strconcat("--user-data-dir=", ub_test_path(browser->folder, "profile"), NULL);
@@ -85,11 +94,13 @@ static void start_chromium(UbTestBrowser *browser) {
     g_assert_true(g_unix_open_pipe(answers, FD_CLOEXEC, NULL));
     int log = open(ub_test_write(browser->folder, "chromium.log", ""), O_WRONLY | O_CLOEXEC);
     g_autoptr(GError) error = NULL;
-    g_spawn_async_with_pipes_and_fds(NULL, argv, (const char *const *)environment,
-                                     G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL,
-                                     -1, log, log, (const int[]){commands[0], answers[1]},
-                                     (const int[]){COMMAND_FD, ANSWER_FD}, 2, &browser->pid, NULL,
-                                     NULL, NULL, &error);
+    int files[] = {[STDOUT_FILENO] = log,
+                   [STDERR_FILENO] = log,
+                   [COMMAND_FD] = commands[0],
+                   [ANSWER_FD] = answers[1]};
+    g_spawn_async(NULL, (char **)argv, environment,
+                  G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
+                  place_files, files, &browser->pid, &error);
     g_assert_no_error(error);
     close(log);
     close(commands[0]);

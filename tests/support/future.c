@@ -32,7 +32,7 @@ static void learn_loops(UbTestFuture *future) {
 
 UbTestFuture ub_test_stop_program(const char *fixture, const char *mode) {
     g_autofree char *name = g_build_filename("sandbox", fixture, NULL);
-    UbTestFuture future = {.folder = ub_test_folder_new(), .map = ub_code_map_new()};
+    UbTestFuture future = {.folder = ub_test_folder_new(), .map = ub_code_map_new(NULL)};
     ub_test_run_ok(future.folder, UB_WORDS("gcc", "-O1", "-Wl,-z,now", ub_test_fixture(name)));
     UbTraceOptions options = {
         {UB_WORDS(ub_test_path(future.folder, "a.out"), mode), .discards_output = true},

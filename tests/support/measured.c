@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "ubound/backports.h"
+
 void ub_test_build_program(UbTestFolder *folder, const char *fixture, const char *flag) {
     g_autofree char *name = g_build_filename("run", fixture, NULL);
     UB_RUN_OK(folder, "gcc", "-O2", "-g", "-D_GNU_SOURCE", "-pthread", ub_test_fixture(name),
@@ -9,10 +11,10 @@ void ub_test_build_program(UbTestFolder *folder, const char *fixture, const char
 }
 
 const UbTestRun *ub_test_measure(UbTestFolder *folder, const char *const words[]) {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, ub_test_ubound(), "run", "--json", "result.json", NULL);
-    g_strv_builder_addv(builder, (const char **)words);
-    g_auto(GStrv) command = g_strv_builder_end(builder);
+    g_autoptr(UbStrvBuilder) builder = ub_strv_builder_new();
+    ub_strv_builder_add_many(builder, ub_test_ubound(), "run", "--json", "result.json", NULL);
+    ub_strv_builder_addv(builder, (const char **)words);
+    g_auto(GStrv) command = ub_strv_builder_end(builder);
     return ub_test_run(folder, (const char *const *)command);
 }
 
@@ -23,7 +25,7 @@ json_t *ub_test_load_result(UbTestFolder *folder) {
     json_object_foreach(json_object_get(result, "time"), name, share) {
         sum += json_number_value(share);
     }
-    g_assert_cmpfloat_with_epsilon(sum, 1, 1e-6);
+    ub_assert_near(sum, 1, 1e-6);
     return result;
 }
 
@@ -85,7 +87,7 @@ GPid ub_test_start_endless(UbTestFolder *folder, int *output) {
                              act_as_foreground_job, NULL, &pid, NULL, output, NULL, &error);
     g_assert_no_error(error);
     char line[sizeof "warm\n"] = "";
-    g_assert_no_errno(read(*output, line, sizeof line - 1));
+    ub_assert_succeeds(read(*output, line, sizeof line - 1));
     g_assert_cmpstr(line, ==, "warm\n");
     return pid;
 }

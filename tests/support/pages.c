@@ -5,6 +5,7 @@
 #include "runner/judge/judge.h"
 #include "runner/result/result_fields.h"
 #include "tests/support/records.h"
+#include "ubound/backports.h"
 
 static const UbMachine machine = {
     .hertz = 3e9,
@@ -47,7 +48,7 @@ static UbLoopResult *add_explained_loop(UbResult *result, const char *function, 
 
 UbResult *ub_test_full_result(void) {
     UbResult *result = ub_test_result(20);
-    result->machine = g_memdup2(&machine, sizeof machine);
+    result->machine = ub_memdup(&machine, sizeof machine);
     result->kernel_seconds = 1;
     ub_result_warn(result, "the machine was busy");
 
@@ -162,7 +163,7 @@ GPtrArray *ub_test_size_charts(int count) {
                              LIST_OF(curve),
                              LIST_OF(changes),
                              {20, 1000, 5000}};
-        g_ptr_array_add(charts, g_memdup2(&chart, sizeof chart));
+        g_ptr_array_add(charts, ub_memdup(&chart, sizeof chart));
     }
     return charts;
 }

@@ -26,7 +26,7 @@ static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *statu
 }
 
 void ub_test_folder_free(UbTestFolder *folder) {
-    g_assert_no_errno(nftw(folder->path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS));
+    ub_assert_succeeds(nftw(folder->path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS));
     g_ptr_array_unref(folder->lent);
     g_free(folder->path);
     g_free(folder);
@@ -38,15 +38,14 @@ static void *lend(UbTestFolder *folder, void *memory) {
 }
 
 const char *ub_test_path(UbTestFolder *folder, const char *name) {
-    return lend(folder, g_canonicalize_filename(name, folder->path));
+    return lend(folder, ub_absolute_path(name, folder->path));
 }
 
 const char *ub_test_write_bytes(UbTestFolder *folder, const char *name, const void *bytes,
                                 size_t size) {
     g_autoptr(GError) error = NULL;
     const char *path = ub_test_path(folder, name);
-    g_file_set_contents_full(path, bytes, (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT, 0666,
-                             &error);
+    g_file_set_contents(path, bytes, (gssize)size, &error);
     g_assert_no_error(error);
     return path;
 }
@@ -110,10 +109,18 @@ void ub_test_check_text(const char *place, const char *text, const char *part, b
                 text ? text : "(null)");
 }
 
+void ub_test_skip(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *reason = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_test_skip(reason);
+}
+
 bool ub_test_needs_program(const char *program) {
     g_autofree char *path = g_find_program_in_path(program);
     if (!path)
-        g_test_skip_printf("%s is not installed", program);
+        ub_test_skip("%s is not installed", program);
     return path != NULL;
 }
 
@@ -129,6 +136,6 @@ bool ub_test_cpu_has(const char *flag) {
 bool ub_test_needs_cpu(const char *flag) {
     bool present = ub_test_cpu_has(flag);
     if (!present)
-        g_test_skip_printf("the processor lacks %s", flag);
+        ub_test_skip("the processor lacks %s", flag);
     return present;
 }

@@ -2,8 +2,10 @@
 #ifndef UBOUND_TEST_SUPPORT_H
 #define UBOUND_TEST_SUPPORT_H
 
-#include <glib.h>
-#include <stdbool.h>
+#include <errno.h>
+#include <math.h>
+
+#include "ubound/backports.h"
 
 /* A list of words that ends with NULL. */
 #define UB_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -42,13 +44,21 @@ const UbTestRun *ub_test_run_ok(UbTestFolder *folder, const char *const argv[]);
 /* The command failed with that status and one "ubound: " line that holds `cause`. */
 void ub_test_assert_error(const UbTestRun *run, int status, const char *cause);
 
+#define ub_assert_near(value, expected, distance)                                                  \
+    g_assert_cmpfloat(fabs((double)(value) - (double)(expected)), <, distance)
+
+/* For a call that returns a negative number and sets errno. */
+#define ub_assert_succeeds(call) g_assert_cmpint((call) < 0 ? errno : 0, ==, 0)
+
 /* Within that share of the expected value. */
 #define ub_assert_close(value, expected, share)                                                    \
-    g_assert_cmpfloat_with_epsilon(value, expected, (share) * (expected))
+    ub_assert_near(value, expected, (share) * (expected))
 
 #define ub_assert_contains(text, part) ub_test_check_text(G_STRLOC, text, part, true)
 #define ub_assert_lacks(text, part) ub_test_check_text(G_STRLOC, text, part, false)
 void ub_test_check_text(const char *place, const char *text, const char *part, bool expected);
+
+void ub_test_skip(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* These mark the test as skipped and return false if the program is not on PATH, or if
  * /proc/cpuinfo does not list the flag. */
