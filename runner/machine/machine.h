@@ -17,7 +17,7 @@ bool ub_machine_refresh(UbMachine *machine, GError **error);
 /* Takes about 1.5 s and 70 MiB on the current core, and leaves the affinity as it was. */
 bool ub_machine_measure(UbMachine *machine, GError **error);
 
-/* The cache file for this host and processor. The caller frees it. */
+/* The cache file for this host and processor; NULL without a home folder. The caller frees it. */
 char *ub_machine_cache_path(void);
 
 #endif
