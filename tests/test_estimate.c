@@ -215,6 +215,19 @@ static void test_slow_work_is_met_more_often(void) {
 }
 
 /* The first phase has most windows, but must not set the price of the second. */
+/* By chance, few windows meet the cheap iterations, which are nearly all that are counted. */
+static void test_cheap_work_is_met_too_seldom(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode loop = add_loop(log);
+    for (int i = 0; i < 2; i++) {
+        ub_test_log_work(log, loop, (UbTestWork){400, 5, .headroom = 100, .length = 40});
+        ub_test_log_work(log, loop, (UbTestWork){20, 1, .headroom = 1});
+        ub_test_log_work(log, loop, (UbTestWork){180, 0, .headroom = 1});
+        ub_test_log_work(log, loop, (UbTestWork){400, 5, .headroom = 100, .length = 40});
+    }
+    ub_assert_close(headroom_of(log, loop).estimate, 1000 / (200 + 8.0), 0.3);
+}
+
 static void test_phases(void) {
     g_autoptr(UbLog) log = ub_log_new();
     UbTestCode loop = add_loop(log);
@@ -266,7 +279,7 @@ static void test_finding_window_stands_for_rest(void) {
     g_autofree bool *is_left_out = g_new0(bool, log->scopes->len);
     is_left_out[loop.scope] = true;
     g_autoptr(UbSortedLog) joined = ub_sort_log_without(apart, is_left_out);
-    ub_assert_close(joined->windows[1].seconds_sampled, 201 * UB_TEST_SAMPLE, rounding);
+    ub_assert_close(joined->windows[1].seconds_sampled, 152 * UB_TEST_SAMPLE, rounding);
 }
 
 static void test_ranks(void) {
@@ -449,6 +462,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/estimate/callee-is-part-of-iteration", test_callee_is_part_of_iteration);
     g_test_add_func("/estimate/uneven-iterations", test_uneven_iterations);
     g_test_add_func("/estimate/slow-work-is-met-more-often", test_slow_work_is_met_more_often);
+    g_test_add_func("/estimate/cheap-work-is-met-too-seldom", test_cheap_work_is_met_too_seldom);
     g_test_add_func("/estimate/phases", test_phases);
     g_test_add_func("/estimate/phase-that-is-rarely-counted", test_phase_that_is_rarely_counted);
     g_test_add_func("/estimate/anchor-is-judged-by-later-windows",

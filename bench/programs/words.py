@@ -16,7 +16,7 @@ class Tally:
 
 def main() -> None:
     tallies: dict[str, Tally] = {}
-    for i in range(6_000_000):
+    for i in range(18_000_000):
         word = str(i * 7919 % 100_003)
         if word not in tallies:
             tallies[word] = Tally()

@@ -3,6 +3,7 @@
 #include "runner/account/estimate.h"
 
 #include <float.h>
+#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
 #include "runner/account/uncertainty.h"
@@ -18,10 +19,10 @@ static const double assumed_loop_scatter = 0.12, assumed_other_scatter = 0.6,
 static const double assumed_difference = 0.04;
 
 /* Windows start evenly in time, so slow work is met more often than it occurs. Each weighs by the
- * reverse of its real length: its price, and a stall for each line. That stall is the one which
- * explains the headroom, so the two are found by turns. It moves only the weights. */
+ * reverse of its real length: its price, and a stall for each line. That stall is not known, so
+ * several are tried. It moves only the weights. */
 static const double shortest_stall = 2e-9, longest_stall = 200e-9;
-enum { TURNS = 5 };
+enum { STALLS = 9 };
 
 typedef struct {
     const UbSortedLog *sorted;
@@ -206,25 +207,48 @@ static UbEstimate estimate_by(const Stretch *stretch, const GArray *windows, con
     return estimate;
 }
 
-static double stall_for(const GArray *windows, double ratio) {
-    double seconds = 0, lines = 0;
+/* With the right stall, the windows' own ratios of bound to real length average to the counted one.
+ * Returns the square of how many deviations they are off, at their widest possible scatter. */
+static double misfit_of(const GArray *windows, double stall, double counted) {
+    static const double least_deviation = 0.1;
+    double weights = 0, squares = 0, sum = 0, lowest = 1, highest = 0;
     for (guint i = 0; i < windows->len; i++) {
         const Weighed *window = &g_array_index(windows, Weighed, i);
-        seconds += window->weight * window->seconds;
-        lines += window->weight * window->lines;
+        double length = window->seconds + window->lines * stall, weight = window->weight * length;
+        weights += weight;
+        squares += weight * weight;
+        sum += window->weight * window->seconds;
+        lowest = fmin(lowest, window->seconds / length);
+        highest = fmax(highest, window->seconds / length);
     }
-    return fmin(fmax((1 / ratio - 1) * seconds / lines, shortest_stall), longest_stall);
+    double scatter = fmax((counted - lowest) * (highest - counted), 0);
+    return pow(sum / weights - counted, 2) /
+           (scatter * squares / (weights * weights) + pow(least_deviation * counted, 2));
 }
 
+/* Solving for the stall that fits exactly would follow the chance of which work the windows met. So
+ * each counts by its likelihood, and their disagreement adds to the variance. */
 static UbEstimate estimate_stretch(const Stretch *stretch) {
     g_autofree Time *times = tally_spans(stretch);
-    UbEstimate estimate = {0};
-    double stall = longest_stall;
-    for (int turn = 0; turn < TURNS; turn++) {
+    double stalls[STALLS], ratios[STALLS], weights[STALLS], least = INFINITY;
+    for (int i = 0; i < STALLS; i++) {
+        double stall = shortest_stall * pow(longest_stall / shortest_stall, i / (STALLS - 1.0));
         g_autoptr(GArray) windows = weigh_windows(stretch, stall);
-        estimate = estimate_by(stretch, windows, times);
-        stall = stall_for(windows, estimate.ratio);
+        UbEstimate estimate = estimate_by(stretch, windows, times);
+        if (!(estimate.ratio > 0) || !isfinite(estimate.ratio))
+            return estimate;
+        stalls[i] = log(stall);
+        ratios[i] = log(estimate.ratio);
+        weights[i] = misfit_of(windows, stall, fmin(estimate.ratio, 1));
+        least = fmin(least, weights[i]);
     }
+    for (int i = 0; i < STALLS; i++)
+        weights[i] = exp((least - weights[i]) / 2);
+    g_autoptr(GArray) windows =
+        weigh_windows(stretch, exp(gsl_stats_wmean(weights, 1, stalls, 1, STALLS)));
+    UbEstimate estimate = estimate_by(stretch, windows, times);
+    estimate.variance +=
+        gsl_stats_wvariance_with_fixed_mean(weights, 1, ratios, 1, STALLS, log(estimate.ratio));
     return estimate;
 }
 

@@ -125,20 +125,23 @@ static GArray *list_windows_for(const UbSortedLog *sorted, const UbSortedLog *wh
     return windows;
 }
 
-/* Scopes get windows at different rates, and at first more often than later. So each stands for the
- * samples that are nearest to it. */
+/* Scopes get windows at different rates, and at first more often than later. So a sample's time
+ * goes to the few windows that are nearest to it. */
 static void share_out_samples(UbSortedLog *sorted, const UbSortedLog *whole, int scope) {
+    enum { NEAREST = 6 };
     const UbLog *log = sorted->log;
     const GArray *samples = whole->records[scope].samples;
     g_autoptr(GArray) windows = list_windows_for(sorted, whole, scope);
     const int *numbers = (const int *)windows->data;
-    for (guint i = 0, nearest = 0; windows->len > 0 && i < samples->len; i++) {
+    guint count = MIN(windows->len, NEAREST);
+    for (guint i = 0, next = 0; i < samples->len; i++) {
         int sample = g_array_index(samples, int, i);
-        while (nearest + 1 < windows->len &&
-               2 * sample > ub_log_window(log, numbers[nearest])->sample +
-                                ub_log_window(log, numbers[nearest + 1])->sample)
-            nearest++;
-        sorted->windows[numbers[nearest]].seconds_sampled += ub_log_sample(log, sample)->seconds;
+        while (next < windows->len && ub_log_window(log, numbers[next])->sample <= sample)
+            next++;
+        guint first = MIN(next - MIN(next, count / 2), windows->len - count);
+        for (guint w = first; w < first + count; w++)
+            sorted->windows[numbers[w]].seconds_sampled +=
+                ub_log_sample(log, sample)->seconds / (double)count;
     }
 }
 

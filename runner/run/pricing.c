@@ -29,9 +29,9 @@ typedef struct {
 
 /* Code that touches a new page with most instructions never gets a long window. */
 static bool is_long_enough(const Pricing *pricing, const UbLoopTrace *trace) {
-    enum { FEWEST_INSTRUCTIONS = 200, FEWEST_WITH_ALL_PAGES = 40 };
-    bool had_all_pages = trace->recording->ran_out && pricing->window->pages >= UB_MOST_PAGES;
-    return trace->inside >= (had_all_pages ? FEWEST_WITH_ALL_PAGES : FEWEST_INSTRUCTIONS);
+    enum { FEWEST_INSTRUCTIONS = 200, FEWEST_WITH_MANY_PAGES = 40 };
+    bool had_many_pages = trace->recording->ran_out && pricing->window->pages > UB_FIRST_PAGES;
+    return trace->inside >= (had_many_pages ? FEWEST_WITH_MANY_PAGES : FEWEST_INSTRUCTIONS);
 }
 
 /* A timing needs the thread's own core, whose speed and branch predictor are the thread's. The
