@@ -35,15 +35,15 @@ LLVM_INCLUDES := $(shell $(LLVM_CONFIG) --includedir)
 # LLVM is linked statically where it can be, because it is slow to load, and libbfd because its
 # shared library changes its name with every release. The others load in under a millisecond each.
 LLVM_LINKING := $(if $(wildcard $(shell $(LLVM_CONFIG) --libdir)/libLLVMMC.a),static,shared)
+SFRAME := $(shell $(CC) $(LDFLAGS) -shared -o /dev/null -l:libsframe.a 2>/dev/null && echo -l:libsframe.a)
 OWN_LIBS := $(shell $(LLVM_CONFIG) --ldflags --link-$(LLVM_LINKING) --libs x86desc x86disassembler \
-	x86info) -l:libbfd.a $(if $(filter /%,$(shell $(CC) -print-file-name=libsframe.a)),-l:libsframe.a) \
-	-liberty
+	x86info) -l:libbfd.a $(SFRAME) -liberty
 SYSTEM_LIBS := -Wl,--gc-sections \
 	$(filter -ltinfo,$(shell $(LLVM_CONFIG) --link-$(LLVM_LINKING) --system-libs)) -lstdc++ -lm -ldl -pthread
 LIBS := $(OWN_LIBS) $(shell pkg-config --libs $(MODULES)) $(SYSTEM_LIBS)
 endif
 
-WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
 UB_CFLAGS = -std=c17 $(WARNINGS) -D_GNU_SOURCE -DUB_VERSION='"$(VERSION)"' -I. -Iinclude \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56 \
 	$(MODULE_FLAGS)

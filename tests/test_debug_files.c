@@ -16,6 +16,8 @@ typedef struct {
 static const Case cases[] = {
     {"link", "gcc", "", SEPARATE, NULL, NULL},
     {"link-into-folder", "gcc", "", SEPARATE "mkdir .debug; mv b.debug .debug", NULL, NULL},
+    {"link-past-stale-file", "gcc", "",
+     SEPARATE "mkdir .debug; mv b.debug .debug; cp \"$(command -v gcc)\" b.debug", NULL, NULL},
     {"link-by-checksum", "gcc", "-Wl,--build-id=none", SEPARATE, NULL, NULL},
     {"link-to-other-build", "gcc", "", SEPARATE "cp \"$(command -v gcc)\" b.debug", NULL,
      "b.debug"},
@@ -30,11 +32,13 @@ static const Case cases[] = {
     {"shared-is-missing", "gcc", "-gdwarf-4", SHARE "rm common.debug", "dwz", "common.debug"},
     {"dwo-4", "gcc", "-gdwarf-4 -gsplit-dwarf", "", NULL, NULL},
     {"dwo-5", "gcc", "-gdwarf-5 -gsplit-dwarf", "", NULL, NULL},
+    {"dwo-with-type-units", "gcc", "-gdwarf-5 -gsplit-dwarf -fdebug-types-section", "", NULL, NULL},
     {"dwo-clang", "clang", "-gdwarf-5 -gsplit-dwarf", "", NULL, NULL},
     {"dwo-moved-with-program", "gcc", "-gsplit-dwarf -fdebug-prefix-map=$PWD=/nowhere", "", NULL,
      NULL},
     {"dwo-is-missing", "gcc", "-gsplit-dwarf", "rm regular.dwo", NULL, "regular.dwo"},
-    {"dwp-4", "gcc", "-gdwarf-4 -gsplit-dwarf", "dwp -e built; rm *.dwo", "dwp", NULL},
+    {"dwp-4", "gcc", "-gdwarf-4 -gsplit-dwarf",
+     "dwp -e built; rm *.dwo; mkdir real; mv built* real; ln -s real/built", "dwp", NULL},
     {"dwp-5", "clang", "-gdwarf-5 -gsplit-dwarf",
      "\"$(clang -print-prog-name=llvm-dwp)\" *.dwo -o built.dwp || exit 77; rm *.dwo", NULL, NULL},
 };

@@ -174,7 +174,9 @@ static void assert_access_advice(const UbResult *result, const char *kind) {
     g_assert_cmpstr(((const UbAdvice *)loop->diagnosis->advice->pdata[0])->kind, ==, kind);
 }
 
-#define SHMEM "oshrun", TWO_RANKS, "--mca", "memory", "^patcher", "-x", "UCX_TLS=sm,self", "./a.out"
+#define SHMEM                                                                                      \
+    "oshrun", TWO_RANKS, "--mca", "memory", "^patcher", "--mca", "sshmem", "ucx", "-x",            \
+        "UCX_TLS=posix,self", "./a.out"
 
 static void test_shmem(void) {
     if (!ub_test_needs_program("oshrun"))

@@ -108,7 +108,7 @@ static const Program programs[] = {
     {"floats-O2", "gcc", "floats.c", {"-O2", "-D_GNU_SOURCE"}, "patched  roots"},
     {"floats-clang", "clang", "floats.c", {"-O2", "-D_GNU_SOURCE"}, "patched  product"},
     {"openmp", "gcc", "threads.c", {"-O2", "-fopenmp"}, "patched  main._omp_fn.0:1"},
-    {"openmp-clang", "clang", "threads.c", {"-O3", "-fopenmp"}, "patched  .omp_outlined.:1"},
+    {"openmp-clang", "clang", "threads.c", {"-O3", "-fopenmp"}, "(threads.c:17): 4 loads"},
     {"exceptions", "g++", "checked.cpp", {"-O2", "-fPIC"}, "scale<double>"},
     {"exceptions-clang",
      "clang++",

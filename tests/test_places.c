@@ -32,6 +32,8 @@ static const Case cases[] = {
      LIBRARY "-Wl,-z,noseparate-code,--build-id=none; " UNPRIVILEGED RUN
              "./program deleted ./kernel.so",
      false},
+    {"deleted-library-of-lld", "moved.c",
+     LIBRARY "-fuse-ld=lld; " UNPRIVILEGED RUN "./program deleted ./kernel.so", false},
     {"debug-link-in-other-namespace", "plain.c",
      "objcopy --only-keep-debug program p.debug; objcopy -S --add-gnu-debuglink=p.debug program;"
      "mkdir inside;" UNPRIVILEGED RUN "unshare --mount sh -c 'mount -t tmpfs none inside;"
@@ -43,14 +45,21 @@ static const Case cases[] = {
      true},
 };
 
+static bool needs_namespaces(UbTestFolder *folder) {
+    bool has_them =
+        ub_test_run(folder, UB_WORDS("unshare", "--map-root-user", "true"))->status == 0;
+    if (!has_them)
+        g_test_skip("user namespaces are forbidden");
+    return has_them;
+}
+
 static void test_case(const void *data) {
     const Case *tested = data;
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
-    if (strstr(tested->script, UNPRIVILEGED) &&
-        ub_test_run(folder, UB_WORDS("unshare", "--map-root-user", "true"))->status != 0) {
-        g_test_skip("user namespaces are forbidden");
+    if (strstr(tested->script, UNPRIVILEGED) && !needs_namespaces(folder))
         return;
-    }
+    if (strstr(tested->script, "lld") && !ub_test_needs_program("ld.lld"))
+        return;
     ub_test_build_program(folder, tested->fixture, "-Wl,--no-as-needed,-ldl");
     g_assert_cmpstr(run_script(folder, tested->script)->out, ==, "right\n");
     g_assert_cmpfloat(ub_test_headroom(folder, "accumulate"), >, 0);
@@ -79,6 +88,19 @@ static void test_source_map(void) {
     ub_test_assert_error(UB_MEASURE(folder, "--source-map", "old", "./program"), 125, "OLD=NEW");
     ub_test_assert_error(UB_MEASURE(folder, "--source-map", "old=none", "./program"), 125,
                          "'none' is no folder");
+}
+
+static void test_files_that_go_with_namespace(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    if (!needs_namespaces(folder))
+        return;
+    const UbTestRun *run =
+        run_script(folder, "mkdir inside; cd inside; cp \"$F\"/run/{plain.c,kernel.?} .; gcc -O2 "
+                           "-g -gsplit-dwarf -c *.c;"
+                           "gcc *.o; cd ..; mv inside hidden; mkdir inside;" UNPRIVILEGED RUN
+                           "unshare --mount sh -c 'mount --bind hidden inside; exec inside/a.out'");
+    ub_assert_lacks(run->err, "not found");
+    ub_assert_contains(ub_test_read(folder, "result.json"), "sums[i] += terms[i];");
 }
 
 static void test_launchers(void) {
@@ -129,6 +151,7 @@ int main(int argc, char **argv) {
     }
     g_test_add_func("/places/missing-debug-file", test_missing_debug_file);
     g_test_add_func("/places/source-map", test_source_map);
+    g_test_add_func("/places/files-that-go-with-namespace", test_files_that_go_with_namespace);
     g_test_add_func("/places/launchers", test_launchers);
     g_test_add_func("/places/unknown-launcher", test_unknown_launcher);
     g_test_add_func("/places/processor-without-xsave", test_processor_without_xsave);

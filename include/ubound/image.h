@@ -150,6 +150,9 @@ UbSourcePlace ub_image_place(UbImage *image, uint64_t address);
 /* The first that the lookups so far have needed and not found, as the image names it; or NULL. */
 const char *ub_image_missing_debug_file(const UbImage *image);
 
+/* Reads now what the address has in files under another root, which may go with its process. */
+void ub_image_keep_files(UbImage *image, uint64_t address);
+
 /* Lines of a file that the debug information at the address names, from `first` up to `last` or to
  * its end. NULL if there are none, or the file has changed since the image was built. */
 GStrv ub_image_source_lines(UbImage *image, uint64_t address, const char *file, int first,

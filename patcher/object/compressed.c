@@ -17,7 +17,10 @@ uint64_t ub_elf_file_inflated_bytes(const UbElfFile *file) {
 }
 
 const Elf_Data *ub_elf_file_data(const UbElfFile *file, const char *name) {
-    Elf_Scn *section = ub_elf_file_section(file, name);
+    return ub_elf_section_data(file, ub_elf_file_section(file, name));
+}
+
+const Elf_Data *ub_elf_section_data(const UbElfFile *file, Elf_Scn *section) {
     GElf_Shdr header;
     if (!gelf_getshdr(section, &header) || !ub_elf_file_read_section(file, section) ||
         ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0))

@@ -74,8 +74,12 @@ void ub_find_debug_file(UbImage *image) {
                            : NULL;
     for (const char *root = image->root; root && link && !image->debug_file;
          root = *root ? "" : NULL) {
-        g_autofree char *found = follow_link(image, root, link, id.size > 0 ? 0 : sum);
-        image->debug_file = found ? open_with_id(image, found, id) : NULL;
+        /* The checksum takes long for a large file, so it only leads past a stale one. */
+        g_autofree char *first = follow_link(image, root, link, id.size > 0 ? 0 : sum);
+        image->debug_file = first ? open_with_id(image, first, id) : NULL;
+        g_autofree char *checked =
+            first && !image->debug_file ? follow_link(image, root, link, sum) : NULL;
+        image->debug_file = checked ? open_with_id(image, checked, id) : image->debug_file;
     }
     if (link && !image->debug_file && !ub_elf_file_section(image->file, ".debug_info"))
         ub_note_missing_debug_file(image, link);
@@ -112,7 +116,8 @@ const UbDebugFiles *ub_debug_files_of(UbImage *image) {
     files->inflated = ub_elf_file_without_zstd(found);
     files->main = files->inflated ? files->inflated : found;
     files->shared = open_shared_file(image, found);
-    g_autofree char *package = g_strconcat(image->path, ".dwp", NULL);
+    g_autofree char *real = *image->root ? NULL : realpath(image->path, NULL);
+    g_autofree char *package = g_strconcat(real ? real : image->path, ".dwp", NULL);
     files->package = ub_open_related_file(image, package);
     return files;
 }

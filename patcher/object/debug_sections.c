@@ -141,6 +141,9 @@ static bool refers_to_other_units(Dwarf_Die *unit) {
 bool ub_debug_read_entries(UbImage *image, UbDebugSections *sections, Dwarf_Die *unit,
                            Dwarf_Die *root) {
     uint64_t offset = dwarf_dieoffset(unit) - dwarf_cuoffset(unit);
+    /* libdw looks up references to the shared file of DWARF 5 in the wrong one. */
+    if (ub_elf_file_section(sections->file, ".debug_sup"))
+        return false;
     if (refers_to_other_units(unit) ? !read_named(sections->file, ".debug_info")
                                     : !read_whole_unit(sections->file, ".debug_info", offset))
         return false;

@@ -10,6 +10,8 @@ enum { SIZE_LIMIT_MIB = 16384 };
 /* A larger file without a build id is known only by the parts that get used. */
 enum { LARGEST_HASHED = 48 << 20 };
 
+enum { LOONGARCH = 258 }; /* which older headers lack */
+
 static const struct {
     int machine;
     const char *name;
@@ -20,7 +22,7 @@ static const struct {
     {EM_PPC, "PowerPC"},      {EM_S390, "IBM Z"},
     {EM_MIPS, "MIPS"},        {EM_SPARCV9, "SPARC"},
     {EM_CUDA, "NVIDIA GPUs"}, {EM_AMDGPU, "AMD GPUs"},
-    {EM_BPF, "BPF"},          {EM_LOONGARCH, "LoongArch"},
+    {EM_BPF, "BPF"},          {LOONGARCH, "LoongArch"},
 };
 
 static char *contents(const UbElfFile *file) {

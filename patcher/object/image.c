@@ -132,6 +132,7 @@ void ub_image_free(UbImage *image) {
     ub_debug_files_clear(&image->debug_files);
     ub_elf_file_free(image->debug_file);
     ub_elf_file_free(image->file);
+    g_clear_pointer(&image->sources, g_hash_table_unref);
     g_strfreev(image->source_map);
     g_free(image->root);
     g_free(image->path);

@@ -222,7 +222,8 @@ static UbSourcePlace call_site(Unit *unit, Dwarf_Die *die) {
 }
 
 static bool is_standard_library(const char *file) {
-    return strstr(file, "/include/c++/") || g_str_has_prefix(file, "/rustc/");
+    return strstr(file, "/include/c++/") || g_str_has_prefix(file, "/rustc/") ||
+           g_str_has_prefix(file, "/usr/src/rustc-");
 }
 
 /* An iterator's test, inlined from the standard library, says nothing about the user's loop. */

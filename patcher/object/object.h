@@ -93,6 +93,7 @@ struct UbImage {
     bool has_sought_debug_file;
     UbDebugFiles debug_files;
     const char *missing_debug_file;
+    GHashTable *sources; /* UbFileCopy, by the path under the root; NULL until first used */
     bool relocatable;
     GStringChunk *strings;
     asymbol **table; /* libbfd's symbols, of a relocatable file only */
@@ -137,6 +138,7 @@ enum { UB_MOST_INFLATED_BYTES = 96 << 20 };
 uint64_t ub_elf_file_inflated_bytes(const UbElfFile *file);
 /* Read and inflated; NULL if there is none. */
 const Elf_Data *ub_elf_file_data(const UbElfFile *file, const char *name);
+const Elf_Data *ub_elf_section_data(const UbElfFile *file, Elf_Scn *section);
 /* A copy whose sections libelf can read; NULL if the file needs none, or it cannot be made. */
 UbElfFile *ub_elf_file_without_zstd(const UbElfFile *file);
 /* Gives that copy and frees the file, or else gives the file. Accepts NULL. */

@@ -45,14 +45,31 @@ static UbFileCopy *open_source(const char *root, const char *path) {
     return descriptor < 0 ? NULL : ub_file_copy_new(descriptor, path, NULL);
 }
 
+/* It is kept, since that root may go with its process. */
+static UbFileCopy *source_under_root(UbImage *image, const char *path) {
+    if (!image->sources)
+        image->sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                               (GDestroyNotify)ub_file_copy_free);
+    if (!g_hash_table_contains(image->sources, path))
+        g_hash_table_insert(image->sources, g_strdup(path), open_source(image->root, path));
+    return g_hash_table_lookup(image->sources, path);
+}
+
+void ub_image_keep_files(UbImage *image, uint64_t address) {
+    const char *file = *image->root ? ub_image_place(image, address).file : NULL;
+    if (file)
+        g_strfreev(ub_image_source_lines(image, address, file, 1, 1));
+}
+
 GStrv ub_image_source_lines(UbImage *image, uint64_t address, const char *file, int first,
                             int last) {
     const char *directory = NULL;
     ub_debug_line_at(image, address, &directory);
     bool is_mapped;
     g_autofree char *path = ub_locate_source(image, directory, file, &is_mapped);
-    g_autoptr(UbFileCopy) copy = *image->root && !is_mapped ? open_source(image->root, path) : NULL;
-    copy = copy ? copy : open_source("", path);
+    UbFileCopy *copy = *image->root && !is_mapped ? source_under_root(image, path) : NULL;
+    g_autoptr(UbFileCopy) own = copy ? NULL : open_source("", path);
+    copy = copy ? copy : own;
     uint64_t size = copy ? (uint64_t)ub_file_copy_status(copy)->st_size : 0;
     /* Copying a tree renews its times. */
     if (!copy || !(is_mapped || is_older(copy, image->file->copy)) ||

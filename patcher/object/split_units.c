@@ -19,7 +19,7 @@ typedef struct {
     uint64_t id;
 } Identity;
 
-enum { STRING_OFFSETS, STRINGS };
+enum { STRING_OFFSETS, STRINGS, ENTRIES };
 
 static const struct {
     const char *name;
@@ -78,6 +78,19 @@ static GString *take_strings(const UbMadeUpSection *all, GByteArray *offsets, Id
     return own;
 }
 
+/* gcc gives each unit of a type a section of its own, under the same name. */
+static GByteArray *join_sections(const UbElfFile *file, const char *name) {
+    GByteArray *joined = g_byte_array_new();
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        const Elf_Data *data = g_strcmp0(ub_elf_file_section_name(file, section), name) == 0
+                                   ? ub_elf_section_data(file, section)
+                                   : NULL;
+        if (data)
+            g_byte_array_append(joined, data->d_buf, (guint)data->d_size);
+    }
+    return joined;
+}
+
 static GByteArray *copy_unit(const UbElfFile *file, Identity identity) {
     const Elf_Data *index = ub_elf_file_data(file, ".debug_cu_index");
     UbMadeUpSection sections[G_N_ELEMENTS(parts)];
@@ -96,6 +109,11 @@ static GByteArray *copy_unit(const UbElfFile *file, Identity identity) {
         sections[STRING_OFFSETS].bytes = offsets->data;
         sections[STRINGS].bytes = strings->str;
         sections[STRINGS].header.sh_size = strings->len;
+    }
+    g_autoptr(GByteArray) entries = index ? NULL : join_sections(file, parts[ENTRIES].name);
+    if (entries) {
+        sections[ENTRIES].bytes = entries->data;
+        sections[ENTRIES].header.sh_size = entries->len;
     }
     GByteArray *copy = ub_start_elf(file->machine->elf_machine);
     ub_finish_elf(copy, sections, G_N_ELEMENTS(sections));

@@ -194,7 +194,7 @@ static double doubt_of_mixture(const UbSortedLog *sorted, int scope, int number,
 
 static void doubt_mixed_windows(UbSortedLog *sorted) {
     int count = (int)sorted->log->scopes->len;
-    g_autofree double *usual_prices = g_new(double, count);
+    g_autofree double *usual_prices = g_new(double, sorted->log->scopes->len);
     for (int scope = 0; scope < count; scope++)
         usual_prices[scope] = usual_price(sorted, scope);
     for (int scope = 0; scope < count; scope++) {

@@ -160,12 +160,16 @@ static bool place_probe(UbSpace *space, const GArray *mappings, UbHook *hook) {
     return false;
 }
 
+bool ub_may_hook(const GArray *mappings, uint64_t address) {
+    const UbMapping *mapping = ub_mapping_at(mappings, address);
+    return mapping && !mapping->is_shared && !mapping->is_writable;
+}
+
 bool ub_space_add_probe(UbSpace *space, pid_t tid, const GArray *mappings, int number,
                         UbProbe *probe, uint64_t bias, GError **error) {
     UbHook hook = {probe, number, bias, probe->instructions[probe->site].address + bias,
                    .is_wanted = true};
-    const UbMapping *mapping = ub_mapping_at(mappings, hook.address);
-    if (!mapping || mapping->is_shared || mapping->is_writable ||
+    if (!ub_may_hook(mappings, hook.address) ||
         !ub_peek(tid, hook.address, hook.original, sizeof hook.original))
         return ub_refuse(error, UB_REASON_CHANGED_CODE);
     size_t size = (size_t)probe->code->size;

@@ -84,4 +84,7 @@ pid_t ub_space_counted_thread(const UbSpace *space);
 /* Must see every UB_EVENT_SIGNAL, so that the program gets its signals in its own code. */
 void ub_space_take_signal(UbSpace *space, const UbEvent *event);
 
+/* Not in code that the program may change, or that other processes share. */
+bool ub_may_hook(const GArray *mappings, uint64_t address);
+
 #endif

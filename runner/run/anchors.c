@@ -161,7 +161,10 @@ static void provide_anchor(UbLive *live, UbProcess *process, const Target *targe
                               ? place_loop_probe(live, target, data)
                               : try_probe(target, ub_detour_new(&anchor->site, 0, 0, data));
     if (!anchor->was_placed) {
-        ub_log_scope(live->log, logged->scope)->counting_failure = UB_REASON_NO_COUNTING_PLACE;
+        ub_log_scope(live->log, logged->scope)->counting_failure =
+            ub_may_hook(target->mappings, logged->address + target->bias)
+                ? UB_REASON_NO_COUNTING_PLACE
+                : UB_REASON_CHANGED_CODE;
         ub_retire_anchor(live, target->number);
     }
 }

@@ -99,6 +99,8 @@ bool ub_has_spin_hint(UbLoopPlace place) {
 int ub_add_loop_scope(UbLive *live, UbLoopPlace place, UbTwinTimer *twin, int former_owner) {
     const UbFunction *function = place.function;
     UbLiveScope *added = add_live_scope(live);
+    ub_image_keep_files(function->image,
+                        function->instructions[function->blocks[place.loop->header].first].address);
     /* A twin needs a copy of the nest too. */
     added->twin = twin || !ub_can_copy_nest(function, place.loop) ? twin : ub_twin_timer_new(place);
     const UbNest *nest = added->twin ? ub_twin_timer_nest(added->twin) : NULL;
@@ -119,7 +121,9 @@ int ub_add_loop_scope(UbLive *live, UbLoopPlace place, UbTwinTimer *twin, int fo
 
 int ub_add_function_scope(UbLive *live, int routine) {
     add_live_scope(live);
-    UbReason obstacle = ub_obstacle_in_image(ub_log_routine(live->log, routine)->image);
+    const UbLogRoutine *logged = ub_log_routine(live->log, routine);
+    ub_image_keep_files(logged->image, logged->routine->body.start);
+    UbReason obstacle = ub_obstacle_in_image(logged->image);
     return ub_log_add_scope(live->log, (UbScope){UB_SCOPE_FUNCTION, routine, .obstacle = obstacle});
 }
 

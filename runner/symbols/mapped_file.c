@@ -69,16 +69,21 @@ char *ub_foreign_root(pid_t tid) {
 
 /* Reading a device's memory can have effects, and data may be filled by the program on demand. */
 static bool may_hold_header(const UbMapping *mapping) {
-    return mapping->is_readable && !mapping->is_writable && *mapping->name != '[' &&
-           (mapping->is_executable || !mapping->is_shared);
+    return mapping->is_readable && *mapping->name != '[' &&
+           (mapping->is_executable || !(mapping->is_writable || mapping->is_shared));
 }
 
+/* The lowest comes first, since lld may map a file's first page again with its code. */
 bool ub_find_loaded_elf(pid_t tid, const GArray *all, const UbMapping *mapping, UbLoadedElf *elf) {
     *elf = (UbLoadedElf){.read = ub_peek, .process = tid};
-    const UbMapping *first = (const UbMapping *)all->data;
     const UbMapping *own = ub_mapping_at(all, mapping->range.start);
-    for (int back = 0; own && back < MOST_MAPPINGS_FROM_HEADER && back <= own - first; back++)
-        if (may_hold_header(own - back) && ub_read_loaded_elf(elf, own[-back].range.start))
-            return ub_loaded_elf_has_code(elf, mapping->range);
+    if (!own)
+        return false;
+    for (const UbMapping *at =
+             own - MIN(own - (const UbMapping *)all->data, MOST_MAPPINGS_FROM_HEADER);
+         at <= own; at++)
+        if (may_hold_header(at) && ub_read_loaded_elf(elf, at->range.start) &&
+            ub_loaded_elf_has_code(elf, mapping->range))
+            return true;
     return false;
 }
