@@ -91,7 +91,7 @@ static void test_namesakes(void) {
 
 static void test_threads_made_again(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
-    UB_RUN_OK(folder, "gcc", "-O2", "-g", ub_test_fixture("run/rounds.c"));
+    UB_RUN_OK(folder, "gcc", "-O2", "-g", "-pthread", ub_test_fixture("run/rounds.c"));
     g_autoptr(UbResult) lasting = MEASURE(folder, "--why", "./a.out", "10", "30000");
     const UbLoopResult *loop = hottest(lasting);
     g_assert_cmpint(loop->threads, ==, 2);

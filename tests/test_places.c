@@ -60,7 +60,7 @@ static void test_case(const void *data) {
         return;
     if (strstr(tested->script, "lld") && !ub_test_needs_program("ld.lld"))
         return;
-    ub_test_build_program(folder, tested->fixture, "-Wl,--no-as-needed,-ldl");
+    ub_test_build_program(folder, tested->fixture, NULL);
     g_assert_cmpstr(run_script(folder, tested->script)->out, ==, "right\n");
     g_assert_cmpfloat(ub_test_headroom(folder, "accumulate"), >, 0);
     json_auto_t *result = ub_test_load_result(folder);

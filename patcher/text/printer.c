@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "patcher/text/number.h"
+#include "ubound/emit.h"
 #include "ubound/target.h"
 
 void ub_append_label_name(const UbPrinter *printer, int label, GString *out) {
@@ -133,12 +134,21 @@ void ub_print_alignment(int offset, GString *out) {
                                ub_padding_byte);
 }
 
+/* Older versions of clang have no directive for them. */
+static void print_no_operations(const UbOp *op, GString *out) {
+    g_autofree uint8_t *bytes = g_malloc((size_t)op->size);
+    ub_encode_op(op, 0, 0, bytes);
+    for (int i = 0; i < op->size; i++)
+        g_string_append_printf(out, i == 0 ? "\t.byte %#x" : ", %#x", bytes[i]);
+    g_string_append(out, "\t# ubound: padding that does nothing\n");
+}
+
 static void print_padding(const UbOp *op, GString *out) {
     int end = op->offset + op->size;
     if (!op->padding.is_executed || (op->size > 0 && end % ub_target.line_size == 0))
         ub_print_alignment(end, out);
     else if (op->size > 0)
-        g_string_append_printf(out, "\t.nops %d\n", op->size);
+        print_no_operations(op, out);
 }
 
 bool ub_print_op(UbPrinter *printer, const UbOp *op, UbSyntax syntax, GString *out,

@@ -7,7 +7,7 @@
 void ub_test_build_program(UbTestFolder *folder, const char *fixture, const char *flag) {
     g_autofree char *name = g_build_filename("run", fixture, NULL);
     UB_RUN_OK(folder, "gcc", "-O2", "-g", "-D_GNU_SOURCE", "-pthread", ub_test_fixture(name),
-              ub_test_fixture("run/kernel.c"), "-lm", "-o", "program", flag);
+              ub_test_fixture("run/kernel.c"), "-lm", "-ldl", "-o", "program", flag);
 }
 
 const UbTestRun *ub_test_measure(UbTestFolder *folder, const char *const words[]) {
