@@ -97,9 +97,22 @@ static void test_round_trip(gconstpointer assembler) {
     assert_round_trip(folder, code, assembler, UB_SYNTAX_INTEL);
 }
 
+/* Versions of LLVM differ in these. */
+static void test_decoding(void) {
+    static const uint8_t store[] = {0x62, 0xe1, 0xfd, 0x08, 0x7e, 0x4d, 0x9c};
+    static const uint8_t gather[] = {0x62, 0xf2, 0x7d, 0x49, 0x90, 0x0c, 0x86};
+    UbInstruction decoded;
+    ub_target_decode(store, sizeof store, 0, &decoded);
+    g_autofree char *text = ub_target_instruction_text(&decoded);
+    g_assert_cmpstr(text, ==, "vmovq %xmm17, -800(%rbp)");
+    ub_target_decode(gather, sizeof gather, 0, &decoded);
+    g_assert_cmpint(decoded.access_width, ==, 64);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_data_func("/printing/gnu-as", "gcc", test_round_trip);
     g_test_add_data_func("/printing/clang", "clang", test_round_trip);
+    g_test_add_func("/printing/decoding", test_decoding);
     return g_test_run();
 }

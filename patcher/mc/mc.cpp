@@ -79,12 +79,26 @@ UbMc *ub_mc_new() {
     return mc;
 }
 
+/* LLVM 16 scales the short displacement of one encoding of vmovq wrongly, so the other is read. */
+static bool mend_displacement(const UbMc *mc, ArrayRef<uint8_t> bytes, MCInst &decoded) {
+    enum { EVEX = 0x62, OPCODE_AFTER_EVEX = 4, OTHER_VMOVQ = 0xd6 };
+    if (mc->instructions->getName(decoded.getOpcode()) != "VMOVPQIto64Zmr")
+        return true;
+    SmallVector<uint8_t, UB_MC_MAX_BYTES> other(bytes);
+    std::find(other.begin(), other.end(), EVEX)[OPCODE_AFTER_EVEX] = OTHER_VMOVQ;
+    uint64_t length = 0;
+    decoded = MCInst();
+    return mc->decoder->getInstruction(decoded, length, other, 0, nulls()) ==
+           MCDisassembler::Success;
+}
+
 size_t ub_mc_decode(const UbMc *mc, const uint8_t *bytes, size_t size, UbMcInst *inst) {
     MCInst decoded;
     uint64_t length = 0;
     if (mc->decoder->getInstruction(decoded, length, {bytes, size}, 0, nulls()) !=
             MCDisassembler::Success ||
-        decoded.size() > UB_MC_MAX_OPERANDS)
+        decoded.size() > UB_MC_MAX_OPERANDS ||
+        (LLVM_VERSION_MAJOR < 19 && !mend_displacement(mc, {bytes, length}, decoded)))
         return 0;
     *inst = {};
     inst->opcode = static_cast<uint16_t>(decoded.getOpcode());

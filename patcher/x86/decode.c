@@ -129,6 +129,9 @@ void ub_target_decode(const uint8_t *bytes, size_t size, uint64_t address, UbIns
     out->writes = opcode->writes;
     out->keeps = opcode->keeps;
     read_operands(&inst, opcode, out);
+    /* Some versions of LLVM size the operand as one element. */
+    if (ub_has_trait(out, UB_TRAIT_GATHERS))
+        out->access_width = (uint8_t)ub_x86_gathered_bytes(out);
     if (opcode->habits & UB_X86_HAS_CONDITION)
         out->reads &= ~flags_ignored_by(inst.operands[inst.count - 1]);
     if (out->access_width && (out->reads & UB_X86_MASKS))

@@ -58,6 +58,12 @@ static void describe_gather(const UbInstruction *instruction, UbLoggedAccess *ac
                         instruction->vector_width / access->width);
 }
 
+int ub_x86_gathered_bytes(const UbInstruction *instruction) {
+    UbLoggedAccess access;
+    describe_gather(instruction, &access);
+    return access.lanes * access.width;
+}
+
 static bool describe_access(const UbInstruction *instruction, UbLoggedAccess *access) {
     if (ub_describe_string(instruction, access))
         return true;

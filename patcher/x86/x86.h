@@ -96,4 +96,7 @@ UbMcInst ub_x86_inst(const UbInstruction *instruction);
 
 void ub_x86_describe_operation(const UbMcInst *inst, UbInstruction *out);
 
+/* Of all lanes of a gather or scatter. */
+int ub_x86_gathered_bytes(const UbInstruction *instruction);
+
 #endif
