@@ -174,9 +174,10 @@ static void assert_access_advice(const UbResult *result, const char *kind) {
     g_assert_cmpstr(((const UbAdvice *)loop->diagnosis->advice->pdata[0])->kind, ==, kind);
 }
 
+/* With these, every version of Open MPI reads a neighbour's memory directly. */
 #define SHMEM                                                                                      \
     "oshrun", TWO_RANKS, "--mca", "memory", "^patcher", "--mca", "sshmem", "ucx", "-x",            \
-        "UCX_TLS=posix,self", "./a.out"
+        "UCX_TLS=posix,self", "-x", "UCX_PROTO_ENABLE=n", "./a.out"
 
 static void test_shmem(void) {
     if (!ub_test_needs_program("oshrun"))

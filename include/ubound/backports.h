@@ -1,4 +1,4 @@
-/* Stands in for what came after GLib 2.56 and glibc 2.17, the oldest that ubound builds with. */
+/* Stands in for what came after GLib 2.56 and glibc 2.28, the oldest that ubound builds with. */
 #ifndef UBOUND_BACKPORTS_H
 #define UBOUND_BACKPORTS_H
 
@@ -6,12 +6,6 @@
 #include <stdbool.h>
 #include <sys/syscall.h>
 
-#ifndef SYS_io_pgetevents
-#define SYS_io_pgetevents 333
-#endif
-#ifndef SYS_rseq
-#define SYS_rseq 334
-#endif
 #ifndef SYS_io_uring_enter
 #define SYS_io_uring_enter 426
 #endif
