@@ -44,6 +44,9 @@ typedef struct UbScout UbScout;
 UbScout *ub_scout_new(UbLoopPlace place, bool prefers_copy);
 void ub_scout_free(UbScout *scout);
 
+/* For each window of its loop. */
+void ub_scout_observe(UbScout *scout, const UbLoopTrace *trace);
+
 /* From this coldness on, a first run is slow mostly because the processor has
  * never seen the code. How much of that the program suffers too, no window can show. */
 #define UB_COLD_CODE 0.05

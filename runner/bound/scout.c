@@ -35,6 +35,7 @@ struct UbScout {
     UbStopper *stopper;           /* NULL without a loop */
     uint64_t limited_entry;       /* where it was placed last */
     double overheads[PASS_KINDS]; /* cycles that timing a slice costs; NAN until one has shown it */
+    double iterations, entries;   /* in all its windows */
 };
 
 UbScout *ub_scout_new(UbLoopPlace place, bool prefers_copy) {
@@ -51,9 +52,16 @@ void ub_scout_free(UbScout *scout) {
     g_free(scout);
 }
 
+void ub_scout_observe(UbScout *scout, const UbLoopTrace *trace) {
+    scout->iterations += trace->iterations;
+    scout->entries += trace->entries;
+}
+
+/* A window with one entry may be shorter than the instances. */
 bool ub_scout_is_exact(const UbScout *scout, const UbLoopTrace *trace) {
     return scout->stopper && scout->stopper->limit_step != 0 &&
-           trace->iterations >= LONG_INSTANCE * trace->entries;
+           (trace->iterations >= LONG_INSTANCE * trace->entries ||
+            (trace->entries == 1 && scout->iterations > LONG_INSTANCE * scout->entries));
 }
 
 UbSlicePlan *ub_scout_plan(const UbScout *scout, const UbSnapshot *snapshot,

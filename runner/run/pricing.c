@@ -205,6 +205,8 @@ static void observe_loop(const Pricing *pricing, const UbLoopTrace *trace) {
     UbLive *live = pricing->live;
     UbLiveScope *scope = pricing->scope;
     ub_prepare_loop_scope(live, pricing->logged->scope, trace);
+    if (scope->scout)
+        ub_scout_observe(scope->scout, trace);
     if (scope->l1_fit)
         ub_l1_fit_observe(scope->l1_fit, pricing->snapshot, scope->seconds, live->seconds);
     if (scope->causes)
