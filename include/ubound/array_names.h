@@ -12,4 +12,7 @@ int ub_array_number(const UbFunction *function, int instruction);
  * The caller frees it. */
 char *ub_array_name(const UbFunction *function, int instruction);
 
+/* The variable that the source line at a place allocates, or NULL. The caller frees it. */
+char *ub_allocated_name(UbImage *image, uint64_t address, UbSourcePlace place);
+
 #endif

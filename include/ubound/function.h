@@ -116,6 +116,9 @@ bool ub_is_outlined(const UbRoutine *routine);
 /* As ub_image_place, but in such a routine it names the function with the construct. */
 UbSourcePlace ub_written_place(UbImage *image, uint64_t address);
 
+/* Of the instruction that stands for the loop in the debug information. */
+uint64_t ub_loop_address(const UbFunction *function, const UbLoop *loop);
+
 /* Where the loop statement was written. The line alone is cheaper. */
 UbSourcePlace ub_loop_line(const UbFunction *function, const UbLoop *loop);
 UbSourcePlace ub_loop_place(const UbFunction *function, const UbLoop *loop);

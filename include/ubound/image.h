@@ -126,7 +126,13 @@ const UbRoutine *ub_image_routine_at(const UbImage *image, uint64_t address);
 /* UbSymbol, by address: every defined symbol, local labels included. Slow for a large file. */
 const GArray *ub_image_symbols(const UbImage *image);
 
+/* The address of a defined symbol of a linked file, or 0. */
+uint64_t ub_image_symbol_address(const UbImage *image, const char *name);
+
 bool ub_image_defines(const UbImage *image, const char *name);
+
+/* Whether it defines the symbol or needs it from another file. */
+bool ub_image_mentions(const UbImage *image, const char *name);
 
 /* The data object whose extent holds the address, or NULL. */
 const UbSymbol *ub_image_object_at(const UbImage *image, uint64_t address);
@@ -143,9 +149,25 @@ const UbRelocation *ub_image_relocation_at(const UbImage *image, uint64_t addres
 
 /* Reads debug information on first use, from the file or a separate one. The line alone is
  * cheap; the function is looked up only by ub_image_place, which also gives the caller's place
- * for code that was inlined from the C++ or Rust standard library. */
+ * for code that was inlined from a library. */
 UbSourcePlace ub_image_line(UbImage *image, uint64_t address);
 UbSourcePlace ub_image_place(UbImage *image, uint64_t address);
+
+/* Whether a source file is the system's, the compiler's or an installed package's. */
+bool ub_is_library_source(const char *file);
+
+typedef struct {
+    UbSourcePlace place;
+    const char *linkage_name;   /* NULL where it has only its plain one */
+    bool returns_plain_pointer; /* to void or to numbers */
+} UbSourceFrame;
+
+/* UbSourceFrame: the function at the address and each that it was inlined into, innermost first.
+ * There is at least one. The caller owns the array. */
+GArray *ub_image_frames(UbImage *image, uint64_t address);
+
+/* The index of the one that ub_image_place gives. */
+guint ub_written_frame(const GArray *frames);
 
 /* The first that the lookups so far have needed and not found, as the image names it; or NULL. */
 const char *ub_image_missing_debug_file(const UbImage *image);
@@ -158,8 +180,8 @@ void ub_image_keep_files(UbImage *image, uint64_t address);
 GStrv ub_image_source_lines(UbImage *image, uint64_t address, const char *file, int first,
                             int last);
 
-/* A C++ or Rust name without its parameters or hash; any other name as it is. Valid UTF-8.
- * The caller frees it, as it does those lines. */
+/* A C++, Rust or Fortran name as it was written, without parameters; any other name as it is. Valid
+ * UTF-8. The caller frees it, as it does those lines. */
 char *ub_demangle(const char *name);
 
 #endif

@@ -136,35 +136,3 @@ char *ub_loop_id(const UbFunction *function, const UbLoop *loop) {
     g_autofree char *name = ub_demangle(function->routine->name);
     return g_strdup_printf("%s:%d", name, loop->number);
 }
-
-/* The test that ends a loop carries the line of its `for` or `while`; one on a back edge is best.
- */
-static uint64_t loop_test_address(const UbFunction *function, const UbLoop *loop) {
-    if (loop->string)
-        return loop->string->address;
-    int best = loop->header, best_rank = 0;
-    for (int i = 0; i < loop->blocks.count; i++) {
-        int b = loop->blocks.items[i];
-        const UbBlock *block = &function->blocks[b];
-        bool exits = false;
-        for (int s = 0; s < block->successors.count; s++) {
-            int to = block->successors.items[s];
-            exits |=
-                !ub_loop_holds_block(function, loop, to) && !function->blocks[to].never_returns;
-        }
-        int rank = 4 * exits + 2 * ub_has_index(&loop->latches, b) + (b == loop->header);
-        if (block->loop == loop && rank > best_rank) {
-            best = b;
-            best_rank = rank;
-        }
-    }
-    return ub_last_instruction(function, best)->address;
-}
-
-UbSourcePlace ub_loop_place(const UbFunction *function, const UbLoop *loop) {
-    return ub_written_place(function->image, loop_test_address(function, loop));
-}
-
-UbSourcePlace ub_loop_line(const UbFunction *function, const UbLoop *loop) {
-    return ub_image_line(function->image, loop_test_address(function, loop));
-}

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ubound/source_search.h"
+
 /* gcc adds suffixes such as .constprop.0 and ._omp_fn.1, and gfortran an underscore. */
 static bool is_name_with_suffix(const char *name, const char *symbol) {
     if (!g_str_has_prefix(symbol, name))
@@ -13,12 +15,12 @@ static bool is_name_with_suffix(const char *name, const char *symbol) {
 
 bool ub_names_routine(const char *name, const UbRoutine *routine) {
     g_autofree char *readable = ub_demangle(routine->name);
-    return is_name_with_suffix(name, routine->name) || is_name_with_suffix(name, readable);
-}
-
-static bool is_path_tail(const char *tail, const char *path) {
-    size_t before = strlen(path) - strlen(tail);
-    return g_str_has_suffix(path, tail) && (before == 0 || path[before - 1] == '/');
+    /* A method or a module's procedure also goes by its last names. */
+    for (const char *tail = readable; tail;
+         tail = strstr(tail, "::") ? strstr(tail, "::") + 2 : NULL)
+        if (is_name_with_suffix(name, tail))
+            return true;
+    return is_name_with_suffix(name, routine->name);
 }
 
 bool ub_names_loop(const char *name, const UbFunction *function, const UbLoop *loop,
@@ -28,7 +30,7 @@ bool ub_names_loop(const char *name, const UbFunction *function, const UbLoop *l
     if (!colon || !g_ascii_string_to_unsigned(colon + 1, 10, 1, G_MAXINT, &number, NULL))
         return false;
     g_autofree char *owner = g_strndup(name, (size_t)(colon - name));
-    if ((int)number == place.line && place.file && is_path_tail(owner, place.file))
+    if ((int)number == place.line && place.file && ub_is_path_tail(owner, place.file))
         return true;
     if ((int)number != loop->number)
         return false;

@@ -221,34 +221,61 @@ static UbSourcePlace call_site(Unit *unit, Dwarf_Die *die) {
                            .line = (int)line};
 }
 
-static bool is_standard_library(const char *file) {
-    return strstr(file, "/include/c++/") || g_str_has_prefix(file, "/rustc/") ||
-           g_str_has_prefix(file, "/usr/src/rustc-");
+const char *ub_debug_text(UbImage *image, Dwarf_Die *die, unsigned attribute) {
+    const char *text = string_attribute(image, die, attribute);
+    return text ? g_string_chunk_insert_const(image->strings, text) : NULL;
 }
 
-/* An iterator's test, inlined from the standard library, says nothing about the user's loop. */
-static UbSourcePlace outside_library(const UbImage *image, Unit *unit, int index,
-                                     UbSourcePlace innermost) {
-    UbSourcePlace place = innermost;
-    while (index != NO_SCOPE && place.file) {
-        Scope *scope = &g_array_index(unit->scopes, Scope, index);
-        place.function = string_attribute(image, &scope->die, DW_AT_name);
-        if (!is_standard_library(place.file))
-            return place;
-        place = call_site(unit, &scope->die);
-        index = scope->outer;
-    }
-    return innermost;
+bool ub_debug_type_of(Dwarf_Die *die, Dwarf_Die *type) {
+    Dwarf_Attribute attribute;
+    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type) &&
+           dwarf_peel_type(type, type) == 0;
 }
 
-UbSourcePlace ub_image_place(UbImage *image, uint64_t address) {
-    UbSourcePlace place = ub_image_line(image, address);
+GArray *ub_debug_frames_at(UbImage *image, uint64_t address) {
+    GArray *frames = g_array_new(false, false, sizeof(UbDebugFrame));
+    UbDebugFrame frame = {.place = ub_image_line(image, address)};
     Unit *unit = unit_at(image, address);
-    if (!unit)
-        return place;
-    int scope = scope_at(image, unit, address);
-    if (scope != NO_SCOPE)
-        place.function =
-            string_attribute(image, &g_array_index(unit->scopes, Scope, scope).die, DW_AT_name);
-    return lasting(image, outside_library(image, unit, scope, place));
+    for (int index = unit ? scope_at(image, unit, address) : NO_SCOPE; index != NO_SCOPE;) {
+        const Scope *scope = &g_array_index(unit->scopes, Scope, index);
+        frame.die = scope->die;
+        frame.place.function = ub_debug_text(image, &frame.die, DW_AT_name);
+        g_array_append_val(frames, frame);
+        frame.place = lasting(image, call_site(unit, &frame.die));
+        index = dwarf_tag(&frame.die) == DW_TAG_subprogram ? NO_SCOPE : scope->outer;
+    }
+    return frames;
+}
+
+bool ub_debug_unit_at(UbImage *image, uint64_t address, Dwarf_Die *die) {
+    const Unit *unit = unit_at(image, address);
+    if (unit)
+        *die = unit->die;
+    return unit != NULL;
+}
+
+GArray *ub_debug_list_units(UbImage *image) {
+    find_unit(image, 0);
+    const UbDebugInfo *info = image->debug_info;
+    GArray *units = g_array_new(false, false, sizeof(UbDebugUnit));
+    g_autofree bool *is_listed = g_new0(bool, info->units->len + 1);
+    for (unsigned i = 0; i < info->unit_ranges->len; i++) {
+        const UnitRange *range = &g_array_index(info->unit_ranges, UnitRange, i);
+        Dwarf_Die *die = &g_array_index(info->units, Unit, range->unit).die;
+        if (!is_listed[range->unit])
+            g_array_append_val(
+                units, ((UbDebugUnit){range->range.start, ub_debug_text(image, die, DW_AT_name)}));
+        is_listed[range->unit] = true;
+    }
+    return units;
+}
+
+GArray *ub_debug_list_functions(UbImage *image, uint64_t address) {
+    GArray *dies = g_array_new(false, false, sizeof(Dwarf_Die));
+    Unit *unit = find_unit(image, address);
+    if (unit)
+        scope_at(image, unit, address);
+    for (unsigned i = 0; unit && i < unit->scopes->len; i++)
+        g_array_append_val(dies, g_array_index(unit->scopes, Scope, i).die);
+    return dies;
 }

@@ -5,6 +5,7 @@
 
 #include "patcher/object/lines.h"
 #include "patcher/object/variables.h"
+#include "ubound/array_names.h"
 
 static bool is_in_name(char c) {
     return g_ascii_isalnum(c) || c == '_';
@@ -45,4 +46,24 @@ char *ub_subscripted_name(UbImage *image, uint64_t address, bool stores) {
     g_autofree char *name =
         line && (size_t)column <= strlen(line) ? name_at(line, line + column - 1, stores) : NULL;
     return name && name[0] != '_' ? g_steal_pointer(&name) : NULL;
+}
+
+char *ub_allocated_name(UbImage *image, uint64_t address, UbSourcePlace place) {
+    static const char forms[] =
+        "(?|(?i:\\ballocate)\\s*\\(\\s*(?:\\w+\\s*%\\s*)*(\\w+)\\s*\\([^()]*\\)\\s*(?:\\)|,\\s*\\w+"
+        "\\s*=)"
+        "|\\bposix_memalign\\s*\\([^,]*?(\\w+)\\s*,"
+        "|(\\w+)(?:\\[[^]]*\\])*\\s*(?:\\.|->)(?:resize|reserve|assign|push_back|emplace_back)\\b"
+        "|(\\w+)(?:\\[[^]]*\\])*\\s*=(?=[^=,;]*(?:alloc|\\bnew\\b|mmap|memalign|make_))"
+        "|\\b(?:vector|valarray)\\s*<.*>\\s+(\\w+)\\s*[({](?![^;]*\\)\\s*,))";
+    g_auto(GStrv) lines =
+        place.file ? ub_image_source_lines(image, address, place.file, place.line, place.line)
+                   : NULL;
+    g_autoptr(GRegex) regex = lines ? g_regex_new(forms, G_REGEX_RAW, 0, NULL) : NULL;
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!regex || !g_regex_match(regex, lines[0], 0, &match))
+        return NULL;
+    g_autofree char *name = g_match_info_fetch(match, 1);
+    /* A line that allocates several does not say which this is. */
+    return g_match_info_next(match, NULL) ? NULL : g_steal_pointer(&name);
 }

@@ -146,18 +146,32 @@ const GArray *ub_image_symbols(const UbImage *image) {
     return image->symbols;
 }
 
-bool ub_image_defines(const UbImage *image, const char *name) {
+static const Elf64_Sym *find_symbol(const UbImage *image, const char *name, bool must_be_defined) {
     const UbSymbolTable *table = &image->symbol_table;
     size_t length = strlen(name);
     for (uint32_t i = 1; i < table->count; i++) {
         const Elf64_Sym *entry = &table->entries[i];
-        if (entry->st_shndx == SHN_UNDEF || entry->st_name >= table->names_size)
+        if ((must_be_defined && entry->st_shndx == SHN_UNDEF) ||
+            entry->st_name >= table->names_size)
             continue;
         const char *other = table->names + entry->st_name;
         if (strncmp(other, name, length) == 0 && (!other[length] || other[length] == '@'))
-            return true;
+            return entry;
     }
-    return false;
+    return NULL;
+}
+
+uint64_t ub_image_symbol_address(const UbImage *image, const char *name) {
+    const Elf64_Sym *entry = find_symbol(image, name, true);
+    return entry ? entry->st_value : 0;
+}
+
+bool ub_image_defines(const UbImage *image, const char *name) {
+    return find_symbol(image, name, true) != NULL;
+}
+
+bool ub_image_mentions(const UbImage *image, const char *name) {
+    return find_symbol(image, name, false) != NULL;
 }
 
 static GArray *list_objects(UbImage *image) {

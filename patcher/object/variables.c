@@ -21,12 +21,6 @@ typedef struct {
     Dwarf_Die type;
 } Datum;
 
-static bool type_of(Dwarf_Die *die, Dwarf_Die *type) {
-    Dwarf_Attribute attribute;
-    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type) &&
-           dwarf_peel_type(type, type) == 0;
-}
-
 static uint64_t size_of(Dwarf_Die *type) {
     Dwarf_Word size;
     return dwarf_aggregate_size(type, &size) == 0 ? size : 0;
@@ -55,7 +49,7 @@ static bool enter_member(Datum *datum, int64_t *offset) {
         Dwarf_Attribute attribute;
         Dwarf_Word start;
         Dwarf_Attribute *place = dwarf_attr(&member, DW_AT_data_member_location, &attribute);
-        if (dwarf_formudata(place, &start) != 0 || !type_of(&member, &type))
+        if (dwarf_formudata(place, &start) != 0 || !ub_debug_type_of(&member, &type))
             continue;
         /* An empty base class has a size of 1, and shares its place with what follows. */
         uint64_t size = size_of(&type), inside = (uint64_t)*offset - start;
@@ -85,7 +79,7 @@ static const char *follow(Datum datum, int64_t offset, const UbAccessPath *path,
             return datum.name;
         if (!is_pointer(&datum.type))
             return NULL;
-        if (!type_of(&datum.type, &datum.type))
+        if (!ub_debug_type_of(&datum.type, &datum.type))
             return step + 2 == path->count ? datum.name : NULL;
     }
     /* In an array of structures, a member that is no array is only a part of an element. */
@@ -97,7 +91,7 @@ static const char *follow_pointer(Datum pointer, const UbAccessPath *path, int s
     if (!is_pointer(&pointer.type) && !is_record(&pointer.type))
         return NULL;
     /* A structure in registers, such as a span or a vector, is named as a whole. */
-    if (is_record(&pointer.type) || !type_of(&pointer.type, &pointer.type))
+    if (is_record(&pointer.type) || !ub_debug_type_of(&pointer.type, &pointer.type))
         return step + 1 == path->count ? pointer.name : NULL;
     return follow(pointer, path->offsets[step], path, step);
 }
@@ -149,7 +143,7 @@ static const char *name_of_variable(const Search *search, Dwarf_Die *variable) {
     Datum datum;
     if (dwarf_getlocation_addr(dwarf_attr(variable, DW_AT_location, &location),
                                search->root->code_address, &ops, &count, 1) != 1 ||
-        count == 0 || !type_of(variable, &datum.type))
+        count == 0 || !ub_debug_type_of(variable, &datum.type))
         return NULL;
     datum.name = users_name(variable);
     if (search->root->kind == UB_ROOT_REGISTER)
