@@ -27,7 +27,7 @@ static int list_calls(const UbThreadState *state, uint64_t *calls, int capacity)
     g_autoptr(UbModules) modules = ub_modules_new(images, NULL);
     ub_modules_begin(modules, getpid());
     UbUnwinder *unwinder = ub_unwinder_new();
-    UbStackCopy copy;
+    UbStackCopy copy = {0};
     ub_copy_stack(getpid(), state->rsp, &copy);
     int count = ub_unwinder_list_calls(unwinder, modules, &copy, state, calls, capacity);
     ub_unwinder_free(unwinder);

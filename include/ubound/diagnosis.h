@@ -5,7 +5,9 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
+#include "ubound/call_frame.h"
 #include "ubound/machine.h"
 
 typedef enum {
@@ -34,10 +36,21 @@ typedef enum {
     UB_SHARING_COUNT
 } UbSharingKind;
 
+/* What a loop touches of one allocation, global or mapping. Addresses are of one process. */
+typedef struct {
+    int process;
+    uint64_t start, end;           /* of the whole */
+    uint64_t seen_start, seen_end; /* of what the recordings showed */
+    const void *origin;            /* the same for allocations by one call path; may be NULL */
+} UbStorage;
+
 typedef struct {
     char *name;
     char *file; /* and line, of its most used reference */
     int line;
+    UbCallFrame *allocated_at;
+    char *allocated_as; /* the variable there */
+    GArray *storage;    /* UbStorage; empty in a result that was read */
     bool is_loaded, is_stored;
     int element_bytes; /* of its widest access */
 
@@ -78,6 +91,8 @@ typedef enum {
     UB_LIMIT_DEPENDENCE,
     UB_LIMIT_DIVIDER,
     UB_LIMIT_BRANCHES,
+    UB_LIMIT_FORWARDING,
+    UB_LIMIT_DENORMALS,
     UB_LIMIT_THROUGHPUT,
     UB_LIMIT_COUNT
 } UbLimit;
@@ -92,12 +107,18 @@ typedef enum {
     UB_TRIAL_NO_REDUCTIONS,
     UB_TRIAL_CONTROL_ONLY,
     UB_TRIAL_LEARNT_BRANCHES, /* the same iterations, repeated until the predictor knows them */
+    UB_TRIAL_FLUSHED_DENORMALS,
     UB_TRIAL_COUNT
 } UbTrial;
 
 typedef struct {
     char *kind, *text;
-    double most_gain; /* as a factor on the loop's speed */
+    char *change; /* the text without its place and gain */
+    char *file;   /* and line, to open */
+    int line;
+    char *loop;       /* in the whole program's advice: the id of the entry that it is for */
+    char *with;       /* the id of the loop to fuse with */
+    double most_gain; /* as a factor on the speed of its loop, or of the program */
     bool is_timed;    /* that factor was timed, not modelled */
 } UbAdvice;
 
@@ -107,10 +128,14 @@ typedef struct {
     /* For an iteration, from the recorded instructions. The last two use a table of latencies. */
     double instructions, float_operations;
     double chain_cycles, divider_cycles;
-    double iterations; /* in one run */
+    double forwarding_stalls; /* loads that a recent store holds only a part of */
+    double iterations;        /* in one run */
     bool has_vector_arithmetic;
     bool has_reduction; /* its longest chain is a sum or product in a register */
     bool has_calls, has_outer_loop;
+
+    char *compiler;          /* as the debug information names it, with any flags */
+    char *vectoriser_remark; /* why that left the loop scalar, where ubound built the source */
 
     /* From the code alone; see ubound/balance.h. */
     double balance;
@@ -133,8 +158,11 @@ typedef struct {
 UbDiagnosis *ub_diagnosis_new(void);
 void ub_diagnosis_free(UbDiagnosis *diagnosis);
 
-/* These add one about which nothing is known yet. The diagnosis owns it. */
+/* Adds one about which nothing is known yet. The diagnosis owns it. */
 UbArrayResult *ub_diagnosis_add_array(UbDiagnosis *diagnosis);
-UbAdvice *ub_diagnosis_add_advice(UbDiagnosis *diagnosis);
+
+/* The same for a list of UbAdvice. */
+GPtrArray *ub_advice_list_new(void);
+UbAdvice *ub_advice_list_add(GPtrArray *list);
 
 #endif

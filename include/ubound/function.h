@@ -113,6 +113,9 @@ char *ub_loop_id(const UbFunction *function, const UbLoop *loop);
 /* Whether the compiler made it from an OpenMP construct in another function. */
 bool ub_is_outlined(const UbRoutine *routine);
 
+/* The name of that function, or NULL. */
+const char *ub_parent_of_region(UbImage *image, const UbRoutine *routine);
+
 /* As ub_image_place, but in such a routine it names the function with the construct. */
 UbSourcePlace ub_written_place(UbImage *image, uint64_t address);
 

@@ -156,6 +156,9 @@ UbSourcePlace ub_image_place(UbImage *image, uint64_t address);
 /* Whether a source file is the system's, the compiler's or an installed package's. */
 bool ub_is_library_source(const char *file);
 
+/* By its suffix. */
+bool ub_is_fortran_source(const char *file);
+
 typedef struct {
     UbSourcePlace place;
     const char *linkage_name;   /* NULL where it has only its plain one */

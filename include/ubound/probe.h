@@ -41,6 +41,12 @@ GArray *ub_list_sites(const UbFunction *function, const UbLoop *loop);
 UbProbe *ub_nest_probe_new(const UbFunction *function, const UbLoop *loop, int site,
                            bool may_use_induction, UbProbeData data);
 
+/* The first instructions of the function at that address, which a jump would cover, and a jump
+ * back. With `at_system_call` they are those just before its first system call, and so beyond the
+ * bytes that other libraries patch. NULL unless the function could be called there, and nothing in
+ * it leads between them. */
+UbCode *ub_move_entry(UbImage *image, uint64_t entry, bool at_system_call, UbRange *covered);
+
 void ub_probe_free(UbProbe *probe);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbProbe, ub_probe_free)
 

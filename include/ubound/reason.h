@@ -33,6 +33,7 @@ typedef enum {
     UB_REASON_UNCONFIRMED,
     UB_REASON_NO_TWIN, /* the detail is the patcher's refusal */
     UB_REASON_TOO_FEW_SAMPLES,
+    UB_REASON_MIXED_CALLS,
 
     /* From comparing two binaries. */
     UB_REASON_NOT_PATCHED,

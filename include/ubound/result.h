@@ -104,6 +104,36 @@ typedef struct {
     double time_share; /* of the program; from ub_judge */
 } UbMember;
 
+/* One way by which an entry is reached. */
+typedef struct {
+    GPtrArray *path; /* without the entry's own function; a pool has none */
+    double seconds;
+    UbInterval headroom; /* ub_judge makes it NAN unless it supports a verdict */
+
+    /* From ub_judge. */
+    double time_share; /* of the program */
+    UbVerdict verdict;
+} UbCaller;
+
+typedef enum {
+    UB_ALLOCATOR_UNKNOWN,
+    UB_ALLOCATOR_MALLOC, /* the C library's, also under `new` and `allocate` */
+    UB_ALLOCATOR_MMAP,
+    UB_ALLOCATOR_COUNT
+} UbAllocator;
+
+/* Memory on which an entry takes page faults. */
+typedef struct {
+    char *name;
+    UbCallFrame *allocated_at;
+    UbAllocator allocator;
+    double seconds;
+    double refault_seconds; /* of those; see UbLoopResult */
+} UbFaultSource;
+
+/* A timeline has the CPU seconds in each of this many equal parts of the run's elapsed time. */
+enum { UB_TIMELINE_STEPS = 40 };
+
 /* An entry. A function's id is its name. A pool has an id and a function, such as "(small loops)",
  * and no object or line. */
 typedef struct {
@@ -128,6 +158,12 @@ typedef struct {
     int member_count;      /* of all its pieces, listed or not */
     double kernel_seconds; /* on its behalf; a part of the result's, and none of `seconds` */
     double page_faults;
+    /* Of its kernel time: giving memory back, and the faults of getting that again. */
+    double refault_seconds;
+    GPtrArray *fault_sources; /* UbFaultSource; ub_judge puts the costliest first */
+    GPtrArray *callers;       /* UbCaller; ub_judge puts the largest first */
+    GArray *timeline;         /* double; NULL for a cold entry */
+    bool is_in_library;
     char *measured_with; /* the id of the loop around it, if the two were measured as one */
     char *callee;        /* memcpy or its like, if the entry has only the time in that */
     double trip_count;
@@ -176,6 +212,8 @@ typedef struct {
     double kernel_seconds;
     double waiting_seconds; /* in a run time, other than those of a loop's access_seconds */
     double page_faults;
+    GArray *kernel_timeline; /* double; may be NULL */
+    char **under;            /* the functions to whose calls all times are confined, or NULL */
     double overhead_seconds; /* elapsed: while ubound held the threads, and before and after */
     double data_bytes;       /* the most resident memory of one process, without mapped files */
     char *host;
@@ -188,6 +226,8 @@ typedef struct {
     GPtrArray *waits;    /* UbWaitResult, the longest first */
     GPtrArray *ranks;    /* UbRankResult, by rank */
     int rank_count;      /* of the whole job; 0 if unknown */
+
+    GPtrArray *advice; /* UbAdvice, the best first; from ub_explain */
 
     /* From ub_judge. */
     UbTimeAccount time;
@@ -212,7 +252,8 @@ UbWaitResult *ub_add_wait(GPtrArray *waits);
 void ub_condense_waits(GPtrArray *waits, guint most);
 enum { UB_MOST_WAITS = 32, UB_MOST_WAITS_OF_RANK = 5 };
 
-/* For one that has been taken out of its result. Accepts NULL. */
+/* For one that is in no result. Freeing accepts NULL. */
+UbLoopResult *ub_loop_result_new(void);
 void ub_loop_result_free(UbLoopResult *loop);
 
 /* Replaces the entry's reason. The detail is copied, and may be NULL. */
@@ -229,6 +270,13 @@ UbMember *ub_add_member(UbLoopResult *entry);
 
 /* For one that has been taken out of its entry. */
 void ub_member_free(UbMember *member);
+
+/* These add to the entry's like record, or make one. They take over what the argument holds. */
+void ub_add_caller(UbLoopResult *entry, UbCaller caller);
+void ub_add_fault_source(UbLoopResult *entry, UbFaultSource source);
+
+/* Adds that multiple of a timeline to another. Either may be NULL. */
+void ub_add_timeline(GArray **sum, const GArray *part, double weight);
 
 /* A sum that starts as NAN stays so until one of its parts is known. */
 void ub_add_if_known(double *sum, double part);

@@ -53,7 +53,7 @@ static uint64_t find_user(const UbImage *image, const UbRoutine *routine) {
     return user;
 }
 
-static const char *find_parent(UbImage *image, const UbRoutine *routine) {
+const char *ub_parent_of_region(UbImage *image, const UbRoutine *routine) {
     for (int depth = 0; routine && depth < DEEPEST_NESTING; depth++) {
         const char *mark = find_mark(routine->name);
         if (mark != routine->name) {
@@ -74,6 +74,6 @@ UbSourcePlace ub_written_place(UbImage *image, uint64_t address) {
     UbSourcePlace place = ub_image_place(image, address);
     const UbRoutine *routine = ub_image_routine_at(image, address);
     if (routine && ub_is_outlined(routine) && (!place.function || find_mark(place.function)))
-        place.function = find_parent(image, routine);
+        place.function = ub_parent_of_region(image, routine);
     return place;
 }

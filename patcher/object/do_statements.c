@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ubound/image.h"
+
 typedef enum { DO, END_DO, BOUNDARY, PATTERN_COUNT } Pattern;
 
 static const GRegex *regex_of(Pattern pattern) {

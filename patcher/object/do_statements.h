@@ -5,8 +5,6 @@
 
 #include <stdbool.h>
 
-bool ub_is_fortran_source(const char *file);
-
 /* The DO at that line, or the one that repeats its statement. None for what may be an array
  * expression, which is a loop by itself. */
 int ub_do_of_statement(char *const *source, int line);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "runner/account/portion.h"
+
 enum {
     FEWEST_SAMPLES = 12,
     FEWEST_OTHER_WINDOWS = 4,
@@ -21,6 +23,8 @@ static const double doubt_of_cold_code = 0.3;
 
 static const double fewest_successes = 0.3;
 
+static const double much_outside = 0.05;
+
 /* A signal under a tracer costs about this many stops. */
 enum { STOPS_PER_SIGNAL = 2 };
 
@@ -31,10 +35,11 @@ static void add_times(const UbSortedLog *sorted, int scope, UbAccountEntry *entr
     const GArray *samples = sorted->records[scope].samples;
     for (guint i = 0; i < samples->len; i++) {
         const UbLogSample *sample = ub_log_sample(sorted->log, g_array_index(samples, int, i));
-        bool is_kernel = sample->use == UB_USE_CALL || sample->use == UB_USE_FAULT;
+        bool is_kernel = ub_is_in_kernel(sample);
         *(is_kernel ? &entry->kernel_seconds : &entry->seconds) += sample->seconds;
         entry->access_seconds += sample->use == UB_USE_ACCESS ? sample->seconds : 0;
         entry->fault_seconds += sample->use == UB_USE_FAULT ? sample->seconds : 0;
+        entry->refault_seconds += sample->is_refault ? sample->seconds : 0;
         entry->signal_seconds += sample->signals * STOPS_PER_SIGNAL * sorted->log->stop_seconds;
         entry->samples += !is_kernel;
     }
@@ -85,11 +90,27 @@ static UbReason find_reason(const UbSortedLog *sorted, int number, const UbEstim
                : UB_REASON_NONE;
 }
 
+static UbPortion estimate_selected(const UbSortedLog *sorted, int scope) {
+    const UbScopeRecords *records = &sorted->records[scope];
+    if (records->outside_seconds == 0 || records->samples->len == 0)
+        return (UbPortion){ub_estimate_scope(sorted, scope, UB_ALL_RANKS), false};
+    g_autofree bool *is_member = g_new(bool, sorted->log->samples->len);
+    for (guint i = 0; i < sorted->log->samples->len; i++)
+        is_member[i] = ub_log_sample(sorted->log, i)->use == UB_USE_OWN;
+    return ub_estimate_portion(sorted, scope, is_member);
+}
+
 static UbAccountEntry entry_of_scope(const UbSortedLog *sorted, int scope) {
+    UbPortion selected = estimate_selected(sorted, scope);
     UbAccountEntry entry = {scope, .rest_share = scope == UB_REST_SCOPE,
-                            .estimate = ub_estimate_scope(sorted, scope, UB_ALL_RANKS)};
+                            .estimate = selected.estimate};
     add_times(sorted, scope, &entry);
+    entry.runs_outside = sorted->records[scope].outside_seconds > much_outside * entry.seconds;
     entry.reason = find_reason(sorted, scope, &entry.estimate);
+    UbInterval headroom = entry.reason ? (UbInterval){0} : ub_headroom_of(&entry.estimate);
+    if (selected.is_mixed && headroom.low < most_unconfirmed_headroom &&
+        headroom.high > plain_headroom)
+        entry.reason = UB_REASON_MIXED_CALLS;
     /* Its windows say nothing of the code in which they fail. */
     if (ub_log_scope(sorted->log, scope)->kind == UB_SCOPE_FUNCTION) {
         int failures = count_failures(sorted, scope).count;
@@ -184,6 +205,7 @@ static void add_share(UbAccountEntry *sum, const UbAccountEntry *part, double sh
     sum->access_seconds += share * part->access_seconds;
     sum->kernel_seconds += share * part->kernel_seconds;
     sum->fault_seconds += share * part->fault_seconds;
+    sum->refault_seconds += share * part->refault_seconds;
     sum->signal_seconds += share * part->signal_seconds;
     sum->samples += (int)lround(share * part->samples);
     sum->rest_share += share * part->rest_share;
@@ -211,7 +233,8 @@ static UbAccountEntry pool_small_loops(const UbSortedLog *sorted, GArray *entrie
         if (entry->kernel_seconds >= share_of_own_kernel_time * total) {
             left.kernel_seconds = entry->kernel_seconds;
             left.fault_seconds = entry->fault_seconds;
-            entry->kernel_seconds = entry->fault_seconds = 0;
+            left.refault_seconds = entry->refault_seconds;
+            entry->kernel_seconds = entry->fault_seconds = entry->refault_seconds = 0;
         }
         add_share(&pool, entry, 1);
         g_array_append_val(pool.members, entry->scope);
@@ -268,4 +291,36 @@ GArray *ub_account(const UbSortedLog *sorted, bool may_pool) {
             g_array_remove_index(entries, i);
     }
     return entries;
+}
+
+static void add_samples(const UbSortedLog *sorted, int scope, double of_user, double of_kernel,
+                        GArray *shares) {
+    const GArray *samples = sorted->records[scope].samples;
+    for (guint i = 0; i < samples->len; i++) {
+        int number = g_array_index(samples, int, i);
+        const UbLogSample *sample = ub_log_sample(sorted->log, number);
+        UbSampleShare share = {number,
+                               sample->seconds * (ub_is_in_kernel(sample) ? of_kernel : of_user)};
+        g_array_append_vals(shares, &share, share.seconds > 0);
+    }
+}
+
+static bool has_entry(const GArray *entries, int scope) {
+    for (guint i = 0; i < entries->len; i++)
+        if (g_array_index(entries, UbAccountEntry, i).scope == scope)
+            return true;
+    return false;
+}
+
+GArray *ub_list_samples(const UbSortedLog *sorted, const GArray *entries,
+                        const UbAccountEntry *entry) {
+    GArray *shares = g_array_new(false, false, sizeof(UbSampleShare));
+    add_samples(sorted, UB_REST_SCOPE, entry->rest_share, entry->rest_share, shares);
+    if (entry->scope > UB_REST_SCOPE)
+        add_samples(sorted, entry->scope, entry->reason != UB_REASON_POOLED, 1, shares);
+    for (guint i = 0; entry->members && i < entry->members->len; i++) {
+        int member = g_array_index(entry->members, int, i);
+        add_samples(sorted, member, 1, !has_entry(entries, member), shares);
+    }
+    return shares;
 }

@@ -10,7 +10,8 @@ typedef struct {
     GArray *members;   /* int: the scopes in that pool; else NULL */
     double rest_share; /* the part of the rest's time that it has */
     double seconds;    /* with those in shared-access calls */
-    double access_seconds, kernel_seconds, fault_seconds, signal_seconds;
+    double access_seconds, kernel_seconds, fault_seconds, refault_seconds, signal_seconds;
+    bool runs_outside; /* it also has much time that --under leaves out */
     int samples;
     UbEstimate estimate;
     UbReason reason; /* why it has no headroom */
@@ -23,5 +24,14 @@ UbSortedLog *ub_join_weak_scopes(const UbSortedLog *sorted);
 /* UbAccountEntry, for all that has time. With `may_pool`, loops that have too little evidence alone
  * are judged together. */
 GArray *ub_account(const UbSortedLog *sorted, bool may_pool);
+
+typedef struct {
+    int sample;
+    double seconds; /* that the entry has of it */
+} UbSampleShare;
+
+/* UbSampleShare, for one of those entries. The caller owns the array. */
+GArray *ub_list_samples(const UbSortedLog *sorted, const GArray *entries,
+                        const UbAccountEntry *entry);
 
 #endif

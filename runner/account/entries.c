@@ -2,13 +2,16 @@
 
 #include <math.h>
 
+#include "runner/account/call_paths.h"
+#include "runner/account/faults.h"
 #include "runner/account/loop_code.h"
 #include "runner/account/naming.h"
 #include "runner/account/scope_names.h"
+#include "runner/account/timeline.h"
 #include "ubound/twin.h"
 
 /* Colder loops would make a result file large, and reading their debug information slow. */
-static const double share_for_code = 0.01;
+static const double share_for_code = 0.01, share_for_timeline = 0.005;
 
 static const double tolerable_signal_share = 0.1;
 
@@ -46,20 +49,8 @@ static void add_seconds(GArray *seconds, int index, double more) {
     g_array_index(seconds, double, index) += more;
 }
 
-static void tally_workers(const UbSortedLog *sorted, int scope, double share, GArray *of_seats,
-                          GArray *of_ranks) {
-    const GArray *samples = sorted->records[scope].samples;
-    for (guint i = 0; i < samples->len; i++) {
-        const UbLogSample *sample = ub_log_sample(sorted->log, g_array_index(samples, int, i));
-        if (sample->use == UB_USE_OWN || sample->use == UB_USE_ACCESS)
-            add_seconds(of_seats, sample->seat, share * sample->seconds);
-        if (sample->use == UB_USE_OWN && sample->rank != UB_NONE)
-            add_seconds(of_ranks, sample->rank, share * sample->seconds);
-    }
-}
-
 static double headroom_of_rank(const UbSortedLog *sorted, const UbAccountEntry *account, int rank) {
-    if (account->reason || account->rest_share > 0 || account->members)
+    if (account->reason || account->rest_share > 0 || account->members || account->runs_outside)
         return NAN;
     UbEstimate estimate = ub_estimate_scope(sorted, account->scope, rank);
     return estimate.counted_samples >= FEWEST_SAMPLES_OF_RANK ? ub_headroom_of(&estimate).estimate
@@ -67,14 +58,17 @@ static double headroom_of_rank(const UbSortedLog *sorted, const UbAccountEntry *
 }
 
 static void describe_workers(const UbSortedLog *sorted, const UbAccountEntry *account,
-                             const UbResult *result, UbLoopResult *entry) {
+                             const GArray *samples, const UbResult *result, UbLoopResult *entry) {
     g_autoptr(GArray) of_seats = g_array_new(false, true, sizeof(double));
     g_autoptr(GArray) of_ranks = g_array_new(false, true, sizeof(double));
-    tally_workers(sorted, UB_REST_SCOPE, account->rest_share, of_seats, of_ranks);
-    if (account->scope > UB_REST_SCOPE && account->reason != UB_REASON_POOLED)
-        tally_workers(sorted, account->scope, 1, of_seats, of_ranks);
-    for (guint i = 0; account->members && i < account->members->len; i++)
-        tally_workers(sorted, g_array_index(account->members, int, i), 1, of_seats, of_ranks);
+    for (guint i = 0; i < samples->len; i++) {
+        UbSampleShare share = g_array_index(samples, UbSampleShare, i);
+        const UbLogSample *sample = ub_log_sample(sorted->log, share.sample);
+        if (!ub_is_in_kernel(sample))
+            add_seconds(of_seats, sample->seat, share.seconds);
+        if (sample->use == UB_USE_OWN && sample->rank != UB_NONE)
+            add_seconds(of_ranks, sample->rank, share.seconds);
+    }
     for (guint i = 0; i < of_seats->len; i++) {
         double seconds = g_array_index(of_seats, double, i) / result->runs;
         if (seconds <= 0)
@@ -92,21 +86,47 @@ static void describe_workers(const UbSortedLog *sorted, const UbAccountEntry *ac
     }
 }
 
-static void add_entry(const UbEntrySource *source, const UbSortedLog *sorted,
-                      const UbAccountEntry *account, double all_fault_seconds, UbResult *result) {
-    UbLoopPlace named = {0};
-    UbLoopResult *entry = ub_add_named_entry(result, sorted, source->map, account, &named);
+typedef struct {
+    const UbEntrySource *source;
+    const UbSortedLog *sorted;
+    const GArray *entries;
+    UbFaultSummary faults;
+    double length; /* of a run */
+} Account;
+
+static void describe_kernel_time(const Account *all, const UbAccountEntry *account,
+                                 const GArray *samples, UbResult *result, UbLoopResult *entry) {
+    entry->kernel_seconds = account->kernel_seconds / result->runs;
+    entry->page_faults = round(result->page_faults * account->fault_seconds / all->faults.seconds);
+    entry->refault_seconds =
+        all->faults.returns_memory ? account->refault_seconds / result->runs : 0;
+    if (all->source->knows_allocations)
+        ub_add_fault_sources(all->sorted->log, &all->faults, samples, result->runs, entry);
+    ub_add_to_timeline(&result->kernel_timeline, all->sorted->log, samples, true, all->length,
+                       result->runs);
+}
+
+static void add_entry(const Account *all, const UbAccountEntry *account, UbResult *result) {
+    const UbEntrySource *source = all->source;
+    const UbSortedLog *sorted = all->sorted;
+    g_autoptr(GArray) samples = ub_list_samples(sorted, all->entries, account);
+    UbEntryName name = {.routine = UB_NONE};
+    UbLoopResult *entry = ub_add_named_entry(result, sorted, source->map, account, &name);
     entry->seconds = account->seconds / result->runs;
     entry->access_seconds = account->access_seconds / result->runs;
-    entry->kernel_seconds = account->kernel_seconds / result->runs;
-    entry->page_faults = round(result->page_faults * account->fault_seconds / all_fault_seconds);
     entry->samples = account->samples;
+    describe_kernel_time(all, account, samples, result, entry);
     describe_bound(sorted, account, entry);
-    describe_workers(sorted, account, result, entry);
+    describe_workers(sorted, account, samples, result, entry);
+    ub_add_callers(sorted, account, samples, &name, result, entry);
     if (account->scope != UB_NONE && ub_log_scope(sorted->log, account->scope)->place.loop)
         source->describe(account, entry, source->context);
-    if (named.loop && entry->seconds >= share_for_code * result->programs[UB_ORIGINAL].cpu_seconds)
-        ub_describe_code(named, entry);
+    double share = entry->seconds / result->programs[UB_ORIGINAL].cpu_seconds;
+    if (share >= share_for_timeline)
+        ub_add_to_timeline(&entry->timeline, sorted->log, samples, false, all->length,
+                           result->runs);
+    if (name.place.loop && share >= share_for_code)
+        ub_describe_code(name.place, entry);
 }
 
 void ub_add_entries(const UbEntrySource *source, UbResult *result) {
@@ -114,10 +134,8 @@ void ub_add_entries(const UbEntrySource *source, UbResult *result) {
     g_autoptr(UbSortedLog) joined = source->may_pool ? ub_join_weak_scopes(apart) : NULL;
     const UbSortedLog *sorted = joined ? joined : apart;
     g_autoptr(GArray) entries = ub_account(sorted, source->may_pool);
-    double fault_seconds = 0;
+    const Account all = {source, sorted, entries, ub_summarise_faults(source->log),
+                         ub_length_of_run(source->log)};
     for (guint i = 0; i < entries->len; i++)
-        fault_seconds += g_array_index(entries, UbAccountEntry, i).fault_seconds;
-    for (guint i = 0; i < entries->len; i++)
-        add_entry(source, sorted, &g_array_index(entries, UbAccountEntry, i), fault_seconds,
-                  result);
+        add_entry(&all, &g_array_index(entries, UbAccountEntry, i), result);
 }

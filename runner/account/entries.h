@@ -12,6 +12,7 @@ typedef struct {
     /* Adds to a measured loop's entry what the log does not hold. */
     void (*describe)(const UbAccountEntry *account, UbLoopResult *entry, void *context);
     void *context;
+    bool knows_allocations;
 } UbEntrySource;
 
 /* The result has its runs, times and page faults already, and its ranks in the log's order. */

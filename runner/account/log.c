@@ -32,6 +32,15 @@ static gboolean are_same_frame(const void *one, const void *other) {
     return memcmp(one, other, sizeof(UbLogFrame)) == 0;
 }
 
+static guint hash_call(const void *key) {
+    const UbLogCall *call = key;
+    return hash_frame(&(UbLogFrame){call->caller, call->routine, call->address});
+}
+
+static gboolean are_same_call(const void *one, const void *other) {
+    return memcmp(one, other, sizeof(UbLogCall)) == 0;
+}
+
 UbLog *ub_log_new(void) {
     UbLog *log = g_new(UbLog, 1);
     *log = (UbLog){new_list(sizeof(UbLogRoutine), NULL),
@@ -41,11 +50,15 @@ UbLog *ub_log_new(void) {
                    new_list(sizeof(UbLogSample), NULL),
                    new_list(sizeof(UbSpan), clear_span),
                    new_list(sizeof(UbWindow), clear_window),
+                   new_list(sizeof(UbLogCall), NULL),
+                   new_list(sizeof(UbSampleCount), NULL),
                    0,
                    g_hash_table_new(NULL, NULL),
                    g_hash_table_new_full(hash_frame, are_same_frame, g_free, NULL),
+                   g_hash_table_new_full(hash_call, are_same_call, g_free, NULL),
                    g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
     ub_log_add_routine(log, (UbLogRoutine){0});
+    ub_log_add_call(log, (UbLogCall){UB_NO_CALL, .routine = UB_NONE});
     ub_log_add_scope(log, (UbScope){UB_SCOPE_REST, .routine = UB_NONE});
     ub_log_add_scope(log, (UbScope){UB_SCOPE_GENERATED, UB_GENERATED_ROUTINE,
                                     .obstacle = UB_REASON_GENERATED_CODE});
@@ -53,12 +66,13 @@ UbLog *ub_log_new(void) {
 }
 
 void ub_log_free(UbLog *log) {
-    GArray *lists[] = {log->routines, log->frames, log->scopes, log->anchors,
-                       log->samples,  log->spans,  log->windows};
+    GArray *lists[] = {log->routines, log->frames,  log->scopes, log->anchors, log->samples,
+                       log->spans,    log->windows, log->calls,  log->counts};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_array_unref(lists[i]);
     g_hash_table_unref(log->routine_numbers);
     g_hash_table_unref(log->frame_numbers);
+    g_hash_table_unref(log->call_numbers);
     g_hash_table_unref(log->scopes_of_routine);
     g_free(log);
 }
@@ -71,13 +85,21 @@ int ub_log_add_routine(UbLog *log, UbLogRoutine routine) {
     return (int)g_array_append_val(log->routines, routine)->len - 1;
 }
 
-int ub_log_add_frame(UbLog *log, UbLogFrame frame) {
+static int add_once(GArray *list, GHashTable *numbers, const void *record) {
     void *number;
-    if (g_hash_table_lookup_extended(log->frame_numbers, &frame, NULL, &number))
+    if (g_hash_table_lookup_extended(numbers, record, NULL, &number))
         return GPOINTER_TO_INT(number);
-    g_hash_table_insert(log->frame_numbers, ub_memdup(&frame, sizeof frame),
-                        GUINT_TO_POINTER(log->frames->len));
-    return (int)g_array_append_val(log->frames, frame)->len - 1;
+    g_hash_table_insert(numbers, ub_memdup(record, g_array_get_element_size(list)),
+                        GUINT_TO_POINTER(list->len));
+    return (int)g_array_append_vals(list, record, 1)->len - 1;
+}
+
+int ub_log_add_frame(UbLog *log, UbLogFrame frame) {
+    return add_once(log->frames, log->frame_numbers, &frame);
+}
+
+int ub_log_add_call(UbLog *log, UbLogCall call) {
+    return add_once(log->calls, log->call_numbers, &call);
 }
 
 int ub_log_add_scope(UbLog *log, UbScope scope) {
@@ -140,4 +162,19 @@ int *ub_list_owners(const UbLog *log, const bool *is_left_out) {
                 caller != UB_NONE && distances[i] < UB_MAX_FRAMES ? owners[caller] : UB_REST_SCOPE;
     }
     return owners;
+}
+
+int ub_call_before(const UbLog *log, int call, int routine) {
+    int last_of_python = UB_NO_CALL;
+    for (int at = call; at != UB_NO_CALL; at = ub_log_call(log, at)->caller) {
+        if (ub_log_call(log, at)->routine == routine && routine != UB_NONE)
+            return ub_log_call(log, at)->caller;
+        if (ub_log_call(log, at)->function && last_of_python == UB_NO_CALL)
+            last_of_python = at;
+    }
+    return last_of_python != UB_NO_CALL ? last_of_python : ub_log_call(log, call)->caller;
+}
+
+UbCodePlace ub_place_of_call(const UbLog *log, const UbLogCall *call) {
+    return (UbCodePlace){ub_log_routine(log, call->routine)->image, call->address};
 }

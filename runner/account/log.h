@@ -8,7 +8,7 @@
 #ifndef UBOUND_LOG_H
 #define UBOUND_LOG_H
 
-#include "runner/symbols/code_map.h"
+#include "runner/symbols/frames.h"
 #include "ubound/reason.h"
 
 typedef struct {
@@ -22,6 +22,18 @@ typedef struct {
     int routine;      /* UB_NONE where its code is always its caller's, as in the vDSO */
     uint64_t address; /* in the image */
 } UbLogFrame;
+
+/* A step of a call path as its user would see it: with Python's frames and the code that opened an
+ * OpenMP region, but without the run times between, or direct recursion. It owns no time. */
+typedef struct {
+    int caller;
+    int routine;                 /* UB_NONE for a Python frame */
+    uint64_t address;            /* in the image; or that frame's line */
+    const char *function, *file; /* of a Python frame; interned */
+} UbLogCall;
+
+/* The first of the calls stands for none. */
+enum { UB_NO_CALL };
 
 typedef enum { UB_SCOPE_REST, UB_SCOPE_GENERATED, UB_SCOPE_FUNCTION, UB_SCOPE_LOOP } UbScopeKind;
 
@@ -55,7 +67,8 @@ typedef enum {
     UB_USE_ACCESS, /* in a shared-access call */
     UB_USE_CALL,   /* in the kernel, for a system call */
     UB_USE_FAULT,
-    UB_USE_OTHER /* waiting, or starting a run time */
+    UB_USE_OTHER,  /* waiting, or starting a run time */
+    UB_USE_OUTSIDE /* in its own code, but not under a function that --under names */
 } UbUse;
 
 typedef struct {
@@ -64,8 +77,28 @@ typedef struct {
     float seconds; /* of CPU time, since the thread's last sample */
     int span;      /* whose counts go with that time, or UB_NONE */
     int seat, rank;
-    int signals; /* that the thread got in that time */
+    int signals;            /* that the thread got in that time */
+    float elapsed;          /* since its run began */
+    int call;               /* the end of its path */
+    bool has_borrowed_path; /* whose start is from another thread's sample */
+    /* A fault on memory that the process has had before, or a call that maps or unmaps such. */
+    bool is_refault;
+    bool is_by_malloc;                  /* of such a call */
+    const UbAllocationSite *allocation; /* of a fault; may be NULL */
+    int first_count, end_count;
 } UbLogSample;
+
+static inline bool ub_is_in_kernel(const UbLogSample *sample) {
+    return sample->use == UB_USE_CALL || sample->use == UB_USE_FAULT;
+}
+
+/* What an anchor counted since a thread's last sample. This is kept only for scopes whose callers
+ * have to be told apart. */
+typedef struct {
+    int anchor;
+    float runs;
+    bool stayed; /* it counts a loop's entries too, and there was none */
+} UbSampleCount;
 
 /* What the anchors of one process counted while none was added or removed. */
 typedef struct {
@@ -103,9 +136,9 @@ typedef struct {
 } UbWindow;
 
 typedef struct {
-    GArray *routines, *frames, *scopes, *anchors, *samples, *spans, *windows;
+    GArray *routines, *frames, *scopes, *anchors, *samples, *spans, *windows, *calls, *counts;
     double stop_seconds; /* of CPU time that a sample or a signal costs its thread */
-    GHashTable *routine_numbers, *frame_numbers, *scopes_of_routine;
+    GHashTable *routine_numbers, *frame_numbers, *call_numbers, *scopes_of_routine;
 } UbLog;
 
 #define UB_LOG_AT(log, list, Type, index) (&g_array_index((log)->list, Type, index))
@@ -114,6 +147,8 @@ typedef struct {
 #define ub_log_scope(log, index) UB_LOG_AT(log, scopes, UbScope, index)
 #define ub_log_anchor(log, index) UB_LOG_AT(log, anchors, UbAnchor, index)
 #define ub_log_sample(log, index) UB_LOG_AT(log, samples, UbLogSample, index)
+#define ub_log_call(log, index) UB_LOG_AT(log, calls, UbLogCall, index)
+#define ub_log_count(log, index) UB_LOG_AT(log, counts, UbSampleCount, index)
 #define ub_log_span(log, index) UB_LOG_AT(log, spans, UbSpan, index)
 #define ub_log_window(log, index) UB_LOG_AT(log, windows, UbWindow, index)
 
@@ -121,9 +156,10 @@ UbLog *ub_log_new(void);
 void ub_log_free(UbLog *log);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbLog, ub_log_free)
 
-/* These return the index. The first two add a record only if there is none like it. */
+/* These return the index. The first three add a record only if there is none like it. */
 int ub_log_add_routine(UbLog *log, UbLogRoutine routine);
 int ub_log_add_frame(UbLog *log, UbLogFrame frame);
+int ub_log_add_call(UbLog *log, UbLogCall call);
 
 /* Takes over its ranges. */
 int ub_log_add_scope(UbLog *log, UbScope scope);
@@ -137,5 +173,11 @@ int ub_owner_of(const UbLog *log, int frame, int *holder);
 
 /* The same for all frames at once. The caller frees it. */
 int *ub_list_owners(const UbLog *log, const bool *is_left_out);
+
+/* The call that led to the innermost step of a path in that routine. Without such a step, as where
+ * Python's frames have taken the interpreter's place, the last before the path's end. */
+int ub_call_before(const UbLog *log, int call, int routine);
+
+UbCodePlace ub_place_of_call(const UbLog *log, const UbLogCall *call);
 
 #endif

@@ -8,13 +8,6 @@ enum { MOST_VOTES = 48, MOST_MEMBERS = 8 };
 /* Looking up a line can mean unpacking much debug information, as for the C library. */
 static const double share_for_line = 0.005;
 
-/* A loop; or without one, a function. */
-typedef struct {
-    UbLoopPlace place;
-    int routine;
-    const char *callee;
-} Name;
-
 static UbCodePlace place_of(const UbLog *log, int frame) {
     int routine = ub_log_frame(log, frame)->routine;
     return routine == UB_NONE ? (UbCodePlace){0}
@@ -32,19 +25,20 @@ static UbLoopPlace loop_at(UbCodeMap *map, UbCodePlace place, bool is_outermost)
 
 /* The C library's own name for such a function is one of dozens, or is stripped. So its time goes
  * by the loop that calls it, or else by the function. */
-static bool name_copy(const UbLog *log, UbCodeMap *map, int caller, Name *name) {
+static bool name_copy(const UbLog *log, UbCodeMap *map, int caller, UbEntryName *name) {
     static const char *const names[] = {"memcpy",       "memmove",       "memset",       "mempcpy",
                                         "__memcpy_chk", "__memmove_chk", "__memset_chk", NULL};
     const char *callee = caller == UB_NONE ? NULL : ub_callee_at(place_of(log, caller));
     if (!callee || !g_strv_contains(names, callee) ||
         !ub_log_routine(log, ub_log_frame(log, caller)->routine)->routine)
         return false;
-    *name =
-        (Name){.routine = ub_log_frame(log, caller)->routine, .callee = g_intern_string(callee)};
+    *name = (UbEntryName){.routine = ub_log_frame(log, caller)->routine,
+                          .callee = g_intern_string(callee)};
     for (int frame = caller; frame != UB_NONE; frame = ub_log_frame(log, frame)->caller) {
         UbLoopPlace place = loop_at(map, place_of(log, frame), false);
         if (place.loop) {
             name->place = place;
+            name->routine = ub_log_frame(log, frame)->routine;
             break;
         }
     }
@@ -52,8 +46,9 @@ static bool name_copy(const UbLog *log, UbCodeMap *map, int caller, Name *name) 
 }
 
 /* The innermost function of the scope's own file that has a loop or calls itself. */
-static Name name_by_sample(const UbLog *log, UbCodeMap *map, const UbScope *scope, int leaf) {
-    Name name = {scope->place, scope->routine, NULL};
+static UbEntryName name_by_sample(const UbLog *log, UbCodeMap *map, const UbScope *scope,
+                                  int leaf) {
+    UbEntryName name = {scope->place, scope->routine, NULL};
     int holder = UB_NONE;
     ub_owner_of(log, leaf, &holder);
     if (name_copy(log, map, ub_log_frame(log, holder)->caller, &name))
@@ -64,17 +59,18 @@ static Name name_by_sample(const UbLog *log, UbCodeMap *map, const UbScope *scop
             continue;
         UbLoopPlace place = loop_at(map, place_of(log, frame), true);
         if (place.loop || ub_log_frame(log, at->caller)->routine == at->routine)
-            return (Name){place, at->routine, NULL};
+            return (UbEntryName){place, at->routine, NULL};
     }
     return name;
 }
 
-static bool are_same(const Name *a, const Name *b) {
+static bool are_same(const UbEntryName *a, const UbEntryName *b) {
     return a->place.loop == b->place.loop && a->routine == b->routine && a->callee == b->callee;
 }
 
 /* A short loop leaves many samples on the way into its function and out of it. Those abstain. */
-static bool wins(const Name *candidate, const Name *votes, const int *sampled, guint count) {
+static bool wins(const UbEntryName *candidate, const UbEntryName *votes, const int *sampled,
+                 guint count) {
     enum { QUORUM_FRACTION = 4 };
     guint same = 0, against = 0;
     for (guint i = 0; i < count; i++) {
@@ -85,10 +81,10 @@ static bool wins(const Name *candidate, const Name *votes, const int *sampled, g
     return same > against && QUORUM_FRACTION * same > count;
 }
 
-static Name name_by_majority(const UbSortedLog *sorted, UbCodeMap *map, int number) {
+static UbEntryName name_by_majority(const UbSortedLog *sorted, UbCodeMap *map, int number) {
     const UbScope *scope = ub_log_scope(sorted->log, number);
     const GArray *samples = sorted->records[number].samples;
-    Name votes[MOST_VOTES];
+    UbEntryName votes[MOST_VOTES];
     int sampled[MOST_VOTES]; /* routines */
     guint count = MIN(samples->len, MOST_VOTES);
     for (guint i = 0; i < count; i++) {
@@ -97,7 +93,7 @@ static Name name_by_majority(const UbSortedLog *sorted, UbCodeMap *map, int numb
         votes[i] = name_by_sample(sorted->log, map, scope, leaf);
         sampled[i] = ub_log_frame(sorted->log, leaf)->routine;
     }
-    const Name own = {scope->place, scope->routine, NULL};
+    const UbEntryName own = {scope->place, scope->routine, NULL};
     const char *callee = NULL;
     guint copies = 0;
     for (guint i = 0; i < count; i++) {
@@ -106,7 +102,7 @@ static Name name_by_majority(const UbSortedLog *sorted, UbCodeMap *map, int numb
         if (votes[i].callee && 2 * ++copies > count)
             callee = votes[i].callee;
     }
-    return (Name){own.place, own.routine, callee};
+    return (UbEntryName){own.place, own.routine, callee};
 }
 
 static char *name_of_routine(const UbLogRoutine *routine) {
@@ -136,7 +132,7 @@ static UbLoopResult *add_pool(UbResult *result, const char *name) {
 }
 
 typedef struct {
-    Name name;
+    UbEntryName name;
     double seconds;
 } Member;
 
@@ -200,7 +196,7 @@ static void add_members(const UbResult *result, const UbSortedLog *sorted,
 }
 
 UbLoopResult *ub_add_named_entry(UbResult *result, const UbSortedLog *sorted, UbCodeMap *map,
-                                 const UbAccountEntry *account, UbLoopPlace *named) {
+                                 const UbAccountEntry *account, UbEntryName *named) {
     if (account->scope == UB_GENERATED_SCOPE)
         return add_pool(result, "(generated code)");
     if (account->scope <= UB_REST_SCOPE) {
@@ -211,14 +207,16 @@ UbLoopResult *ub_add_named_entry(UbResult *result, const UbSortedLog *sorted, Ub
         return pool;
     }
     const UbScope *scope = ub_log_scope(sorted->log, account->scope);
-    Name name = scope->place.loop ? name_by_majority(sorted, map, account->scope)
-                                  : (Name){.routine = scope->routine};
+    UbEntryName name = scope->place.loop ? name_by_majority(sorted, map, account->scope)
+                                         : (UbEntryName){.routine = scope->routine};
     UbLoopResult *entry = name.place.loop
                               ? ub_add_named_loop(result, name.place)
                               : add_function(result, ub_log_routine(sorted->log, name.routine));
     entry->callee = g_strdup(name.callee);
     if (name.place.loop != scope->place.loop && !name.callee)
         entry->measured_with = ub_loop_id(scope->place.function, scope->place.loop);
-    *named = name.place;
+    entry->is_in_library = ub_is_library_image(ub_log_routine(sorted->log, name.routine)->image) ||
+                           (entry->file && ub_is_library_source(entry->file));
+    *named = name;
     return entry;
 }

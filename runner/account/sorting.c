@@ -15,7 +15,9 @@ static void sort_samples(UbSortedLog *sorted) {
     for (int i = 0; i < (int)log->samples->len; i++) {
         const UbLogSample *sample = ub_log_sample(log, i);
         owners[i] = sample->use == UB_USE_OWN ? sorted->owners[sample->frame] : UB_NONE;
-        if (sample->frame != UB_NONE)
+        if (sample->use == UB_USE_OUTSIDE)
+            sorted->records[sorted->owners[sample->frame]].outside_seconds += sample->seconds;
+        else if (sample->frame != UB_NONE)
             g_array_append_val(sorted->records[sorted->owners[sample->frame]].samples, i);
         int last =
             GPOINTER_TO_INT(g_hash_table_lookup(last_of_seat, GINT_TO_POINTER(sample->seat))) - 1;

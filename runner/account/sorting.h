@@ -7,7 +7,8 @@
 typedef struct {
     GArray *samples, *windows, *anchors; /* their indices */
     UbWitnesses witnesses;               /* of the windows that were timed for it */
-    double unseen_share; /* of its samples: those in routines that none of its windows ran */
+    double outside_seconds; /* of samples that --under leaves out, and so are not among those */
+    double unseen_share;    /* of its samples: those in routines that none of its windows ran */
 } UbScopeRecords;
 
 typedef struct {

@@ -5,6 +5,7 @@
 
 #include "runner/bound/slices.h"
 #include "runner/inject/space.h"
+#include "runner/why/allocations.h"
 #include "runner/why/sharing.h"
 #include "ubound/nest.h"
 
@@ -16,7 +17,8 @@ typedef struct {
     const UbThreadState *state;
     const GArray *hooks; /* UbHookedBytes, which its pages of code may hold; or NULL */
     UbSharer thread;
-    UbFootprints *footprints; /* NULL in a program with one thread */
+    UbFootprints *footprints;   /* NULL in a program with one thread */
+    UbAllocations *allocations; /* may be NULL */
 } UbSnapshot;
 
 typedef struct UbTwinTimer UbTwinTimer;

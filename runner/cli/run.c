@@ -8,6 +8,7 @@
 #include "runner/cli/descriptors.h"
 #include "runner/cli/run_build.h"
 #include "runner/cli/run_report.h"
+#include "runner/cli/vectoriser.h"
 #include "runner/machine/machine.h"
 #include "runner/trace/proc.h"
 #include "ubound/backports.h"
@@ -49,8 +50,8 @@ static bool run_repeatedly(UbSession *session, int repeat, UbRunEnding *ending, 
     }
 }
 
-static bool measure(const char *const *command, const UbRunOptions *options, Outcome *outcome,
-                    GError **error) {
+static bool measure(const char *const *command, const UbRunOptions *options, const UbBuild *build,
+                    Outcome *outcome, GError **error) {
     UbMachine machine;
     bool needs_machine = options->why || options->files.html;
     if (needs_machine && !ub_machine_get(&machine, error))
@@ -59,6 +60,7 @@ static bool measure(const char *const *command, const UbRunOptions *options, Out
         .program.argv = command,
         .pid = options->pid,
         .selection = options->selection,
+        .under = options->under,
         .source_map = (const char *const *)options->source_map,
         .overhead = options->overhead / 100,
         .delay = options->delay,
@@ -80,6 +82,8 @@ static bool measure(const char *const *command, const UbRunOptions *options, Out
     g_autoptr(UbResult) result = ub_session_result(session);
     if (needs_machine || ub_machine_cached(&machine))
         result->machine = ub_memdup(&machine, sizeof machine);
+    if (build && options->why)
+        ub_ask_vectoriser(build, result);
     bool is_reported = ub_report_run(result, options, &outcome->ending, error);
     outcome->wait_status = options->pid ? 0 : ub_session_await_exit(session);
     return is_reported;
@@ -103,7 +107,7 @@ static bool build_and_measure(int argc, char **argv, Outcome *outcome, GError **
         g_strfreev(command);
         command = ub_proc_command(options.pid);
     }
-    return measure((const char *const *)command, &options, outcome, error);
+    return measure((const char *const *)command, &options, build, outcome, error);
 }
 
 /* A shell tells this from an exit with the same number: it ends a script on SIGINT, for one. A core

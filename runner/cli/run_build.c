@@ -28,7 +28,7 @@ static const struct {
 
 struct UbBuild {
     char *folder, *program;
-    GStrv flags;
+    GStrv flags, sources;
     pid_t sweeper; /* removes the folder when the lifeline closes */
     int lifeline;
 };
@@ -100,9 +100,9 @@ static void send_output_to_errors(G_GNUC_UNUSED void *nothing) {
     dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
-/* `task` completes "cc could not ...". */
+/* `task` completes "cc could not ...". `messages` gets what it says, unless it is NULL. */
 static bool run_compiler(Language language, UbStrvBuilder *arguments, const char *task,
-                         GError **error) {
+                         char **messages, GError **error) {
     const char *variable = languages[language].variable, *chosen = g_getenv(variable);
     g_auto(GStrv) compiler = split_words(chosen ? chosen : "", variable, error);
     if (!compiler)
@@ -117,22 +117,23 @@ static bool run_compiler(Language language, UbStrvBuilder *arguments, const char
     g_autoptr(GError) cause = NULL;
     int status = 0;
     if (!g_spawn_sync(NULL, command, NULL, G_SPAWN_SEARCH_PATH, send_output_to_errors, NULL, NULL,
-                      NULL, &status, &cause))
+                      messages, &status, &cause))
         return ub_fail(error, UB_ERROR_FAILED, "cannot run the compiler %s; install it, or set $%s",
                        command[0], variable);
     return status == 0 || ub_fail(error, UB_ERROR_INPUT, "%s could not %s", command[0], task);
 }
 
-static bool compile(const UbBuild *build, const char *source, const char *object, GError **error) {
+static bool compile(const UbBuild *build, const char *source, const char *object, const char *flag,
+                    char **messages, GError **error) {
     g_autoptr(UbStrvBuilder) arguments = ub_strv_builder_new();
     /* Debug information changes no code, and gives the report its lines. */
     ub_strv_builder_add(arguments, "-g");
     ub_strv_builder_addv(arguments, (const char **)build->flags);
     if (language_of(source) == FORTRAN)
         ub_strv_builder_add_many(arguments, "-J", build->folder, NULL);
-    ub_strv_builder_add_many(arguments, "-c", source, "-o", object, NULL);
+    ub_strv_builder_add_many(arguments, "-c", source, "-o", object, flag, NULL);
     g_autofree char *task = g_strconcat("compile ", source, NULL);
-    return run_compiler(language_of(source), arguments, task, error);
+    return run_compiler(language_of(source), arguments, task, messages, error);
 }
 
 static bool compile_and_link(const UbBuild *build, const char *const sources[], GError **error) {
@@ -144,7 +145,7 @@ static bool compile_and_link(const UbBuild *build, const char *const sources[], 
         if (access(sources[i], R_OK) != 0)
             return ub_fail(error, UB_ERROR_INPUT, "%s: %s", sources[i], g_strerror(errno));
         g_autofree char *object = g_strdup_printf("%s.%d.o", build->program, i);
-        if (language != OBJECT_CODE && !compile(build, sources[i], object, error))
+        if (language != OBJECT_CODE && !compile(build, sources[i], object, NULL, NULL, error))
             return false;
         ub_strv_builder_add(arguments, language == OBJECT_CODE ? sources[i] : object);
         linker = MAX(linker, language);
@@ -155,12 +156,13 @@ static bool compile_and_link(const UbBuild *build, const char *const sources[], 
     if (has_cxx && linker != CXX)
         ub_strv_builder_add(arguments, "-lstdc++");
     ub_strv_builder_add_many(arguments, "-lm", "-o", build->program, NULL);
-    return run_compiler(linker, arguments, "link the program", error);
+    return run_compiler(linker, arguments, "link the program", NULL, error);
 }
 
 UbBuild *ub_build_new(const char *const sources[], const char *flags, GError **error) {
     g_autoptr(UbBuild) build = g_new0(UbBuild, 1);
     build->lifeline = -1;
+    build->sources = g_strdupv((char **)sources);
     build->flags = split_words(flags, "--cflags", error);
     if (!build->flags || !make_folder(build, error))
         return NULL;
@@ -182,6 +184,7 @@ void ub_build_free(UbBuild *build) {
     if (build->lifeline >= 0)
         close(build->lifeline);
     g_strfreev(build->flags);
+    g_strfreev(build->sources);
     g_free(build->program);
     g_free(build->folder);
     g_free(build);
@@ -189,4 +192,16 @@ void ub_build_free(UbBuild *build) {
 
 const char *ub_build_program(const UbBuild *build) {
     return build->program;
+}
+
+char *ub_build_remarks(const UbBuild *build, const char *flag) {
+    GString *all = g_string_new(NULL);
+    g_autofree char *object = g_strconcat(build->program, ".remarks.o", NULL);
+    for (char **source = build->sources; *source; source++) {
+        g_autofree char *messages = NULL;
+        if (language_of(*source) != OBJECT_CODE &&
+            compile(build, *source, object, flag, &messages, NULL))
+            g_string_append(all, messages);
+    }
+    return g_string_free(all, false);
 }

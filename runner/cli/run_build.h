@@ -19,4 +19,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbBuild, ub_build_free)
 
 const char *ub_build_program(const UbBuild *build);
 
+/* What the compilers say when they compile the sources again with that flag. The caller frees it.
+ */
+char *ub_build_remarks(const UbBuild *build, const char *flag);
+
 #endif

@@ -1,6 +1,7 @@
 #include "runner/cli/run_next.h"
 
 #include "runner/report/terminal.h"
+#include "runner/result/derived.h"
 
 static const double least_share = 0.02;
 
@@ -56,6 +57,10 @@ static void append_selection(GString *command, const UbLoopResult *loop) {
 
 /* Those that decide what is built and which part of the run is seen. */
 static void append_options(GString *command, const UbRunOptions *options) {
+    for (char **name = options->under; name && *name; name++) {
+        append_word(command, "--under");
+        append_word(command, *name);
+    }
     if (options->delay > 0)
         g_string_append_printf(command, " --delay %g", options->delay);
     if (options->duration > 0)
@@ -75,7 +80,9 @@ char *ub_suggest_next_run(const UbResult *result, const UbRunOptions *options) {
     if (!loop)
         return NULL;
     GString *command = g_string_new("ubound run --why");
-    append_selection(command, loop);
+    /* The faults may be anywhere. */
+    if (ub_refault_seconds(result) <= worth(loop))
+        append_selection(command, loop);
     append_options(command, options);
     for (char **source = options->sources; source && *source; source++)
         append_word(command, *source);

@@ -26,6 +26,7 @@ void ub_run_options_clear(UbRunOptions *options) {
     g_free(options->cflags);
     g_strfreev(options->selection.functions);
     g_strfreev(options->selection.loops);
+    g_strfreev(options->under);
     g_strfreev(options->sources);
     g_strfreev(options->words);
 }
@@ -151,6 +152,8 @@ bool ub_parse_run_options(int argc, char **argv, UbRunOptions *options, GError *
          "Measure only this function's loops; may be repeated", "F"},
         {"loop", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->selection.loops,
          "Measure only this loop; may be repeated", "ID|FILE:LINE"},
+        {"under", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->under,
+         "Measure only the time under this function; may be repeated", "F"},
         {"delay", 0, 0, G_OPTION_ARG_DOUBLE, &options->delay,
          "Start measuring this long after the program starts", "SECONDS"},
         {"duration", 0, 0, G_OPTION_ARG_DOUBLE, &options->duration,

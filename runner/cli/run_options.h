@@ -15,6 +15,7 @@ typedef struct {
     GStrv source_map;
     char *cflags;
     UbSelection selection;
+    GStrv under;
     double delay, duration;
     double overhead; /* in percent */
     int pid;         /* 0 unless a running process is measured */

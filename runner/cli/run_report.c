@@ -40,6 +40,8 @@ static void warn_if_short(UbResult *result, const UbRunOptions *options) {
         return;
     if (result->time.judged >= most_of_the_time)
         return;
+    if (options->under && seconds == 0)
+        return;
     if (options->delay > 0 || options->duration > 0)
         ub_result_warn(result, "--delay and --duration left too little of the run for a verdict");
     else

@@ -39,7 +39,7 @@ static void record(Recording *recording, const UbEvent *event) {
         recording->live_threads--;
         /* A library with twins must be found even if no sample fell in it. */
         if (event->tid == event->pid)
-            ub_code_map_open_all(recording->map, event->pid, event->tid);
+            g_array_unref(ub_code_map_open_all(recording->map, event->pid, event->tid));
     }
 }
 

@@ -29,6 +29,13 @@ GPtrArray *ub_hot_loops(const UbResult *result, double least_share) {
     return hot;
 }
 
+char *ub_anchor_of_loop(const GPtrArray *shown, const UbLoopResult *loop) {
+    guint index = 0;
+    return g_ptr_array_find((GPtrArray *)shown, loop, &index)
+               ? g_strdup_printf("loop-%u", index + 1)
+               : NULL;
+}
+
 const char *ub_loop_label(const UbLoopResult *loop) {
     return ub_was_inlined(loop) ? loop->source_function : ub_text_or(loop->id, "?");
 }
@@ -47,10 +54,14 @@ void ub_append_loop_title(GString *out, const UbLoopResult *loop, const char *an
         ub_append_element(out, "span class='place'", "%s", name);
 }
 
+void ub_append_badge(GString *out, UbVerdict verdict) {
+    const char *name = ub_verdict_names[verdict];
+    g_string_append_printf(out, "<span class='badge %s'>%s</span>", name, name);
+}
+
 void ub_append_verdict_badge(GString *out, const UbLoopResult *loop) {
-    const char *name = ub_verdict_names[loop->verdict];
-    g_string_append_printf(out, "<span class='badge %s'>%s</span>%s", name, name,
-                           loop->borderline ? " <small>borderline</small>" : "");
+    ub_append_badge(out, loop->verdict);
+    g_string_append(out, loop->borderline ? " <small>borderline</small>" : "");
 }
 
 static void append_headroom_cell(GString *out, const UbLoopResult *loop) {

@@ -11,6 +11,10 @@ extern const UbColumn ub_loop_columns[UB_LOOP_COLUMN_COUNT + 1];
 /* The loops with that share of the time, and the hottest in any case. They are borrowed. */
 GPtrArray *ub_hot_loops(const UbResult *result, double least_share);
 
+/* The id of its details, by its place among those shown; NULL if it is none of them. The caller
+ * frees it. */
+char *ub_anchor_of_loop(const GPtrArray *shown, const UbLoopResult *loop);
+
 /* Never NULL. */
 const char *ub_loop_label(const UbLoopResult *loop);
 
@@ -18,6 +22,7 @@ const char *ub_loop_label(const UbLoopResult *loop);
 void ub_append_loop_title(GString *out, const UbLoopResult *loop, const char *anchor);
 
 void ub_append_verdict_badge(GString *out, const UbLoopResult *loop);
+void ub_append_badge(GString *out, UbVerdict verdict);
 
 /* The seconds that its bars reach to; NAN if it has none. */
 double ub_bar_seconds(const UbLoopResult *loop);

@@ -1,19 +1,29 @@
-/* The page of one result: the answer, the table of loops, and then the evidence. */
+/* The page of one result: what to do, the answer, where the time goes, and then the evidence. */
 #include <math.h>
 
+#include "runner/html/callers.h"
+#include "runner/html/changes.h"
 #include "runner/html/code.h"
+#include "runner/html/faults.h"
+#include "runner/html/flame_graph.h"
 #include "runner/html/html.h"
 #include "runner/html/loop.h"
 #include "runner/html/markup.h"
 #include "runner/html/parallel.h"
 #include "runner/html/roofline.h"
 #include "runner/html/summary.h"
+#include "runner/html/timeline.h"
 #include "runner/html/why.h"
 #include "runner/judge/judge.h"
 #include "runner/report/loop_notes.h"
 
 /* Colder loops are only counted. */
-static const double least_share = 0.01;
+static const double least_share = 0.002;
+
+/* Colder loops are in no chart that names each, and their details are folded together. */
+static const double hot_share = 0.01;
+
+enum { ROWS_OF_PAGE = 25 };
 
 /* The details of a colder loop start folded. */
 static const double unfolded_share = 0.05;
@@ -22,10 +32,6 @@ static const double unfolded_share = 0.05;
 static int by_falling_gain(const void *one, const void *other) {
     const UbLoopResult *const *first = one, *const *second = other;
     return ub_compare_falling((*first)->gain_seconds, (*second)->gain_seconds);
-}
-
-static char *format_anchor(guint index) {
-    return g_strdup_printf("loop-%u", index + 1);
 }
 
 static void append_notes_row(GString *out, const UbLoopResult *loop) {
@@ -45,17 +51,20 @@ static void append_loop_table(GString *out, const GPtrArray *hot) {
     g_autofree char *scale =
         g_strconcat("full width: ", ub_seconds_figure(full_seconds).text, NULL);
     ub_append_bar_legend(out, scale);
+    if (hot->len > ROWS_OF_PAGE)
+        ub_begin_filtered(out, "loops", ROWS_OF_PAGE);
     ub_begin_table(out, "loops");
     ub_append_headings(out, ub_loop_columns);
     ub_end_headings(out);
     for (guint i = 0; i < hot->len; i++) {
-        g_autofree char *anchor = format_anchor(i);
+        g_autofree char *anchor = ub_anchor_of_loop(hot, hot->pdata[i]);
         ub_begin_entry(out);
         ub_append_loop_cells(out, hot->pdata[i], anchor, full_seconds);
         append_notes_row(out, hot->pdata[i]);
         ub_end_entry(out);
     }
     ub_end_table(out);
+    g_string_append(out, hot->len > ROWS_OF_PAGE ? "</div>\n" : "");
 }
 
 static void append_colder_count(GString *out, const UbResult *result, GPtrArray *hot) {
@@ -128,10 +137,10 @@ static void append_members(GString *out, const UbLoopResult *pool) {
 }
 
 /* A browser opens the details around the target of a link, so the id is on what they hide. */
-static void append_details(GString *out, const UbResult *result, const UbLoopResult *loop,
-                           guint index) {
-    g_autofree char *anchor = format_anchor(index);
-    bool is_open = index == 0 || loop->time_share >= unfolded_share;
+static void append_details(GString *out, const UbResult *result, const GPtrArray *shown,
+                           const UbLoopResult *loop) {
+    g_autofree char *anchor = ub_anchor_of_loop(shown, loop);
+    bool is_open = loop == shown->pdata[0] || loop->time_share >= unfolded_share;
     g_string_append_printf(out, "<details class='card'%s><summary>", is_open ? " open=''" : "");
     ub_append_loop_title(out, loop, NULL);
     g_string_append_c(out, ' ');
@@ -139,6 +148,7 @@ static void append_details(GString *out, const UbResult *result, const UbLoopRes
     g_string_append_printf(out, "</summary>\n<div id='%s'>\n", anchor);
     ub_append_diagnosis(out, loop, result->machine);
     ub_append_parallel_details(out, loop);
+    ub_append_callers(out, loop);
     if (loop->kind == UB_ENTRY_POOL) {
         append_members(out, loop);
     } else {
@@ -149,29 +159,43 @@ static void append_details(GString *out, const UbResult *result, const UbLoopRes
     g_string_append(out, "</div></details>\n");
 }
 
-static void append_detail_section(GString *out, const UbResult *result, const GPtrArray *hot) {
+static void append_detail_section(GString *out, const UbResult *result, const GPtrArray *shown,
+                                  GPtrArray *hot) {
+    guint colder = shown->len - hot->len;
     ub_begin_section(out, "details", "Each loop");
     for (guint i = 0; i < hot->len; i++)
-        append_details(out, result, hot->pdata[i], i);
-    g_string_append(out, "</section>\n");
+        append_details(out, result, shown, hot->pdata[i]);
+    if (colder > 0)
+        g_string_append_printf(out, "<details><summary>%u colder loop%s</summary>\n", colder,
+                               ub_plural(colder));
+    for (guint i = 0; i < shown->len; i++)
+        if (!g_ptr_array_find(hot, shown->pdata[i], NULL))
+            append_details(out, result, shown, shown->pdata[i]);
+    g_string_append(out, colder > 0 ? "</details></section>\n" : "</section>\n");
 }
 
 char *ub_result_to_html(const UbResult *result) {
     char **words = result->programs[UB_ORIGINAL].command;
     g_autofree char *command = words ? g_strjoinv(" ", words) : g_strdup("?");
-    g_autoptr(GPtrArray) hot = ub_hot_loops(result, least_share);
+    g_autoptr(GPtrArray) shown = ub_hot_loops(result, least_share);
+    g_autoptr(GPtrArray) hot = ub_hot_loops(result, hot_share);
+    g_ptr_array_sort(shown, by_falling_gain);
     g_ptr_array_sort(hot, by_falling_gain);
 
     GString *out = ub_begin_page("report on", command);
+    ub_append_changes(out, result, shown);
     ub_append_result_summary(out, result);
     g_string_append(out, "</header>\n");
-    append_loop_section(out, result, hot);
+    ub_append_flame_section(out, result, shown);
+    ub_append_timeline_section(out, result, shown);
+    append_loop_section(out, result, shown);
+    ub_append_page_fault_section(out, result, shown);
     ub_append_rank_section(out, result);
     ub_append_wait_section(out, result);
     if (hot->len > 0) {
         ub_append_array_section(out, hot);
         append_roofline_section(out, result, hot);
-        append_detail_section(out, result, hot);
+        append_detail_section(out, result, shown, hot);
     }
     ub_append_counter_section(out, result);
     return ub_end_page(out);

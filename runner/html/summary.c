@@ -7,6 +7,8 @@
 #include "runner/html/markup.h"
 #include "runner/html/table.h"
 #include "runner/judge/judge.h"
+#include "runner/report/fault_text.h"
+#include "runner/report/result_text.h"
 #include "ubound/backports.h"
 
 static const double mega = 1e6;
@@ -59,6 +61,13 @@ static void append_answer(GString *out, const UbResult *result) {
     } else {
         g_string_append_printf(out, "about <strong>%s</strong> (%s)</h1>\n", estimate.text, range);
     }
+}
+
+/* Frees it. Accepts NULL. */
+static void append_lead(GString *out, char *sentence) {
+    if (sentence)
+        ub_append_element(out, "p class='lead'", "%s", sentence);
+    g_free(sentence);
 }
 
 static void append_cost(GString *out, const UbResult *result) {
@@ -117,6 +126,8 @@ void ub_append_result_summary(GString *out, const UbResult *result) {
         {"waiting", "waiting", result->time.waiting},
     };
     append_answer(out, result);
+    append_lead(out, ub_describe_keeping_gain(result));
+    append_lead(out, ub_describe_confinement(result));
     append_facts(out, result);
     ub_append_share_bar(out, account, G_N_ELEMENTS(account));
     ub_append_warnings(out, result->warnings);

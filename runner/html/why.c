@@ -47,6 +47,9 @@ static void append_rates(GString *out, const UbLoopResult *loop, const UbMachine
     if (isfinite(clock_cost))
         ub_append_term(out, "Clock", "a %s lower clock would cost about %s in time (model)",
                        ub_share_figure(1 - UB_SLOWER_CLOCK).text, ub_share_figure(clock_cost).text);
+    g_autofree char *scalar = ub_describe_scalar(loop);
+    if (scalar)
+        ub_append_term(out, "Scalar", "%s", scalar);
     g_string_append(out, "</dl>\n");
 }
 
@@ -71,6 +74,7 @@ static void append_timings(GString *out, const UbLoopResult *loop) {
         {"outside", "bound, no reductions", bound * trials[UB_TRIAL_NO_REDUCTIONS]},
         {"outside", "bound, control only", bound * trials[UB_TRIAL_CONTROL_ONLY]},
         {"outside", "bound, learnt branches", bound * trials[UB_TRIAL_LEARNT_BRANCHES]},
+        {"outside", "bound, flushed denormals", bound * trials[UB_TRIAL_FLUSHED_DENORMALS]},
     };
     g_string_append(out, "<h4>One iteration</h4>\n");
     ub_append_bar_list(out, timings, G_N_ELEMENTS(timings), format_nanoseconds);
@@ -81,7 +85,12 @@ static void append_array(GString *out, const UbLoopResult *loop, const UbArrayRe
     const char *rival = array->cause == UB_CAUSE_CONFLICT ? array->shares_sets_with : NULL;
     const char *cause = ub_cause_name(array);
     ub_begin_entry(out);
-    ub_append_element(out, "td class='loop name'", "%s", ub_array_label(array));
+    g_autofree char *origin = ub_describe_origin(array);
+    g_string_append(out, "<td class='loop'>");
+    ub_append_element(out, "span class='name'", "%s", ub_array_label(array));
+    if (origin)
+        ub_append_element(out, "div class='place'", "%s", origin);
+    g_string_append(out, "</td>");
     ub_append_seconds_cell(out, ub_array_seconds(loop, array));
     ub_append_share_cell(out, array->stall_share);
     ub_append_element(out, "td", "%s", accesses[array->is_loaded][array->is_stored]);

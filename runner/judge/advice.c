@@ -2,41 +2,53 @@
 
 #include <math.h>
 
+#include "runner/result/derived.h"
+
 enum { MOST_ADVICE = 4 };
 
-/* Less is not worth a change to the source. */
-static const double least_gain = 1.05;
-
-static void append_place(GString *text, const UbLoopResult *loop, const UbArrayResult *array) {
-    bool is_at_array = array && array->file && array->line > 0;
-    const char *path = is_at_array ? array->file : loop->file;
-    if (!path) {
-        g_string_append_printf(text, "%s: ", loop->id);
+void ub_place_advice(UbAdvice *advice, const UbCallFrame *place) {
+    if (!advice || !place || !place->file)
         return;
-    }
-    g_autofree char *file = g_path_get_basename(path);
-    g_string_append_printf(text, "%s:%d: ", file, is_at_array ? array->line : loop->line);
+    g_free(advice->file);
+    advice->file = g_strdup(place->file);
+    advice->line = place->line;
 }
 
-void ub_add_advice(const UbLoopResult *loop, const UbArrayResult *array, const char *kind,
-                   UbGain gain, const char *format, ...) {
-    if (gain.factor < least_gain)
-        return;
-    GString *text = g_string_new(NULL);
-    append_place(text, loop, array);
+UbAdvice *ub_add_advice(const UbLoopResult *loop, const UbArrayResult *array, const char *kind,
+                        UbGain gain, const char *format, ...) {
+    if (gain.factor < UB_LEAST_GAIN)
+        return NULL;
+    bool is_known = isfinite(gain.factor);
+    UbAdvice *advice = ub_advice_list_add(loop->diagnosis->advice);
     va_list arguments;
     va_start(arguments, format);
-    g_string_append_vprintf(text, format, arguments);
-    va_end(arguments);
-    bool is_known = isfinite(gain.factor);
-    if (is_known)
-        g_string_append_printf(text, " Gains %s %.1fx (%s).", loop->partial ? "about" : "at most",
-                               gain.factor, gain.is_timed ? "timed" : "model");
-    UbAdvice *advice = ub_diagnosis_add_advice(loop->diagnosis);
     *advice = (UbAdvice){.kind = g_strdup(kind),
-                         .text = g_string_free(text, false),
+                         .change = g_strdup_vprintf(format, arguments),
                          .most_gain = is_known ? gain.factor : NAN,
                          .is_timed = is_known && gain.is_timed};
+    va_end(arguments);
+    ub_place_advice(advice, &(UbCallFrame){.file = loop->file, .line = loop->line});
+    if (array && array->line > 0)
+        ub_place_advice(advice, &(UbCallFrame){.file = array->file, .line = array->line});
+    ub_place_advice(advice, ub_called_from(loop));
+    return advice;
+}
+
+void ub_write_advice_text(UbAdvice *advice, const UbLoopResult *loop, const char *whose) {
+    GString *text = g_string_new(NULL);
+    g_autofree char *place = ub_format_frame_place(
+        &(UbCallFrame){loop ? loop->id : "the program", advice->file, .line = advice->line});
+    g_string_append(text, place);
+    if (loop && advice->file && ub_called_from(loop) && !g_str_equal(advice->kind, UB_KEEP_MEMORY))
+        g_string_append_printf(text, ", in its call of %s", loop->function);
+    g_string_append_printf(text, ": %s", advice->change);
+    bool is_ceiling = loop && !loop->partial && !g_str_equal(advice->kind, UB_KEEP_MEMORY);
+    if (isfinite(advice->most_gain))
+        g_string_append_printf(text, " Gains %s %.*fx%s (%s).", is_ceiling ? "at most" : "about",
+                               1 + (*whose != '\0'), advice->most_gain, whose,
+                               advice->is_timed ? "timed" : "model");
+    g_free(advice->text);
+    advice->text = g_string_free(text, false);
 }
 
 /* The sort is stable, so ties stay in the order of the rules. */
@@ -46,18 +58,24 @@ static int best_first(const void *one, const void *other) {
     return (a < b) - (a > b);
 }
 
-void ub_advise(const UbLoopResult *loop, const UbMachine *machine) {
+void ub_sort_advice(GPtrArray *list, guint most) {
+    g_ptr_array_sort(list, best_first);
+    g_ptr_array_set_size(list, (int)MIN(list->len, most));
+}
+
+void ub_advise(const UbResult *result, const UbLoopResult *loop) {
     GPtrArray *advice = loop->diagnosis->advice;
     g_ptr_array_set_size(advice, 0);
     UbLimit limit = loop->diagnosis->limit;
     bool is_judged = loop->verdict != UB_VERDICT_UNKNOWN;
-    ub_advise_on_parallelism(loop, machine);
+    ub_advise_on_parallelism(loop, result->machine);
+    ub_advise_on_faults(result, loop);
     if (is_judged && loop->verdict != UB_VERDICT_CPU && limit != UB_LIMIT_SHARING &&
         limit != UB_LIMIT_UNKNOWN)
-        ub_advise_on_locality(loop, machine);
+        ub_advise_on_locality(result, loop);
     if (is_judged)
-        ub_advise_on_core(loop, machine);
-    g_ptr_array_sort(advice, best_first);
-    if (advice->len > MOST_ADVICE)
-        g_ptr_array_set_size(advice, MOST_ADVICE);
+        ub_advise_on_core(loop, result->machine);
+    ub_sort_advice(advice, MOST_ADVICE);
+    for (guint i = 0; i < advice->len; i++)
+        ub_write_advice_text(advice->pdata[i], loop, "");
 }

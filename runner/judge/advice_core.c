@@ -3,6 +3,7 @@
 
 #include "runner/judge/advice.h"
 #include "runner/judge/core_limits.h"
+#include "runner/judge/toolchain.h"
 
 /* Dividers are seldom wider than two doubles, whatever the vectors are. */
 static const double divider_lanes = 2;
@@ -37,17 +38,49 @@ static void advise_on_divisions(const UbLoopResult *loop, const UbMachine *machi
 
 static void advise_on_chain(const UbLoopResult *loop, const UbMachine *machine) {
     UbGain gain;
-    if (!weigh(loop, machine, UB_LIMIT_DEPENDENCE, &gain))
+    if (loop->diagnosis->limit == UB_LIMIT_FORWARDING ||
+        !weigh(loop, machine, UB_LIMIT_DEPENDENCE, &gain))
         return;
+    const char *openmp = ub_openmp_prefix(loop);
+    g_autofree char *directive =
+        openmp ? g_strdup_printf(", or allow them with `%s simd reduction`", openmp) : g_strdup("");
     if (loop->diagnosis->has_reduction)
         ub_add_advice(loop, NULL, "accumulators", gain,
-                      "use several accumulators, or allow them with `omp simd reduction`: each "
-                      "step of the reduction waits for the last. Rounding may change.");
+                      "use several accumulators%s: each step of the reduction waits for the last. "
+                      "Rounding may change.",
+                      directive);
     else
         ub_add_advice(loop, NULL, "interleave", gain,
                       "interleave independent recurrences, or keep this one in a register: each "
                       "iteration waits about %.0f cycles for the last.",
                       loop->diagnosis->chain_cycles);
+}
+
+static void advise_on_forwarding(const UbLoopResult *loop, const UbMachine *machine) {
+    UbGain gain;
+    if (weigh(loop, machine, UB_LIMIT_FORWARDING, &gain))
+        ub_add_advice(loop, NULL, "match-accesses", gain,
+                      "%s: a load spans more than one recent store, and waits until those have "
+                      "reached the cache.",
+                      loop->vector_bytes > (int)sizeof(double)
+                          ? "make the distance of the dependence a multiple of the vector's "
+                            "length, or keep this loop scalar"
+                          : "build the value in a register, or store it as wide as it is read");
+}
+
+static void advise_on_denormals(const UbLoopResult *loop, const UbMachine *machine) {
+    static const char intrinsic[] = "call _mm_setcsr(_mm_getcsr() | 0x8040) in each thread";
+    static const char *const cures[] = {
+        [UB_LANGUAGE_C] = intrinsic,
+        [UB_LANGUAGE_CXX] = intrinsic,
+        [UB_LANGUAGE_FORTRAN] = "call ieee_set_underflow_mode(.false.) in each thread",
+        [UB_LANGUAGE_RUST] = "set values below f64::MIN_POSITIVE to 0"};
+    UbGain gain;
+    if (weigh(loop, machine, UB_LIMIT_DENORMALS, &gain))
+        ub_add_advice(loop, NULL, "flush-denormals", gain,
+                      "%s, or scale the data: the processor is slow on denormal numbers. The "
+                      "smallest values become 0.",
+                      cures[ub_language_of(loop)]);
 }
 
 static double vector_speedup(const UbMachine *machine) {
@@ -64,12 +97,13 @@ static void advise_vectorise(const UbLoopResult *loop, const UbMachine *machine)
         !(divides || diagnosis->limit == UB_LIMIT_THROUGHPUT))
         return;
     double speedup = divides ? divider_lanes : vector_speedup(machine);
+    g_autofree char *means =
+        diagnosis->has_calls
+            ? g_strdup(" Its calls need inlining or vector versions, such as libmvec's.")
+            : ub_suggest_for_vectors(loop);
+    g_autofree char *cause = ub_explain_scalar(loop);
     ub_add_advice(loop, NULL, "vectorise", gain_of_bound(loop, 1 / speedup, false),
-                  "vectorise: the arithmetic is scalar. %s",
-                  diagnosis->has_calls
-                      ? "Its calls need inlining or vector versions, such as libmvec's."
-                      : "Try -O3 -march=native and restrict; -fopt-info-vec-missed says what "
-                        "stops gcc.");
+                  "vectorise: the arithmetic is scalar.%s %s", means, cause);
 }
 
 /* Fewer accesses help where they, or a chain through them, take the time. */
@@ -87,10 +121,12 @@ static void advise_scalar_replacement(const UbLoopResult *loop, const UbMachine 
         accesses > diagnosis->reusable_loads ? 1 - diagnosis->reusable_loads / accesses : NAN;
     if (diagnosis->limit == UB_LIMIT_DEPENDENCE && !diagnosis->has_reduction)
         remaining = ub_weigh_core_limit(loop, machine, UB_LIMIT_DEPENDENCE).remaining;
-    ub_add_advice(loop, NULL, "scalar-replacement", gain_of_bound(loop, remaining, false),
-                  "keep values in local variables, or declare the pointers restrict: %d load%s "
-                  "what the loop has had in a register.",
-                  diagnosis->reusable_loads, diagnosis->reusable_loads == 1 ? " reads" : "s read");
+    const char *keyword = ub_restrict_keyword(loop);
+    ub_add_advice(
+        loop, NULL, "scalar-replacement", gain_of_bound(loop, remaining, false),
+        "keep values in local variables%s%s: %d load%s what the loop has had in a register.",
+        keyword ? ", or declare the pointers " : "", keyword ? keyword : "",
+        diagnosis->reusable_loads, diagnosis->reusable_loads == 1 ? " reads" : "s read");
 }
 
 static void advise_unroll_and_jam(const UbLoopResult *loop,
@@ -107,8 +143,8 @@ static void advise_unroll_and_jam(const UbLoopResult *loop,
 
 void ub_advise_on_core(const UbLoopResult *loop, const UbMachine *machine) {
     static void (*const rules[])(const UbLoopResult *, const UbMachine *) = {
-        advise_on_branches, advise_on_divisions, advise_scalar_replacement,
-        advise_on_chain,    advise_vectorise,    advise_unroll_and_jam};
+        advise_on_denormals,       advise_on_forwarding, advise_on_branches, advise_on_divisions,
+        advise_scalar_replacement, advise_on_chain,      advise_vectorise,   advise_unroll_and_jam};
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
         rules[i](loop, machine);
 }

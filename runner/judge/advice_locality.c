@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "runner/judge/advice.h"
+#include "runner/judge/fusion.h"
 #include "runner/judge/misses.h"
 #include "runner/result/derived.h"
 
@@ -23,6 +24,7 @@ static const double passes_a_step = 0.25;
 static const double least_l2_gain = 1.2;
 
 typedef struct {
+    const UbResult *result;
     const UbLoopResult *loop;
     const UbDiagnosis *diagnosis;
     const UbMachine *machine;
@@ -164,34 +166,61 @@ static void advise_split(const Subject *subject) {
                   subject->name, use * PERCENT);
 }
 
+static bool only_streams(const Subject *subject) {
+    return subject->array->pattern == UB_PATTERN_SEQUENTIAL &&
+           subject->diagnosis->limit != UB_LIMIT_CONFLICT && !should_tile(subject) &&
+           !is_sparse_structure(subject);
+}
+
 static void advise_fuse(const Subject *subject) {
-    if (subject->array->pattern != UB_PATTERN_SEQUENTIAL ||
-        subject->diagnosis->limit == UB_LIMIT_CONFLICT || should_tile(subject) ||
-        is_sparse_structure(subject))
+    UbPartner partner =
+        only_streams(subject) ? ub_find_partner(subject->result, subject->loop) : (UbPartner){0};
+    if (!partner.loop)
+        return;
+    g_autofree char *place = ub_format_frame_place(
+        &(UbCallFrame){partner.loop->id, partner.loop->file, .line = partner.loop->line});
+    const UbArrayResult *shared = partner.own;
+    const char *name = shared->allocated_as && shared->storage->len == 1 ? shared->allocated_as
+                                                                         : ub_array_label(shared);
+    UbAdvice *advice = ub_add_advice(
+        subject->loop, NULL, "fuse", whole_headroom(subject),
+        "fuse this loop with %s%s%s, if the dependences allow: both stream through %s, which "
+        "leaves the cache between them.",
+        partner.loop->id, partner.loop->file ? " at " : "", partner.loop->file ? place : "", name);
+    if (advice)
+        advice->with = g_strdup(partner.loop->id);
+}
+
+/* Half the bytes take half the time. */
+static void advise_narrow(const Subject *subject) {
+    if (!only_streams(subject) || subject->array->element_bytes < LARGEST_ELEMENT / 2)
         return;
     double share = ub_bandwidth_share(subject->loop, subject->machine);
     g_autofree char *rate =
         isfinite(share) ? g_strdup_printf(", at %.0f%% of the memory's bandwidth", share * PERCENT)
                         : g_strdup("");
-    ub_add_advice(subject->loop, subject->array, "fuse", whole_headroom(subject),
-                  "fuse this loop with another that uses %s, or use smaller types: it streams "
-                  "through its data in a single pass%s.",
+    ub_add_advice(subject->loop, subject->array, "narrow", gain_of_share(subject, 0.5),
+                  "store %s in a type of half the size, if its values allow: the loop streams "
+                  "through it in a single pass%s.",
                   subject->name, rate);
 }
 
 static void advise_prefetch(const Subject *subject) {
+    enum { SHORTEST_LOOP = 8 };
     if (subject->array->pattern != UB_PATTERN_SCATTERED)
         return;
     const UbLoopResult *loop = subject->loop;
     double ahead = subject->machine->levels[UB_LEVEL_MEMORY].latency_seconds /
                    (loop->iteration_seconds / loop->headroom.estimate);
+    double farthest = fmin(floor(loop->trip_count / 2), FARTHEST_PREFETCH);
     g_autofree char *distance =
-        isfinite(ahead) ? g_strdup_printf("about %.0f", fmin(ceil(ahead), FARTHEST_PREFETCH))
-                        : g_strdup("some");
+        loop->trip_count < SHORTEST_LOOP ? g_strdup("from the loop around this short one")
+        : isfinite(ahead)
+            ? g_strdup_printf("about %.0f iterations ahead", fmin(ceil(ahead), farthest))
+            : g_strdup("some iterations ahead");
     ub_add_advice(loop, subject->array, "prefetch",
                   gain_of_share(subject, share_of_its_like(subject)),
-                  "prefetch %s %s iterations ahead, or sort the accesses: the hardware cannot "
-                  "foresee their order.",
+                  "prefetch %s %s, or sort the accesses: the hardware cannot foresee their order.",
                   subject->name, distance);
 }
 
@@ -216,14 +245,15 @@ static void advise_huge_pages(const Subject *subject) {
                   subject->name);
 }
 
-void ub_advise_on_locality(const UbLoopResult *loop, const UbMachine *machine) {
+void ub_advise_on_locality(const UbResult *result, const UbLoopResult *loop) {
     static void (*const rules[])(const Subject *) = {
-        advise_pad,  advise_interchange, advise_tile,    advise_split,
-        advise_fuse, advise_prefetch,    advise_reorder, advise_huge_pages};
+        advise_pad,    advise_interchange, advise_tile,    advise_split,     advise_fuse,
+        advise_narrow, advise_prefetch,    advise_reorder, advise_huge_pages};
     const UbArrayResult *array = ub_costliest_array(loop->diagnosis);
     if (!array)
         return;
-    const Subject subject = {loop, loop->diagnosis, machine, array, ub_array_label(array)};
+    const Subject subject = {result,          loop,  loop->diagnosis,
+                             result->machine, array, ub_array_label(array)};
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
         rules[i](&subject);
 }

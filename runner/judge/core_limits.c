@@ -13,19 +13,29 @@ static const double shortest_chain = 2;
 
 static const double instructions_per_cycle = 4;
 
-static const UbLimit candidates[] = {UB_LIMIT_BRANCHES, UB_LIMIT_DIVIDER, UB_LIMIT_DEPENDENCE};
+/* What a load waits that no single store can be forwarded to, and the least that a loop can then
+ * take for it. A faster one shows that the stores had reached the cache. */
+static const double forwarding_cycles = 12, fewest_forwarding_cycles = 3;
+
+static const UbLimit candidates[] = {UB_LIMIT_BRANCHES, UB_LIMIT_DIVIDER, UB_LIMIT_DEPENDENCE,
+                                     UB_LIMIT_FORWARDING, UB_LIMIT_DENORMALS};
 
 static double trial_without(const UbDiagnosis *diagnosis, UbLimit limit) {
     if (limit == UB_LIMIT_BRANCHES)
         return diagnosis->trials[UB_TRIAL_LEARNT_BRANCHES];
     if (limit == UB_LIMIT_DIVIDER)
         return diagnosis->trials[UB_TRIAL_NO_DIVISIONS];
-    return diagnosis->trials[UB_TRIAL_NO_REDUCTIONS];
+    if (limit == UB_LIMIT_DENORMALS)
+        return diagnosis->trials[UB_TRIAL_FLUSHED_DENORMALS];
+    return limit == UB_LIMIT_DEPENDENCE ? diagnosis->trials[UB_TRIAL_NO_REDUCTIONS] : NAN;
 }
 
 /* NAN where a trial has settled the matter. Breaking reductions says nothing about other chains. */
-static double untested_cycles(const UbDiagnosis *diagnosis, UbLimit limit) {
+static double untested_cycles(const UbDiagnosis *diagnosis, UbLimit limit, double bound_cycles) {
     bool has_trial = !isnan(trial_without(diagnosis, limit));
+    if (limit == UB_LIMIT_FORWARDING &&
+        bound_cycles >= diagnosis->forwarding_stalls * fewest_forwarding_cycles)
+        return diagnosis->forwarding_stalls * forwarding_cycles;
     if (limit == UB_LIMIT_DIVIDER && !has_trial)
         return diagnosis->divider_cycles;
     if (limit == UB_LIMIT_DEPENDENCE && !(has_trial && diagnosis->has_reduction) &&
@@ -41,7 +51,7 @@ UbCoreLimit ub_weigh_core_limit(const UbLoopResult *loop, const UbMachine *machi
         return (UbCoreLimit){limit, trial, true};
     double bound_cycles =
         loop->iteration_seconds / fmax(loop->headroom.estimate, 1) * machine->hertz;
-    double share = untested_cycles(diagnosis, limit) / bound_cycles;
+    double share = untested_cycles(diagnosis, limit, bound_cycles) / bound_cycles;
     double issue_share = diagnosis->instructions / instructions_per_cycle / bound_cycles;
     if (share >= most_cycles && issue_share > 0 && issue_share < share)
         return (UbCoreLimit){limit, fmin(fmax(1 - share, issue_share), 1), false};
@@ -51,7 +61,11 @@ UbCoreLimit ub_weigh_core_limit(const UbLoopResult *loop, const UbMachine *machi
 static bool outweighs(UbCoreLimit one, UbCoreLimit other) {
     if (isnan(one.remaining) || isnan(other.remaining))
         return !isnan(one.remaining);
-    return one.is_timed == other.is_timed ? one.remaining < other.remaining : one.is_timed;
+    /* A chain through such stalls, or a divider on such numbers, is slow because of them. */
+    if (one.limit == UB_LIMIT_DENORMALS || one.is_timed != other.is_timed)
+        return one.is_timed;
+    return one.remaining < other.remaining ||
+           (one.limit == UB_LIMIT_FORWARDING && other.limit == UB_LIMIT_DEPENDENCE);
 }
 
 UbCoreLimit ub_find_core_limit(const UbLoopResult *loop, const UbMachine *machine) {

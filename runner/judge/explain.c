@@ -61,6 +61,9 @@ void ub_explain(UbResult *result) {
             continue;
         ub_explain_arrays(loop, result->machine);
         find_limit(loop, result->machine);
-        ub_advise(loop, result->machine);
     }
+    for (guint i = 0; result->machine && i < result->loops->len; i++)
+        if (((const UbLoopResult *)result->loops->pdata[i])->diagnosis)
+            ub_advise(result, result->loops->pdata[i]);
+    ub_advise_on_program(result);
 }

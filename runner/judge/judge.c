@@ -2,11 +2,9 @@
 
 #include <math.h>
 
+#include "runner/judge/callers.h"
 #include "runner/judge/ranks.h"
 #include "runner/judge/whole.h"
-
-/* A twin does no more work than its loop, so one that is this much slower is not like it. */
-static const double unfaithful_below = 0.75;
 
 enum { FEWEST_RUNS = 3, FEWEST_SAMPLES = 200 };
 static const double hot_share = 0.05, notable_unproven_share = 0.1;
@@ -32,7 +30,7 @@ static UbReason fault_of_bound(const UbLoopResult *loop) {
         return UB_REASON_SIGNALS;
     if (fits_any_verdict(loop->measured))
         return UB_REASON_TOO_NOISY;
-    if (loop->measured.estimate < unfaithful_below && loop->measured.high < 1)
+    if (loop->measured.estimate < UB_UNFAITHFUL_BELOW && loop->measured.high < 1)
         return loop->method == UB_METHOD_TWIN ? UB_REASON_UNFAITHFUL_TWIN
                                               : UB_REASON_UNFAITHFUL_SCOUT;
     if (loop->partial && ub_headroom_verdict(loop->measured.estimate) != UB_VERDICT_MEMORY)
@@ -121,6 +119,12 @@ static void share_out_members(UbLoopResult *pool, double total_seconds) {
     pool->member_count = MAX(pool->member_count, (int)pool->members->len);
 }
 
+static int costliest_first(const void *one, const void *other) {
+    double a = (*(UbFaultSource *const *)one)->seconds,
+           b = (*(UbFaultSource *const *)other)->seconds;
+    return (a < b) - (a > b);
+}
+
 static int hottest_first(const void *one, const void *other) {
     double a = (*(UbLoopResult *const *)one)->seconds, b = (*(UbLoopResult *const *)other)->seconds;
     return (a < b) - (a > b);
@@ -142,6 +146,8 @@ void ub_conclude(UbResult *result) {
         UbLoopResult *loop = result->loops->pdata[i];
         judge_loop(loop, total);
         share_out_members(loop, total);
+        ub_judge_callers(loop, total);
+        g_ptr_array_sort(loop->fault_sources, costliest_first);
         double waiting = loop->is_waiting
                              ? loop->time_share
                              : fmin(share_of(loop->access_seconds, total), loop->time_share);

@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "runner/judge/advice.h"
 #include "runner/judge/judge.h"
 #include "runner/judge/merge_ranks.h"
 #include "runner/judge/whole.h"
@@ -24,7 +25,8 @@ typedef struct {
     double samples, threads, access_seconds, stall_seconds;
     double all_elapsed, most_elapsed, least_seconds;
     double kernel_seconds, page_faults;
-    GPtrArray *members; /* UbMember */
+    UbLoopResult *lists; /* holds the sums of the callers, the fault sources and the timelines */
+    GPtrArray *members;  /* UbMember */
     int member_count;
     bool partial, may_miss;
     char *reason; /* of a part without a verdict */
@@ -39,6 +41,7 @@ struct UbMerger {
 static void free_loop_sum(void *record) {
     LoopSum *sum = record;
     ub_loop_result_free(sum->model);
+    ub_loop_result_free(sum->lists);
     g_clear_pointer(&sum->unjudged, g_array_unref);
     g_clear_pointer(&sum->members, g_ptr_array_unref);
     g_free(sum->reason);
@@ -68,8 +71,10 @@ static LoopSum *sum_for(UbMerger *merger, const UbLoopResult *loop) {
     const LoopSum empty = {
         .most_elapsed = NAN, .least_seconds = NAN, .kernel_seconds = NAN, .page_faults = NAN};
     LoopSum *sum = g_hash_table_lookup(merger->loops, key);
-    if (!sum)
+    if (!sum) {
         g_ptr_array_add(merger->order, sum = ub_memdup(&empty, sizeof empty));
+        sum->lists = ub_loop_result_new();
+    }
     g_hash_table_insert(merger->loops, key, sum);
     return sum;
 }
@@ -127,6 +132,27 @@ static void add_members(LoopSum *sum, UbLoopResult *pool, double weight) {
     }
 }
 
+static void move_lists(UbLoopResult *to, UbLoopResult *from, double weight) {
+    for (guint i = 0; i < from->callers->len; i++) {
+        UbCaller *caller = from->callers->pdata[i];
+        ub_add_caller(to, (UbCaller){g_steal_pointer(&caller->path), weight * caller->seconds,
+                                     .headroom = caller->headroom});
+    }
+    for (guint i = 0; i < from->fault_sources->len; i++) {
+        UbFaultSource *source = from->fault_sources->pdata[i];
+        ub_add_fault_source(to, (UbFaultSource){g_steal_pointer(&source->name),
+                                                g_steal_pointer(&source->allocated_at),
+                                                source->allocator, weight * source->seconds,
+                                                weight * source->refault_seconds});
+    }
+    ub_add_timeline(&to->timeline, from->timeline, weight);
+    ub_add_if_known(&to->refault_seconds, weight * from->refault_seconds);
+    g_ptr_array_set_size(from->callers, 0);
+    g_ptr_array_set_size(from->fault_sources, 0);
+    g_clear_pointer(&from->timeline, g_array_unref);
+    from->refault_seconds = NAN;
+}
+
 static void add_loop(UbMerger *merger, const UbResult *part, UbLoopResult *loop, double weight) {
     LoopSum *sum = sum_for(merger, loop);
     if (loop->reason && loop->access_seconds == 0)
@@ -137,6 +163,7 @@ static void add_loop(UbMerger *merger, const UbResult *part, UbLoopResult *loop,
     ub_add_if_known(&sum->kernel_seconds, weight * loop->kernel_seconds);
     ub_add_if_known(&sum->page_faults, weight * loop->page_faults);
     add_members(sum, loop, weight);
+    move_lists(sum->lists, loop, weight);
     sum->may_miss |= !loop->stays_in_l1;
     sum->threads += weight * loop->threads;
     sum->access_seconds += weight * loop->access_seconds;
@@ -193,6 +220,7 @@ static void add_totals(UbResult *sum, UbResult *part) {
     ub_ptr_array_move(sum->waits, part->waits);
     sum->kernel_seconds += part->kernel_seconds;
     sum->page_faults += part->page_faults;
+    ub_add_timeline(&sum->kernel_timeline, part->kernel_timeline, 1);
     sum->overhead_seconds += part->overhead_seconds;
     sum->data_bytes = fmax(sum->data_bytes, part->data_bytes);
     sum->has_ended &= part->has_ended;
@@ -220,6 +248,7 @@ static UbLoopResult *finish_loop(LoopSum *sum, bool has_ranks) {
     loop->page_faults = sum->page_faults;
     loop->member_count = sum->member_count;
     ub_ptr_array_move(loop->members, sum->members);
+    move_lists(loop, sum->lists, 1);
     loop->samples = add_counts(sum->samples, 0);
     loop->threads = add_counts(fmax(round(sum->threads), sum->threads > 0), 0);
     loop->stays_in_l1 = !sum->may_miss;
@@ -252,6 +281,8 @@ static void weigh_totals(UbResult *part, double weight, guint parts) {
     part->kernel_seconds *= weight;
     part->waiting_seconds *= weight;
     part->page_faults *= weight;
+    for (guint i = 0; part->kernel_timeline && i < part->kernel_timeline->len; i++)
+        g_array_index(part->kernel_timeline, double, i) *= weight;
     part->overhead_seconds /= parts;
     for (guint i = 0; i < part->waits->len; i++)
         ((UbWaitResult *)part->waits->pdata[i])->seconds *= weight;
@@ -321,6 +352,7 @@ UbResult *ub_merger_finish(UbMerger *merger) {
             g_ptr_array_add(sum->loops, finish_loop(merger->order->pdata[i], sum->ranks->len > 0));
         ub_merge_ranks(sum);
         ub_conclude(sum);
+        ub_advise_on_program(sum);
         if (has_no_interval)
             sum->headroom = (UbInterval){ub_headroom_of_judged_time(sum), NAN, NAN};
     }

@@ -64,10 +64,38 @@ static char *format_place(const UbLoopResult *loop) {
     return loop->line > 0 ? g_strdup_printf("%s:%d", file, loop->line) : g_steal_pointer(&file);
 }
 
+static const char *label_of(const UbLoopResult *loop) {
+    return ub_was_inlined(loop) ? loop->source_function : loop->id;
+}
+
+char *ub_name_entry(const UbLoopResult *loop) {
+    g_autofree char *place = format_place(loop);
+    return g_strconcat(label_of(loop), *place ? " at " : "", place, NULL);
+}
+
+/* What does not fit the column goes below it, so that no usual name is cut. */
+static void append_name(GString *out, const UbLoopResult *loop) {
+    enum { LONGEST_NAME = 3 * UB_TERMINAL_COLUMNS, INDENT = 16 };
+    g_autofree char *whole_place = format_place(loop);
+    g_autofree char *name = ub_fit_text(label_of(loop), LONGEST_NAME);
+    g_autofree char *place = ub_fit_text(whole_place, LOOP_COLUMNS);
+    g_autofree char *indent = g_strnfill(INDENT, ' ');
+    if (ub_text_width(name) + GAP + ub_text_width(place) <= LOOP_COLUMNS ||
+        (!*place && ub_text_width(name) <= LOOP_COLUMNS)) {
+        g_string_append_printf(out, "%s%*s%s\n", name, *place ? GAP : 0, "", place);
+    } else if (ub_text_width(name) <= LOOP_COLUMNS) {
+        g_string_append_printf(out, "%s\n%*s%s\n", name, NUMBERS_COLUMNS + VERDICT_COLUMNS, "",
+                               place);
+    } else {
+        g_string_append_printf(out, "%s\n", place);
+        ub_append_wrapped(out, indent, name);
+    }
+}
+
 /* The name and the place each get half of the room, and what the other leaves. */
 char *ub_format_loop_name(const UbLoopResult *loop, int columns) {
     int room = columns - GAP;
-    const char *name = ub_was_inlined(loop) ? loop->source_function : loop->id;
+    const char *name = label_of(loop);
     g_autofree char *whole_place = format_place(loop);
     g_autofree char *half_name = ub_fit_text(name, room / 2);
     g_autofree char *place = ub_fit_text(whole_place, room - ub_text_width(half_name));
@@ -137,8 +165,7 @@ void ub_append_loop_table(GString *out, const UbResult *result, bool colour) {
         const UbLoopResult *loop = rows->pdata[i];
         append_numbers(out, loop);
         append_verdict(out, loop->verdict, colour);
-        g_autofree char *name = ub_format_loop_name(loop, LOOP_COLUMNS);
-        g_string_append_printf(out, "%s\n", name);
+        append_name(out, loop);
         ub_append_loop_notes(out, loop);
     }
     append_colder_loops(out, result, rows);

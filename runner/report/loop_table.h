@@ -19,4 +19,7 @@ char *ub_format_seconds(double seconds);
 /* Its name and its place, printable. The caller frees it. */
 char *ub_format_loop_name(const UbLoopResult *loop, int columns);
 
+/* The same, uncut and with any bytes, for a sentence. */
+char *ub_name_entry(const UbLoopResult *loop);
+
 #endif

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "runner/judge/judge.h"
+#include "runner/report/fault_text.h"
 #include "runner/report/loop_table.h"
 #include "runner/report/parallel_text.h"
 #include "runner/report/terminal.h"
@@ -69,6 +70,18 @@ static void append_answer(GString *out, const UbResult *result) {
     else
         g_string_append_printf(answer, "about %.2fx (%s).", headroom.estimate, range);
     ub_append_wrapped(out, "", answer->str);
+}
+
+/* Frees it. Accepts NULL. */
+static void append_sentence(GString *out, char *sentence) {
+    if (sentence)
+        ub_append_wrapped(out, "", sentence);
+    g_free(sentence);
+}
+
+char *ub_describe_confinement(const UbResult *result) {
+    g_autofree char *names = result->under ? g_strjoinv(" or ", result->under) : NULL;
+    return names ? g_strdup_printf("Only the time under %s counts here.", names) : NULL;
 }
 
 static void append_cost(GString *out, const UbResult *result) {
@@ -160,6 +173,8 @@ char *ub_result_to_text(const UbResult *result, bool colour) {
     GString *out = g_string_new(NULL);
     append_program(out, result);
     append_answer(out, result);
+    append_sentence(out, ub_describe_keeping_gain(result));
+    append_sentence(out, ub_describe_confinement(result));
     append_account(out, &result->time);
     append_kernel(out, result);
     append_loopless(out, result);
@@ -167,8 +182,10 @@ char *ub_result_to_text(const UbResult *result, bool colour) {
     for (guint i = 0; i < result->warnings->len; i++)
         ub_append_wrapped(out, "Warning: ", result->warnings->pdata[i]);
     g_string_append_c(out, '\n');
+    ub_append_first_changes(out, result);
     ub_append_loop_table(out, result, colour);
     ub_append_parallel(out, result);
+    ub_append_fault_section(out, result);
     ub_append_diagnoses(out, result);
     if (result->no_counters_reason)
         append_no_counters(out, result->no_counters_reason);

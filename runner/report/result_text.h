@@ -7,4 +7,7 @@
 /* Of a judged result. The caller frees it. */
 char *ub_result_to_text(const UbResult *result, bool colour);
 
+/* A sentence for a result of --under, or NULL. The caller frees it. */
+char *ub_describe_confinement(const UbResult *result);
+
 #endif

@@ -2,8 +2,10 @@
 
 #include <math.h>
 
+#include "runner/judge/advice.h"
 #include "runner/judge/explain.h"
 #include "runner/judge/misses.h"
+#include "runner/judge/toolchain.h"
 #include "runner/report/loop_table.h"
 #include "runner/report/terminal.h"
 #include "runner/result/derived.h"
@@ -14,7 +16,7 @@ enum { NAME_COLUMNS = 20, CAUSE_COLUMNS = 24 };
 static const double giga = 1e9;
 
 /* Colder loops are left to the result file. */
-static const double smallest_share = 0.05;
+static const double smallest_share = 0.05, smallest_gain = 0.02;
 
 #define ROW_FORMAT "%*s  %7s  %5s  %10s  %9s  %8s  %s\n"
 
@@ -27,6 +29,8 @@ const char *const ub_limit_meanings[] = {
     [UB_LIMIT_DEPENDENCE] = "each iteration waits for a result of the last",
     [UB_LIMIT_DIVIDER] = "it waits for divisions or square roots",
     [UB_LIMIT_BRANCHES] = "its branches are mispredicted",
+    [UB_LIMIT_FORWARDING] = "loads wait for stores that hold only a part of their bytes",
+    [UB_LIMIT_DENORMALS] = "its arithmetic is slow on denormal numbers",
     [UB_LIMIT_THROUGHPUT] = "nothing stands out but the number of instructions",
 };
 
@@ -42,10 +46,9 @@ static G_GNUC_PRINTF(3, 4) void append_fact(GString *out, const char *label, con
 
 static void append_heading(GString *out, const UbLoopResult *loop) {
     g_autofree char *file = loop->file ? g_path_get_basename(loop->file) : NULL;
-    g_autofree char *whole = file ? g_strdup_printf("Why %s  %s:%d", loop->id, file, loop->line)
-                                  : g_strconcat("Why ", loop->id, NULL);
-    g_autofree char *heading = ub_fit_text(whole, UB_TERMINAL_COLUMNS);
-    g_string_append_printf(out, "%s\n", heading);
+    g_autofree char *heading =
+        file ? g_strdup_printf("%s  %s:%d", loop->id, file, loop->line) : g_strdup(loop->id);
+    ub_append_wrapped(out, "Why ", heading);
 }
 
 static void append_limit(GString *out, const UbDiagnosis *diagnosis) {
@@ -59,7 +62,7 @@ static void append_limit(GString *out, const UbDiagnosis *diagnosis) {
 
 static void add_time(GString *times, const char *name, double seconds) {
     double time = seconds * giga;
-    if (isfinite(time))
+    if (isfinite(time) && time >= 0)
         g_string_append_printf(times, "%s%s %.*f", times->len > 0 ? ", " : "", name,
                                (time < 10) + (time < 100), time);
 }
@@ -72,6 +75,7 @@ static void append_times(GString *out, const UbLoopResult *loop) {
         [UB_TRIAL_NO_REDUCTIONS] = "no reductions",
         [UB_TRIAL_CONTROL_ONLY] = "control only",
         [UB_TRIAL_LEARNT_BRANCHES] = "learnt branches",
+        [UB_TRIAL_FLUSHED_DENORMALS] = "flushed denormals",
     };
     const double *trials = loop->diagnosis->trials;
     double bound = loop->iteration_seconds / loop->headroom.estimate;
@@ -131,6 +135,23 @@ static char *format_cause(const UbArrayResult *array) {
     return ub_fit_text(whole, CAUSE_COLUMNS);
 }
 
+char *ub_describe_origin(const UbArrayResult *array) {
+    if (!array->allocated_at)
+        return NULL;
+    g_autofree char *place = ub_format_frame_place(array->allocated_at);
+    bool is_renamed = array->allocated_as && g_strcmp0(array->allocated_as, array->name) != 0;
+    return g_strdup_printf("allocated %s%s%sat %s", is_renamed ? "as " : "",
+                           is_renamed ? array->allocated_as : "", is_renamed ? " " : "", place);
+}
+
+char *ub_describe_scalar(const UbLoopResult *loop) {
+    for (guint i = 0; i < loop->diagnosis->advice->len; i++)
+        if (g_strcmp0(((const UbAdvice *)loop->diagnosis->advice->pdata[i])->kind, "vectorise") ==
+            0)
+            return NULL;
+    return ub_is_scalar(loop) && !loop->is_in_library ? ub_explain_scalar(loop) : NULL;
+}
+
 static void append_array(GString *out, const UbLoopResult *loop, const UbArrayResult *array) {
     g_autofree char *name = ub_fit_text(ub_array_label(array), NAME_COLUMNS);
     g_autofree char *time = ub_format_seconds(array->stall_share * loop->gain_seconds);
@@ -142,6 +163,9 @@ static void append_array(GString *out, const UbLoopResult *loop, const UbArrayRe
     g_autofree char *cause = format_cause(array);
     g_string_append_printf(out, "  %s" ROW_FORMAT, name, NAME_COLUMNS - ub_text_width(name), "",
                            time, share, stride, footprint, use, cause);
+    g_autofree char *origin = ub_describe_origin(array);
+    if (origin)
+        ub_append_wrapped(out, "    ", origin);
 }
 
 static void append_arrays(GString *out, const UbLoopResult *loop) {
@@ -183,30 +207,57 @@ static void append_sharing(GString *out, const UbLoopResult *loop) {
                     cost);
 }
 
-static void append_advice(GString *out, const GPtrArray *advice) {
-    for (guint i = 0; i < advice->len; i++) {
+static void append_advice(GString *out, const GPtrArray *advice, guint most) {
+    for (guint i = 0; i < MIN(advice->len, most); i++) {
         g_autofree char *lead = g_strdup_printf("  %u. ", i + 1);
-        if (i == 0)
-            g_string_append_c(out, '\n');
         ub_append_wrapped(out, lead, ((const UbAdvice *)advice->pdata[i])->text);
     }
 }
 
+void ub_append_first_changes(GString *out, const UbResult *result) {
+    if (result->advice->len == 0)
+        return;
+    g_string_append(out, "What to do\n");
+    append_advice(out, result->advice, UB_FIRST_CHANGES);
+    g_string_append_c(out, '\n');
+}
+
+/* What locality can win counts also where no advice is known for it. */
+static double gain_of(const UbLoopResult *loop) {
+    return fmax(ub_seconds_to_save(loop), loop->verdict == UB_VERDICT_CPU ? 0 : loop->gain_seconds);
+}
+
+static int most_gain_first(const void *one, const void *other) {
+    double a = gain_of(*(UbLoopResult *const *)one), b = gain_of(*(UbLoopResult *const *)other);
+    return (a < b) - (a > b);
+}
+
+static void append_section(GString *out, const UbResult *result, const UbLoopResult *loop) {
+    append_heading(out, loop);
+    append_limit(out, loop->diagnosis);
+    append_times(out, loop);
+    if (result->machine)
+        append_rates(out, loop, result->machine);
+    g_autofree char *scalar = ub_describe_scalar(loop);
+    if (scalar)
+        append_fact(out, "Scalar", "%s", scalar);
+    append_sharing(out, loop);
+    append_arrays(out, loop);
+    g_string_append(out, loop->diagnosis->advice->len > 0 ? "\n" : "");
+    append_advice(out, loop->diagnosis->advice, G_MAXUINT);
+    g_string_append_c(out, '\n');
+}
+
 void ub_append_diagnoses(GString *out, const UbResult *result) {
-    int shown = 0;
-    for (guint i = 0; i < result->loops->len && shown < MOST_SECTIONS; i++) {
-        const UbLoopResult *loop = result->loops->pdata[i];
-        if (!loop->diagnosis || (shown > 0 && loop->time_share < smallest_share))
-            continue;
-        shown++;
-        append_heading(out, loop);
-        append_limit(out, loop->diagnosis);
-        append_times(out, loop);
-        if (result->machine)
-            append_rates(out, loop, result->machine);
-        append_sharing(out, loop);
-        append_arrays(out, loop);
-        append_advice(out, loop->diagnosis->advice);
-        g_string_append_c(out, '\n');
+    g_autoptr(GPtrArray) shown = g_ptr_array_new();
+    for (guint i = 0; i < result->loops->len; i++) {
+        UbLoopResult *loop = result->loops->pdata[i];
+        bool matters = loop->time_share >= smallest_share ||
+                       gain_of(loop) >= smallest_gain * ub_working_seconds(result);
+        if (loop->diagnosis && (shown->len == 0 || matters))
+            g_ptr_array_add(shown, loop);
     }
+    g_ptr_array_sort(shown, most_gain_first);
+    for (guint i = 0; i < MIN(shown->len, MOST_SECTIONS); i++)
+        append_section(out, result, shown->pdata[i]);
 }

@@ -20,3 +20,42 @@ double ub_slower_clock_cost(const UbLoopResult *loop) {
         return NAN;
     return (1 / UB_SLOWER_CLOCK - 1) / loop->headroom.estimate;
 }
+
+double ub_working_seconds(const UbResult *result) {
+    return result->programs[UB_ORIGINAL].cpu_seconds * (1 - result->time.waiting);
+}
+
+double ub_refault_seconds(const UbResult *result) {
+    double seconds = 0;
+    for (guint i = 0; i < result->loops->len; i++)
+        seconds += fmax(((const UbLoopResult *)result->loops->pdata[i])->refault_seconds, 0);
+    return seconds;
+}
+
+double ub_gain_of_saving(const UbResult *result, double seconds) {
+    static const double most_saved = 0.99;
+    return 1 / (1 - CLAMP(seconds / ub_working_seconds(result), 0, most_saved));
+}
+
+const UbCallFrame *ub_own_frame(const UbCaller *caller) {
+    for (guint i = caller->path->len; i-- > 0;)
+        if (((const UbCallFrame *)caller->path->pdata[i])->is_own)
+            return caller->path->pdata[i];
+    return NULL;
+}
+
+const UbCallFrame *ub_called_from(const UbLoopResult *entry) {
+    for (guint i = 0; entry->is_in_library && i < entry->callers->len; i++)
+        if (ub_own_frame(entry->callers->pdata[i]))
+            return ub_own_frame(entry->callers->pdata[i]);
+    return NULL;
+}
+
+double ub_mean_step(const GArray *timeline) {
+    double sum = 0, weighed = 0;
+    for (guint i = 0; i < timeline->len; i++) {
+        sum += g_array_index(timeline, double, i);
+        weighed += i * g_array_index(timeline, double, i);
+    }
+    return weighed / sum;
+}

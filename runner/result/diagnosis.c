@@ -6,15 +6,27 @@ static void free_array(void *record) {
     UbArrayResult *array = record;
     g_free(array->name);
     g_free(array->file);
+    ub_call_frame_free(array->allocated_at);
+    g_free(array->allocated_as);
+    g_array_unref(array->storage);
     g_free(array->shares_sets_with);
     g_free(array->shares_lines_with);
     g_free(array);
 }
 
 static void free_advice(void *record) {
-    g_free(((UbAdvice *)record)->kind);
-    g_free(((UbAdvice *)record)->text);
-    g_free(record);
+    UbAdvice *advice = record;
+    g_free(advice->kind);
+    g_free(advice->text);
+    g_free(advice->change);
+    g_free(advice->file);
+    g_free(advice->loop);
+    g_free(advice->with);
+    g_free(advice);
+}
+
+GPtrArray *ub_advice_list_new(void) {
+    return g_ptr_array_new_with_free_func(free_advice);
 }
 
 UbDiagnosis *ub_diagnosis_new(void) {
@@ -24,13 +36,14 @@ UbDiagnosis *ub_diagnosis_new(void) {
         .float_operations = NAN,
         .chain_cycles = NAN,
         .divider_cycles = NAN,
+        .forwarding_stalls = NAN,
         .iterations = NAN,
         .balance = NAN,
         .balance_after_jam = NAN,
         .local_accesses = NAN,
         .small_accesses = NAN,
         .arrays = g_ptr_array_new_with_free_func(free_array),
-        .advice = g_ptr_array_new_with_free_func(free_advice),
+        .advice = ub_advice_list_new(),
     };
     for (int trial = 0; trial < UB_TRIAL_COUNT; trial++)
         diagnosis->trials[trial] = NAN;
@@ -42,12 +55,15 @@ void ub_diagnosis_free(UbDiagnosis *diagnosis) {
         return;
     g_ptr_array_unref(diagnosis->arrays);
     g_ptr_array_unref(diagnosis->advice);
+    g_free(diagnosis->compiler);
+    g_free(diagnosis->vectoriser_remark);
     g_free(diagnosis);
 }
 
 UbArrayResult *ub_diagnosis_add_array(UbDiagnosis *diagnosis) {
     UbArrayResult *array = g_new(UbArrayResult, 1);
-    *array = (UbArrayResult){.stride = NAN,
+    *array = (UbArrayResult){.storage = g_array_new(false, false, sizeof(UbStorage)),
+                             .stride = NAN,
                              .outer_stride = NAN,
                              .footprint = NAN,
                              .line_use = NAN,
@@ -61,9 +77,9 @@ UbArrayResult *ub_diagnosis_add_array(UbDiagnosis *diagnosis) {
     return array;
 }
 
-UbAdvice *ub_diagnosis_add_advice(UbDiagnosis *diagnosis) {
+UbAdvice *ub_advice_list_add(GPtrArray *list) {
     UbAdvice *advice = g_new(UbAdvice, 1);
     *advice = (UbAdvice){.most_gain = NAN};
-    g_ptr_array_add(diagnosis->advice, advice);
+    g_ptr_array_add(list, advice);
     return advice;
 }

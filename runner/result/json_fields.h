@@ -36,6 +36,9 @@ typedef enum {
     UB_FIELD_FLAG,         /* bool */
     UB_FIELD_TEXT,         /* char *, owned */
     UB_FIELD_TEXTS,        /* GStrv, owned */
+    UB_FIELD_AMOUNTS,      /* a GArray of such doubles, owned */
+    UB_FIELD_FRAME,        /* UbCallFrame *, owned */
+    UB_FIELD_PATH,         /* a GPtrArray of those, which is never NULL */
     UB_FIELD_NAME          /* an enumeration */
 } UbFieldKind;
 

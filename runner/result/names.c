@@ -18,7 +18,8 @@ const char *const ub_limit_names[] = {
     [UB_LIMIT_STRIDE] = "stride",         [UB_LIMIT_CONFLICT] = "conflict",
     [UB_LIMIT_DEPENDENCE] = "dependence", [UB_LIMIT_DIVIDER] = "divider",
     [UB_LIMIT_BRANCHES] = "branches",     [UB_LIMIT_THROUGHPUT] = "throughput",
-    [UB_LIMIT_SHARING] = "sharing",
+    [UB_LIMIT_SHARING] = "sharing",       [UB_LIMIT_FORWARDING] = "forwarding",
+    [UB_LIMIT_DENORMALS] = "denormals",
 };
 
 const char *const ub_pattern_names[] = {[UB_PATTERN_SEQUENTIAL] = "sequential",
@@ -32,6 +33,9 @@ const char *const ub_cause_names[] = {
     [UB_CAUSE_TLB] = "tlb",           [UB_CAUSE_SHARING] = "sharing"};
 
 const char *const ub_sharing_names[] = {[UB_SHARING_FALSE] = "false", [UB_SHARING_TRUE] = "true"};
+
+const char *const ub_allocator_names[] = {
+    [UB_ALLOCATOR_MALLOC] = "malloc", [UB_ALLOCATOR_MMAP] = "mmap"};
 
 const char *ub_cause_name(const UbArrayResult *array) {
     return isnan(array->footprint) ? NULL : ub_cause_names[array->cause];

@@ -12,6 +12,7 @@ extern const char *const ub_limit_names[UB_LIMIT_COUNT];
 extern const char *const ub_pattern_names[UB_PATTERN_COUNT];
 extern const char *const ub_cause_names[UB_CAUSE_COUNT];
 extern const char *const ub_sharing_names[UB_SHARING_COUNT];
+extern const char *const ub_allocator_names[UB_ALLOCATOR_COUNT];
 
 /* NULL where the array's addresses are not known. */
 const char *ub_cause_name(const UbArrayResult *array);

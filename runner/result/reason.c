@@ -30,6 +30,7 @@ static const struct {
     [UB_REASON_UNCONFIRMED] = {"only its twin says memory, and no replay has confirmed that"},
     [UB_REASON_NO_TWIN] = {"can have no twin", .detail_stands_alone = true},
     [UB_REASON_TOO_FEW_SAMPLES] = {"too few samples"},
+    [UB_REASON_MIXED_CALLS] = {"alternates too quickly with calls that were not selected"},
     [UB_REASON_NOT_PATCHED] = {"was not patched"},
     [UB_REASON_TWIN_MISMATCH] = {"its twin fits no loop of the original",
                                  .detail_stands_alone = true},

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "ubound/backports.h"
+
 void ub_loop_result_free(UbLoopResult *loop) {
     if (!loop)
         return;
@@ -19,6 +21,9 @@ void ub_loop_result_free(UbLoopResult *loop) {
     g_strfreev(loop->code.patched);
     g_free(loop->reason_detail);
     g_ptr_array_unref(loop->members);
+    g_ptr_array_unref(loop->callers);
+    g_ptr_array_unref(loop->fault_sources);
+    g_clear_pointer(&loop->timeline, g_array_unref);
     g_clear_pointer(&loop->rank_parts, g_array_unref);
     g_free(loop);
 }
@@ -27,6 +32,17 @@ void ub_member_free(UbMember *member) {
     g_free(member->function);
     g_free(member->file);
     g_free(member);
+}
+
+static void free_caller(void *caller) {
+    g_clear_pointer(&((UbCaller *)caller)->path, g_ptr_array_unref);
+    g_free(caller);
+}
+
+static void free_fault_source(void *source) {
+    g_free(((UbFaultSource *)source)->name);
+    ub_call_frame_free(((UbFaultSource *)source)->allocated_at);
+    g_free(source);
 }
 
 static void free_wait(void *record) {
@@ -56,6 +72,7 @@ UbResult *ub_result_new(void) {
     result->loops = g_ptr_array_new_with_free_func((GDestroyNotify)ub_loop_result_free);
     result->waits = g_ptr_array_new_with_free_func(free_wait);
     result->ranks = g_ptr_array_new_with_free_func(free_rank);
+    result->advice = ub_advice_list_new();
     result->headroom = (UbInterval){NAN, NAN, NAN};
     result->overhead_seconds = result->imbalance = result->page_faults = result->data_bytes = NAN;
     return result;
@@ -67,6 +84,9 @@ void ub_result_free(UbResult *result) {
     for (int side = 0; side < UB_SIDE_COUNT; side++)
         g_strfreev(result->programs[side].command);
     g_free(result->host);
+    g_strfreev(result->under);
+    g_ptr_array_unref(result->advice);
+    g_clear_pointer(&result->kernel_timeline, g_array_unref);
     g_free(result->machine);
     g_free(result->no_counters_reason);
     g_ptr_array_unref(result->warnings);
@@ -76,10 +96,13 @@ void ub_result_free(UbResult *result) {
     g_free(result);
 }
 
-UbLoopResult *ub_result_add_loop(UbResult *result) {
+UbLoopResult *ub_loop_result_new(void) {
     UbLoopResult *loop = g_new(UbLoopResult, 1);
     *loop = (UbLoopResult){
         .members = g_ptr_array_new_with_free_func((GDestroyNotify)ub_member_free),
+        .callers = g_ptr_array_new_with_free_func(free_caller),
+        .fault_sources = g_ptr_array_new_with_free_func(free_fault_source),
+        .refault_seconds = NAN,
         .measured = {NAN, NAN, NAN},
         .kernel_seconds = NAN,
         .page_faults = NAN,
@@ -97,6 +120,11 @@ UbLoopResult *ub_result_add_loop(UbResult *result) {
         .gain_seconds = NAN,
         .headroom = {NAN, NAN, NAN},
     };
+    return loop;
+}
+
+UbLoopResult *ub_result_add_loop(UbResult *result) {
+    UbLoopResult *loop = ub_loop_result_new();
     g_ptr_array_add(result->loops, loop);
     return loop;
 }
@@ -123,6 +151,55 @@ UbMember *ub_add_member(UbLoopResult *entry) {
     *member = (UbMember){.seconds = NAN, .time_share = NAN};
     g_ptr_array_add(entry->members, member);
     return member;
+}
+
+/* Bounds add up. A part without one goes by the other, if that is the larger. */
+static double joint_headroom(double seconds, double headroom, double more, double of_more) {
+    if (isnan(headroom) || isnan(of_more))
+        return seconds >= more ? headroom : of_more;
+    return (seconds + more) / (seconds / headroom + more / of_more);
+}
+
+void ub_add_caller(UbLoopResult *entry, UbCaller caller) {
+    for (guint i = 0; i < entry->callers->len; i++) {
+        UbCaller *known = entry->callers->pdata[i];
+        if (!ub_are_same_paths(known->path, caller.path))
+            continue;
+        UbInterval a = known->headroom, b = caller.headroom;
+        known->headroom =
+            (UbInterval){joint_headroom(known->seconds, a.estimate, caller.seconds, b.estimate),
+                         joint_headroom(known->seconds, a.low, caller.seconds, b.low),
+                         joint_headroom(known->seconds, a.high, caller.seconds, b.high)};
+        known->seconds += caller.seconds;
+        g_ptr_array_unref(caller.path);
+        return;
+    }
+    g_ptr_array_add(entry->callers, ub_memdup(&caller, sizeof caller));
+}
+
+void ub_add_fault_source(UbLoopResult *entry, UbFaultSource source) {
+    UbFaultSource *added = ub_memdup(&source, sizeof source);
+    for (guint i = 0; i < entry->fault_sources->len; i++) {
+        UbFaultSource *known = entry->fault_sources->pdata[i];
+        if (known->allocator != source.allocator ||
+            !ub_are_same_frames(known->allocated_at, source.allocated_at))
+            continue;
+        known->seconds += source.seconds;
+        known->refault_seconds += source.refault_seconds;
+        free_fault_source(added);
+        return;
+    }
+    g_ptr_array_add(entry->fault_sources, added);
+}
+
+void ub_add_timeline(GArray **sum, const GArray *part, double weight) {
+    if (!part)
+        return;
+    if (!*sum)
+        *sum = g_array_new(false, true, sizeof(double));
+    g_array_set_size(*sum, MAX((*sum)->len, part->len));
+    for (guint i = 0; i < part->len; i++)
+        g_array_index(*sum, double, i) += weight * g_array_index(part, double, i);
 }
 
 void ub_add_if_known(double *sum, double part) {

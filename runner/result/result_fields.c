@@ -15,6 +15,8 @@ const UbField ub_result_fields[] = {
     UB_FIELD("kernel_seconds", AMOUNT, UbResult, kernel_seconds),
     UB_FIELD("runtime_seconds", AMOUNT, UbResult, waiting_seconds),
     UB_FIELD("page_faults", AMOUNT, UbResult, page_faults),
+    UB_FIELD("kernel_timeline", AMOUNTS, UbResult, kernel_timeline),
+    UB_FIELD("under", TEXTS, UbResult, under),
     UB_FIELD("data_bytes", AMOUNT, UbResult, data_bytes),
     UB_FIELD("rank_count", COUNT_IF_ANY, UbResult, rank_count),
     UB_FIELD("imbalance", AMOUNT, UbResult, imbalance),
@@ -81,6 +83,9 @@ const UbField ub_loop_fields[] = {
     UB_FIELD("stall_seconds", AMOUNT, UbLoopResult, stall_seconds),
     UB_FIELD("kernel_seconds", AMOUNT, UbLoopResult, kernel_seconds),
     UB_FIELD("page_faults", AMOUNT, UbLoopResult, page_faults),
+    UB_FIELD("refault_seconds", AMOUNT, UbLoopResult, refault_seconds),
+    UB_FIELD("in_library", FLAG, UbLoopResult, is_in_library),
+    UB_FIELD("timeline", AMOUNTS, UbLoopResult, timeline),
     UB_FIELD("member_count", COUNT_IF_ANY, UbLoopResult, member_count),
     {0},
 };
@@ -91,6 +96,26 @@ const UbField ub_member_fields[] = {
     UB_FIELD("line", COUNT_IF_ANY, UbMember, line),
     UB_FIELD("time_share", SHARE, UbMember, time_share),
     UB_FIELD("seconds", AMOUNT, UbMember, seconds),
+    {0},
+};
+
+const UbField ub_caller_fields[] = {
+    UB_FIELD("path", PATH, UbCaller, path),
+    UB_FIELD("time_share", SHARE, UbCaller, time_share),
+    UB_FIELD("seconds", AMOUNT, UbCaller, seconds),
+    UB_FIELD("headroom", AMOUNT, UbCaller, headroom.estimate),
+    UB_FIELD("headroom_low", AMOUNT, UbCaller, headroom.low),
+    UB_FIELD("headroom_high", AMOUNT, UbCaller, headroom.high),
+    UB_NAME_FIELD("verdict", ub_verdict_names, UbCaller, verdict),
+    {0},
+};
+
+const UbField ub_fault_source_fields[] = {
+    UB_FIELD("name", TEXT, UbFaultSource, name),
+    UB_FIELD("allocated_at", FRAME, UbFaultSource, allocated_at),
+    UB_NAME_FIELD("allocator", ub_allocator_names, UbFaultSource, allocator),
+    UB_FIELD("seconds", AMOUNT, UbFaultSource, seconds),
+    UB_FIELD("refault_seconds", AMOUNT, UbFaultSource, refault_seconds),
     {0},
 };
 
@@ -115,6 +140,9 @@ const UbField ub_evidence_fields[] = {
     UB_FIELD("float_operations", AMOUNT, UbDiagnosis, float_operations),
     UB_FIELD("chain_cycles", AMOUNT, UbDiagnosis, chain_cycles),
     UB_FIELD("divider_cycles", AMOUNT, UbDiagnosis, divider_cycles),
+    UB_FIELD("forwarding_stalls", AMOUNT, UbDiagnosis, forwarding_stalls),
+    UB_FIELD("compiler", TEXT, UbDiagnosis, compiler),
+    UB_FIELD("vectoriser_remark", TEXT, UbDiagnosis, vectoriser_remark),
     UB_FIELD("reusable_loads", COUNT, UbDiagnosis, reusable_loads),
     UB_FIELD("jam_factor", COUNT_IF_ANY, UbDiagnosis, jam_factor),
     UB_FIELD("balance_after_jam", AMOUNT, UbDiagnosis, balance_after_jam),
@@ -132,6 +160,7 @@ const UbField ub_trial_fields[] = {
     UB_FIELD("no_reductions", AMOUNT, UbDiagnosis, trials[UB_TRIAL_NO_REDUCTIONS]),
     UB_FIELD("control_only", AMOUNT, UbDiagnosis, trials[UB_TRIAL_CONTROL_ONLY]),
     UB_FIELD("learnt_branches", AMOUNT, UbDiagnosis, trials[UB_TRIAL_LEARNT_BRANCHES]),
+    UB_FIELD("flushed_denormals", AMOUNT, UbDiagnosis, trials[UB_TRIAL_FLUSHED_DENORMALS]),
     {0},
 };
 
@@ -141,6 +170,8 @@ const UbField ub_array_fields[] = {
     UB_FIELD("stall_seconds", AMOUNT, UbArrayResult, stall_seconds),
     UB_FIELD("file", TEXT, UbArrayResult, file),
     UB_FIELD("line", COUNT_IF_ANY, UbArrayResult, line),
+    UB_FIELD("allocated_at", FRAME, UbArrayResult, allocated_at),
+    UB_FIELD("allocated_as", TEXT, UbArrayResult, allocated_as),
     UB_FIELD("loaded", FLAG, UbArrayResult, is_loaded),
     UB_FIELD("stored", FLAG, UbArrayResult, is_stored),
     UB_FIELD("element_bytes", COUNT_IF_ANY, UbArrayResult, element_bytes),
@@ -166,6 +197,11 @@ const UbField ub_advice_fields[] = {
     UB_FIELD("text", TEXT, UbAdvice, text),
     UB_FIELD("most_gain", AMOUNT, UbAdvice, most_gain),
     UB_FIELD("timed", FLAG, UbAdvice, is_timed),
+    UB_FIELD("change", TEXT, UbAdvice, change),
+    UB_FIELD("file", TEXT, UbAdvice, file),
+    UB_FIELD("line", COUNT_IF_ANY, UbAdvice, line),
+    UB_FIELD("loop", TEXT, UbAdvice, loop),
+    UB_FIELD("with", TEXT, UbAdvice, with),
     {0},
 };
 

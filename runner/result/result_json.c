@@ -53,6 +53,9 @@ static json_t *loop_to_json(const UbLoopResult *loop, const UbMachine *machine) 
     ub_set_number(entry, "bound_iteration_seconds",
                   loop->iteration_seconds / loop->headroom.estimate);
     json_object_set_new(entry, "members", list_to_json(loop->members, ub_member_fields));
+    json_object_set_new(entry, "callers", list_to_json(loop->callers, ub_caller_fields));
+    json_object_set_new(entry, "fault_sources",
+                        list_to_json(loop->fault_sources, ub_fault_source_fields));
     add_diagnosis(entry, loop, machine);
     json_object_set_new(entry, "code",
                         loop->code.original ? ub_fields_to_json(ub_code_fields, &loop->code)
@@ -90,6 +93,7 @@ json_t *ub_result_to_json(const UbResult *result) {
     json_object_set_new(
         root, "warnings",
         ub_json_texts((char *const *)result->warnings->pdata, result->warnings->len));
+    json_object_set_new(root, "advice", list_to_json(result->advice, ub_advice_fields));
     json_object_set_new(root, "original", program_to_json(&result->programs[UB_ORIGINAL]));
     json_object_set_new(root, "patched", program_to_json(&result->programs[UB_PATCHED]));
     for (guint i = 0; i < result->loops->len; i++)

@@ -5,6 +5,7 @@
 
 #include "runner/result/machine_json.h"
 #include "runner/result/result_fields.h"
+#include "ubound/backports.h"
 
 enum { MOST_MEBIBYTES = 64, MEBIBYTE = 1 << 20, CHUNK = 1 << 16 };
 enum { HIGHEST_STATUS = 255 };
@@ -74,8 +75,8 @@ static bool read_array(const json_t *item, void *diagnosis, GError **error) {
     return ub_fields_from_json(ub_array_fields, item, ub_diagnosis_add_array(diagnosis), error);
 }
 
-static bool read_advice(const json_t *item, void *diagnosis, GError **error) {
-    UbAdvice *advice = ub_diagnosis_add_advice(diagnosis);
+static bool read_advice(const json_t *item, void *list, GError **error) {
+    UbAdvice *advice = ub_advice_list_add(list);
     return ub_fields_from_json(ub_advice_fields, item, advice, error) &&
            require(advice->kind, "kind", error) && require(advice->text, "text", error);
 }
@@ -87,7 +88,7 @@ static bool read_diagnosis(const json_t *item, UbLoopResult *loop, GError **erro
         !read_part(item, "evidence", ub_evidence_fields, diagnosis, error) ||
         !read_part(evidence, "trials", ub_trial_fields, diagnosis, error) ||
         !read_list(item, "arrays", read_array, diagnosis, error) ||
-        !read_list(item, "advice", read_advice, diagnosis, error))
+        !read_list(item, "advice", read_advice, diagnosis->advice, error))
         return false;
     if (!json_is_object(evidence) && diagnosis->limit == UB_LIMIT_UNKNOWN &&
         diagnosis->arrays->len + diagnosis->advice->len == 0 && isnan(diagnosis->balance))
@@ -124,6 +125,10 @@ static bool read_reason(const json_t *item, UbLoopResult *loop, GError **error) 
     return true;
 }
 
+static double seconds_of_share(const UbLoopResult *entry, double share) {
+    return entry->time_share > 0 ? share / entry->time_share * entry->seconds : 0;
+}
+
 static bool read_member(const json_t *item, void *entry, GError **error) {
     UbLoopResult *pool = entry;
     UbMember *member = ub_add_member(pool);
@@ -131,9 +136,27 @@ static bool read_member(const json_t *item, void *entry, GError **error) {
         !require(!isnan(member->time_share), "time_share", error))
         return false;
     if (isnan(member->seconds))
-        member->seconds =
-            pool->time_share > 0 ? member->time_share / pool->time_share * pool->seconds : 0;
+        member->seconds = seconds_of_share(pool, member->time_share);
     return true;
+}
+
+static bool read_caller(const json_t *item, void *record, GError **error) {
+    const UbLoopResult *entry = record;
+    const UbCaller empty = {ub_call_path_new(), NAN, {NAN, NAN, NAN}, .time_share = NAN};
+    UbCaller *caller = ub_memdup(&empty, sizeof empty);
+    g_ptr_array_add(entry->callers, caller);
+    if (!ub_fields_from_json(ub_caller_fields, item, caller, error) ||
+        !require(!isnan(caller->time_share), "time_share", error))
+        return false;
+    if (isnan(caller->seconds))
+        caller->seconds = seconds_of_share(entry, caller->time_share);
+    return true;
+}
+
+static bool read_fault_source(const json_t *item, void *sources, GError **error) {
+    UbFaultSource *source = g_new0(UbFaultSource, 1);
+    g_ptr_array_add(sources, source);
+    return ub_fields_from_json(ub_fault_source_fields, item, source, error);
 }
 
 static bool read_loop(const json_t *item, void *result, GError **error) {
@@ -148,6 +171,8 @@ static bool read_loop(const json_t *item, void *result, GError **error) {
         return false;
     derive_missing(loop);
     return read_list(item, "members", read_member, loop, error) &&
+           read_list(item, "callers", read_caller, loop, error) &&
+           read_list(item, "fault_sources", read_fault_source, loop->fault_sources, error) &&
            read_part(item, "code", ub_code_fields, &loop->code, error) &&
            check_code(&loop->code, error) && read_diagnosis(item, loop, error);
 }
@@ -230,6 +255,7 @@ UbResult *ub_result_from_json(json_t *json, GError **error) {
         !read_ending(json, &result->has_ended, &result->wait_status, error) ||
         !read_machine(json_object_get(json, "machine"), result, error) ||
         !read_list(json, "warnings", read_warning, result, error) ||
+        !read_list(json, "advice", read_advice, result->advice, error) ||
         !read_list(json, "ranks", read_rank, result, error) ||
         !read_list(json, "waits", read_wait, result->waits, error) ||
         !read_list(json, "loops", read_loop, result, error))

@@ -210,6 +210,22 @@ int ub_open_span(UbLive *live, UbProcess *process, int rank) {
     return process->span;
 }
 
+void ub_log_sample_counts(UbLive *live, const UbProcess *process, const UbCount *before,
+                          UbLogSample *sample) {
+    const UbSpan *span = ub_log_span(live->log, sample->span);
+    sample->first_count = (int)live->log->counts->len;
+    for (int i = 0; i < span->anchor_count; i++) {
+        UbCount now = process->counts[i];
+        UbSampleCount count = {i, (float)(now.iterations - before[i].iterations),
+                               ub_live_anchor(live, i)->copies_nest &&
+                                   now.entries == before[i].entries};
+        g_array_append_vals(live->log->counts, &count,
+                            ub_live_scope(live, ub_log_anchor(live->log, i)->scope)->is_divided &&
+                                ub_space_probe_state(process->space, i) == UB_PROBE_IN);
+    }
+    sample->end_count = (int)live->log->counts->len;
+}
+
 static double seconds_of_counting(const UbLiveAnchor *anchor, UbCount count, double loop_seconds) {
     if (anchor->place.loop && anchor->place.loop->string)
         return count.entries * cost_of_detour.seconds;

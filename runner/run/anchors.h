@@ -27,4 +27,8 @@ void ub_close_span(UbLive *live, UbProcess *process, pid_t tid);
 
 bool ub_is_being_counted(const UbLive *live, const UbProcess *process, int scope);
 
+/* Gives a sample what the anchors of divided scopes have counted since they had `before`. */
+void ub_log_sample_counts(UbLive *live, const UbProcess *process, const UbCount *before,
+                          UbLogSample *sample);
+
 #endif

@@ -10,7 +10,7 @@ static const double for_running = 0.95, for_samples = 0.33, for_counting = 0.15;
  * that during the first of them. A long run pays it back. */
 static const double advance = 1, seconds_for_advance = 0.5;
 
-static const double allowance_of_causes = 0.1;
+static const double allowance_of_causes = 0.05;
 
 /* Closer stops would distort the program's time. */
 static const double shortest_period = 0.7e-3, longest_period = 24e-3;

@@ -18,8 +18,10 @@ typedef struct {
     GArray *windows, *anchors; /* their indices */
     int counted_samples;
     int failures, cold_windows;
-    int findings; /* windows that started in it, and found another */
-    int pages;    /* for its next window */
+    int findings;        /* windows that started in it, and found another */
+    int pages;           /* for its next window */
+    GHashTable *callers; /* see ub_note_caller */
+    bool is_divided;     /* among callers, so that its anchors' counts are logged for each sample */
 
     /* Of a loop. */
     UbTwinTimer *twin;
@@ -53,6 +55,9 @@ typedef struct {
     UbScout *scout_of_places;
     UbWorkers *workers;
     UbFootprints *footprints;
+    GHashTable *allocation_sites;
+    GArray *is_under; /* bool, by call; see ub_is_under */
+    GPtrArray *warnings;
     UbBudget budget;
     UbAnchorCost anchor_costs[UB_MAX_PROBES];
     double seconds; /* of all samples in the program's own code */
@@ -63,6 +68,7 @@ typedef struct {
     UbTracer *tracer;
     UbProcesses *processes;
     UbOpenWindow *window; /* that is being recorded, or NULL */
+    int64_t start;
     int live_threads;
     int cores; /* that the program may use */
 } UbLive;

@@ -190,13 +190,14 @@ static bool time_loop_by_twin(const Pricing *pricing, const UbLoopTrace *trace) 
 }
 
 static void find_causes(const Pricing *pricing, const UbLoopTrace *trace, bool has_twin,
-                        double scout_price) {
+                        double scout_price, double usual_novelty) {
     UbLiveScope *scope = pricing->scope;
+    bool mispredicts = fmin(pricing->logged->price.novelty, usual_novelty) >= UB_UNLEARNABLE / 2;
     double start = enter_core(pricing);
     ub_causes_time(scope->causes,
                    &(UbSubject){pricing->snapshot, trace, has_twin ? scope->twin : NULL,
                                 isnan(scout_price) ? NULL : scope->scout,
-                                scout_price * trace->inside / trace->iterations,
+                                scout_price * trace->inside / trace->iterations, mispredicts,
                                 trip_count(scope, 1)});
     leave_core(pricing, UB_COST_CAUSES, start);
 }
@@ -244,7 +245,8 @@ static void price_loop(const Pricing *pricing, const UbLoopTrace *trace) {
     log_parts(pricing, trace);
     if (asks_why)
         find_causes(pricing, trace, has_twin && !witnesses.follows_scout,
-                    has_scout ? ub_scout_price(&logged->price, witnesses.novelty) : NAN);
+                    has_scout ? ub_scout_price(&logged->price, witnesses.novelty) : NAN,
+                    witnesses.novelty);
 }
 
 /* Each stop costs its thread an interrupt and a signal, as a tick does the sandbox. */

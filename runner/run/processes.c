@@ -26,6 +26,9 @@ static void free_process(UbProcesses *processes, UbProcess *process) {
     close_sandbox(processes, process);
     ub_space_free(process->space);
     g_hash_table_unref(process->biases);
+    g_hash_table_unref(process->region_paths);
+    ub_python_free(process->python);
+    ub_allocations_free(process->allocations);
     g_free(process);
 }
 
@@ -65,12 +68,20 @@ static void add_process(UbProcesses *processes, pid_t pid, UbProcess *process) {
         process->space = ub_space_new(processes->tracer, pid);
         process->vdso = ub_proc_auxiliary_value(pid, AT_SYSINFO_EHDR);
         process->biases = g_hash_table_new(NULL, NULL);
+        process->region_paths = g_hash_table_new(NULL, NULL);
         process->span = UB_NONE;
         g_queue_push_head(&processes->all, process);
     }
     process->users++;
     g_hash_table_insert(processes->by_pid, GINT_TO_POINTER(pid), process);
     ub_space_add_thread(process->space, pid);
+}
+
+static void inherit_allocations(UbProcess *child, const UbProcess *parent) {
+    if (child == parent || !parent || !parent->allocations)
+        return;
+    child->allocator = parent->allocator;
+    child->allocations = ub_allocations_copy(parent->allocations, &child->allocator, child->owner);
 }
 
 void ub_processes_follow(UbProcesses *processes, const UbEvent *event) {
@@ -82,6 +93,8 @@ void ub_processes_follow(UbProcesses *processes, const UbEvent *event) {
             ub_space_clean_child(((const UbProcess *)link->data)->space, event->pid);
         add_process(processes, event->pid,
                     event->shares_memory ? ub_process_of(processes, event->parent) : NULL);
+        inherit_allocations(ub_process_of(processes, event->pid),
+                            ub_process_of(processes, event->parent));
     } else if (event->kind == UB_EVENT_EXEC) {
         if (process)
             ub_space_remove_thread(process->space, event->former_tid);

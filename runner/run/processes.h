@@ -4,6 +4,7 @@
 
 #include "runner/bound/bound.h"
 #include "runner/bound/branches.h"
+#include "runner/symbols/python.h"
 
 /* Processes that share their memory share one. */
 typedef struct {
@@ -13,6 +14,14 @@ typedef struct {
     uint64_t vdso;
     double seconds;     /* of its samples */
     GHashTable *biases; /* by image, as samples have shown them */
+
+    GHashTable *region_paths; /* by the routine of an OpenMP region: the call that last opened it */
+    UbPython *python;         /* NULL until a sample is in the interpreter */
+
+    UbAllocatorHooks allocator;
+    UbAllocations *allocations; /* NULL without those hooks */
+    long most_resident;         /* bytes, at any of its faults */
+    bool has_refaulted;
 
     /* NULL until its first window. */
     UbSandbox *sandbox;

@@ -4,6 +4,8 @@
 
 #include "runner/run/anchors.h"
 #include "runner/run/choices.h"
+#include "runner/run/faults.h"
+#include "runner/run/paths.h"
 #include "runner/run/window.h"
 
 enum { LARGEST_VDSO = 1 << 16 };
@@ -24,6 +26,9 @@ typedef struct {
     UbProcess *process;
     UbThreadState state; /* as it would be without hooks */
     UbStack stack;       /* the program's own frames */
+    UbStackCopy copy;
+    UbPythonStack python;
+    UbLogSample logged;
     int64_t charged_until;
 } Sample;
 
@@ -54,10 +59,12 @@ static int log_frames(const Sample *sample) {
 }
 
 /* Only a rank's main thread works for the program; the launcher and the others just serve. */
-static UbRuntimeCall read_stack(Sample *sample, UbStackCopy *copy, UbWorker worker) {
+static UbRuntimeCall read_stack(Sample *sample, UbWorker worker) {
     const UbEvent *event = sample->event;
     UbStack *stack = &sample->stack;
-    ub_code_map_read_stack(sample->live->map, event->pid, &sample->state, copy, stack);
+    ub_code_map_read_stack(sample->live->map, event->pid, &sample->state, &sample->copy, stack);
+    ub_log_path(sample->live, sample->process, event->tid, &sample->state, stack, &sample->python,
+                &sample->logged);
     UbRuntimeCall call = ub_find_runtime_call(sample->live->map, stack, event->in_kernel);
     if (call.is_unnamed && (worker.rank == UB_NONE || event->tid != event->pid))
         call.kind = UB_CALL_SETUP;
@@ -86,14 +93,15 @@ static void tally(UbLive *live, const UbProcess *process, const UbLogSample *log
                                               : owner;
     UbLiveScope *scope = ub_live_scope(live, owner);
     bool is_counted = kind == UB_SCOPE_LOOP && ub_is_being_counted(live, process, owner);
-    scope->counted_samples += is_counted;
-    ub_budget_note_owner(&live->budget, own_owner == live->last_owner,
-                         is_counted ? (double)scope->counted_samples : NAN);
+    double counted = scope->counted_samples += is_counted;
+    scope->is_divided |= logged->use == UB_USE_OUTSIDE;
+    if (logged->use == UB_USE_OWN) {
+        live->seconds += logged->seconds;
+        scope->seconds += logged->seconds;
+        counted = fmin(counted, ub_note_caller(live, owner, logged, is_counted));
+    }
+    ub_budget_note_owner(&live->budget, own_owner == live->last_owner, is_counted ? counted : NAN);
     live->last_owner = own_owner;
-    if (logged->use != UB_USE_OWN)
-        return;
-    live->seconds += logged->seconds;
-    scope->seconds += logged->seconds;
 }
 
 /* Windows in what is not selected may find new scopes. */
@@ -114,24 +122,79 @@ static void release(Sample *sample, UbCost kind) {
     charge(sample, kind);
 }
 
-UbCallKind ub_take_sample(UbLive *live, const UbEvent *event, UbSampleHistory history) {
+static void take_counts(Sample *sample, UbSampleHistory history) {
+    UbLive *live = sample->live;
+    UbProcess *process = sample->process;
+    UbCount before[UB_MAX_PROBES];
+    memcpy(before, process->counts, live->anchors->len * sizeof *before);
+    if (!ub_space_take_sample(process->space, sample->event->tid, &sample->state,
+                              history.has_more_time ? NULL : process->counts))
+        return;
+    sample->logged.span = ub_open_span(live, process, sample->logged.rank);
+    ub_log_sample_counts(live, process, before, &sample->logged);
+}
+
+/* All that would change if the thread ran on. */
+static void copy_stacks(Sample *sample) {
+    pid_t tid = sample->event->tid;
+    ub_note_wrapper(&sample->process->allocator, &sample->copy);
+    ub_copy_stack(tid, ub_thread_stack(&sample->state), &sample->copy);
+    if (sample->process->python)
+        ub_python_read_stack(sample->process->python, tid, &sample->state, &sample->python);
+}
+
+static UbSampleUse log_sample(Sample *sample, UbWorker worker, const GArray *records,
+                              UbRuntimeCall *call) {
+    UbLogSample *logged = &sample->logged;
+    if (sample->process->allocations)
+        ub_allocations_update(sample->process->allocations, records);
+    *call = read_stack(sample, worker);
+    logged->frame = log_frames(sample);
+    logged->use = use_of(sample, call->kind);
+    if (ub_is_in_kernel(logged))
+        ub_examine_kernel_sample(sample->process, sample->event->tid, &sample->state,
+                                 &sample->stack, call->callee, logged);
+    bool is_selected = ub_is_under(sample->live, logged->call);
+    if (!is_selected) {
+        logged->use = logged->use == UB_USE_OWN ? UB_USE_OUTSIDE : UB_USE_OTHER;
+        logged->frame = logged->use == UB_USE_OTHER ? UB_NONE : logged->frame;
+        logged->is_refault = false;
+    }
+    g_array_append_val(sample->live->log->samples, *logged);
+    bool waits = logged->use == UB_USE_OTHER && call->kind == UB_CALL_ACCESS;
+    return (UbSampleUse){waits ? UB_CALL_WAIT : call->kind, is_selected};
+}
+
+static void keep_spans(const Sample *sample, bool has_updated) {
+    UbLive *live = sample->live;
+    UbProcess *process = sample->process;
+    pid_t tid = sample->event->tid;
+    if (ub_space_counted_thread(process->space) == tid && !ub_list_processes(live->processes)->next)
+        ub_tracer_favour(live->tracer, tid);
+    process->span_seconds += sample->logged.span != UB_NONE ? sample->event->cpu_seconds : 0;
+    if (has_updated || process->span_seconds >= ub_budget_span_seconds(&live->budget))
+        ub_close_span(live, process, tid);
+}
+
+UbSampleUse ub_take_sample(UbLive *live, const UbEvent *event, UbSampleHistory history) {
     Sample sample = {live, event, ub_process_of(live->processes, event->pid),
                      .charged_until = event->stopped_at};
     UbProcess *process = sample.process;
     if (!ub_thread_read(event->tid, &sample.state))
-        return UB_CALL_OWN;
+        return (UbSampleUse){UB_CALL_OWN, !live->setup->under};
     UbWorker worker = ub_worker_of(live->workers, event);
-    bool is_counted = ub_space_take_sample(process->space, event->tid, &sample.state,
-                                           history.has_more_time ? NULL : process->counts);
-    UbLogSample logged = {.seconds = (float)event->cpu_seconds,
-                          .span = is_counted ? ub_open_span(live, process, worker.rank) : UB_NONE,
-                          .seat = worker.seat,
-                          .rank = worker.rank,
-                          .signals = history.signals};
-    UbStackCopy copy;
-    ub_copy_stack(event->tid, ub_thread_stack(&sample.state), &copy);
+    sample.logged = (UbLogSample){.seconds = (float)event->cpu_seconds,
+                                  .span = UB_NONE,
+                                  .seat = worker.seat,
+                                  .rank = worker.rank,
+                                  .signals = history.signals,
+                                  .elapsed = (float)ub_seconds_since(live->start)};
+    take_counts(&sample, history);
+    bool is_in_wrapper = ub_leave_wrapper(&process->allocator, &sample.state);
+    copy_stacks(&sample);
+    uint64_t records_made = ub_count_allocator_records(&process->allocator, event->tid);
     /* A child of vfork only borrows its parent's memory. */
-    bool may_act = !event->in_kernel && process->owner == event->pid;
+    bool may_act = !event->in_kernel && process->owner == event->pid && !is_in_wrapper;
     bool updates = may_act && ub_space_needs_update(process->space);
     bool is_due = may_act && !live->window && live->samples_to_hold > 0;
     bool has_sandbox = process->sandbox && ub_sandbox_is_alive(process->sandbox);
@@ -143,31 +206,28 @@ UbCallKind ub_take_sample(UbLive *live, const UbEvent *event, UbSampleHistory hi
     if (!may_record)
         release(&sample, UB_COST_SAMPLES);
 
-    UbRuntimeCall call = read_stack(&sample, &copy, worker);
-    logged.frame = log_frames(&sample);
-    logged.use = use_of(&sample, call.kind);
-    g_array_append_val(live->log->samples, logged);
-    int owner = ub_owner_of(live->log, logged.frame, NULL);
+    g_autoptr(GArray) records =
+        ub_read_allocator_records(&process->allocator, event->tid, records_made);
+    UbRuntimeCall call;
+    UbSampleUse use = log_sample(&sample, worker, records, &call);
+    const UbLogSample *logged = &sample.logged;
+    int owner = ub_owner_of(live->log, logged->frame, NULL);
     /* A loop may spend all its time in the calls that --why looks into. */
     bool is_of_interest =
-        logged.use == UB_USE_OWN || (logged.use == UB_USE_ACCESS && live->setup->machine);
+        logged->use == UB_USE_OWN || (logged->use == UB_USE_ACCESS && live->setup->machine);
     if (may_record && is_of_interest && wants_window(live, owner))
         ub_open_window(live, process, event, &sample.state, &sample.stack);
     if (may_record)
         release(&sample, live->window ? UB_COST_WINDOWS : UB_COST_SAMPLES);
 
-    if (ub_space_counted_thread(process->space) == event->tid &&
-        !ub_list_processes(live->processes)->next)
-        ub_tracer_favour(live->tracer, event->tid);
-    process->span_seconds += is_counted ? event->cpu_seconds : 0;
-    if (updates || process->span_seconds >= ub_budget_span_seconds(&live->budget))
-        ub_close_span(live, process, event->tid);
-    ub_workers_add_time(live->workers, event, &call,
-                        ub_log_scope(live->log, owner)->obstacle == UB_REASON_SPINS);
-    if (logged.use == UB_USE_OTHER)
-        return call.kind == UB_CALL_ACCESS ? UB_CALL_WAIT : call.kind;
-    tally(live, process, &logged, owner);
-    process->seconds += logged.seconds;
+    keep_spans(&sample, updates);
+    if (use.is_selected)
+        ub_workers_add_time(live->workers, event, &call,
+                            ub_log_scope(live->log, owner)->obstacle == UB_REASON_SPINS);
+    if (logged->use == UB_USE_OTHER)
+        return use;
+    tally(live, process, logged, owner);
+    process->seconds += logged->seconds;
     bool is_wanted = is_of_interest && !live->window && wants_window(live, owner);
     live->samples_to_hold = is_wanted      ? SAMPLES_TO_HOLD
                             : live->window ? 0
@@ -176,5 +236,5 @@ UbCallKind ub_take_sample(UbLive *live, const UbEvent *event, UbSampleHistory hi
         ub_prepare_for_windows(live, process, event->tid);
     if (process->owner == event->pid)
         ub_provide_anchors(live, process, event->tid, owner);
-    return call.kind;
+    return use;
 }

@@ -9,7 +9,12 @@ typedef struct {
     bool has_more_time; /* than its own since then, so that no counts go with it */
 } UbSampleHistory;
 
+typedef struct {
+    UbCallKind kind;
+    bool is_selected; /* by --under */
+} UbSampleUse;
+
 /* Lets the thread go on as soon as it can. Returns what the time was spent on. */
-UbCallKind ub_take_sample(UbLive *live, const UbEvent *event, UbSampleHistory history);
+UbSampleUse ub_take_sample(UbLive *live, const UbEvent *event, UbSampleHistory history);
 
 #endif

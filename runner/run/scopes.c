@@ -13,6 +13,7 @@ static void free_scope(void *record) {
     UbLiveScope *scope = record;
     g_array_unref(scope->windows);
     g_array_unref(scope->anchors);
+    g_hash_table_unref(scope->callers);
     g_clear_pointer(&scope->twin, ub_twin_timer_free);
     g_clear_pointer(&scope->work, ub_work_free);
     ub_scout_free(scope->scout);
@@ -24,6 +25,7 @@ static void free_scope(void *record) {
 static UbLiveScope *add_live_scope(UbLive *live) {
     UbLiveScope scope = {.windows = g_array_new(false, false, sizeof(int)),
                          .anchors = g_array_new(false, false, sizeof(int)),
+                         .callers = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                          .pages = live->setup->machine ? UB_PAGES_FOR_CAUSES : UB_FIRST_PAGES};
     g_ptr_array_add(live->scopes, ub_memdup(&scope, sizeof scope));
     return ub_live_scope(live, (int)live->scopes->len - 1);
@@ -216,7 +218,8 @@ void ub_describe_live_scope(const UbAccountEntry *account, UbLoopResult *entry, 
     const UbLoop *loop = ub_log_scope(((const UbLive *)context)->log, account->scope)->place.loop;
     double own_seconds = entry->seconds - entry->access_seconds;
     double iteration_seconds = account->estimate.counted_seconds / account->estimate.loop_runs;
-    double trip_count = scope->entries > 0 ? scope->iterations / scope->entries : NAN;
+    double trip_count =
+        scope->entries > 0 && !account->runs_outside ? scope->iterations / scope->entries : NAN;
     bool is_timed = !account->reason && isfinite(iteration_seconds);
     if (is_timed && loop->string) {
         entry->trip_count = trip_count;

@@ -9,12 +9,13 @@
 #include "runner/run/relay.h"
 #include "runner/run/sampling.h"
 #include "runner/run/scopes.h"
+#include "runner/run/selection_check.h"
 #include "runner/run/window.h"
 #include "runner/trace/counters.h"
 #include "runner/trace/proc.h"
 
 /* The windows of --why are longer, and more of their code is analysed. */
-static const double more_for_causes = 3;
+static const double more_for_causes = 2;
 
 static const double first_saving = 1, longest_saving_pause = 60;
 
@@ -38,7 +39,8 @@ struct UbSession {
     double cpu_seconds, kernel_seconds, waiting_seconds, wall_seconds, page_faults, data_bytes;
     double counts[UB_COUNTER_COUNT];
     char *no_counters_reason;
-    GPtrArray *warnings;
+    GError *refusal; /* of what the setup selects */
+    bool has_checked_selection;
 
     /* Of the last run. */
     UbTracer *tracer;
@@ -64,11 +66,13 @@ UbSession *ub_session_new(const UbSessionSetup *setup) {
                  ub_log_new(),
                  .workers = ub_workers_new(),
                  .footprints = ub_footprints_new(),
+                 .allocation_sites = ub_allocation_sites_new(),
+                 .is_under = g_array_new(false, false, sizeof(bool)),
+                 .warnings = g_ptr_array_new_with_free_func(g_free),
                  .budget.share = setup->overhead * (setup->machine ? more_for_causes : 1),
                  .cores = (int)g_get_num_processors()};
     ub_start_scopes(&session->live);
     session->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    session->warnings = g_ptr_array_new_with_free_func(g_free);
     ub_relayed_signals(&session->caught_signals);
     return session;
 }
@@ -77,7 +81,9 @@ void ub_session_free(UbSession *session) {
     if (!session)
         return;
     g_clear_pointer(&session->relay, ub_relay_free);
-    g_ptr_array_unref(session->warnings);
+    g_ptr_array_unref(session->live.warnings);
+    g_array_unref(session->live.is_under);
+    g_hash_table_unref(session->live.allocation_sites);
     ub_tracer_free(session->tracer);
     ub_end_scopes(&session->live);
     ub_log_free(session->live.log);
@@ -118,7 +124,8 @@ static void take_time(UbSession *session, const UbEvent *whole) {
     thread->has_started = session->is_measuring;
     if (!counts)
         return;
-    session->cpu_seconds += event->cpu_seconds;
+    bool is_confined = session->setup->under != NULL;
+    session->cpu_seconds += is_confined ? 0 : event->cpu_seconds;
     if (event->kind != UB_EVENT_SAMPLE) {
         session->unsampled_seconds += event->tid == event->pid ? 0 : event->cpu_seconds;
         return;
@@ -133,12 +140,15 @@ static void take_time(UbSession *session, const UbEvent *whole) {
     ub_tracer_share_cores(session->tracer,
                           session->fullness > often_full || ub_workers_have_ranks(live->workers));
     live->budget.seconds += event->cpu_seconds / MIN(busy, live->cores);
-    UbCallKind kind = ub_take_sample(live, event, thread->history);
+    UbSampleUse use = ub_take_sample(live, event, thread->history);
     thread->history = (UbSampleHistory){0};
     ub_tracer_set_sample_period(session->tracer, ub_budget_sample_period(&live->budget));
-    if (kind == UB_CALL_WAIT)
+    if (!use.is_selected)
+        return;
+    session->cpu_seconds += is_confined ? event->cpu_seconds : 0;
+    if (use.kind == UB_CALL_WAIT)
         session->waiting_seconds += event->cpu_seconds;
-    else if (kind != UB_CALL_ACCESS && event->in_kernel)
+    else if (use.kind != UB_CALL_ACCESS && event->in_kernel)
         session->kernel_seconds += event->cpu_seconds;
 }
 
@@ -151,7 +161,7 @@ static void step_aside(UbSession *session, const UbEvent *event) {
                                           name)
                         : g_strdup_printf("ubound stepped aside from %s, which %s", name,
                                           ub_explain_aside(event->aside));
-    g_ptr_array_add(session->warnings, warning);
+    g_ptr_array_add(session->live.warnings, warning);
     session->ending.has_stepped_aside = true;
     session->must_let_go |= traces;
 }
@@ -177,6 +187,33 @@ static void end_process(UbLive *live, pid_t pid) {
     ub_close_span(live, process, pid);
 }
 
+static bool selects(const UbSessionSetup *setup) {
+    return setup->under || !ub_selection_is_empty(&setup->selection);
+}
+
+static void meet_program(UbSession *session, const UbEvent *event) {
+    const UbSessionSetup *setup = session->setup;
+    UbLive *live = &session->live;
+    bool checks = selects(setup) && !session->has_checked_selection;
+    bool hooks = setup->machine && event->kind == UB_EVENT_LOADED;
+    session->has_checked_selection = true;
+    if (!checks && !hooks)
+        return;
+    g_autoptr(GArray) modules = ub_code_map_open_all(live->map, event->pid, event->tid);
+    if (checks && !ub_check_selection(setup, modules, &session->refusal)) {
+        session->must_let_go = true;
+        if (!setup->pid)
+            ub_tracer_kill(session->tracer);
+        return;
+    }
+    UbProcess *process = ub_process_of(live->processes, event->pid);
+    if (hooks)
+        ub_hook_allocator(&process->allocator, session->tracer, event->pid, modules);
+    if (process->allocator.pages)
+        process->allocations =
+            ub_allocations_new(&process->allocator, live->map, live->allocation_sites, event->pid);
+}
+
 static void take_event(UbSession *session, const UbEvent *event) {
     relay_event(session, event);
     if (event->kind == UB_EVENT_EXEC || event->kind == UB_EVENT_PROCESS_EXIT)
@@ -194,6 +231,9 @@ static void take_event(UbSession *session, const UbEvent *event) {
         session->page_faults += (double)ub_proc_statistics(event->tid).page_faults;
         session->live.live_threads--;
         g_hash_table_remove(session->threads, GINT_TO_POINTER(event->tid));
+    } else if (event->kind == UB_EVENT_LOADED ||
+               (event->kind == UB_EVENT_EXEC && session->setup->pid)) {
+        meet_program(session, event);
     } else if (event->kind == UB_EVENT_SIGNAL) {
         thread_of(session, event->tid)->history.signals++;
     } else if (event->kind == UB_EVENT_ASIDE || event->kind == UB_EVENT_PTRACE) {
@@ -313,7 +353,8 @@ static bool start_run(UbSession *session, UbRunEnding *ending, GError **error) {
     g_clear_pointer(&session->relay, ub_relay_free);
     g_clear_pointer(&session->tracer, ub_tracer_free);
     const UbSessionSetup *setup = session->setup;
-    UbTraceOptions options = {setup->program, false, &session->caught_signals};
+    UbTraceOptions options = {setup->program, false, &session->caught_signals,
+                              setup->machine || (selects(setup) && session->runs == 0)};
     if (!ub_check_processor(error))
         return false;
     session->tracer = setup->pid ? ub_tracer_attach(setup->pid, &session->caught_signals, error)
@@ -349,7 +390,7 @@ bool ub_session_run(UbSession *session, UbRunEnding *ending, GError **error) {
         session->no_counters_reason = g_strdup(no_counters->message);
 
     ub_charge(&session->live, UB_COST_OTHER, ub_seconds_since(preparation));
-    int64_t start = g_get_monotonic_time();
+    int64_t start = session->live.start = g_get_monotonic_time();
     measure(session);
     session->wall_seconds += ub_seconds_since(start);
     session->was_seen_to_end = session->has_exited;
@@ -357,7 +398,10 @@ bool ub_session_run(UbSession *session, UbRunEnding *ending, GError **error) {
     let_go(session);
     g_clear_pointer(&session->live.processes, ub_processes_free);
     *ending = session->ending;
-    return true;
+    if (!session->refusal)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&session->refusal));
+    return false;
 }
 
 int ub_session_await_exit(UbSession *session) {
@@ -378,11 +422,13 @@ static void add_entries(UbSession *session, UbResult *result) {
     if (!live->processes)
         ub_add_unmeasured_loops(live);
     ub_add_entries(&(UbEntrySource){live->log, live->map, session->setup->method, !has_selection,
-                                    ub_describe_live_scope, live},
+                                    ub_describe_live_scope, live, session->setup->machine != NULL},
                    result);
     ub_warn_of_missing_files(ub_code_map_images(live->map), result);
     if (has_selection && result->samples > 0 && !ub_has_selected_scope(live))
         ub_result_warn(result, "no sample fell in a loop that --function or --loop names");
+    if (session->setup->under && result->samples > 0 && session->cpu_seconds == 0)
+        ub_result_warn(result, "no sample fell under a function that --under names");
 }
 
 UbResult *ub_session_result(UbSession *session) {
@@ -402,13 +448,14 @@ UbResult *ub_session_result(UbSession *session) {
     result->waiting_seconds = session->waiting_seconds / runs;
     result->has_ended = session->was_seen_to_end;
     result->wait_status = session->wait_status;
-    if (session->was_seen_to_end && session->setup->delay == 0)
+    result->under = g_strdupv(session->setup->under);
+    if (session->was_seen_to_end && session->setup->delay == 0 && !result->under)
         result->page_faults = round(session->page_faults / runs);
     result->data_bytes = session->data_bytes;
     result->host = g_strdup(g_get_host_name());
     result->no_counters_reason = g_strdup(session->no_counters_reason);
-    for (guint i = 0; i < session->warnings->len; i++)
-        ub_result_warn(result, "%s", (const char *)session->warnings->pdata[i]);
+    for (guint i = 0; i < session->live.warnings->len; i++)
+        ub_result_warn(result, "%s", (const char *)session->live.warnings->pdata[i]);
     ub_list_workers(session->live.workers, runs, result);
     add_entries(session, result);
     ub_sort_ranks(result);

@@ -11,6 +11,7 @@ typedef struct {
     UbProgram program;
     pid_t pid; /* of a running process, which is measured instead; or 0 */
     UbSelection selection;
+    char **under;                  /* only time under these functions counts; may be NULL */
     const char *const *source_map; /* see UbSurroundings */
     double overhead;               /* the share of its time by which the program may be slowed */
     double delay, duration; /* seconds from the start of each run; a duration of 0 has no end */
@@ -42,7 +43,8 @@ typedef struct {
 
 /* Runs the program once more, and adds what it sees to the earlier runs'. Returns when the program
  * ends, or when ubound gets one of those signals. The program then gets that signal too, once, and
- * goes on with its own code and untraced; see ub_session_await_exit. */
+ * goes on with its own code and untraced; see ub_session_await_exit. Fails before the program has
+ * begun if it cannot have what the setup selects. */
 bool ub_session_run(UbSession *session, UbRunEnding *ending, GError **error);
 
 /* The wait status of the last run's program, once it has ended. */

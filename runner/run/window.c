@@ -56,13 +56,17 @@ void ub_open_window(UbLive *live, UbProcess *process, const UbEvent *sample,
                              .state = *state,
                              .stack = *stack,
                              .pages = ub_live_scope(live, owner)->pages};
-    window->snapshot = (UbSnapshot){process->sandbox,
-                                    process->recorder,
-                                    NULL,
-                                    &window->state,
-                                    NULL,
-                                    {sample->pid, ub_log_sample(live->log, number)->seat},
-                                    live->live_threads > 1 ? live->footprints : NULL};
+    window->snapshot =
+        (UbSnapshot){process->sandbox,
+                     process->recorder,
+                     NULL,
+                     &window->state,
+                     NULL,
+                     {sample->pid, ub_log_sample(live->log, number)->seat},
+                     live->live_threads > 1 ? live->footprints : NULL,
+                     process->allocations ? ub_allocations_copy(process->allocations,
+                                                                &process->allocator, sample->pid)
+                                          : NULL};
 }
 
 void ub_drop_window(UbLive *live) {
@@ -70,6 +74,7 @@ void ub_drop_window(UbLive *live) {
         return;
     ub_sandbox_move_to_core(live->window->snapshot.sandbox, sched_getcpu());
     ub_sandbox_clear(live->window->snapshot.sandbox);
+    ub_allocations_free(live->window->snapshot.allocations);
     g_clear_pointer(&live->window, g_free);
 }
 
@@ -86,6 +91,9 @@ static int shorten(UbOpenWindow *window) {
 static void conclude(UbLive *live, UbOpenWindow *window) {
     int former_owner = owner_of(live, window->sample), instructions = shorten(window);
     g_autoptr(GArray) hooks = ub_space_list_hooks(window->process->space);
+    const UbHookedBytes *of_allocator = window->process->allocator.hooks;
+    for (int i = 0; i < ALLOCATOR_FUNCTIONS; i++)
+        g_array_append_vals(hooks, &of_allocator[i], of_allocator[i].address != 0);
     window->snapshot.hooks = hooks;
     UbWindow logged = {window->sample, .scope = ub_find_scope(live, window, former_owner)};
     ub_price_window(live, window, &logged);

@@ -107,6 +107,9 @@ extern const char ub_guest_on_fault[], ub_guest_on_tick[], ub_guest_signal_retur
 void ub_guest_set_state(uint64_t *registers, const UbThreadState *state);
 void ub_guest_clear_float_flags(uint8_t *vector_area);
 bool ub_guest_met_denormals(uint64_t float_status);
+
+/* Sets how denormal numbers are treated: as zeros for all bits, or as an earlier result says. */
+uint32_t ub_guest_swap_flushing(uint8_t *vector_area, uint32_t wanted);
 UbSystemCall ub_guest_thread_base_call(const UbThreadState *state);
 uint64_t ub_tick_register(const UbGuestTick *tick, UbRegister reg);
 uint64_t ub_tick_pc(const UbGuestTick *tick);

@@ -15,7 +15,8 @@
 #include "ubound/backports.h"
 #include "ubound/target.h"
 
-enum { GENERAL_REGISTERS = 16, MXCSR_IN_AREA = 24, DENORMAL_FLAG = 2, FLOAT_FLAGS = 0x3f };
+enum { GENERAL_REGISTERS = 16, MXCSR_IN_AREA = 24, FLOAT_FLAGS = 0x3f };
+enum { DENORMAL_FLAG = 0x2, UNDERFLOW_FLAG = 0x10, FLUSH_BITS = 0x8040 };
 
 void ub_guest_set_state(uint64_t *registers, const UbThreadState *state) {
     enum { ARITHMETIC_AND_DIRECTION = 0xcd5 };
@@ -30,7 +31,15 @@ void ub_guest_clear_float_flags(uint8_t *vector_area) {
 }
 
 bool ub_guest_met_denormals(uint64_t float_status) {
-    return float_status & DENORMAL_FLAG;
+    return float_status & (DENORMAL_FLAG | UNDERFLOW_FLAG);
+}
+
+uint32_t ub_guest_swap_flushing(uint8_t *vector_area, uint32_t wanted) {
+    uint32_t control, before;
+    memcpy(&before, vector_area + MXCSR_IN_AREA, sizeof before);
+    control = (before & ~(uint32_t)FLUSH_BITS) | (wanted & FLUSH_BITS);
+    memcpy(vector_area + MXCSR_IN_AREA, &control, sizeof control);
+    return before;
 }
 
 UbSystemCall ub_guest_thread_base_call(const UbThreadState *state) {

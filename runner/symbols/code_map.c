@@ -73,8 +73,8 @@ UbCodePlace ub_code_map_locate(UbCodeMap *map, pid_t pid, pid_t tid, uint64_t pc
     return place_of(begin_lookups(map, pid, tid), pc);
 }
 
-void ub_code_map_open_all(UbCodeMap *map, pid_t pid, pid_t tid) {
-    ub_modules_open_all(begin_lookups(map, pid, tid));
+GArray *ub_code_map_open_all(UbCodeMap *map, pid_t pid, pid_t tid) {
+    return ub_modules_open_all(begin_lookups(map, pid, tid));
 }
 
 const GPtrArray *ub_code_map_images(const UbCodeMap *map) {

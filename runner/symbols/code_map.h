@@ -34,8 +34,9 @@ void ub_code_map_follow(UbCodeMap *map, const UbEvent *event);
 /* `tid` is a living thread of the process; its leader may have left. */
 UbCodePlace ub_code_map_locate(UbCodeMap *map, pid_t pid, pid_t tid, uint64_t pc);
 
-/* Opens every file whose code the process has mapped now. */
-void ub_code_map_open_all(UbCodeMap *map, pid_t pid, pid_t tid);
+/* Opens every file whose code the process has mapped now. Returns their UbModule, by address; the
+ * caller owns the array. */
+GArray *ub_code_map_open_all(UbCodeMap *map, pid_t pid, pid_t tid);
 
 /* Opens a file ahead of its use. Fails as ub_image_open does. */
 UbImage *ub_code_map_open(UbCodeMap *map, const char *path, GError **error);

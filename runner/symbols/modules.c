@@ -274,12 +274,15 @@ const UbModule *ub_module_at(UbModules *modules, uint64_t pc) {
     return &(*slot)->module;
 }
 
-void ub_modules_open_all(UbModules *modules) {
+GArray *ub_modules_open_all(UbModules *modules) {
+    GArray *opened = g_array_new(false, false, sizeof(UbModule));
     read_mappings(modules);
     for (guint i = 0; i < modules->entries->len; i++) {
         Entry *entry = modules->entries->pdata[i];
         if (!is_valid(modules, entry, entry->module.mapping.range.start))
             identify(modules, entry);
         entry->checked_in = modules->series;
+        g_array_append_vals(opened, &entry->module, entry->module.image != NULL);
     }
+    return opened;
 }

@@ -28,7 +28,8 @@ void ub_modules_begin(UbModules *modules, pid_t tid);
 /* NULL where no code is mapped. Valid until the next lookup. */
 const UbModule *ub_module_at(UbModules *modules, uint64_t pc);
 
-/* Adds the image of every module to the store. */
-void ub_modules_open_all(UbModules *modules);
+/* Adds the image of every module to the store. Returns the UbModule that have one; the caller owns
+ * the array. */
+GArray *ub_modules_open_all(UbModules *modules);
 
 #endif

@@ -98,7 +98,7 @@ static uint64_t compute(UbUnwindValue value, const uint64_t bases[], UbStackCopy
     uint64_t sum = bases[value.base] + (uint64_t)(int64_t)value.offset, word = 0;
     if (!value.is_indirect)
         return sum;
-    if (!holds_word(copy, sum))
+    if (!holds_word(copy, sum) && !copy->is_all)
         ub_copy_stack(copy->tid, sum, copy);
     if (holds_word(copy, sum))
         memcpy(&word, copy->bytes + (sum - copy->start), sizeof word);
@@ -115,6 +115,11 @@ static bool step_to_caller(UbFrame *frame, const UbUnwindRule *rule, UbStackCopy
     bases[UB_BASE_CALLER_STACK] = frame->stack_pointer = caller_stack;
     frame->frame_pointer = compute(rule->frame_pointer, bases, copy);
     frame->pc = compute(rule->return_address, bases, copy);
+    while (frame->pc != 0 && frame->pc == copy->wrapper_return) {
+        bases[UB_BASE_STACK_POINTER] = frame->stack_pointer + copy->wrapper_frame;
+        frame->pc = compute((UbUnwindValue){0, UB_BASE_STACK_POINTER, true}, bases, copy);
+        frame->stack_pointer += copy->wrapper_frame + sizeof frame->pc;
+    }
     return frame->pc != 0;
 }
 

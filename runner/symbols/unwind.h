@@ -15,6 +15,9 @@ void ub_unwinder_free(UbUnwinder *unwinder);
 typedef struct {
     pid_t tid;
     uint64_t start, size;
+    bool is_all; /* the thread's own stack may be another by now */
+    /* A return address that leads to code of ubound's, and the bytes of that code's frame. */
+    uint64_t wrapper_return, wrapper_frame;
     uint8_t bytes[3 * UB_PAGE];
 } UbStackCopy;
 
@@ -25,7 +28,7 @@ bool ub_can_unwind(UbImage *image, uint64_t address);
 
 /* Stores an address inside each call in progress, innermost first, and returns how many. The list
  * lacks the calls that started the thread, and ends early where a frame cannot be unwound. Beyond
- * the copy it reads the thread's own stack. */
+ * the copy it may read the thread's own stack. */
 int ub_unwinder_list_calls(UbUnwinder *unwinder, UbModules *modules, UbStackCopy *copy,
                            const UbThreadState *state, uint64_t *calls, int capacity);
 

@@ -11,7 +11,7 @@
 enum { EVENT_SHIFT = 16, RESTART_WITHOUT_HANDLER = 514 /* the kernel's ERESTARTNOHAND */ };
 
 /* A watch ends soon, because each call in it costs two stops. */
-enum { WATCHED_CALLS = 24 };
+enum { WATCHED_CALLS = 24, MOST_CALLS_OF_LOADER = 5000 };
 
 /* Each sleep and each stop adds one. */
 static long count_sleeps(pid_t tid) {
@@ -44,6 +44,11 @@ bool ub_calls_watch(UbCalls *calls) {
     return is_new;
 }
 
+void ub_calls_follow_loading(UbCalls *calls) {
+    calls->calls_to_watch = MOST_CALLS_OF_LOADER;
+    calls->loading = UB_LOADING_MAPS;
+}
+
 /* No later stop on the same way out must take the result for a cut one. */
 static void let_result_stand(UbCalls *calls, pid_t tid, UbThreadState state) {
     if (!ub_is_restart(ub_thread_call_result(&state)))
@@ -60,7 +65,10 @@ static UbStopChange take_call_stop(UbCalls *calls, pid_t tid, const UbThreadStat
         if (ub_thread_system_call(state) == SYS_ptrace)
             return UB_STOP_TRACES;
     } else if (!calls->is_in_stub) {
-        calls->calls_to_watch -= calls->calls_to_watch > 0;
+        calls->loading = ub_follow_loading(calls->loading, tid, state);
+        calls->calls_to_watch -=
+            calls->loading == UB_LOADING_DONE ? calls->calls_to_watch : calls->calls_to_watch > 0;
+        awaits_interrupt |= calls->loading == UB_LOADING_DONE;
         if (ub_call_may_be_cut(state))
             awaits_interrupt = true; /* at which it is examined */
         else

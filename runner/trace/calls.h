@@ -3,6 +3,7 @@
 #define UBOUND_CALLS_H
 
 #include "runner/trace/cut_call.h"
+#include "runner/trace/loading.h"
 
 /* It starts zeroed. */
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     bool is_in_stub; /* for that; never while its stop is reported */
     bool stops_when_done;
     int calls_to_watch;
+    UbLoading loading;  /* once it is done, an interrupt is asked for */
     int64_t entered_at; /* the watched call that it is in; or 0 */
 
     /* Its last sleep in a call that can be cut. */
@@ -44,5 +46,8 @@ void ub_calls_note_sleep(UbCalls *calls, pid_t tid);
  * That shows one of ptrace, and one that was cut with no other stop. False if it does so already.
  */
 bool ub_calls_watch(UbCalls *calls);
+
+/* At the stop of an exec: watches until the new program is loaded. */
+void ub_calls_follow_loading(UbCalls *calls);
 
 #endif

@@ -75,7 +75,8 @@ UbMemorySize ub_proc_memory_size(pid_t tid) {
     long bytes[FIELDS];
     for (int field = 0; field < FIELDS; field++)
         bytes[field] = strtol(rest, &rest, DECIMAL) * sysconf(_SC_PAGESIZE);
-    return (UbMemorySize){bytes[SIZE], bytes[DATA], bytes[RESIDENT] - bytes[SHARED]};
+    return (UbMemorySize){bytes[SIZE], bytes[DATA], bytes[RESIDENT],
+                          bytes[RESIDENT] - bytes[SHARED]};
 }
 
 static uint64_t read_status(pid_t tid, const char *name, int base) {

@@ -42,7 +42,8 @@ static inline char ub_proc_state(pid_t tid) {
 
 /* In bytes. */
 typedef struct {
-    long all, private;  /* mapped; and of that, writable and not shared */
+    long all, private; /* mapped; and of that, writable and not shared */
+    long resident;
     long resident_data; /* not from a file */
 } UbMemorySize;
 

@@ -236,6 +236,15 @@ static void on_exec(UbThreads *threads, UbThread *leader) {
         report_tracing(threads, leader);
     else if (aside != UB_ASIDE_NONE)
         ub_threads_leave(threads, leader, aside);
+    else if (threads->reports_loading)
+        ub_calls_follow_loading(&leader->calls);
+}
+
+/* Only the stop that follows the loader's call at once comes before any of the program's code. */
+static void on_loaded(UbThreads *threads, UbThread *thread, UbThreadState state) {
+    ub_thread_forget_call(&state);
+    if (ub_thread_write(thread->tid, &state))
+        queue_event(threads, thread, UB_EVENT_LOADED);
 }
 
 /* Waits for the new thread, so that none is ever traced without being known. */
@@ -259,6 +268,10 @@ static void on_stop(UbThreads *threads, UbThread *thread, int status, bool is_ne
     /* This also waits until the thread is off its processor, so that its CPU time is exact. */
     UbThreadState state = {0};
     bool is_alive = ub_thread_read(thread->tid, &state);
+    bool is_loaded = thread->calls.loading == UB_LOADING_DONE;
+    /* A loader that outlasts the watch is given up. */
+    if (is_loaded || thread->calls.calls_to_watch == 0)
+        thread->calls.loading = UB_LOADING_NONE;
     if (is_new)
         on_first_stop(threads, thread, &state);
     switch (cause) {
@@ -269,6 +282,8 @@ static void on_stop(UbThreads *threads, UbThread *thread, int status, bool is_ne
     case PTRACE_EVENT_STOP:
         if (is_alive && !thread->is_group_stopped)
             on_interrupt(threads, thread, &state);
+        if (is_alive && !thread->is_group_stopped && is_loaded)
+            on_loaded(threads, thread, state);
         break;
     case PTRACE_EVENT_FORK:
         ub_calls_watch(&thread->calls);

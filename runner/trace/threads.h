@@ -43,6 +43,7 @@ typedef struct {
     bool root_is_reaped, root_is_let_go;
     bool is_detaching; /* so threads are let go at their next stop, with no event */
     pid_t last_to_go;
+    bool reports_loading;
     bool finishes_calls;  /* before it lets go of their threads */
     bool spares_sleepers; /* when it detaches; see ub_tracer_attach */
 } UbThreads;

@@ -246,6 +246,7 @@ UbTracer *ub_tracer_spawn(const UbTraceOptions *options, int *exec_errno, GError
     *tracer =
         (UbTracer){.native_signals = native, .awaited_signals = awaited, .dies_with_tracer = true};
     ub_threads_init(&tracer->threads, child.pid);
+    tracer->threads.reports_loading = options->reports_loading;
     bool started = await_exec(tracer, &child, &options->program, exec_errno, error);
     close(child.channel);
     if (!started)

@@ -25,6 +25,7 @@ typedef struct {
     bool dies_with_tracer; /* otherwise the program goes on when the tracer is freed or killed */
     /* Signals to ubound that become events instead of being delivered; may be NULL. */
     const sigset_t *caught_signals;
+    bool reports_loading; /* by UB_EVENT_LOADED, which slows each exec */
 } UbTraceOptions;
 
 typedef enum {
@@ -33,6 +34,7 @@ typedef enum {
     UB_EVENT_THREAD_CREATED,  /* names the new thread, which has not run yet */
     UB_EVENT_PROCESS_CREATED, /* likewise */
     UB_EVENT_EXEC,            /* the new program has not run yet; always the first event */
+    UB_EVENT_LOADED,          /* its libraries are mapped, but still only its loader has run */
     UB_EVENT_PTRACE,          /* the thread is about to trace; see ub_tracer_detach */
     UB_EVENT_ASIDE,           /* the thread is about to be let go for good; it may be running */
     UB_EVENT_THREAD_EXIT,     /* a thread that was killed or let go may be gone already */

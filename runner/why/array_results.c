@@ -1,7 +1,6 @@
 #include "runner/why/array_results.h"
 
 #include <gsl/gsl_statistics_double.h>
-#include <inttypes.h>
 #include <math.h>
 
 #include "ubound/array_names.h"
@@ -17,6 +16,7 @@ double ub_median(GArray *values) {
     return values->len ? gsl_stats_median((double *)values->data, 1, values->len) : NAN;
 }
 
+/* NULL if it has none. */
 static char *name_of(const UbArray *array) {
     const UbSite *busiest = ub_array_site(array);
     char *name = ub_array_name(busiest->function, busiest->instruction);
@@ -24,11 +24,7 @@ static char *name_of(const UbArray *array) {
         const UbSite *site = array->sites->pdata[i];
         name = ub_array_name(site->function, site->instruction);
     }
-    if (name)
-        return name;
-    g_autofree char *mapping =
-        g_path_get_basename(*array->mapping ? array->mapping : "[anonymous]");
-    return g_strdup_printf("%s at 0x%" PRIx64, mapping, array->range.start);
+    return name;
 }
 
 static bool feeds_own_address(const UbSite *site) {
@@ -80,11 +76,14 @@ static void find_sharers(const GPtrArray *arrays, const UbArray *array, UbArrayR
 
 static void describe(const UbArray *array, const UbArrayScale *scale, UbArrayResult *result) {
     const UbSite *site = ub_array_site(array);
-    UbSourcePlace place = ub_image_line(site->function->image,
-                                        site->function->instructions[site->instruction].address);
+    UbSourcePlace place = ub_image_place(site->function->image,
+                                         site->function->instructions[site->instruction].address);
     double iterations = scale->recorded * scale->per_unit;
     int64_t outer_stride = 0;
+    g_autofree char *by_storage = ub_describe_extents(array->extents, result);
     result->name = name_of(array);
+    if (!result->name)
+        result->name = g_steal_pointer(&by_storage);
     result->file = g_strdup(place.file);
     result->line = place.line;
     result->is_loaded = array->is_loaded;
@@ -94,8 +93,8 @@ static void describe(const UbArray *array, const UbArrayScale *scale, UbArrayRes
     result->pattern = pattern_of(array, result->stride);
     if (ub_outer_stride(site->function, site->instruction, &outer_stride))
         result->outer_stride = (double)outer_stride;
-    result->footprint = fmax((double)(array->range.end - array->range.start),
-                             fabs(result->stride) * scale->trip_count);
+    result->footprint =
+        fmax(ub_extents_footprint(array->extents), fabs(result->stride) * scale->trip_count);
     result->line_use = array->used_bytes / array->new_lines / LINE;
     result->new_lines = array->new_lines / iterations;
     result->new_pages = array->new_pages / iterations;

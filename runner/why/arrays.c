@@ -6,7 +6,7 @@
 #include "ubound/backports.h"
 #include "ubound/target.h"
 
-enum { LINE = 64, SETS = UB_PAGE / LINE, LARGEST_ACCESS = 1 << 16, MOST_THREADS = 256 };
+enum { LINE = 64, SETS = UB_PAGE / LINE, LARGEST_ACCESS = 1 << 16, SHORTEST_ROW = 512 };
 static const double steady = 0.7;
 
 /* An array shares a cache with the others. */
@@ -17,24 +17,17 @@ typedef struct {
     uint64_t used; /* a bit for each byte */
 } Line;
 
-/* Threads may have an array each, and processes have it at different addresses. */
-typedef struct {
-    UbSharer thread;
-    UbRange range;
-} ThreadRange;
-
 struct UbArrays {
     GHashTable *sites;     /* by instruction */
     GHashTable *by_number; /* of function and array */
     GPtrArray *list;
     GHashTable *lines, *pages; /* of the last recording */
-    UbSharer thread;           /* likewise */
 };
 
 static void free_array(void *data) {
     UbArray *array = data;
     g_ptr_array_unref(array->sites);
-    g_array_unref(array->thread_ranges);
+    ub_extents_free(array->extents);
     g_array_unref(array->lines);
     g_array_unref(array->stalls);
     g_free(array);
@@ -90,18 +83,16 @@ static void note_step(UbSite *site, const UbStep *step, uint64_t address) {
     site->last = address;
 }
 
-static UbArray *array_of(UbArrays *arrays, UbSite *site, uint64_t address, const GArray *mappings) {
+/* Rows and columns of one matrix miss in different ways, so each is an array of its own. */
+static UbArray *array_of(UbArrays *arrays, UbSite *site) {
     if (site->array)
         return site->array;
-    char *key = g_strdup_printf("%p %d", (const void *)site->function,
-                                ub_array_number(site->function, site->instruction));
+    bool walks_columns = 2 * site->steady_steps >= site->count && ABS(site->stride) >= SHORTEST_ROW;
+    char *key = g_strdup_printf("%p %d %d", (const void *)site->function,
+                                ub_array_number(site->function, site->instruction), walks_columns);
     site->array = g_hash_table_lookup(arrays->by_number, key);
     if (!site->array) {
-        const UbMapping *mapping = ub_mapping_at(mappings, address);
-        UbArray array = {g_ptr_array_new(),
-                         mapping ? mapping->name : "",
-                         {address, address},
-                         g_array_new(false, false, sizeof(ThreadRange)),
+        UbArray array = {g_ptr_array_new(), ub_extents_new(),
                          .lines = g_array_new(false, false, sizeof(uint64_t)),
                          .stalls = g_array_new(false, false, sizeof(double))};
         g_ptr_array_add(arrays->list, site->array = ub_memdup(&array, sizeof array));
@@ -130,25 +121,11 @@ static void note_line(UbArrays *arrays, UbArray *array, uint64_t line, uint64_t 
     known->used |= used;
 }
 
-static UbRange *range_of_thread(UbArray *array, UbSharer thread, uint64_t address) {
-    GArray *ranges = array->thread_ranges;
-    for (guint i = ranges->len; i-- > 0;) {
-        ThreadRange *known = &g_array_index(ranges, ThreadRange, i);
-        if (known->thread.pid == thread.pid && known->thread.seat == thread.seat)
-            return &known->range;
-    }
-    if (ranges->len == MOST_THREADS)
-        g_array_remove_index(ranges, 0);
-    g_array_append_val(ranges, ((ThreadRange){thread, {address, address}}));
-    return &g_array_index(ranges, ThreadRange, ranges->len - 1).range;
-}
-
-static void note_access(UbArrays *arrays, UbArray *array, const UbAccess *access) {
+static void note_access(UbArrays *arrays, const UbMemoryView *view, const UbStep *step,
+                        UbSite *site, const UbAccess *access) {
     uint64_t end = access->address + MIN(access->size, LARGEST_ACCESS);
-    UbRange *own = range_of_thread(array, arrays->thread, access->address);
-    *own = (UbRange){MIN(own->start, access->address), MAX(own->end, end)};
-    if (own->end - own->start > array->range.end - array->range.start)
-        array->range = *own;
+    UbArray *array = array_of(arrays, site);
+    ub_extents_add(array->extents, view, step->piece, (UbRange){access->address, end});
     array->is_loaded |= access->logged->loads;
     array->is_stored |= access->logged->stores;
     array->widest = MAX(array->widest, access->logged->width);
@@ -159,7 +136,7 @@ static void note_access(UbArrays *arrays, UbArray *array, const UbAccess *access
 }
 
 /* The first pass finds the references that move; the second follows those. */
-static void walk(UbArrays *arrays, const UbLoopTrace *trace, const GArray *mappings) {
+static void walk(UbArrays *arrays, const UbLoopTrace *trace, const UbMemoryView *view) {
     g_autoptr(GArray) accesses = g_array_new(false, false, sizeof(UbAccess));
     for (int s = ub_arrival(trace, 0)->step; s < ub_arrival(trace, trace->iterations)->step; s++) {
         const UbStep *step = ub_step(trace->recording, s);
@@ -168,10 +145,10 @@ static void walk(UbArrays *arrays, const UbLoopTrace *trace, const GArray *mappi
              a++) {
             const UbAccess *access = &g_array_index(accesses, UbAccess, a);
             UbSite *site = site_of(arrays, step->piece, access);
-            if (site && !mappings)
+            if (site && !view)
                 note_step(site, step, access->address);
-            else if (site && site->moves && ub_mapping_at(mappings, access->address))
-                note_access(arrays, array_of(arrays, site, access->address, mappings), access);
+            else if (site && site->moves && ub_mapping_at(view->mappings, access->address))
+                note_access(arrays, view, step, site, access);
         }
     }
 }
@@ -193,16 +170,14 @@ static int most_new_lines_first(const void *one, const void *other) {
     return (a < b) - (a > b);
 }
 
-void ub_arrays_observe(UbArrays *arrays, UbSharer thread, const UbLoopTrace *trace,
-                       const GArray *mappings) {
-    arrays->thread = thread;
+void ub_arrays_observe(UbArrays *arrays, const UbLoopTrace *trace, const UbMemoryView *view) {
     g_hash_table_remove_all(arrays->lines);
     g_hash_table_remove_all(arrays->pages);
     g_hash_table_foreach(arrays->sites, forget_last_address, NULL);
     for (guint i = 0; i < arrays->list->len; i++)
         g_array_set_size(((UbArray *)arrays->list->pdata[i])->lines, 0);
     walk(arrays, trace, NULL);
-    walk(arrays, trace, mappings);
+    walk(arrays, trace, view);
     for (guint i = 0; i < arrays->list->len; i++)
         count_sets(arrays->list->pdata[i]);
     g_ptr_array_sort(arrays->list, most_new_lines_first);
@@ -230,7 +205,7 @@ double ub_site_stride(const UbSite *site) {
 }
 
 UbLevel ub_array_level(const UbArray *array, const UbMachine *machine, double least_bytes) {
-    double bytes = fmax((double)(array->range.end - array->range.start), least_bytes);
+    double bytes = fmax(ub_extents_footprint(array->extents), least_bytes);
     int level = UB_LEVEL_L1;
     while (level < UB_LEVEL_MEMORY && !(bytes <= usable_share * machine->levels[level].bytes))
         level++;

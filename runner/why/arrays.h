@@ -2,7 +2,7 @@
 #ifndef UBOUND_ARRAYS_H
 #define UBOUND_ARRAYS_H
 
-#include "runner/why/sharing.h"
+#include "runner/why/extents.h"
 
 /* One reference. Its sums are over all recordings. */
 typedef struct {
@@ -17,9 +17,7 @@ typedef struct {
 
 typedef struct UbArray {
     GPtrArray *sites;
-    const char *mapping; /* interned */
-    UbRange range;       /* the widest that one thread has covered */
-    GArray *thread_ranges;
+    UbExtents *extents;
     bool is_loaded, is_stored;
     int widest;
     double new_lines, neighbouring_lines, new_pages, used_bytes;
@@ -34,8 +32,7 @@ typedef struct UbArrays UbArrays;
 UbArrays *ub_arrays_new(void);
 void ub_arrays_free(UbArrays *arrays);
 
-void ub_arrays_observe(UbArrays *arrays, UbSharer thread, const UbLoopTrace *trace,
-                       const GArray *mappings);
+void ub_arrays_observe(UbArrays *arrays, const UbLoopTrace *trace, const UbMemoryView *view);
 
 /* UbArray, with the most new lines first. Borrowed. */
 const GPtrArray *ub_arrays_list(const UbArrays *arrays);

@@ -7,6 +7,7 @@
 #include "runner/why/array_results.h"
 #include "runner/why/dataflow.h"
 #include "ubound/balance.h"
+#include "ubound/source_search.h"
 
 enum { MOST_TIMED_ARRAYS = 8, MOST_KEPT = 255 };
 
@@ -53,6 +54,11 @@ static void keep(GArray *values, double value) {
     g_array_append_vals(values, &value, isfinite(value) != 0);
 }
 
+/* A timing can be shorter than what is taken off it for reading the clock. */
+static void keep_ratio(UbCauses *causes, UbTrial trial, double ratio) {
+    keep(causes->ratios[trial], ratio > 0 ? ratio : NAN);
+}
+
 static double time_variant(const UbSubject *subject, const char *variant) {
     return ub_time_variant(subject->twin, variant, subject->snapshot, subject->trace);
 }
@@ -64,7 +70,7 @@ static void time_variants(UbCauses *causes, const UbSubject *subject) {
             continue;
         double seconds = time_variant(subject, variant_of[trial]),
                after = time_variant(subject, "l1");
-        keep(causes->ratios[trial], seconds / sqrt(before * after));
+        keep_ratio(causes, (UbTrial)trial, seconds / sqrt(before * after));
         before = after;
     }
 }
@@ -95,8 +101,8 @@ static void time_places(UbCauses *causes, const UbSubject *subject) {
                                                       least_footprint(causes, arrays->pdata[i]))};
     ub_time_replays(subject, causes->arrays, causes->machine, replays, count + 1);
     double in_l1 = (replays[BEFORE].seconds + replays[count].seconds) / 2;
-    keep(causes->ratios[UB_TRIAL_IN_L2], replays[IN_L2].seconds / in_l1);
-    keep(causes->ratios[UB_TRIAL_IN_L3], has_l3 ? replays[IN_L3].seconds / in_l1 : NAN);
+    keep_ratio(causes, UB_TRIAL_IN_L2, replays[IN_L2].seconds / in_l1);
+    keep_ratio(causes, UB_TRIAL_IN_L3, has_l3 ? replays[IN_L3].seconds / in_l1 : NAN);
     for (int i = FIRST_ARRAY; i < count; i++)
         keep_stall(arrays->pdata[i - FIRST_ARRAY], &replays[i], in_l1);
 }
@@ -105,17 +111,20 @@ static void time_with_scout(UbCauses *causes, const UbSubject *subject) {
     if (!subject->scout ||
         !ub_scout_prepare(subject->scout, subject->snapshot, subject->trace, NULL))
         return;
-    if (!ub_has_one_path(subject->trace))
-        keep(causes->ratios[UB_TRIAL_LEARNT_BRANCHES],
-             ub_time_learnt_path(subject) / subject->scout_seconds);
+    if (subject->mispredicts && !ub_has_one_path(subject->trace))
+        keep_ratio(causes, UB_TRIAL_LEARNT_BRANCHES,
+                   ub_time_learnt_path(subject) / subject->scout_seconds);
+    if (subject->trace->recording->met_denormals)
+        keep_ratio(causes, UB_TRIAL_FLUSHED_DENORMALS, ub_time_flushed_denormals(subject));
     time_places(causes, subject);
 }
 
 void ub_causes_observe(UbCauses *causes, const UbSnapshot *snapshot, const UbLoopTrace *trace) {
     causes->observed_iterations += trace->iterations;
     if (trace->iterations > 0)
-        ub_arrays_observe(causes->arrays, snapshot->thread, trace,
-                          ub_sandbox_mappings(snapshot->sandbox));
+        ub_arrays_observe(causes->arrays, trace,
+                          &(UbMemoryView){snapshot->thread, ub_sandbox_mappings(snapshot->sandbox),
+                                          snapshot->allocations});
     if (snapshot->footprints)
         ub_sharing_observe(causes->sharing, snapshot->footprints, snapshot->thread, trace);
 }
@@ -135,6 +144,7 @@ static void describe_work(const UbCauses *causes, double recorded, UbDiagnosis *
     diagnosis->float_operations = flow->float_operations / recorded;
     diagnosis->chain_cycles = flow->chain_cycles / recorded;
     diagnosis->divider_cycles = flow->divider_cycles / recorded;
+    diagnosis->forwarding_stalls = flow->forwarding_stalls / recorded;
     diagnosis->has_vector_arithmetic = 2 * flow->vector_operations > flow->float_operations;
     diagnosis->has_reduction =
         flow->float_operations > 0 && 2 * flow->reduction_cycles > flow->chain_cycles;
@@ -152,6 +162,8 @@ UbDiagnosis *ub_causes_diagnosis(const UbCauses *causes, const UbWork *work,
         diagnosis->trials[trial] = ub_median(causes->ratios[trial]);
     describe_work(causes, causes->iterations * per_unit, diagnosis);
     diagnosis->iterations = iterations * per_unit;
+    diagnosis->compiler = g_strdup(ub_image_compiler(
+        busiest.function->image, ub_loop_address(busiest.function, busiest.loop)));
     diagnosis->has_outer_loop = busiest.loop->parent != NULL;
     UbBalance balance = ub_loop_balance(busiest.function, busiest.loop, causes->machine->balance);
     diagnosis->balance = balance.balance;

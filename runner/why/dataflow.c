@@ -8,6 +8,9 @@ enum { LOAD = 5, FLOAT = 3, PRODUCT = 4, DIVISION = 14, DIVIDER_BUSY = 5, STORED
 /* No processor looks further ahead, so chains that are further apart do not overlap. */
 enum { SLICE = 256 };
 
+/* A store is taken to reach the cache within this many instructions, or this many more stores. */
+enum { PENDING_INSTRUCTIONS = 64, PENDING_STORES = 16 };
+
 typedef struct {
     int ready;
     int in_vectors; /* the cycles of its longest chain that are steps in vector registers */
@@ -23,6 +26,11 @@ typedef struct {
     int executed;
     uint64_t last_kept; /* where the longest chain's value was last stored */
     int kept_values;
+    struct {
+        UbRange bytes;
+        int time;
+    } pending[PENDING_STORES];
+    int stores;
 } Flow;
 
 static int latency(const UbInstruction *instruction) {
@@ -79,6 +87,28 @@ static void execute(Flow *flow, const UbInstruction *instruction, const UbAccess
     *slice_opens = flow->longest;
 }
 
+/* A load gets its value from the last store that it overlaps, but only if that holds all of it. */
+static bool fails_forwarding(Flow *flow, const UbAccess *access) {
+    UbRange bytes = {access->address, access->address + access->size};
+    bool fails = false;
+    for (int age = 1; access->logged->loads && !access->logged->prefetches &&
+                      age <= MIN(flow->stores, PENDING_STORES);
+         age++) {
+        int index = (flow->stores - age) % PENDING_STORES;
+        UbRange stored = flow->pending[index].bytes;
+        if (stored.start >= bytes.end || bytes.start >= stored.end)
+            continue;
+        fails = flow->executed - flow->pending[index].time <= PENDING_INSTRUCTIONS &&
+                (bytes.start < stored.start || bytes.end > stored.end);
+        break;
+    }
+    if (access->logged->stores) {
+        flow->pending[flow->stores % PENDING_STORES].bytes = bytes;
+        flow->pending[flow->stores++ % PENDING_STORES].time = flow->executed;
+    }
+    return fails;
+}
+
 static void count(UbDataflow *sum, const UbInstruction *instruction) {
     int operations = ub_float_operations(instruction);
     sum->instructions++;
@@ -102,6 +132,8 @@ void ub_add_dataflow(UbDataflow *sum, const UbLoopTrace *trace) {
             while (next < end && next->logged->site == instruction->address)
                 access = next++;
             execute(flow, instruction, access);
+            sum->forwarding_stalls +=
+                access && fails_forwarding(flow, access) && trace->is_inside[s];
             if (trace->is_inside[s])
                 count(sum, instruction);
         }

@@ -10,6 +10,7 @@ typedef struct {
     double instructions, float_operations, vector_operations, calls;
     double chain_cycles; /* along the longest chain of dependences */
     double divider_cycles;
+    double forwarding_stalls;
     double reduction_cycles; /* as many, if that chain is a sum or product in a register */
 } UbDataflow;
 

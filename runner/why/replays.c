@@ -110,3 +110,17 @@ double ub_time_learnt_path(const UbSubject *subject) {
     }
     return sum / TIMED_LESSONS;
 }
+
+double ub_time_flushed_denormals(const UbSubject *subject) {
+    g_autoptr(UbSlicePlan) plan = plan_of(subject);
+    if (!plan)
+        return NAN;
+    const Pass pass = {subject, plan, NULL, NULL};
+    uint8_t *vectors = ub_sandbox_memory(subject->snapshot->sandbox)->first_vectors;
+    time_pass(&pass, NULL, G_MAXINT);
+    double before = time_pass(&pass, NULL, G_MAXINT);
+    uint32_t own = ub_guest_swap_flushing(vectors, UINT32_MAX);
+    double flushed = time_pass(&pass, NULL, G_MAXINT);
+    ub_guest_swap_flushing(vectors, own);
+    return flushed / sqrt(before * time_pass(&pass, NULL, G_MAXINT));
+}

@@ -1,4 +1,5 @@
-/* A scout's slices again, with some of the data further away or the branches learnt. */
+/* A scout's slices again, with some of the data further away, the branches learnt or denormal
+ * numbers flushed. */
 #ifndef UBOUND_REPLAYS_H
 #define UBOUND_REPLAYS_H
 
@@ -12,6 +13,7 @@ typedef struct {
     UbTwinTimer *twin;    /* NULL if it has no faithful one */
     UbScout *scout;       /* may be NULL */
     double scout_seconds; /* of an iteration, as the scout has just timed it */
+    bool mispredicts;     /* its branches follow no pattern that a predictor learns */
     double trip_count;    /* so far; may be NAN */
 } UbSubject;
 
@@ -27,5 +29,8 @@ void ub_time_replays(const UbSubject *subject, const UbArrays *arrays, const UbM
 
 /* For an iteration, once the predictor has seen the same few thousand instructions many times. */
 double ub_time_learnt_path(const UbSubject *subject);
+
+/* The time with denormal numbers flushed to zero, over the time with them. */
+double ub_time_flushed_denormals(const UbSubject *subject);
 
 #endif

@@ -199,7 +199,7 @@ static char *name_of(const UbLineUse *line) {
 static UbArrayResult *entry_for(const Site *site, UbDiagnosis *diagnosis) {
     const UbFunction *function = site->first.use.function;
     const UbInstruction *instruction = &function->instructions[site->first.use.instruction];
-    UbSourcePlace place = ub_image_line(function->image, instruction->address);
+    UbSourcePlace place = ub_image_place(function->image, instruction->address);
     g_autofree char *name = name_of(&site->first);
     for (guint i = 0; i < diagnosis->arrays->len; i++) {
         UbArrayResult *array = diagnosis->arrays->pdata[i];

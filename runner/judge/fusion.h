@@ -1,0 +1,15 @@
+/* Finds the loop that a loop could be fused with. */
+#ifndef UBOUND_FUSION_H
+#define UBOUND_FUSION_H
+
+#include "ubound/result.h"
+
+typedef struct {
+    const UbLoopResult *loop;          /* NULL if there is none */
+    const UbArrayResult *own, *theirs; /* the array that they share, as each has it */
+} UbPartner;
+
+/* One that streams through the same data as often, in the same part of the run. */
+UbPartner ub_find_partner(const UbResult *result, const UbLoopResult *loop);
+
+#endif
