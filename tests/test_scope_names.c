@@ -59,7 +59,7 @@ static void test_name(gconstpointer data) {
 
     g_autoptr(UbSortedLog) sorted = ub_sort_log(log, UB_CHOOSE_BEST);
     g_autoptr(UbResult) result = ub_result_new();
-    UbLoopPlace named;
+    UbEntryName named;
     g_assert_cmpstr(
         ub_add_named_entry(result, sorted, map, &(UbAccountEntry){.scope = scope}, &named)->id, ==,
         tested->name);

@@ -16,7 +16,7 @@ typedef struct {
     const UbValues *values;
     int reference;
     int questions;
-} Inquiry;
+} Search;
 
 /* A sum that is too long for a form still has a base register. */
 static UbBases bases_of_access(const UbValues *values, int instruction) {
@@ -73,20 +73,20 @@ int ub_array_number(const UbFunction *function, int instruction) {
     return (int)(number_of(function->values, instruction, 0) & G_MAXINT);
 }
 
-static char *ask(Inquiry *inquiry, UbRootKind kind, UbRegister reg, int instruction,
+static char *ask(Search *search, UbRootKind kind, UbRegister reg, int instruction,
                  const UbAccessPath *path) {
-    const UbFunction *function = inquiry->values->function;
+    const UbFunction *function = search->values->function;
     UbPathRoot root = {kind, function->instructions[instruction].address, .reg = reg};
     /* Unlike the entry block, that of the reference starts with the frame complete. */
-    const UbFrameState *frame = &inquiry->values->frames[function->block_of[inquiry->reference]];
+    const UbFrameState *frame = &search->values->frames[function->block_of[search->reference]];
     int base = kind == UB_ROOT_REALIGNED_FRAME ? frame->registers[ub_target.stack_pointer].base : 0;
     for (int r = 0; r < UB_FRAME_REGISTERS; r++) {
         root.frame_registers |=
             frame->registers[r].base == base ? ub_register_bit((UbRegister)r) : 0;
         root.frame_offsets[r] = frame->registers[r].offset;
     }
-    return inquiry->questions++ < MOST_QUESTIONS ? ub_variable_name(function->image, &root, path)
-                                                 : NULL;
+    return search->questions++ < MOST_QUESTIONS ? ub_variable_name(function->image, &root, path)
+                                                : NULL;
 }
 
 /* The path must have room. */
@@ -96,37 +96,37 @@ static UbAccessPath through_pointer(const UbAccessPath *path) {
     return longer;
 }
 
-static char *name_in_location(Inquiry *inquiry, int location, int instruction,
+static char *name_in_location(Search *search, int location, int instruction,
                               const UbAccessPath *path) {
     if (location < UB_REGISTER_COUNT)
-        return ask(inquiry, UB_ROOT_REGISTER, (UbRegister)location, instruction, path);
-    UbFramePlace place = ub_cell(inquiry->values, location - UB_REGISTER_COUNT)->place;
+        return ask(search, UB_ROOT_REGISTER, (UbRegister)location, instruction, path);
+    UbFramePlace place = ub_cell(search->values, location - UB_REGISTER_COUNT)->place;
     if (place.base != 0 || path->count == UB_LONGEST_PATH)
         return NULL;
     UbAccessPath longer = through_pointer(path);
     longer.offsets[0] = place.offset;
-    return ask(inquiry, UB_ROOT_FRAME, UB_NO_REGISTER, instruction, &longer);
+    return ask(search, UB_ROOT_FRAME, UB_NO_REGISTER, instruction, &longer);
 }
 
 /* A variable that holds the pointer: at the function's entry, or wherever the pointer is read. */
-static char *name_of_holder(Inquiry *inquiry, int atom, const UbAccessPath *path) {
-    const UbValues *values = inquiry->values;
+static char *name_of_holder(Search *search, int atom, const UbAccessPath *path) {
+    const UbValues *values = search->values;
     const UbValue *pointer = ub_value(values, atom);
     char *name = pointer->kind == UB_VALUE_ENTRY
-                     ? name_in_location(inquiry, pointer->location, 0, path)
+                     ? name_in_location(search, pointer->location, 0, path)
                      : NULL;
     UbForm wanted = ub_form_of_atom(atom);
     for (int i = 0; i < values->function->instruction_count && !name; i++)
         for (int u = 0; u < values->facts[i].use_count && !name; u++) {
             const UbUse *use = ub_use(values, i, u);
             if (ub_forms_equal(&ub_value(values, use->value)->form, &wanted))
-                name = name_in_location(inquiry, use->location, i, path);
+                name = name_in_location(search, use->location, i, path);
         }
     return name;
 }
 
-static char *name_of_global(Inquiry *inquiry, const UbBases *bases, UbAccessPath path) {
-    UbImage *image = inquiry->values->function->image;
+static char *name_of_global(Search *search, const UbBases *bases, UbAccessPath path) {
+    UbImage *image = search->values->function->image;
     const UbSymbol *object = ub_global_of(image, bases);
     const char *symbol = object ? object->name : NULL;
     if (!object && path.count > 1)
@@ -134,13 +134,13 @@ static char *name_of_global(Inquiry *inquiry, const UbBases *bases, UbAccessPath
     if (object)
         path.offsets[0] = MAX(bases->offset, (int64_t)object->address);
     char *name =
-        object ? ask(inquiry, UB_ROOT_ZERO, UB_NO_REGISTER, inquiry->reference, &path) : NULL;
+        object ? ask(search, UB_ROOT_ZERO, UB_NO_REGISTER, search->reference, &path) : NULL;
     return name || !symbol ? name : ub_demangle(symbol);
 }
 
 /* `path` leads on from what the instruction accesses; its first offset is filled in here. */
-static char *name_of_access(Inquiry *inquiry, int instruction, UbAccessPath path) {
-    const UbValues *values = inquiry->values;
+static char *name_of_access(Search *search, int instruction, UbAccessPath path) {
+    const UbValues *values = search->values;
     UbBases bases = bases_of_access(values, instruction);
     path.offsets[0] = bases.offset;
     char *name = NULL;
@@ -148,27 +148,26 @@ static char *name_of_access(Inquiry *inquiry, int instruction, UbAccessPath path
         bool is_entry = ub_value(values, bases.atoms[i])->kind == UB_VALUE_ENTRY;
         UbRootKind frame = is_entry ? UB_ROOT_FRAME : UB_ROOT_REALIGNED_FRAME;
         if (is_frame(values, bases.atoms[i]))
-            return bases.subtracted ? NULL
-                                    : ask(inquiry, frame, UB_NO_REGISTER, instruction, &path);
+            return bases.subtracted ? NULL : ask(search, frame, UB_NO_REGISTER, instruction, &path);
         int loader = ub_loader_of(values, bases.atoms[i]);
         if (loader != UB_NONE && path.count < UB_LONGEST_PATH)
-            name = name_of_access(inquiry, loader, through_pointer(&path));
+            name = name_of_access(search, loader, through_pointer(&path));
         if (!name)
-            name = name_of_holder(inquiry, bases.atoms[i], &path);
+            name = name_of_holder(search, bases.atoms[i], &path);
     }
     /* Beside a pointer, a displacement may look like a global's address by chance. */
-    return bases.count > 0 ? name : name_of_global(inquiry, &bases, path);
+    return bases.count > 0 ? name : name_of_global(search, &bases, path);
 }
 
 char *ub_array_name(const UbFunction *function, int instruction) {
     ub_function_recall_values(function);
     const UbInstruction *access = &function->instructions[instruction];
     const UbAccessPath direct = {.count = 1};
-    Inquiry inquiry = {function->values, instruction, 0};
-    char *name = name_of_access(&inquiry, instruction, direct);
-    inquiry.questions = 0;
+    Search search = {function->values, instruction, 0};
+    char *name = name_of_access(&search, instruction, direct);
+    search.questions = 0;
     if (!name && access->memory.base != UB_NO_REGISTER)
-        name = ask(&inquiry, UB_ROOT_REGISTER, access->memory.base, instruction, &direct);
+        name = ask(&search, UB_ROOT_REGISTER, access->memory.base, instruction, &direct);
     if (!name)
         name = ub_subscripted_name(function->image, access->address,
                                    ub_has_trait(access, UB_TRAIT_STORES));

@@ -100,14 +100,31 @@ static UbRegister register_of(const Dwarf_Op *op, unsigned first_atom) {
     return ub_target_debug_register(op->atom - first_atom);
 }
 
+/* The variable is at `start`, as moved and followed by the remaining operations. */
+static const char *name_in_memory(const UbAccessPath *path, Datum datum, uint64_t start,
+                                  const Dwarf_Op *ops, size_t count) {
+    for (; count > 0 && ops->atom == DW_OP_plus_uconst; count--)
+        start += ops++->number;
+    uint64_t inside = (uint64_t)path->offsets[0] - start;
+    if (count == 1 && ops->atom == DW_OP_deref)
+        return inside == 0 && path->count > 1 ? follow(datum, path->offsets[1], path, 1) : NULL;
+    return count == 0 && inside < MAX(size_of(&datum.type), 1)
+               ? follow(datum, (int64_t)inside, path, 0)
+               : NULL;
+}
+
 static const char *name_in_register(const Search *search, Datum datum, const Dwarf_Op *ops,
                                     size_t count) {
+    const UbAccessPath *path = search->path;
     UbRegister reg = search->root->reg;
-    if (count == 1 && register_of(ops, DW_OP_breg0) == reg && ops->number == 0)
-        return follow(datum, search->path->offsets[0], search->path, 0);
+    /* An array that is passed by reference may have no size, and its subscripts start anywhere. */
+    bool is_passed = count == 1 && ops->number == 0 && dwarf_tag(&datum.type) == DW_TAG_array_type;
+    if (register_of(ops, DW_OP_breg0) == reg)
+        return is_passed ? follow(datum, path->offsets[0], path, 0)
+                         : name_in_memory(path, datum, ops->number, ops + 1, count - 1);
     for (size_t i = 0; i < count; i++)
         if (register_of(&ops[i], DW_OP_reg0) == reg)
-            return follow_pointer(datum, search->path, 0);
+            return follow_pointer(datum, path, 0);
     return NULL;
 }
 
@@ -136,7 +153,6 @@ static bool start_in_memory(const Search *search, Dwarf_Attribute *location, con
 }
 
 static const char *name_of_variable(const Search *search, Dwarf_Die *variable) {
-    const UbAccessPath *path = search->path;
     Dwarf_Attribute location;
     Dwarf_Op *ops;
     size_t count;
@@ -149,13 +165,8 @@ static const char *name_of_variable(const Search *search, Dwarf_Die *variable) {
     if (search->root->kind == UB_ROOT_REGISTER)
         return name_in_register(search, datum, ops, count);
     uint64_t start;
-    if (!start_in_memory(search, &location, ops, &start))
-        return NULL;
-    uint64_t inside = (uint64_t)path->offsets[0] - start;
-    if (count == 2 && ops[1].atom == DW_OP_deref)
-        return inside == 0 && path->count > 1 ? follow(datum, path->offsets[1], path, 1) : NULL;
-    return count == 1 && inside < MAX(size_of(&datum.type), 1)
-               ? follow(datum, (int64_t)inside, path, 0)
+    return start_in_memory(search, &location, ops, &start)
+               ? name_in_memory(search->path, datum, start, ops + 1, count - 1)
                : NULL;
 }
 

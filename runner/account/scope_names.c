@@ -172,6 +172,13 @@ static GArray *list_members(const UbSortedLog *sorted, const UbAccountEntry *acc
     return members;
 }
 
+/* A routine's own name has its class or module, which that in the debug information lacks. */
+static char *name_as_written(const UbLogRoutine *routine, const char *source_function) {
+    g_autofree char *own = name_of_routine(routine);
+    g_autofree char *written = source_function ? ub_demangle(source_function) : NULL;
+    return written && !strstr(own, written) ? g_steal_pointer(&written) : g_steal_pointer(&own);
+}
+
 static void add_members(const UbResult *result, const UbSortedLog *sorted,
                         const UbAccountEntry *account, UbLoopResult *entry) {
     g_autoptr(GArray) members = list_members(sorted, account);
@@ -180,16 +187,17 @@ static void add_members(const UbResult *result, const UbSortedLog *sorted,
         const Member *found = &g_array_index(members, Member, i);
         const UbLogRoutine *routine = ub_log_routine(sorted->log, found->name.routine);
         UbMember *member = ub_add_member(entry);
-        member->function = name_of_routine(routine);
         member->seconds = found->seconds / result->runs;
         UbSourcePlace source = {0};
         bool has_line =
             member->seconds >= share_for_line * result->programs[UB_ORIGINAL].cpu_seconds &&
             ub_kind_of_file(ub_image_path(routine->image)) != UB_CODE_SYSTEM;
         if (has_line && found->name.place.loop)
-            source = ub_loop_line(found->name.place.function, found->name.place.loop);
+            source = ub_loop_place(found->name.place.function, found->name.place.loop);
         else if (has_line && routine->routine)
             source = ub_image_line(routine->image, routine->routine->body.start);
+        member->function =
+            name_as_written(routine, found->name.place.loop ? source.function : NULL);
         member->file = g_strdup(source.file);
         member->line = source.line;
     }

@@ -34,13 +34,21 @@ UbAdvice *ub_add_advice(const UbLoopResult *loop, const UbArrayResult *array, co
     return advice;
 }
 
+/* A function without a symbol is named after its address, which says less than its library. */
+static void append_callee(GString *text, const UbLoopResult *loop) {
+    bool is_nameless = loop->object && g_str_has_prefix(loop->function, "sub_");
+    g_autofree char *library = is_nameless ? g_path_get_basename(loop->object) : NULL;
+    g_string_append_printf(text, ", in its call %s %s", library ? "into" : "of",
+                           library ? library : loop->function);
+}
+
 void ub_write_advice_text(UbAdvice *advice, const UbLoopResult *loop, const char *whose) {
     GString *text = g_string_new(NULL);
     g_autofree char *place = ub_format_frame_place(
         &(UbCallFrame){loop ? loop->id : "the program", advice->file, .line = advice->line});
     g_string_append(text, place);
     if (loop && advice->file && ub_called_from(loop) && !g_str_equal(advice->kind, UB_KEEP_MEMORY))
-        g_string_append_printf(text, ", in its call of %s", loop->function);
+        append_callee(text, loop);
     g_string_append_printf(text, ": %s", advice->change);
     bool is_ceiling = loop && !loop->partial && !g_str_equal(advice->kind, UB_KEEP_MEMORY);
     if (isfinite(advice->most_gain))

@@ -129,11 +129,22 @@ static void advise_tile(const Subject *subject) {
                   subject->name, size);
 }
 
+/* Arrays are timed with their lines in the level that their size suggests. A conflict pushes them
+ * further out, and so shows as a loss that no array's timing has. */
+static double unexplained_share(const Subject *subject) {
+    double share = 1;
+    for (guint i = 0; i < subject->diagnosis->arrays->len; i++)
+        share -=
+            fmax(((const UbArrayResult *)subject->diagnosis->arrays->pdata[i])->stall_share, 0);
+    return fmax(share, 0);
+}
+
 static void advise_pad(const Subject *subject) {
     const UbArrayResult *array = subject->array;
     if (array->cause != UB_CAUSE_CONFLICT)
         return;
-    UbGain gain = gain_of_share(subject, share_of_its_like(subject));
+    UbGain gain =
+        gain_of_share(subject, fmin(share_of_its_like(subject) + unexplained_share(subject), 1));
     int line_bytes = subject->machine->line_bytes;
     if (array->pattern == UB_PATTERN_SEQUENTIAL)
         ub_add_advice(subject->loop, array, "pad", gain,
@@ -183,7 +194,7 @@ static void advise_fuse(const Subject *subject) {
     const char *name = shared->allocated_as && shared->storage->len == 1 ? shared->allocated_as
                                                                          : ub_array_label(shared);
     UbAdvice *advice = ub_add_advice(
-        subject->loop, NULL, "fuse", whole_headroom(subject),
+        subject->loop, NULL, "fuse", gain_of_share(subject, partner.share),
         "fuse this loop with %s%s%s, if the dependences allow: both stream through %s, which "
         "leaves the cache between them.",
         partner.loop->id, partner.loop->file ? " at " : "", partner.loop->file ? place : "", name);
@@ -200,9 +211,10 @@ static void advise_narrow(const Subject *subject) {
         isfinite(share) ? g_strdup_printf(", at %.0f%% of the memory's bandwidth", share * PERCENT)
                         : g_strdup("");
     ub_add_advice(subject->loop, subject->array, "narrow", gain_of_share(subject, 0.5),
-                  "store %s in a type of half the size, if its values allow: the loop streams "
-                  "through it in a single pass%s.",
-                  subject->name, rate);
+                  "store %s%s in a type of half the size, if the values allow: the loop only "
+                  "streams through its data%s.",
+                  subject->name,
+                  subject->diagnosis->arrays->len > 1 ? " and the loop's other arrays" : "", rate);
 }
 
 static void advise_prefetch(const Subject *subject) {

@@ -24,20 +24,24 @@ double ub_seconds_to_save(const UbLoopResult *loop) {
     return advice ? loop->seconds * (1 - 1 / advice->most_gain) : 0;
 }
 
-/* Two loops that would be fused with each other are one change. */
-static bool is_given(const GPtrArray *list, const UbAdvice *advice) {
-    for (guint i = 0; advice->with && i < list->len; i++) {
-        const UbAdvice *other = list->pdata[i];
-        if (other->with && g_strcmp0(other->loop, advice->with) == 0)
-            return true;
+/* Two loops that would be fused with each other are one change, which the hotter one lists. */
+static double seconds_saved_by(const UbResult *result, guint index) {
+    const UbLoopResult *loop = result->loops->pdata[index];
+    const UbAdvice *own = best_of_loop(loop);
+    for (guint i = 0; own && own->with && i < result->loops->len; i++) {
+        const UbLoopResult *other = result->loops->pdata[i];
+        const UbAdvice *theirs = best_of_loop(other);
+        if (theirs && g_str_equal(other->id, own->with) && g_strcmp0(theirs->with, loop->id) == 0)
+            return i < index ? 0 : ub_seconds_to_save(loop) + ub_seconds_to_save(other);
     }
-    return false;
+    return ub_seconds_to_save(loop);
 }
 
-static void add_advice_of_loop(UbResult *result, const UbLoopResult *loop) {
+static void add_advice_of_loop(UbResult *result, guint index) {
+    const UbLoopResult *loop = result->loops->pdata[index];
     const UbAdvice *own = best_of_loop(loop);
-    double gain = ub_gain_of_saving(result, ub_seconds_to_save(loop));
-    if (!own || !(gain >= least_program_gain) || is_given(result->advice, own))
+    double gain = ub_gain_of_saving(result, seconds_saved_by(result, index));
+    if (!own || !(gain >= least_program_gain))
         return;
     UbAdvice *advice = ub_advice_list_add(result->advice);
     *advice = (UbAdvice){.kind = g_strdup(own->kind),
@@ -71,6 +75,6 @@ void ub_advise_on_program(UbResult *result) {
     g_ptr_array_set_size(result->advice, 0);
     add_keeping(result);
     for (guint i = 0; i < result->loops->len; i++)
-        add_advice_of_loop(result, result->loops->pdata[i]);
+        add_advice_of_loop(result, i);
     ub_sort_advice(result->advice, MOST_ADVICE);
 }

@@ -60,21 +60,40 @@ static double worth_of(const UbLoopResult *loop, UbPartner partner) {
            MAX(partner.own->storage->len, 1);
 }
 
-UbPartner ub_find_partner(const UbResult *result, const UbLoopResult *loop) {
+/* A stored line is fetched and written back. */
+static double traffic_of(const UbArrayResult *array) {
+    return array->cause == UB_CAUSE_NONE ? 0 : array->new_lines * (1 + array->is_stored);
+}
+
+static UbPartner pair_with(const UbLoopResult *loop, const UbLoopResult *other) {
     const GPtrArray *arrays = loop->diagnosis->arrays;
     UbPartner best = {0};
-    double best_worth = 0;
+    double best_worth = 0, shared = 0, all = 0;
+    for (guint a = 0; a < arrays->len; a++) {
+        bool is_shared = false;
+        for (guint b = 0; b < other->diagnosis->arrays->len; b++) {
+            UbPartner partner = {other, arrays->pdata[a], other->diagnosis->arrays->pdata[b], 0};
+            double worth = worth_of(loop, partner);
+            is_shared |= worth > 0;
+            best = worth > best_worth ? partner : best;
+            best_worth = fmax(worth, best_worth);
+        }
+        all += traffic_of(arrays->pdata[a]);
+        shared += is_shared ? traffic_of(arrays->pdata[a]) : 0;
+    }
+    best.share = shared / all;
+    return best;
+}
+
+UbPartner ub_find_partner(const UbResult *result, const UbLoopResult *loop) {
+    static const double least_share = 0.2;
+    UbPartner best = {.share = least_share};
     for (guint i = 0; i < result->loops->len; i++) {
         const UbLoopResult *other = result->loops->pdata[i];
         if (other == loop || !other->diagnosis || !take_turns(loop, other))
             continue;
-        for (guint a = 0; a < arrays->len; a++)
-            for (guint b = 0; b < other->diagnosis->arrays->len; b++) {
-                UbPartner partner = {other, arrays->pdata[a], other->diagnosis->arrays->pdata[b]};
-                double worth = worth_of(loop, partner);
-                best = worth > best_worth ? partner : best;
-                best_worth = fmax(worth, best_worth);
-            }
+        UbPartner partner = pair_with(loop, other);
+        best = partner.share > best.share ? partner : best;
     }
     return best;
 }

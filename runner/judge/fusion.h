@@ -7,6 +7,7 @@
 typedef struct {
     const UbLoopResult *loop;          /* NULL if there is none */
     const UbArrayResult *own, *theirs; /* the array that they share, as each has it */
+    double share;                      /* of the loop's traffic, in all arrays that they share */
 } UbPartner;
 
 /* One that streams through the same data as often, in the same part of the run. */

@@ -44,7 +44,7 @@ GArray *ub_list_fault_rows(const UbResult *result) {
 
 char *ub_describe_fault_source(const UbFaultSource *source) {
     if (!source->allocated_at)
-        return g_strdup("memory without a line");
+        return g_strdup("static data or small blocks");
     g_autofree char *place = ub_format_frame_place(source->allocated_at);
     return g_strdup_printf("%s from %s", source->name ? source->name : "an array", place);
 }

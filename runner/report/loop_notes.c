@@ -3,11 +3,11 @@
 #include <math.h>
 
 #include "runner/judge/judge.h"
+#include "runner/report/caller_text.h"
 #include "runner/report/loop_table.h"
 #include "runner/report/terminal.h"
-#include "runner/result/derived.h"
 
-enum { WIDEST_SCALAR = 8, BITS_PER_BYTE = 8, PERCENT = 100, MOST_MEMBERS = 3, MOST_CALLERS = 3 };
+enum { WIDEST_SCALAR = 8, BITS_PER_BYTE = 8, PERCENT = 100, MOST_MEMBERS = 3 };
 static const double giga = 1e9;
 
 /* Two methods whose headrooms are further apart than this disagree. */
@@ -149,54 +149,6 @@ static void append_members(GString *out, const UbLoopResult *pool) {
         g_string_append_printf(out, "%sand %d more\n", note_lead, pool->member_count - shown);
 }
 
-char *ub_format_caller(const UbCaller *caller) {
-    enum { MOST_FRAMES = 2 };
-    const GPtrArray *path = caller->path;
-    const UbCallFrame *own = ub_own_frame(caller);
-    guint end = path->len;
-    while (own && path->pdata[end - 1] != own)
-        end--;
-    GString *text = g_string_new(end == 0 ? "an unknown caller" : "");
-    for (guint i = end - MIN(end, MOST_FRAMES); i < end; i++) {
-        const char *function = ((const UbCallFrame *)path->pdata[i])->function;
-        g_string_append_printf(text, "%s%s", function ? function : "?", i + 1 < end ? " > " : "");
-    }
-    g_autofree char *place = own ? ub_format_frame_place(own) : NULL;
-    if (place)
-        g_string_append_printf(text, " at %s", place);
-    return g_string_free(text, false);
-}
-
-static void append_caller(GString *out, const UbCaller *caller) {
-    g_autofree char *path = ub_format_caller(caller);
-    g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "%4.1f%%  from %s", caller->time_share * PERCENT, path);
-    if (caller->verdict != UB_VERDICT_UNKNOWN)
-        g_string_append_printf(line, ": %s, %.*f", ub_verdict_names[caller->verdict],
-                               decimals(caller->headroom.estimate), caller->headroom.estimate);
-    ub_append_wrapped(out, note_lead, line->str);
-}
-
-/* A single caller is news only for a library's code. */
-static void append_callers(GString *out, const UbLoopResult *loop) {
-    static const double notable_share = 0.1;
-    guint count = 0;
-    while (loop->kind != UB_ENTRY_POOL && count < MIN(loop->callers->len, MOST_CALLERS) &&
-           ((const UbCaller *)loop->callers->pdata[count])->seconds >=
-               notable_share * loop->seconds)
-        count++;
-    for (guint i = 0; count > 1 && i < count; i++)
-        append_caller(out, loop->callers->pdata[i]);
-    const UbCallFrame *own = count <= 1 ? ub_called_from(loop) : NULL;
-    g_autofree char *place = own ? ub_format_frame_place(own) : NULL;
-    g_autofree char *line =
-        own ? g_strdup_printf("%scalled from %s at %s", loop->callers->len > 1 ? "most often " : "",
-                              own->function ? own->function : "?", place)
-            : NULL;
-    if (line)
-        ub_append_wrapped(out, note_lead, line);
-}
-
 static void append_line(GString *out, const UbLoopResult *loop,
                         void (*describe)(GString *, const UbLoopResult *)) {
     g_autoptr(GString) notes = g_string_new(NULL);
@@ -215,6 +167,6 @@ void ub_append_loop_notes(GString *out, const UbLoopResult *loop) {
     append_line(out, loop, describe_threads);
     append_line(out, loop, describe_access);
     append_line(out, loop, describe_verdict);
-    append_callers(out, loop);
+    ub_append_caller_lines(out, note_lead, loop);
     ub_append_contents_notes(out, loop);
 }

@@ -15,8 +15,4 @@ void ub_append_contents_notes(GString *out, const UbLoopResult *loop);
 /* Its function and its place, which may hold any bytes. The caller frees it. */
 char *ub_format_member(const UbMember *member);
 
-/* The last frames of its path, and the nearest line of the user's. It may hold any bytes. The
- * caller frees it. */
-char *ub_format_caller(const UbCaller *caller);
-
 #endif

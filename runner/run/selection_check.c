@@ -112,11 +112,12 @@ static bool has_function(UbImage *image, const char *name, bool is_inlined,
             return true;
         if (ub_is_library_image(image) || g_str_has_prefix(other, "sub_"))
             continue;
-        char *readable = ub_demangle(other);
+        g_autofree char *readable = ub_demangle(other);
         const char *last = strrchr(readable, ':');
         int distance =
             MIN(edit_distance(name, readable), edit_distance(name, last ? last + 1 : readable));
-        g_hash_table_insert(suggestions, readable, GINT_TO_POINTER(distance));
+        if (2 * (size_t)distance <= strlen(name) || strstr(readable, name))
+            g_hash_table_insert(suggestions, g_steal_pointer(&readable), GINT_TO_POINTER(distance));
     }
     return false;
 }

@@ -23,7 +23,7 @@ struct UbCauses {
     UbArrays *arrays;
     UbSharing *sharing;
     UbDataflow dataflow;
-    double iterations, observed_iterations; /* of the unit, in inquiries and in all recordings */
+    double iterations, observed_iterations; /* of the unit, in those timed and in all recordings */
     double longest_instance;
 };
 

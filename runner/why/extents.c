@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { MOST_EXTENTS = 256, FEWEST_ROWS = 8 };
+enum { MOST_EXTENTS = 256, FEWEST_ROWS = 8, MEBIBYTE = 1 << 20 };
 
 /* Threads may have an array each, and processes have it at different addresses. */
 typedef struct {
@@ -135,8 +135,10 @@ char *ub_describe_extents(const UbExtents *extents, UbArrayResult *array) {
     const Extent *busiest = find_busiest(extents);
     if (busiest->symbol)
         return ub_demangle(busiest->symbol);
-    g_autofree char *mapping = g_path_get_basename(busiest->site       ? "[heap]"
-                                                   : *busiest->mapping ? busiest->mapping
-                                                                       : "[anonymous]");
+    if (busiest->site)
+        return g_strdup_printf("a heap array of %.3g MiB",
+                               (double)(busiest->whole.end - busiest->whole.start) / MEBIBYTE);
+    g_autofree char *mapping =
+        g_path_get_basename(*busiest->mapping ? busiest->mapping : "[anonymous]");
     return g_strdup_printf("%s at 0x%" PRIx64, mapping, busiest->seen.start);
 }
