@@ -36,6 +36,12 @@ static char *overwritten_result_page(const char *text, double number) {
     return ub_result_to_html(result);
 }
 
+static char *overwritten_application_page(const char *text, double number) {
+    g_autoptr(UbResult) result = ub_test_application_result(2);
+    ub_test_overwrite_result(result, text, number);
+    return ub_result_to_html(result);
+}
+
 static char *overwritten_sweep_page(const char *text, double number) {
     g_autoptr(UbSweep) sweep = ub_test_full_sweep(1);
     g_autoptr(GPtrArray) charts = ub_test_size_charts(1);
@@ -43,8 +49,8 @@ static char *overwritten_sweep_page(const char *text, double number) {
     return ub_sweep_to_html(sweep, charts);
 }
 
-static char *(*const overwritten_pages[])(const char *, double) = {overwritten_result_page,
-                                                                   overwritten_sweep_page};
+static char *(*const overwritten_pages[])(const char *, double) = {
+    overwritten_result_page, overwritten_application_page, overwritten_sweep_page};
 
 /* Our markup is strict enough for an XML parser, which then checks nesting and escapes. */
 static void assert_well_formed(const char *page) {
@@ -303,12 +309,17 @@ static const char overlapping_labels[] =
     "return labels.filter((one) => labels.some((other) => one != other &&"
     "  meet(one.getBBox(), other.getBBox()))).map((one) => one.textContent); })";
 
+static void set_window_width(UbTestBrowser *browser, int width) {
+    g_autofree char *window = g_strdup_printf(
+        "{\"width\": %d, \"height\": 700, \"deviceScaleFactor\": 1, \"mobile\": false}", width);
+    ub_test_command(browser, "Emulation.setDeviceMetricsOverride", window);
+}
+
 static void check_layout(UbTestBrowser *browser) {
-    ub_test_command(
-        browser, "Emulation.setDeviceMetricsOverride",
-        "{\"width\": 360, \"height\": 700, \"deviceScaleFactor\": 1, \"mobile\": false}");
+    set_window_width(browser, 360);
     g_autofree char *long_name = g_strnfill(300, 'W');
     char *pages[] = {full_result_page(), full_sweep_page(12), overwritten_result_page(long_name, 2),
+                     overwritten_application_page(long_name, 2),
                      overwritten_sweep_page(long_name, 2)};
     for (size_t i = 0; i < G_N_ELEMENTS(pages); i++) {
         ub_test_load(browser, pages[i]);
@@ -336,7 +347,8 @@ static void check_odd_names(UbTestBrowser *browser) {
         ub_test_load(browser, overwritten_pages[kind](odd_text, 2));
         ub_assert_evaluates(browser, "document.querySelectorAll('u, main script').length", "0");
         ub_assert_contains(ub_test_evaluate(browser, "document.title"), odd_text_shown);
-        ub_assert_evaluates(browser, "document.querySelector('.name').textContent", odd_text_shown);
+        ub_assert_evaluates(browser, "document.querySelector('section .name').textContent",
+                            odd_text_shown);
     }
 }
 
@@ -431,6 +443,68 @@ static void check_thousand_ranks(UbTestBrowser *browser) {
     ub_assert_evaluates(browser, "texts('#ranks td:first-child')", "99");
 }
 
+static void load_application(UbTestBrowser *browser, int small_loops) {
+    g_autoptr(UbResult) result = ub_test_application_result(small_loops);
+    ub_test_load(browser, ub_result_to_html(result));
+}
+
+static void check_changes_come_first(UbTestBrowser *browser) {
+    static const int widths[] = {360, 1280};
+    for (size_t i = 0; i < G_N_ELEMENTS(widths); i++) {
+        set_window_width(browser, widths[i]);
+        load_application(browser, 300);
+        ub_assert_evaluates(browser, "texts('#changes a')", "solver.c:20|solver.c:10|solver.c:40");
+        ub_assert_evaluates(
+            browser,
+            "document.querySelector('#changes').getBoundingClientRect().bottom < innerHeight",
+            "true");
+        ub_assert_evaluates(browser, "document.documentElement.scrollWidth <= innerWidth", "true");
+    }
+}
+
+static void assert_leads_to(UbTestBrowser *browser, const char *selector, const char *loop) {
+    ub_test_click(browser, selector);
+    ub_assert_evaluates(
+        browser, "document.querySelector(':target').parentNode.querySelector('.name').textContent",
+        loop);
+    ub_assert_contains(ub_test_evaluate(browser, "texts(':target .callers td')"), "main");
+}
+
+static void check_flame_graph(UbTestBrowser *browser) {
+    load_application(browser, 0);
+    ub_assert_evaluates(browser,
+                        "[...document.querySelectorAll('.flame title')].map((one) => "
+                        "one.textContent).filter((one) => /^smooth/.test(one))",
+                        "smooth:1: 4.00 s, memory,smooth:1: 1.00 s, kernel,smooth:1: 2.00 s, cpu");
+    ub_assert_evaluates(browser,
+                        "new Set(['cpu', 'memory', 'frame'].map((one) => getComputedStyle("
+                        "document.querySelector(`.flame .${one} rect`)).fill)).size",
+                        "3");
+    assert_leads_to(browser, ".flame .memory rect", "smooth:1");
+    assert_leads_to(browser, ".flame .cpu rect", "flux:1");
+}
+
+static void check_timeline(UbTestBrowser *browser) {
+    load_application(browser, 0);
+    ub_assert_evaluates(browser, "texts('#timeline .name')", "smooth:1|flux:1");
+    ub_assert_evaluates(browser,
+                        "[10, 30].map((x) => document.querySelector('.lane.memory path')"
+                        ".isPointInFill({x, y: 90}))",
+                        "true,false");
+    assert_leads_to(browser, ".lane.cpu", "flux:1");
+}
+
+static void check_hundreds_of_entries(UbTestBrowser *browser) {
+    load_application(browser, 300);
+    type_into(browser, "#loops input", "small299");
+    ub_assert_evaluates(browser, LOOP_NAMES, "small299:1");
+    ub_assert_evaluates(browser,
+                        "[...document.querySelectorAll('a[href^=\"#\"]')].filter((link) => "
+                        "!document.querySelector(link.getAttribute('href'))).length",
+                        "0");
+    assert_leads_to(browser, "#loops tbody:not([hidden]) .name", "small299:1");
+}
+
 static void test_policy(void) {
     g_autoptr(UbTestBrowser) browser = ub_test_browser_new();
     if (!browser)
@@ -470,6 +544,10 @@ int main(int argc, char **argv) {
         {"/html/browser/thousand-runs", check_thousand_runs},
         {"/html/browser/parallel-program", check_parallel_program},
         {"/html/browser/thousand-ranks", check_thousand_ranks},
+        {"/html/browser/changes-come-first", check_changes_come_first},
+        {"/html/browser/flame-graph", check_flame_graph},
+        {"/html/browser/timeline", check_timeline},
+        {"/html/browser/hundreds-of-entries", check_hundreds_of_entries},
     };
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/html/answer", test_answer);

@@ -5,15 +5,6 @@
 #include "runner/report/terminal.h"
 #include "tests/support/measured.h"
 
-static const char *text_of(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
-
-static double number_of(const json_t *object, const char *key) {
-    g_assert_true(json_is_number(json_object_get(object, key)));
-    return json_number_value(json_object_get(object, key));
-}
-
 static UbTestFolder *folder_with(const char *fixture) {
     UbTestFolder *folder = ub_test_folder_new();
     ub_test_build_program(folder, fixture, NULL);
@@ -35,11 +26,11 @@ static void test_report(void) {
 
     json_auto_t *result = ub_test_load_result(folder);
     const json_t *loop = ub_test_find_loop(result, "sum_column");
-    g_assert_cmpstr(text_of(loop, "source_function"), ==, "sum_every");
-    ub_assert_near(number_of(loop, "trip_count"), 32768, 3000);
-    g_assert_cmpfloat(number_of(loop, "bytes_per_second"), >, 0);
-    g_assert_cmpfloat(number_of(result, "page_faults"), >, 0);
-    g_assert_cmpfloat(number_of(result, "exit_status"), ==, 0);
+    g_assert_cmpstr(ub_test_text(loop, "source_function"), ==, "sum_every");
+    ub_assert_near(ub_test_number(loop, "trip_count"), 32768, 3000);
+    g_assert_cmpfloat(ub_test_number(loop, "bytes_per_second"), >, 0);
+    g_assert_cmpfloat(ub_test_number(result, "page_faults"), >, 0);
+    g_assert_cmpfloat(ub_test_number(result, "exit_status"), ==, 0);
 }
 
 static double headroom_of_phases(UbTestFolder *folder, const char *first, const char *second) {
@@ -65,11 +56,11 @@ static void test_methods(void) {
         UB_MEASURE(folder, UB_AMPLE_BUDGET, "--method", *method, "./program", "far");
         json_auto_t *result = ub_test_load_result(folder);
         const json_t *loop = ub_test_find_loop(result, "sum_column");
-        g_assert_cmpstr(text_of(loop, "verdict"), ==, "memory");
+        g_assert_cmpstr(ub_test_text(loop, "verdict"), ==, "memory");
         if (g_str_equal(*method, "both"))
-            g_assert_cmpfloat(number_of(loop, "other_headroom"), >, 1.5);
+            g_assert_cmpfloat(ub_test_number(loop, "other_headroom"), >, 1.5);
         else
-            g_assert_cmpstr(text_of(loop, "method"), ==, *method);
+            g_assert_cmpstr(ub_test_text(loop, "method"), ==, *method);
     }
 }
 

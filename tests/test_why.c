@@ -2,110 +2,23 @@
 #include <math.h>
 
 #include "runner/cli/run_next.h"
-#include "runner/judge/explain.h"
 #include "runner/judge/judge.h"
 #include "runner/report/result_text.h"
 #include "runner/report/terminal.h"
 #include "runner/result/result_json.h"
+#include "tests/support/diagnosed.h"
 #include "tests/support/records.h"
 #include "tests/support/support.h"
 
 static const double nano = 1e-9, kibi = 1024, mebi = 1024 * 1024;
 
-/* A loop whose bound is 2 ns, or 6 cycles, an iteration. */
-typedef struct {
-    UbResult *result;
-    UbLoopResult *loop;
-    UbDiagnosis *why;
-} Case;
-
-static void clear_case(Case *c) {
-    ub_result_free(c->result);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Case, clear_case)
-
-static Case new_case(double headroom) {
-    Case c = {.result = ub_test_result(1), .why = ub_diagnosis_new()};
-    c.result->machine = g_new(UbMachine, 1);
-    *c.result->machine = (UbMachine){
-        .hertz = 3e9,
-        .line_bytes = 64,
-        .levels = {{32 * kibi, 8, nano, 100e9},
-                   {mebi, 16, 5 * nano, 50e9},
-                   {16 * mebi, 16, 20 * nano, 20e9},
-                   {NAN, 0, 81 * nano, 2.5e9}},
-        .operations_per_second = {6e9, 12e9, 24e9, NAN},
-        .balance = 0.05,
-    };
-    c.loop = ub_test_add_loop(c.result, "kernel", 1, headroom);
-    c.loop->iteration_seconds = 2 * nano * headroom;
-    c.loop->trip_count = 2000;
-    c.loop->diagnosis = c.why;
-    c.why->iterations = 1e8;
-    c.why->instructions = 6;
-    c.why->chain_cycles = 1;
-    c.why->has_outer_loop = true;
-    return c;
-}
-
-static UbArrayResult *add_stream(const Case *c, const char *name, double stall_nanoseconds) {
-    UbArrayResult *array = ub_diagnosis_add_array(c->why);
-    array->name = g_strdup(name);
-    array->file = g_strdup("/home/user/solver.c");
-    array->line = 12;
-    array->element_bytes = 8;
-    array->stride = 8;
-    array->outer_stride = 16000;
-    array->footprint = 32 * mebi;
-    array->line_use = array->set_share = 1;
-    array->new_lines = 0.125;
-    array->new_pages = 0.002;
-    array->stall_seconds = stall_nanoseconds * nano;
-    return array;
-}
-
-static UbArrayResult *add_column(const Case *c, const char *name, double stall_nanoseconds) {
-    UbArrayResult *array = add_stream(c, name, stall_nanoseconds);
-    array->pattern = UB_PATTERN_STRIDED;
-    array->stride = 16008;
-    array->outer_stride = 8;
-    array->line_use = 0.125;
-    array->new_lines = array->new_pages = 1;
-    return array;
-}
-
-static UbArrayResult *add_scattered(const Case *c, const char *name, double stall_nanoseconds) {
-    UbArrayResult *array = add_column(c, name, stall_nanoseconds);
-    array->pattern = UB_PATTERN_SCATTERED;
-    array->stride = array->outer_stride = NAN;
-    return array;
-}
-
-static void explain(const Case *c) {
-    ub_judge(c->result);
-    ub_explain(c->result);
-}
-
-/* Such as "stride: interchange tile". */
-static void assert_outcome(const Case *c, const char *expected) {
-    explain(c);
-    const char *limit = ub_limit_names[c->why->limit];
-    g_autoptr(GString) outcome = g_string_new(limit ? limit : "unknown");
-    g_string_append_c(outcome, ':');
-    for (guint i = 0; i < c->why->advice->len; i++)
-        g_string_append_printf(outcome, " %s", ((UbAdvice *)c->why->advice->pdata[i])->kind);
-    g_assert_cmpstr(outcome->str, ==, expected);
-}
-
-static const UbAdvice *best_advice(const Case *c) {
-    return c->why->advice->pdata[0];
-}
-
 static void test_shares(void) {
-    g_auto(Case) c = new_case(4);
-    UbArrayResult *untimed = add_stream(&c, "untimed", NAN), *half = add_stream(&c, "half", 3);
-    UbArrayResult *all = add_stream(&c, "all", 7), *more = add_stream(&c, "more", 9);
-    explain(&c);
+    g_auto(UbTestCase) c = ub_test_case(4);
+    UbArrayResult *untimed = ub_test_add_stream(&c, "untimed", NAN),
+                  *half = ub_test_add_stream(&c, "half", 3);
+    UbArrayResult *all = ub_test_add_stream(&c, "all", 7),
+                  *more = ub_test_add_stream(&c, "more", 9);
+    ub_test_explain(&c);
     g_assert_true(isnan(untimed->stall_share));
     ub_assert_near(half->stall_share, 0.5, 1e-6);
     g_assert_cmpfloat(all->stall_share, ==, 1);
@@ -114,23 +27,27 @@ static void test_shares(void) {
 }
 
 static void test_shares_without_headroom(void) {
-    g_auto(Case) c = new_case(1.02);
-    UbArrayResult *noisy = add_stream(&c, "noisy", 0.1), *busy = add_scattered(&c, "busy", 0);
-    assert_outcome(&c, "throughput:");
+    g_auto(UbTestCase) c = ub_test_case(1.02);
+    UbArrayResult *noisy = ub_test_add_stream(&c, "noisy", 0.1),
+                  *busy = ub_test_add_scattered(&c, "busy", 0);
+    ub_assert_outcome(&c, "throughput:");
     g_assert_true(isnan(noisy->stall_share));
     g_assert_true(c.why->arrays->pdata[0] == busy);
 }
 
 static void test_causes(void) {
-    g_auto(Case) c = new_case(4);
-    UbArrayResult *small = add_stream(&c, "small", 0), *once = add_stream(&c, "once", 1);
-    UbArrayResult *often = add_stream(&c, "often", 1), *paged = add_column(&c, "paged", 1);
-    UbArrayResult *crowded = add_column(&c, "crowded", 1), *unseen = add_stream(&c, "unseen", 1);
+    g_auto(UbTestCase) c = ub_test_case(4);
+    UbArrayResult *small = ub_test_add_stream(&c, "small", 0),
+                  *once = ub_test_add_stream(&c, "once", 1);
+    UbArrayResult *often = ub_test_add_stream(&c, "often", 1),
+                  *paged = ub_test_add_column(&c, "paged", 1);
+    UbArrayResult *crowded = ub_test_add_column(&c, "crowded", 1),
+                  *unseen = ub_test_add_stream(&c, "unseen", 1);
     small->footprint = 4 * kibi;
     once->footprint = 8e8;
     crowded->set_share = 1.0 / 64;
     unseen->footprint = NAN;
-    explain(&c);
+    ub_test_explain(&c);
     g_assert_cmpstr(ub_cause_name(small), ==, "none");
     g_assert_cmpstr(ub_cause_name(once), ==, "first-use");
     g_assert_cmpstr(ub_cause_name(often), ==, "capacity");
@@ -138,183 +55,184 @@ static void test_causes(void) {
     g_assert_cmpstr(ub_cause_name(crowded), ==, "conflict");
     g_assert_null(ub_cause_name(unseen));
     c.loop->trip_count = 1e5;
-    explain(&c);
+    ub_test_explain(&c);
     g_assert_cmpstr(ub_cause_name(crowded), ==, "tlb");
     c.loop->trip_count = 500;
-    explain(&c);
+    ub_test_explain(&c);
     g_assert_cmpstr(ub_cause_name(paged), ==, "capacity");
 }
 
 static void test_streams(void) {
-    g_auto(Case) c = new_case(4);
-    UbArrayResult *b = add_stream(&c, "b", 4), *a = add_stream(&c, "a", 3);
-    assert_outcome(&c, "bandwidth: fuse");
+    g_auto(UbTestCase) c = ub_test_case(4);
+    UbArrayResult *b = ub_test_add_stream(&c, "b", 4), *a = ub_test_add_stream(&c, "a", 3);
+    ub_assert_outcome(&c, "bandwidth: narrow");
     g_assert_true(c.why->limit_is_timed);
-    ub_assert_contains(best_advice(&c)->text,
-                       "solver.c:12: fuse this loop with another that uses b");
-    ub_assert_contains(best_advice(&c)->text, "80% of the memory's bandwidth");
-    ub_assert_near(best_advice(&c)->most_gain, 4, 1e-6);
+    ub_assert_contains(ub_test_best_advice(&c)->text,
+                       "solver.c:12: store b and the loop's other arrays in a type");
+    ub_assert_contains(ub_test_best_advice(&c)->text, "80% of the memory's bandwidth");
+    ub_assert_near(ub_test_best_advice(&c)->most_gain, 1.6, 1e-6);
     /* Repeating the sweep is no reason to tile it. */
     a->outer_stride = b->outer_stride = 0;
-    assert_outcome(&c, "bandwidth: fuse");
+    ub_assert_outcome(&c, "bandwidth: narrow");
 }
 
 static void test_matrix_product(void) {
-    g_auto(Case) c = new_case(4);
-    add_stream(&c, "b", 6);
-    add_stream(&c, "c", 0)->outer_stride = 0;
+    g_auto(UbTestCase) c = ub_test_case(4);
+    ub_test_add_stream(&c, "b", 6);
+    ub_test_add_stream(&c, "c", 0)->outer_stride = 0;
     c.why->iterations = 8e9;
     c.why->trials[UB_TRIAL_IN_L2] = 1.25;
-    assert_outcome(&c, "bandwidth: tile");
-    ub_assert_near(best_advice(&c)->most_gain, 3.2, 1e-6);
-    ub_assert_contains(best_advice(&c)->text, "176 by 176 elements fit the 1024 KiB of L2");
+    ub_assert_outcome(&c, "bandwidth: tile");
+    ub_assert_near(ub_test_best_advice(&c)->most_gain, 3.2, 1e-6);
+    ub_assert_contains(ub_test_best_advice(&c)->text, "176 by 176 elements fit the 1024 KiB of L2");
     c.why->trials[UB_TRIAL_IN_L2] = 3.9;
-    assert_outcome(&c, "bandwidth: tile");
-    ub_assert_contains(best_advice(&c)->text, "32 KiB of L1");
+    ub_assert_outcome(&c, "bandwidth: tile");
+    ub_assert_contains(ub_test_best_advice(&c)->text, "32 KiB of L1");
 }
 
 static void test_columns(void) {
-    g_auto(Case) c = new_case(8);
-    add_column(&c, "a", 10);
-    assert_outcome(&c, "stride: interchange");
-    add_stream(&c, "transposed", 0.1);
-    assert_outcome(&c, "stride: tile");
+    g_auto(UbTestCase) c = ub_test_case(8);
+    ub_test_add_column(&c, "a", 10);
+    ub_assert_outcome(&c, "stride: interchange");
+    ub_test_add_stream(&c, "transposed", 0.1);
+    ub_assert_outcome(&c, "stride: tile");
 }
 
 static void test_crowded_column(void) {
-    g_auto(Case) c = new_case(8);
-    add_column(&c, "a", 14.5)->set_share = 1.0 / 64;
-    assert_outcome(&c, "conflict: pad interchange");
+    g_auto(UbTestCase) c = ub_test_case(8);
+    ub_test_add_column(&c, "a", 14.5)->set_share = 1.0 / 64;
+    ub_assert_outcome(&c, "conflict: pad interchange");
 }
 
 static void test_crowded_streams(void) {
-    g_auto(Case) c = new_case(4);
-    UbArrayResult *a = add_stream(&c, "a", 6);
+    g_auto(UbTestCase) c = ub_test_case(4);
+    UbArrayResult *a = ub_test_add_stream(&c, "a", 6);
     a->shares_sets_with = g_strdup("rival");
     a->set_sharers = 8;
-    assert_outcome(&c, "bandwidth: fuse");
+    ub_assert_outcome(&c, "bandwidth: narrow");
     a->set_sharers = 9;
-    assert_outcome(&c, "conflict: pad");
-    ub_assert_contains(best_advice(&c)->text, "a and rival are among 9 streams");
+    ub_assert_outcome(&c, "conflict: pad");
+    ub_assert_contains(ub_test_best_advice(&c)->text, "a and rival are among 9 streams");
 }
 
 static void test_structure(void) {
-    g_auto(Case) c = new_case(4);
-    UbArrayResult *particles = add_column(&c, "particles", 6);
+    g_auto(UbTestCase) c = ub_test_case(4);
+    UbArrayResult *particles = ub_test_add_column(&c, "particles", 6);
     particles->stride = 128;
     particles->outer_stride = NAN;
-    assert_outcome(&c, "stride: split");
-    ub_assert_near(best_advice(&c)->most_gain, 8 / 2.75, 1e-6);
+    ub_assert_outcome(&c, "stride: split");
+    ub_assert_near(ub_test_best_advice(&c)->most_gain, 8 / 2.75, 1e-6);
 }
 
 static void test_sharing(void) {
-    g_auto(Case) c = new_case(5);
-    UbArrayResult *stream = add_stream(&c, "input", 1), *counts = add_stream(&c, "counts", NAN);
+    g_auto(UbTestCase) c = ub_test_case(5);
+    UbArrayResult *stream = ub_test_add_stream(&c, "input", 1),
+                  *counts = ub_test_add_stream(&c, "counts", NAN);
     counts->footprint = 64;
     counts->sharing = UB_SHARING_FALSE;
-    assert_outcome(&c, "sharing: pad");
+    ub_assert_outcome(&c, "sharing: pad");
     g_assert_true(c.why->arrays->pdata[0] == counts);
     ub_assert_near(counts->sharing_seconds, 7 * nano, 1e-15);
     counts->sharing = UB_SHARING_TRUE;
-    assert_outcome(&c, "sharing: privatise");
+    ub_assert_outcome(&c, "sharing: privatise");
     stream->stall_seconds = 7 * nano;
-    assert_outcome(&c, "bandwidth: fuse");
+    ub_assert_outcome(&c, "bandwidth: narrow");
     stream->stall_seconds = NAN;
-    assert_outcome(&c, "bandwidth: fuse");
+    ub_assert_outcome(&c, "bandwidth: narrow");
     counts->sharing = UB_SHARING_NONE;
     stream->stall_seconds = 0;
     stream->new_lines = 0.001;
-    assert_outcome(&c, "unknown:");
+    ub_assert_outcome(&c, "unknown:");
 }
 
 static void test_latency(void) {
-    g_auto(Case) c = new_case(10);
-    add_stream(&c, "index", 1);
-    UbArrayResult *b = add_scattered(&c, "b", 17);
-    assert_outcome(&c, "latency: prefetch huge-pages");
-    ub_assert_contains(best_advice(&c)->text, "prefetch b about 41 iterations ahead");
+    g_auto(UbTestCase) c = ub_test_case(10);
+    ub_test_add_stream(&c, "index", 1);
+    UbArrayResult *b = ub_test_add_scattered(&c, "b", 17);
+    ub_assert_outcome(&c, "latency: prefetch huge-pages");
+    ub_assert_contains(ub_test_best_advice(&c)->text, "prefetch b about 41 iterations ahead");
     b->pattern = UB_PATTERN_CHAINED;
-    assert_outcome(&c, "latency: reorder huge-pages");
+    ub_assert_outcome(&c, "latency: reorder huge-pages");
     b->footprint = 4 * mebi;
-    assert_outcome(&c, "latency: reorder");
+    ub_assert_outcome(&c, "latency: reorder");
 }
 
 static void test_trials(void) {
-    g_auto(Case) c = new_case(1);
+    g_auto(UbTestCase) c = ub_test_case(1);
     c.why->trials[UB_TRIAL_NO_REDUCTIONS] = 0.9;
-    assert_outcome(&c, "throughput:");
+    ub_assert_outcome(&c, "throughput:");
     c.why->trials[UB_TRIAL_NO_REDUCTIONS] = 0.5;
-    assert_outcome(&c, "dependence: interleave");
+    ub_assert_outcome(&c, "dependence: interleave");
     c.why->has_reduction = true;
-    assert_outcome(&c, "dependence: accumulators");
+    ub_assert_outcome(&c, "dependence: accumulators");
     c.why->trials[UB_TRIAL_NO_DIVISIONS] = 0.4;
-    assert_outcome(&c, "divider: remove-division accumulators");
+    ub_assert_outcome(&c, "divider: remove-division accumulators");
     c.why->trials[UB_TRIAL_LEARNT_BRANCHES] = 0.25;
-    assert_outcome(&c, "branches: remove-branch remove-division accumulators");
-    g_assert_true(c.why->limit_is_timed && best_advice(&c)->is_timed);
-    ub_assert_near(best_advice(&c)->most_gain, 4, 1e-6);
+    ub_assert_outcome(&c, "branches: remove-branch remove-division accumulators");
+    g_assert_true(c.why->limit_is_timed && ub_test_best_advice(&c)->is_timed);
+    ub_assert_near(ub_test_best_advice(&c)->most_gain, 4, 1e-6);
 }
 
 static void test_latency_table(void) {
-    g_auto(Case) c = new_case(1);
+    g_auto(UbTestCase) c = ub_test_case(1);
     c.why->divider_cycles = 5;
-    assert_outcome(&c, "divider: remove-division");
+    ub_assert_outcome(&c, "divider: remove-division");
     g_assert_false(c.why->limit_is_timed);
     c.why->trials[UB_TRIAL_NO_DIVISIONS] = 1;
-    assert_outcome(&c, "throughput:");
+    ub_assert_outcome(&c, "throughput:");
     c.why->chain_cycles = 6;
     c.why->trials[UB_TRIAL_NO_REDUCTIONS] = 1;
-    assert_outcome(&c, "dependence: interleave");
+    ub_assert_outcome(&c, "dependence: interleave");
     c.why->has_reduction = true;
-    assert_outcome(&c, "throughput:");
+    ub_assert_outcome(&c, "throughput:");
 }
 
 static void test_mixed(void) {
-    g_auto(Case) c = new_case(1.3);
-    add_stream(&c, "b", 0.5);
+    g_auto(UbTestCase) c = ub_test_case(1.3);
+    ub_test_add_stream(&c, "b", 0.5);
     c.why->has_reduction = true;
     c.why->trials[UB_TRIAL_NO_REDUCTIONS] = 0.8;
-    assert_outcome(&c, "bandwidth: fuse accumulators");
+    ub_assert_outcome(&c, "bandwidth: accumulators narrow");
     c.why->trials[UB_TRIAL_NO_REDUCTIONS] = 0.4;
-    assert_outcome(&c, "dependence: accumulators fuse");
+    ub_assert_outcome(&c, "dependence: accumulators narrow");
 }
 
 static void test_throughput(void) {
-    g_auto(Case) c = new_case(1);
+    g_auto(UbTestCase) c = ub_test_case(1);
     c.why->float_operations = 2;
     c.why->balance = 2;
-    assert_outcome(&c, "throughput: vectorise");
-    ub_assert_near(best_advice(&c)->most_gain, 4, 1e-6);
+    ub_assert_outcome(&c, "throughput: vectorise");
+    ub_assert_near(ub_test_best_advice(&c)->most_gain, 4, 1e-6);
     c.why->has_vector_arithmetic = true;
     c.why->reusable_loads = 1;
     c.why->jam_factor = 4;
     c.why->balance_after_jam = 1.25;
-    assert_outcome(&c, "throughput: unroll-and-jam scalar-replacement");
-    ub_assert_contains(best_advice(&c)->text, "legal");
+    ub_assert_outcome(&c, "throughput: unroll-and-jam scalar-replacement");
+    ub_assert_contains(ub_test_best_advice(&c)->text, "legal");
 }
 
 static void test_unknown(void) {
-    g_auto(Case) without_arrays = new_case(4);
-    assert_outcome(&without_arrays, "unknown:");
-    g_auto(Case) c = new_case(1);
+    g_auto(UbTestCase) without_arrays = ub_test_case(4);
+    ub_assert_outcome(&without_arrays, "unknown:");
+    g_auto(UbTestCase) c = ub_test_case(1);
     c.why->chain_cycles = NAN;
-    assert_outcome(&c, "unknown:");
+    ub_assert_outcome(&c, "unknown:");
     c.why->trials[UB_TRIAL_NO_DIVISIONS] = 0.1;
     c.loop->partial = true;
-    assert_outcome(&c, "unknown:");
+    ub_assert_outcome(&c, "unknown:");
 }
 
 static void test_text(void) {
-    g_auto(Case) c = new_case(4);
+    g_auto(UbTestCase) c = ub_test_case(4);
     g_autofree char *long_name = g_strnfill(150, '\033');
-    add_stream(&c, "b", 3);
-    UbArrayResult *hostile = add_column(&c, long_name, 2);
+    ub_test_add_stream(&c, "b", 3);
+    UbArrayResult *hostile = ub_test_add_column(&c, long_name, 2);
     hostile->set_sharers = 12;
     hostile->shares_sets_with = g_strdup(long_name);
     c.why->balance = 3;
     for (int trial = 0; trial < UB_TRIAL_COUNT; trial++)
         c.why->trials[trial] = 1.5;
-    explain(&c);
+    ub_test_explain(&c);
     g_autofree char *text = ub_result_to_text(c.result, false);
     ub_assert_contains(text, "Limit      bandwidth (timed)");
     ub_assert_contains(text, "in L2 3.00");
@@ -322,7 +240,7 @@ static void test_text(void) {
     ub_assert_contains(text, "cost about 6% in time (model)");
     ub_assert_contains(text, "0.38 s    50%         8 B   32.0 MiB      100%  capacity\n");
     ub_assert_contains(text, "need not add up");
-    ub_assert_contains(text, "1. solver.c:12: fuse");
+    ub_assert_contains(text, "1. solver.c:12: store b");
     ub_assert_lacks(text, "\033");
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line; line++)
@@ -330,12 +248,12 @@ static void test_text(void) {
 }
 
 static void test_json(void) {
-    g_auto(Case) c = new_case(4);
-    add_stream(&c, "b", 3);
+    g_auto(UbTestCase) c = ub_test_case(4);
+    ub_test_add_stream(&c, "b", 3);
     c.why->balance = 3;
     c.why->trials[UB_TRIAL_IN_L2] = 1.5;
     ub_test_add_loop(c.result, "plain", 0.1, 2);
-    explain(&c);
+    ub_test_explain(&c);
     json_auto_t *json = ub_result_to_json(c.result);
     const char *limit = NULL, *name = NULL, *kind = NULL;
     double share = 0, balance = 0, gain = 0, in_l2 = 0;
@@ -347,7 +265,7 @@ static void test_json(void) {
     g_assert_cmpint(status, ==, 0);
     g_autofree char *values =
         g_strdup_printf("%s %s %g %g %s %g %g", limit, name, share, balance, kind, gain, in_l2);
-    g_assert_cmpstr(values, ==, "bandwidth b 0.5 3 fuse 4 1.5");
+    g_assert_cmpstr(values, ==, "bandwidth b 0.5 3 narrow 1.6 1.5");
 }
 
 static void assert_next(UbResult *result, const UbRunOptions *options, const char *expected) {

@@ -11,8 +11,14 @@ static const double share_for_caller = 0.002, share_for_path_of_pool = 0.01;
 
 static const double share_for_verdict = 0.05; /* of the entry's */
 
+/* How a sample came to its entry. */
 typedef struct {
     int call;
+    int member; /* in a pool, the scope of a loop that has a path of its own; else 0 */
+} Route;
+
+typedef struct {
+    Route route;
     double seconds, kernel_seconds;
 } Group;
 
@@ -34,16 +40,20 @@ static int largest_first(const void *one, const void *other) {
     return (difference > 0) - (difference < 0);
 }
 
-/* `calls` has that of each sample. */
-static GArray *group_samples(const UbLog *log, const GArray *samples, const int *calls) {
+static void *key_of(Route route) {
+    return GSIZE_TO_POINTER((gsize)route.member << 32 | (guint)route.call);
+}
+
+/* `routes` has that of each sample. */
+static GArray *group_samples(const UbLog *log, const GArray *samples, const Route *routes) {
     GArray *groups = g_array_new(false, false, sizeof(Group));
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < samples->len; i++) {
         UbSampleShare share = g_array_index(samples, UbSampleShare, i);
-        guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, GINT_TO_POINTER(calls[i])));
+        guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, key_of(routes[i])));
         if (!number) {
-            number = g_array_append_val(groups, ((Group){.call = calls[i]}))->len;
-            g_hash_table_insert(numbers, GINT_TO_POINTER(calls[i]), GUINT_TO_POINTER(number));
+            number = g_array_append_val(groups, ((Group){.route = routes[i]}))->len;
+            g_hash_table_insert(numbers, key_of(routes[i]), GUINT_TO_POINTER(number));
         }
         Group *group = &g_array_index(groups, Group, number - 1);
         *(ub_is_in_kernel(ub_log_sample(log, share.sample)) ? &group->kernel_seconds
@@ -53,35 +63,54 @@ static GArray *group_samples(const UbLog *log, const GArray *samples, const int 
     return groups;
 }
 
+static int loop_of_sample(const UbLog *log, const UbLogSample *sample) {
+    int holder = UB_NONE, scope = ub_owner_of(log, sample->frame, &holder);
+    return ub_log_scope(log, scope)->place.loop ? scope : 0;
+}
+
 /* A pool's time is spread too thinly for whole paths. Each ends where it still has enough. */
-static void shorten_paths(const UbLog *log, const GArray *samples, double enough, int *calls) {
-    g_autofree double *seconds = g_new0(double, log->calls->len);
+static void route_pool(const UbLog *log, const GArray *samples, double enough, Route *routes) {
+    g_autofree double *of_calls = g_new0(double, log->calls->len);
+    g_autofree double *of_loops = g_new0(double, log->scopes->len);
     for (guint i = 0; i < samples->len; i++) {
         UbSampleShare share = g_array_index(samples, UbSampleShare, i);
-        calls[i] = ub_log_sample(log, share.sample)->call;
-        for (int call = calls[i]; call != UB_NO_CALL; call = ub_log_call(log, call)->caller)
-            seconds[call] += share.seconds;
+        const UbLogSample *sample = ub_log_sample(log, share.sample);
+        routes[i] = (Route){sample->call, loop_of_sample(log, sample)};
+        of_loops[routes[i].member] += share.seconds;
+        for (int call = sample->call; call != UB_NO_CALL; call = ub_log_call(log, call)->caller)
+            of_calls[call] += share.seconds;
     }
-    for (guint i = 0; i < samples->len; i++)
-        while (calls[i] != UB_NO_CALL && seconds[calls[i]] < enough)
-            calls[i] = ub_log_call(log, calls[i])->caller;
+    for (Route *route = routes; route < routes + samples->len; route++) {
+        route->member = of_loops[route->member] < enough ? 0 : route->member;
+        if (route->member)
+            route->call =
+                ub_call_before(log, route->call, ub_log_scope(log, route->member)->routine);
+        while (!route->member && route->call != UB_NO_CALL && of_calls[route->call] < enough)
+            route->call = ub_log_call(log, route->call)->caller;
+    }
 }
 
 /* A thread of OpenMP has no path before the one that opened the region has had a sample. */
-static void fill_in_paths(int *calls, guint count) {
+static void fill_in_paths(Route *routes, guint count) {
     for (guint i = count; i-- > 1;)
-        calls[i - 1] = calls[i - 1] == UB_NO_CALL ? calls[i] : calls[i - 1];
+        routes[i - 1] = routes[i - 1].call == UB_NO_CALL ? routes[i] : routes[i - 1];
+}
+
+static UbCodePlace code_of(UbLoopPlace place) {
+    return (UbCodePlace){place.function->image, ub_loop_address(place.function, place.loop)};
 }
 
 static UbInterval headroom_of_group(const UbSortedLog *sorted, const UbAccountEntry *account,
-                                    const GArray *samples, const int *calls, const Group *group) {
+                                    const GArray *samples, const Route *routes,
+                                    const Group *group) {
     if (account->reason || account->scope <= UB_GENERATED_SCOPE ||
         group->seconds < share_for_verdict * account->seconds ||
         group->seconds > (1 - share_for_verdict) * account->seconds)
         return (UbInterval){NAN, NAN, NAN};
     g_autofree bool *is_member = g_new0(bool, sorted->log->samples->len);
     for (guint i = 0; i < samples->len; i++)
-        is_member[g_array_index(samples, UbSampleShare, i).sample] = calls[i] == group->call;
+        is_member[g_array_index(samples, UbSampleShare, i).sample] =
+            routes[i].call == group->route.call;
     UbPortion portion = ub_estimate_portion(sorted, account->scope, is_member);
     return portion.estimate.ratio > 0 ? ub_headroom_of(&portion.estimate)
                                       : (UbInterval){NAN, NAN, NAN};
@@ -92,28 +121,27 @@ void ub_add_callers(const UbSortedLog *sorted, const UbAccountEntry *account, co
     const UbLog *log = sorted->log;
     double total = result->programs[UB_ORIGINAL].cpu_seconds * result->runs;
     bool is_pool = entry->kind == UB_ENTRY_POOL;
-    g_autofree int *calls = g_new0(int, samples->len + 1);
+    g_autofree Route *routes = g_new0(Route, samples->len + 1);
     if (is_pool)
-        shorten_paths(log, samples, share_for_path_of_pool * total, calls);
+        route_pool(log, samples, share_for_path_of_pool * total, routes);
     for (guint i = 0; !is_pool && i < samples->len; i++)
-        calls[i] = ub_call_before(
+        routes[i].call = ub_call_before(
             log, ub_log_sample(log, g_array_index(samples, UbSampleShare, i).sample)->call,
             name->routine);
     if (entry->is_parallel_region)
-        fill_in_paths(calls, samples->len);
-    g_autoptr(GArray) groups = group_samples(log, samples, calls);
+        fill_in_paths(routes, samples->len);
+    g_autoptr(GArray) groups = group_samples(log, samples, routes);
     for (guint i = 0; i < MIN(groups->len, is_pool ? MOST_PATHS_OF_POOL : MOST_CALLERS); i++) {
         const Group *group = &g_array_index(groups, Group, i);
         if (i > 0 && group->seconds + group->kernel_seconds < share_for_caller * total)
             break;
         UbCaller caller = {ub_call_path_new(), group->seconds / result->runs,
-                           .headroom = headroom_of_group(sorted, account, samples, calls, group)};
-        append_path(log, group->call, caller.path);
-        const UbFunction *function = name->place.function;
-        if (name->place.loop)
-            ub_append_inlining_frames(
-                caller.path,
-                (UbCodePlace){function->image, ub_loop_address(function, name->place.loop)});
+                           .headroom = headroom_of_group(sorted, account, samples, routes, group)};
+        append_path(log, group->route.call, caller.path);
+        if (group->route.member)
+            ub_append_frames(caller.path, code_of(ub_log_scope(log, group->route.member)->place));
+        else if (name->place.loop)
+            ub_append_inlining_frames(caller.path, code_of(name->place));
         ub_add_caller(entry, caller);
     }
 }

@@ -42,6 +42,26 @@ const json_t *ub_test_find_loop(const json_t *result, const char *function) {
     return NULL;
 }
 
+const char *ub_test_text(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
+}
+
+double ub_test_number(const json_t *object, const char *key) {
+    if (!json_is_number(json_object_get(object, key)))
+        g_error("no number \"%s\" in %s", key, object ? json_dumps(object, 0) : "nothing");
+    return json_number_value(json_object_get(object, key));
+}
+
+int ub_test_line_with(const char *fixture, const char *text) {
+    g_autofree char *source = NULL;
+    g_assert_true(g_file_get_contents(ub_test_fixture(fixture), &source, NULL, NULL));
+    ub_assert_contains(source, text);
+    int line = 1;
+    for (const char *at = source, *end = strstr(source, text); at < end; at++)
+        line += *at == '\n';
+    return line;
+}
+
 double ub_test_headroom(UbTestFolder *folder, const char *function) {
     json_auto_t *result = ub_test_load_result(folder);
     const json_t *headroom = json_object_get(ub_test_find_loop(result, function), "headroom");

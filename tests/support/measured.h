@@ -19,6 +19,13 @@ json_t *ub_test_load_result(UbTestFolder *folder);
 /* The hottest loop whose function's name holds that text, or NULL. */
 const json_t *ub_test_find_loop(const json_t *result, const char *function);
 
+/* Members of an object. A text may be missing; a number that is fails the test. */
+const char *ub_test_text(const json_t *object, const char *key);
+double ub_test_number(const json_t *object, const char *key);
+
+/* The number of the fixture's first line that holds the text. */
+int ub_test_line_with(const char *fixture, const char *text);
+
 /* Of that loop in result.json. Fails the test, showing the file, if it has none. */
 double ub_test_headroom(UbTestFolder *folder, const char *function);
 

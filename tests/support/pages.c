@@ -42,7 +42,9 @@ static UbLoopResult *add_explained_loop(UbResult *result, const char *function, 
     loop->diagnosis = ub_diagnosis_new();
     loop->diagnosis->limit = UB_LIMIT_BANDWIDTH;
     loop->diagnosis->trials[UB_TRIAL_IN_L2] = 1.5;
-    ub_diagnosis_add_advice(loop->diagnosis)->text = g_strdup("fuse it with its neighbour");
+    UbAdvice *advice = ub_advice_list_add(loop->diagnosis->advice);
+    advice->kind = g_strdup("fuse");
+    advice->text = g_strdup("fuse it with its neighbour");
     return loop;
 }
 
@@ -67,6 +69,62 @@ UbResult *ub_test_full_result(void) {
     ub_test_add_loop(result, "gather", 0.5, 12);
     ub_test_add_loop(result, "cold", 0.02, 1);
     ub_judge(result);
+    return result;
+}
+
+static void add_caller(UbLoopResult *loop, const char *function, int line, double seconds,
+                       double headroom) {
+    UbCaller caller = {ub_call_path_new(), seconds, .headroom = {headroom, headroom, headroom}};
+    g_ptr_array_add(caller.path, ub_call_frame_new("main", "solver.c", 90, true));
+    g_ptr_array_add(caller.path, ub_call_frame_new(function, "solver.c", line, true));
+    ub_add_caller(loop, caller);
+}
+
+static void add_timeline(UbLoopResult *loop, int first, int count) {
+    loop->timeline = g_array_set_size(g_array_new(false, true, sizeof(double)), UB_TIMELINE_STEPS);
+    for (int step = first; step < first + count; step++)
+        g_array_index(loop->timeline, double, step) = loop->seconds / count;
+}
+
+static void add_change(UbResult *result, const char *kind, const UbLoopResult *loop, double gain) {
+    static const char change[] = "change the loop as this long sentence says, which has about as "
+                                 "many words as the longest piece of advice that any rule gives, "
+                                 "and so takes several lines in a narrow window.";
+    UbAdvice *advice = ub_advice_list_add(result->advice);
+    *advice = (UbAdvice){g_strdup(kind), g_strdup(change),   g_strdup(change), g_strdup(loop->file),
+                         loop->line,     g_strdup(loop->id), .most_gain = gain};
+}
+
+static void add_application(UbResult *result, int small_loops) {
+    UbLoopResult *flux = result->loops->pdata[0], *smooth = result->loops->pdata[1];
+    add_caller(flux, "solve", 70, 9, 1.1);
+    add_caller(smooth, "solve", 71, 4, 9);
+    add_caller(smooth, "coarsen", 50, 2, 1);
+    add_timeline(flux, 20, 20);
+    add_timeline(smooth, 0, 20);
+    smooth->kernel_seconds = smooth->refault_seconds = 1;
+    ub_add_fault_source(smooth, (UbFaultSource){g_strdup("grid"),
+                                                ub_call_frame_new("solve", "solver.c", 68, true),
+                                                UB_ALLOCATOR_MALLOC, 1, 1});
+    ((UbArrayResult *)smooth->diagnosis->arrays->pdata[0])->allocated_at =
+        ub_call_frame_new("solve", "solver.c", 68, true);
+    for (int i = 0; i < small_loops; i++) {
+        g_autofree char *name = g_strdup_printf("small%d", i);
+        UbLoopResult *small = ub_test_add_loop(result, name, 0.2, 1 + i % 3);
+        add_caller(small, "relax", 100 + i, small->seconds, 1 + i % 3);
+        add_timeline(small, i % UB_TIMELINE_STEPS, 1);
+        result->programs[UB_ORIGINAL].cpu_seconds += small->seconds;
+    }
+    add_change(result, "tile", smooth, 1.3);
+    add_change(result, "vectorise", flux, 1.2);
+    add_change(result, "prefetch", result->loops->pdata[3], 1.1);
+    add_change(result, "pad", smooth, 1.05);
+    ub_judge(result);
+}
+
+UbResult *ub_test_application_result(int small_loops) {
+    UbResult *result = ub_test_full_result();
+    add_application(result, small_loops);
     return result;
 }
 
@@ -205,11 +263,35 @@ static void overwrite_records(const UbField *fields, GPtrArray *records, const c
         overwrite_record(fields, records->pdata[i], text, number);
 }
 
+static void overwrite_frame(UbCallFrame *frame, const char *text) {
+    if (!frame)
+        return;
+    overwrite_text(&frame->function, text);
+    overwrite_text(&frame->file, text);
+}
+
+static void overwrite_origins(UbLoopResult *loop, const char *text, double number) {
+    overwrite_records(ub_caller_fields, loop->callers, text, number);
+    overwrite_records(ub_fault_source_fields, loop->fault_sources, text, number);
+    for (guint i = 0; i < loop->callers->len; i++) {
+        const GPtrArray *path = ((UbCaller *)loop->callers->pdata[i])->path;
+        for (guint f = 0; f < path->len; f++)
+            overwrite_frame(path->pdata[f], text);
+    }
+    for (guint i = 0; i < loop->fault_sources->len; i++)
+        overwrite_frame(((UbFaultSource *)loop->fault_sources->pdata[i])->allocated_at, text);
+    for (guint i = 0; loop->diagnosis && i < loop->diagnosis->arrays->len; i++)
+        overwrite_frame(((UbArrayResult *)loop->diagnosis->arrays->pdata[i])->allocated_at, text);
+    if (loop->timeline)
+        g_array_index(loop->timeline, double, 0) = number;
+}
+
 static void overwrite_loop(UbLoopResult *loop, const char *text, double number) {
     /* An explained loop keeps the share that gets it shown. */
     double share = loop->time_share;
     overwrite_record(ub_loop_fields, loop, text, number);
     overwrite_record(ub_code_fields, &loop->code, text, number);
+    overwrite_origins(loop, text, number);
     if (loop->diagnosis) {
         loop->time_share = share;
         overwrite_record(ub_diagnosis_fields, loop->diagnosis, text, number);
@@ -224,6 +306,7 @@ void ub_test_overwrite_result(UbResult *result, const char *text, double number)
     overwrite_record(ub_account_fields, &result->time, text, number);
     overwrite_record(ub_program_fields, &result->programs[UB_ORIGINAL], text, number);
     overwrite_list(result->warnings, text);
+    overwrite_records(ub_advice_fields, result->advice, text, number);
     for (guint i = 0; i < result->loops->len; i++)
         overwrite_loop(result->loops->pdata[i], text, number);
     overwrite_records(ub_wait_fields, result->waits, text, number);

@@ -13,6 +13,9 @@
  *     cold    20 ms */
 UbResult *ub_test_full_result(void);
 
+/* The same with callers, page faults, timelines, advice for the program and more loops of 0.2 s. */
+UbResult *ub_test_application_result(int small_loops);
+
 /* The same, from that many ranks of 4 s each. Rank 0 never waits, and the others wait for a quarter
  * of the time. flux has 4 threads, and 3 s in shared-access calls. smooth's "grid" is falsely
  * shared. */
