@@ -402,7 +402,7 @@ static void test_memory_needs_more_than_a_twin(void) {
     work.headroom = 1;
     g_assert_cmpint(reason_of_work(UB_SCOPE_LOOP, work, UB_CHOOSE_BEST), ==, UB_REASON_NONE);
     work = (UbTestWork){1200, 60, .has_partial_scout = true, .headroom = 3};
-    g_assert_cmpint(reason_of_work(UB_SCOPE_LOOP, work, UB_CHOOSE_BEST), ==, UB_REASON_UNCONFIRMED);
+    g_assert_cmpint(reason_of_work(UB_SCOPE_LOOP, work, UB_CHOOSE_BEST), ==, UB_REASON_NONE);
     work = (UbTestWork){1200, 60, .headroom = 3, .twin = NAN};
     g_assert_cmpint(reason_of_work(UB_SCOPE_LOOP, work, UB_CHOOSE_BEST), ==, UB_REASON_NONE);
 }

@@ -1,22 +1,22 @@
-/* A filter rings out, and its state is denormal. After: such numbers become 0. */
+/* Divides a signal that has faded, so that the results are denormal. After: they become 0. */
 #include <xmmintrin.h>
 
 #include "harness.h"
 
-enum { STEPS = 1000, PASSES = 300000, FLUSH_AND_READ_AS_ZERO = 0x8040 };
+enum { COUNT = 1000, PASSES = 300000, FLUSH_AND_READ_AS_ZERO = 0x8040 };
 
-KERNEL double ring(size_t n, const double *input, double state) {
+KERNEL void attenuate(size_t n, double *output, const double *loss, double signal) {
     for (size_t i = 0; i < n; i++)
-        state = state * 0.999 + input[i];
-    return state;
+        output[i] = signal / (1 + loss[i]);
 }
 
 int main(int argc, char **argv) {
     if (wants_after(argc, argv))
         _mm_setcsr(_mm_getcsr() | FLUSH_AND_READ_AS_ZERO);
-    const double *silence = zeros(STEPS * sizeof *silence);
-    double sum = 1, start = now();
+    double *output = zeros(COUNT * sizeof *output), *loss = random_doubles(COUNT);
+    double start = now();
     for (int pass = 0; pass < PASSES; pass++)
-        sum += ring(STEPS, silence, 1e-310);
-    return report(now() - start, sum);
+        attenuate(COUNT, output, loss, 0x1p-1022);
+    double seconds = now() - start;
+    return report(seconds, 1 + checksum(output, COUNT));
 }

@@ -1,7 +1,7 @@
 /* Sums small counts that are kept in 64 bits, far more than the caches hold. After: in 32. */
 #include "harness.h"
 
-enum { COUNT = 1 << 24, PASSES = 150 };
+enum { COUNT = 1 << 24, PASSES = 200 };
 
 KERNEL uint64_t before(const uint64_t *counts) {
     uint64_t sum = 0;

@@ -54,7 +54,7 @@ char *ub_allocated_name(UbImage *image, uint64_t address, UbSourcePlace place) {
         "\\s*=)"
         "|\\bposix_memalign\\s*\\([^,]*?(\\w+)\\s*,"
         "|(\\w+)(?:\\[[^]]*\\])*\\s*(?:\\.|->)(?:resize|reserve|assign|push_back|emplace_back)\\b"
-        "|(\\w+)(?:\\[[^]]*\\])*\\s*=(?=[^=,;]*(?:(?i:alloc)|\\bnew\\b|mmap|memalign|make_))"
+        "|(\\w+)\\)?(?:\\[[^]]*\\])*\\s*=(?=[^=,;]*(?:(?i:alloc)|\\bnew\\b|mmap|memalign|make_))"
         "|\\b(?:vector|valarray)\\s*<.*>\\s+(\\w+)\\s*[({](?![^;]*\\)\\s*,))";
     g_auto(GStrv) lines =
         place.file ? ub_image_source_lines(image, address, place.file, place.line, place.line)

@@ -83,7 +83,9 @@ static UbReason find_reason(const UbSortedLog *sorted, int number, const UbEstim
         return scope->counting_failure ? scope->counting_failure : UB_REASON_ENDED_SOON;
     if (estimate->counted_samples < FEWEST_SAMPLES)
         return UB_REASON_TOO_FEW_SAMPLES;
-    bool has_only_twin = estimate->witnesses.twins > 0 && estimate->witnesses.pairs == 0;
+    /* Where no replay can fit L1, the addresses themselves show that the loop misses. */
+    const UbWitnesses *witnesses = &estimate->witnesses;
+    bool has_only_twin = witnesses->twins > 0 && witnesses->pairs + witnesses->overflows == 0;
     return sorted->choice == UB_CHOOSE_BEST && has_only_twin &&
                    1 / estimate->ratio >= most_unconfirmed_headroom
                ? UB_REASON_UNCONFIRMED

@@ -124,10 +124,11 @@ void ub_add_callers(const UbSortedLog *sorted, const UbAccountEntry *account, co
     g_autofree Route *routes = g_new0(Route, samples->len + 1);
     if (is_pool)
         route_pool(log, samples, share_for_path_of_pool * total, routes);
-    for (guint i = 0; !is_pool && i < samples->len; i++)
+    for (guint i = 0; !is_pool && i < samples->len; i++) {
+        int call = ub_log_sample(log, g_array_index(samples, UbSampleShare, i).sample)->call;
         routes[i].call = ub_call_before(
-            log, ub_log_sample(log, g_array_index(samples, UbSampleShare, i).sample)->call,
-            name->routine);
+            log, call, name->callee ? ub_log_call(log, call)->routine : name->routine);
+    }
     if (entry->is_parallel_region)
         fill_in_paths(routes, samples->len);
     g_autoptr(GArray) groups = group_samples(log, samples, routes);
@@ -140,7 +141,7 @@ void ub_add_callers(const UbSortedLog *sorted, const UbAccountEntry *account, co
         append_path(log, group->route.call, caller.path);
         if (group->route.member)
             ub_append_frames(caller.path, code_of(ub_log_scope(log, group->route.member)->place));
-        else if (name->place.loop)
+        else if (name->place.loop && !name->callee)
             ub_append_inlining_frames(caller.path, code_of(name->place));
         ub_add_caller(entry, caller);
     }

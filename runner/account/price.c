@@ -62,6 +62,7 @@ UbWitnesses ub_hear_witnesses(const UbLog *log, const GArray *windows, UbMethodC
         const UbWindow *window = ub_log_window(log, g_array_index(windows, int, i));
         double ratio = ub_scout_price(&window->price, witnesses.novelty) / window->price.twin;
         witnesses.twins += !window->failure && !isnan(window->price.twin);
+        witnesses.overflows += !window->failure && window->price.is_partial;
         if (window->failure || isnan(ratio) || window->price.is_partial)
             continue;
         values[witnesses.pairs++] = ratio;

@@ -15,6 +15,7 @@ typedef enum { UB_CHOOSE_BEST, UB_CHOOSE_TWIN, UB_CHOOSE_SCOUT, UB_CHOOSE_BOTH }
 /* What all windows of a scope say of the two. */
 typedef struct {
     int windows, twins, pairs;
+    int overflows;          /* windows in which even the shortest replay overflows L1 */
     double novelty;         /* the usual */
     double scout_over_twin; /* the usual; 1 without a pair */
     double scout_error;     /* the mean in the pairs */

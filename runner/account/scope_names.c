@@ -223,7 +223,8 @@ UbLoopResult *ub_add_named_entry(UbResult *result, const UbSortedLog *sorted, Ub
     entry->callee = g_strdup(name.callee);
     if (name.place.loop != scope->place.loop && !name.callee)
         entry->measured_with = ub_loop_id(scope->place.function, scope->place.loop);
-    entry->is_in_library = ub_is_library_image(ub_log_routine(sorted->log, name.routine)->image) ||
+    entry->is_in_library = name.callee ||
+                           ub_is_library_image(ub_log_routine(sorted->log, name.routine)->image) ||
                            (entry->file && ub_is_library_source(entry->file));
     *named = name;
     return entry;

@@ -36,10 +36,11 @@ UbAdvice *ub_add_advice(const UbLoopResult *loop, const UbArrayResult *array, co
 
 /* A function without a symbol is named after its address, which says less than its library. */
 static void append_callee(GString *text, const UbLoopResult *loop) {
-    bool is_nameless = loop->object && g_str_has_prefix(loop->function, "sub_");
+    const char *function = loop->callee ? loop->callee : loop->function;
+    bool is_nameless = loop->object && g_str_has_prefix(function, "sub_");
     g_autofree char *library = is_nameless ? g_path_get_basename(loop->object) : NULL;
     g_string_append_printf(text, ", in its call %s %s", library ? "into" : "of",
-                           library ? library : loop->function);
+                           library ? library : function);
 }
 
 void ub_write_advice_text(UbAdvice *advice, const UbLoopResult *loop, const char *whose) {

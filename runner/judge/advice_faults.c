@@ -31,6 +31,18 @@ static bool is_mostly_of_malloc(const GPtrArray *sources) {
     return lead > 0;
 }
 
+static bool has_like(const GPtrArray *sources, const UbFaultSource *worst) {
+    static const double notable_share = 0.2;
+    double others = 0;
+    for (guint i = 0; i < sources->len; i++) {
+        const UbFaultSource *source = sources->pdata[i];
+        others += ub_are_same_frames(source->allocated_at, worst->allocated_at)
+                      ? 0
+                      : source->refault_seconds;
+    }
+    return others > notable_share * worst->refault_seconds;
+}
+
 char *ub_describe_keeping(const UbResult *result, const GPtrArray *sources) {
     const UbFaultSource *worst = find_worst(sources);
     const char *name = worst && worst->name ? worst->name
@@ -45,7 +57,7 @@ char *ub_describe_keeping(const UbResult *result, const GPtrArray *sources) {
         "run with MALLOC_TRIM_THRESHOLD_=%.0f MALLOC_MMAP_THRESHOLD_=%.0f in the environment, or "
         "allocate %s%s once: malloc gives freed memory back to the kernel, and every page then "
         "faults anew.",
-        limit, limit, name, worst && sources->len > 1 ? " and its like" : "");
+        limit, limit, name, worst && has_like(sources, worst) ? " and its like" : "");
 }
 
 void ub_advise_on_faults(const UbResult *result, const UbLoopResult *loop) {

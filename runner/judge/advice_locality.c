@@ -148,8 +148,8 @@ static void advise_pad(const Subject *subject) {
     int line_bytes = subject->machine->line_bytes;
     if (array->pattern == UB_PATTERN_SEQUENTIAL)
         ub_add_advice(subject->loop, array, "pad", gain,
-                      "pad the arrays so that each starts %d bytes further into its page: %s and "
-                      "%s are among %d streams in the same sets of a %d-way cache.",
+                      "pad the arrays, or their planes, so that each starts %d bytes further into "
+                      "its page: %s and %s are among %d streams in the same sets, which hold %d.",
                       line_bytes, subject->name,
                       array->shares_sets_with ? array->shares_sets_with : "its neighbours",
                       array->set_sharers, subject->machine->levels[UB_LEVEL_L1].ways);

@@ -13,9 +13,9 @@ static const double shortest_chain = 2;
 
 static const double instructions_per_cycle = 4;
 
-/* What a load waits that no single store can be forwarded to, and the least that a loop can then
- * take for it. A faster one shows that the stores had reached the cache. */
-static const double forwarding_cycles = 12, fewest_forwarding_cycles = 3;
+/* The most that a load waits which no single store can be forwarded to, and the least that a loop
+ * can then take for it. A faster one shows that the stores had reached the cache. */
+static const double forwarding_cycles = 24, fewest_forwarding_cycles = 3;
 
 static const UbLimit candidates[] = {UB_LIMIT_BRANCHES, UB_LIMIT_DIVIDER, UB_LIMIT_DEPENDENCE,
                                      UB_LIMIT_FORWARDING, UB_LIMIT_DENORMALS};

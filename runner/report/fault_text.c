@@ -54,7 +54,10 @@ static void append_row(GString *out, UbFaultRow row) {
     g_autofree char *again = ub_format_share(row.source->refault_seconds / row.source->seconds);
     g_autofree char *lead = g_strdup_printf("  %7.20s  %5.20s  ", seconds, again);
     g_autofree char *memory = ub_describe_fault_source(row.source);
-    g_autofree char *loop = ub_name_entry(row.loop);
+    const UbCallFrame *call = row.loop->callee ? ub_called_from(row.loop) : NULL;
+    g_autofree char *place = call ? ub_format_frame_place(call) : NULL;
+    g_autofree char *loop =
+        call ? g_strdup_printf("%s at %s", row.loop->callee, place) : ub_name_entry(row.loop);
     g_autofree char *text = g_strdup_printf("%s, in %s", memory, loop);
     ub_append_wrapped(out, lead, text);
 }

@@ -13,7 +13,8 @@ enum { PENDING_INSTRUCTIONS = 64, PENDING_STORES = 16 };
 
 typedef struct {
     int ready;
-    int in_vectors; /* the cycles of its longest chain that are steps in vector registers */
+    int in_vectors;  /* the cycles of its longest chain that are steps in vector registers */
+    int in_products; /* of those */
 } Value;
 
 typedef struct {
@@ -74,6 +75,7 @@ static void execute(Flow *flow, const UbInstruction *instruction, const UbAccess
     value = later(value, *slice_opens);
     value.ready += latency(instruction);
     value.in_vectors += instruction->vector_width ? latency(instruction) : 0;
+    value.in_products += ub_has_trait(instruction, UB_TRAIT_SCALES) ? latency(instruction) : 0;
     for (UbRegisters left = instruction->writes; left;)
         flow->registers[ub_take_register(&left)] = value;
     if (access && access->logged->stores) {
@@ -139,7 +141,10 @@ void ub_add_dataflow(UbDataflow *sum, const UbLoopTrace *trace) {
         }
     }
     sum->chain_cycles += flow->longest.ready;
-    /* Where every link is stored to a place of its own, it is a recurrence. */
-    if (flow->kept_values <= trace->iterations / 4)
+    /* It is a recurrence if every link is stored to a place of its own, or if it both multiplies
+     * and adds. */
+    int in_sums = flow->longest.in_vectors - flow->longest.in_products;
+    if (flow->kept_values <= trace->iterations / 4 &&
+        MIN(in_sums, flow->longest.in_products) <= flow->longest.in_vectors / 4)
         sum->reduction_cycles += flow->longest.in_vectors;
 }
