@@ -1,5 +1,6 @@
 #include "runner/trace/threads.h"
 
+#include <math.h>
 #include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -127,21 +128,24 @@ static void on_first_stop(UbThreads *threads, UbThread *thread, const UbThreadSt
 }
 
 /* On a busy machine the tracer gets its turn when a thread waits, and so finds it in a system call
- * too often. Such a sample is dropped, and its time goes to the thread's next one. */
-static bool has_too_much_kernel_time(const UbThread *thread) {
+ * too often. So its samples in the kernel get no more than the kernel's own count leaves, and the
+ * rest goes to the next one outside. */
+static double unsampled_kernel_seconds(const UbThread *thread) {
     static const double rounding_of_ticks = 0.012;
-    return thread->kernel_seconds >
-           ub_proc_statistics(thread->tid).kernel_seconds + rounding_of_ticks;
+    return ub_proc_statistics(thread->tid).kernel_seconds + rounding_of_ticks -
+           thread->kernel_seconds;
 }
 
 /* Serves a signal too, which would otherwise use up the interrupt that asked for a sample. */
 static void on_interrupt(UbThreads *threads, UbThread *thread, const UbThreadState *state) {
+    static const double least_seconds = 1e-4;
     if (!thread->wants_sample)
         return;
     bool in_kernel = ub_thread_was_in_kernel(thread->tid, state);
     if (!in_kernel)
         ub_thread_reload_vectors(thread->tid);
-    if (in_kernel && has_too_much_kernel_time(thread))
+    double most_seconds = in_kernel ? unsampled_kernel_seconds(thread) : INFINITY;
+    if (most_seconds < least_seconds)
         return;
     UbEvent *event = queue_event(threads, thread, UB_EVENT_SAMPLE);
     event->stopped_at = MAX(thread->asked_at, event->stopped_at - LONGEST_WAY_TO_STOP);
@@ -149,8 +153,11 @@ static void on_interrupt(UbThreads *threads, UbThread *thread, const UbThreadSta
     event->in_kernel = in_kernel;
     event->core = thread->core;
     bool is_open = thread->tid == threads->last_asked && threads->times_file >= 0;
-    take_times(thread, event,
-               is_open ? ub_proc_read_times(threads->times_file) : ub_proc_times(thread->tid));
+    UbThreadTimes now =
+        is_open ? ub_proc_read_times(threads->times_file) : ub_proc_times(thread->tid);
+    if (seconds_between(thread->sampled.running, now.running) > most_seconds)
+        now.running = thread->sampled.running + (uint64_t)(most_seconds * 1e9);
+    take_times(thread, event, now);
     threads->times_file = is_open ? -1 : threads->times_file;
     thread->kernel_seconds += in_kernel ? event->cpu_seconds : 0;
 }
