@@ -230,7 +230,7 @@ int main(int argc, char **argv) {
                          &(Language){"names.cpp", "grid::total<double>", UB_WORDS("g++", "-c")},
                          test_language);
     g_test_add_data_func("/loops/language/fortran",
-                         &(Language){"names.f90", "__field_MOD_smooth", UB_WORDS("gfortran", "-S")},
+                         &(Language){"names.f90", "field::smooth", UB_WORDS("gfortran", "-S")},
                          test_language);
     g_test_add_data_func("/loops/language/rust",
                          &(Language){"names.rs", "names::grid::total",

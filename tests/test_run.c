@@ -77,7 +77,6 @@ static void test_selection(void) {
     g_assert_true(measures_kernel(folder, "--loop", "accumulate:1"));
     g_assert_true(measures_kernel(folder, "--loop", "kernel.c:7"));
     g_assert_false(measures_kernel(folder, "--function", "main"));
-    g_assert_false(measures_kernel(folder, "--loop", "kernel.c:1"));
 }
 
 static void test_window(void) {

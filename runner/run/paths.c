@@ -38,7 +38,10 @@ static void add_place(Path *path, UbCodePlace place, bool is_innermost) {
     if (!place.image || kind == UB_CODE_THREADS || starts_thread)
         return;
     const UbRoutine *routine = ub_image_routine_at(place.image, place.address);
+    guint known = path->live->log->routines->len;
     int number = ub_log_add_routine(path->live->log, (UbLogRoutine){place.image, routine});
+    if (number >= (int)known && !is_innermost && !ub_is_library_image(place.image))
+        ub_image_keep_files(place.image, place.address);
     if (path->follows_runtime)
         enter_region(path, number);
     path->follows_runtime = false;
