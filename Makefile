@@ -220,7 +220,7 @@ check-scripts:
 	@grep -rlZ '^#!/usr/bin/env bash' .ci runner tests bench | xargs -0 shellcheck
 
 # Add each new Python file. The other benchmark scripts are not checked.
-PYTHON = bench/applications bench/campaign bench/common.py \
+PYTHON = bench/applications bench/campaign bench/common.py bench/diff-noise bench/try-gains \
 	$(wildcard bench/campaign_parts/*.py bench/programs/*.py)
 
 check-python-style:

@@ -48,6 +48,8 @@ typedef struct {
     char *name;
     char *file; /* and line, of its most used reference */
     int line;
+    char *object;     /* that holds the reference; NULL in a result that was read */
+    uint64_t address; /* of the reference there */
     UbCallFrame *allocated_at;
     char *allocated_as; /* the variable there */
     GArray *storage;    /* UbStorage; empty in a result that was read */

@@ -48,11 +48,21 @@ void ub_emit_prefetch(UbCode *code, UbPlace place, bool to_store);
 
 void ub_emit_increment(UbCode *code, UbRegister reg);
 
+/* to = from + offset, in that many bytes */
+void ub_emit_offset(UbCode *code, UbRegister to, UbRegister from, int32_t offset, int width);
+
 /* These change the flags. */
+void ub_emit_add_multiple(UbCode *code, UbRegister sum, UbRegister term, int32_t factor,
+                          UbRegister scratch, int width);
 void ub_emit_add(UbCode *code, UbPlace sum, UbRegister reg);
 void ub_emit_add_constant(UbCode *code, UbPlace sum, int32_t value);
 void ub_emit_subtract(UbCode *code, UbPlace difference, UbRegister reg);
 void ub_emit_compare(UbCode *code, UbRegister left, UbRegister right, int width);
+
+/* Jumps if `reg` would meet `limit` on its way over that distance, which may be negative. Changes
+ * the register and the flags. */
+void ub_emit_branch_if_near(UbCode *code, UbRegister reg, UbRegister limit, int32_t distance,
+                            int width, int label);
 
 /* Takes 1 from the register, or from the place for UB_NO_REGISTER, and jumps if that was 0. */
 void ub_emit_count_down(UbCode *code, UbRegister reg, UbPlace place, int label);

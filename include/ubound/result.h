@@ -134,6 +134,31 @@ typedef struct {
 /* A timeline has the CPU seconds in each of this many equal parts of the run's elapsed time. */
 enum { UB_TIMELINE_STEPS = 40 };
 
+/* Of a program that is run again and again, the first this many runs keep their own times. */
+enum { UB_MOST_REPEATS = 64 };
+
+typedef enum {
+    UB_OUTCOME_NONE,
+    UB_OUTCOME_GAIN,
+    UB_OUTCOME_LOSS,
+    UB_OUTCOME_NOT_TRIED,
+    UB_OUTCOME_COUNT
+} UbOutcome;
+
+/* A change that `ubound try` has considered. */
+typedef struct {
+    char *kind;
+    char *loop; /* its id, or NULL */
+    UbOutcome outcome;
+    char *reason;       /* why it was not tried */
+    UbInterval speedup; /* of the program's elapsed time */
+    int pairs;
+    char *how;       /* the settings and the edits */
+    GStrv settings;  /* NAME=VALUE, for the environment; may be NULL */
+    GStrv edits;     /* each with its place; may be NULL */
+    bool is_checked; /* it has been seen to keep the program's output */
+} UbTriedChange;
+
 /* An entry. A function's id is its name. A pool has an id and a function, such as "(small loops)",
  * and no object or line. */
 typedef struct {
@@ -144,7 +169,8 @@ typedef struct {
     char *file;
     int line; /* 0 if unknown */
     UbMethod method;
-    double seconds; /* in user mode; may be 0 where it has kernel time */
+    double seconds;      /* in user mode; may be 0 where it has kernel time */
+    GArray *run_seconds; /* double: the same in each repeat; may be NULL */
     char *variant;
     bool partial;
     UbInterval measured; /* the headroom before the verdict rules; NAN without a bound */
@@ -197,6 +223,7 @@ typedef struct {
     char **command; /* NULL for a side that did not run */
     double cpu_seconds, wall_seconds;
     double counts[UB_COUNTER_COUNT];
+    GArray *run_seconds, *run_wall_seconds; /* double: those two in each repeat; may be NULL */
 } UbProgramResult;
 
 /* Shares of the CPU time, which sum to 1. */
@@ -228,6 +255,10 @@ typedef struct {
     int rank_count;      /* of the whole job; 0 if unknown */
 
     GPtrArray *advice; /* UbAdvice, the best first; from ub_explain */
+
+    /* From `try`. */
+    GPtrArray *trials;       /* UbTriedChange, the best first */
+    UbTriedChange *together; /* all that gained, if those are several; else NULL */
 
     /* From ub_judge. */
     UbTimeAccount time;
@@ -277,6 +308,13 @@ void ub_add_fault_source(UbLoopResult *entry, UbFaultSource source);
 
 /* Adds that multiple of a timeline to another. Either may be NULL. */
 void ub_add_timeline(GArray **sum, const GArray *part, double weight);
+
+/* One that is not tried yet. Freeing accepts NULL. */
+UbTriedChange *ub_tried_change_new(const char *kind);
+void ub_tried_change_free(UbTriedChange *change);
+
+/* Appends to a list that may be NULL, unless it is full. */
+void ub_note_repeat(GArray **seconds, double more);
 
 /* A sum that starts as NAN stays so until one of its parts is known. */
 void ub_add_if_known(double *sum, double part);

@@ -23,8 +23,13 @@ typedef struct {
     char *problem;    /* one line on why it is not ok; else NULL */
     char *host;       /* NULL if it never ran */
     char *log, *file; /* its log and its JSON file, relative to the sweep's folder; may be NULL */
-    UbResult *result; /* judged; NULL unless it is ok */
+    UbResult *result; /* judged; NULL unless it is ok, or covers the run up to its timeout */
 } UbSweepRun;
+
+/* NULL unless it covers all of the run. */
+static inline const UbResult *ub_whole_result(const UbSweepRun *run) {
+    return run->status == UB_STATUS_OK ? run->result : NULL;
+}
 
 typedef struct {
     char *name;          /* of its suite file, without the folder */

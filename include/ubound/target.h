@@ -34,6 +34,12 @@ void ub_target_decode(const uint8_t *bytes, size_t size, uint64_t address, UbIns
 /* Whether it sets every arithmetic flag, whatever they were. */
 bool ub_target_sets_all_flags(const UbInstruction *instruction);
 
+/* Of a comparison's left operand to its right. The last two may include equality. */
+typedef enum { UB_UNRELATED, UB_EQUAL, UB_UNEQUAL, UB_BELOW, UB_ABOVE } UbRelation;
+
+/* On which a conditional branch is taken. */
+UbRelation ub_target_relation(const UbInstruction *branch);
+
 /* Whether it and a conditional branch after it run as one. */
 bool ub_target_fuses_with_branch(const UbInstruction *instruction);
 

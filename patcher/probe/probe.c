@@ -2,6 +2,7 @@
 
 #include "patcher/flow/flow.h"
 #include "patcher/probe/copy.h"
+#include "patcher/probe/loop_end.h"
 
 enum { WORD = 8, SHORTEST_SITE = 2 };
 
@@ -58,13 +59,6 @@ UbProbe *ub_detour_new(const UbInstruction *instructions, int site, int counted,
     return probe;
 }
 
-static bool runs_in_each_iteration(const UbFunction *function, const UbLoop *loop, int block) {
-    for (int i = 0; i < loop->latches.count; i++)
-        if (!ub_dominates(function, block, loop->latches.items[i]))
-            return false;
-    return function->blocks[block].loop == loop;
-}
-
 /* A longer one leaves more freedom in placing the probe. One that cannot fault never shows the
  * probe's address to a handler. */
 static int rank_site(const UbInstruction *instruction) {
@@ -93,7 +87,7 @@ GArray *ub_list_sites(const UbFunction *function, const UbLoop *loop) {
         list_string_sites(function, (int)(loop->string - function->instructions), sites);
     for (int b = 0; b < loop->blocks.count; b++) {
         const UbBlock *block = &function->blocks[loop->blocks.items[b]];
-        if (!runs_in_each_iteration(function, loop, loop->blocks.items[b]))
+        if (!ub_runs_in_each_iteration(function, loop, loop->blocks.items[b]))
             continue;
         for (int i = block->first; i <= block->last; i++)
             if (can_be_site(&function->instructions[i]) &&

@@ -90,3 +90,14 @@ void ub_x86_describe_operation(const UbMcInst *inst, UbInstruction *out) {
     }
     out->operation = operation;
 }
+
+UbRelation ub_target_relation(const UbInstruction *branch) {
+    /* By condition code. */
+    static const UbRelation relations[16] = {
+        [2] = UB_BELOW, [3] = UB_ABOVE,  [4] = UB_EQUAL,  [5] = UB_UNEQUAL, [6] = UB_BELOW,
+        [7] = UB_ABOVE, [12] = UB_BELOW, [13] = UB_ABOVE, [14] = UB_BELOW,  [15] = UB_ABOVE};
+    UbMcInst inst = ub_x86_inst(branch);
+    return branch->flow == UB_FLOW_BRANCH && (ub_x86_opcode(&inst)->habits & UB_X86_HAS_CONDITION)
+               ? relations[inst.operands[inst.count - 1] % G_N_ELEMENTS(relations)]
+               : UB_UNRELATED;
+}

@@ -87,6 +87,18 @@ void ub_emit_increment(UbCode *code, UbRegister reg) {
     EMIT(code, "LEA64r", REG(reg, WORD), MEM(ub_place_at(reg, 1)));
 }
 
+void ub_emit_offset(UbCode *code, UbRegister to, UbRegister from, int32_t offset, int width) {
+    EMIT(code, width == WORD ? "LEA64r" : "LEA64_32r", REG(to, width),
+         MEM(ub_place_at(from, offset)));
+}
+
+void ub_emit_add_multiple(UbCode *code, UbRegister sum, UbRegister term, int32_t factor,
+                          UbRegister scratch, int width) {
+    EMIT(code, "IMUL64rri32", REG(scratch, WORD), REG(term, WORD), IMM(factor));
+    EMIT(code, width == WORD ? "ADD64rr" : "ADD32rr", REG(sum, width), REG(sum, width),
+         REG(scratch, width));
+}
+
 void ub_emit_add(UbCode *code, UbPlace sum, UbRegister reg) {
     EMIT(code, "ADD64mr", MEM(sum), REG(reg, WORD));
 }
@@ -212,7 +224,7 @@ void ub_emit_jump_through(UbCode *code, UbPlace pointer) {
     EMIT(code, "JMP64m", MEM(pointer));
 }
 
-enum { ON_OVERFLOW = 0, ON_BORROW = 2, ON_EQUAL = 4, ON_UNEQUAL = 5, ON_ABOVE = 7 };
+enum { ON_OVERFLOW = 0, ON_BORROW = 2, ON_EQUAL = 4, ON_UNEQUAL = 5, UNLESS_ABOVE, ON_ABOVE };
 
 static void add_branch(UbCode *code, int condition, int label) {
     UbMcInst branch = {(uint16_t)ub_x86_find_opcode("JCC_1"), .count = 2,
@@ -226,6 +238,17 @@ void ub_emit_idle_branch(UbCode *code, int label) {
 
 void ub_emit_branch_on_equality(UbCode *code, bool if_equal, int label) {
     add_branch(code, if_equal ? ON_EQUAL : ON_UNEQUAL, label);
+}
+
+void ub_emit_branch_if_near(UbCode *code, UbRegister reg, UbRegister limit, int32_t distance,
+                            int width, int label) {
+    bool is_wide = width == WORD;
+    EMIT(code, is_wide ? "SUB64rr" : "SUB32rr", REG(reg, width), REG(reg, width),
+         REG(limit, width));
+    if (distance > 0)
+        EMIT(code, is_wide ? "NEG64r" : "NEG32r", REG(reg, width), REG(reg, width));
+    EMIT(code, is_wide ? "CMP64ri32" : "CMP32ri", REG(reg, width), IMM(ABS(distance)));
+    add_branch(code, UNLESS_ABOVE, label);
 }
 
 void ub_emit_count_down(UbCode *code, UbRegister reg, UbPlace place, int label) {

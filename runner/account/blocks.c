@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "runner/account/pairs.h"
 #include "runner/account/uncertainty.h"
 #include "runner/result/names.h"
 
@@ -33,18 +34,18 @@ static double sampling_error(UbSampledTime numerator, UbSampledTime denominator)
                                  INFINITY);
 }
 
-/* From how far each block departs from the common ratio. */
-static double scatter_error(const GArray *blocks, UbTimeKind numerator, UbTimeKind denominator,
-                            double ratio) {
-    double count = blocks->len, squares = 0;
-    if (count < 2)
-        return assumed_drift;
-    for (guint i = 0; i < blocks->len; i++) {
-        const UbSampledTime *times = g_array_index(blocks, UbTimeBlock, i).times;
-        squares += pow(times[numerator].seconds - ratio * times[denominator].seconds, 2);
-    }
-    return ub_error_of_deviation(sqrt(squares * count / (count - 1)), count - 1) /
-           ub_blocks_total(blocks, numerator).seconds;
+static GArray *list_seconds(const GArray *blocks, UbTimeKind kind) {
+    GArray *seconds = g_array_new(false, false, sizeof(double));
+    for (guint i = 0; i < blocks->len; i++)
+        g_array_append_val(seconds, g_array_index(blocks, UbTimeBlock, i).times[kind].seconds);
+    return seconds;
+}
+
+static double scatter_error(const GArray *blocks, UbTimeKind numerator, UbTimeKind denominator) {
+    static const double risk = 0.05;
+    g_autoptr(GArray) above = list_seconds(blocks, numerator),
+                      below = list_seconds(blocks, denominator);
+    return blocks->len < 2 ? assumed_drift : ub_scatter_of_pairs(above, below, risk);
 }
 
 static UbInterval estimate_ratio(const GArray *blocks, UbTimeKind numerator,
@@ -52,7 +53,7 @@ static UbInterval estimate_ratio(const GArray *blocks, UbTimeKind numerator,
     UbSampledTime above = ub_blocks_total(blocks, numerator),
                   below = ub_blocks_total(blocks, denominator);
     double ratio = above.seconds / below.seconds;
-    double scatter = scatter_error(blocks, numerator, denominator, ratio);
+    double scatter = scatter_error(blocks, numerator, denominator);
     /* The scatter includes the sampling error, but a few blocks can agree by chance. */
     double error = fmax(sampling_error(above, below), scatter);
     return ub_interval_around(ratio, error, error);

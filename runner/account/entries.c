@@ -125,6 +125,8 @@ static void add_entry(const Account *all, const UbAccountEntry *account, UbResul
     if (share >= share_for_timeline)
         ub_add_to_timeline(&entry->timeline, sorted->log, samples, false, all->length,
                            result->runs);
+    if (share >= share_for_timeline && result->runs > 1)
+        ub_add_run_seconds(entry, sorted->log, samples, result->runs);
     if (name.place.loop && share >= share_for_code)
         ub_describe_code(name.place, entry);
 }

@@ -76,7 +76,7 @@ typedef struct {
     UbUse use;
     float seconds; /* of CPU time, since the thread's last sample */
     int span;      /* whose counts go with that time, or UB_NONE */
-    int seat, rank;
+    int seat, rank, run;
     int signals;            /* that the thread got in that time */
     float elapsed;          /* since its run began */
     int call;               /* the end of its path */

@@ -28,3 +28,14 @@ void ub_add_to_timeline(GArray **timeline, const UbLog *log, const GArray *sampl
                 share.seconds / runs * (fmin(end, step + 1) - fmax(start, step)) / (end - start);
     }
 }
+
+void ub_add_run_seconds(UbLoopResult *entry, const UbLog *log, const GArray *samples, int runs) {
+    entry->run_seconds =
+        g_array_set_size(g_array_new(false, true, sizeof(double)), MIN(runs, UB_MOST_REPEATS));
+    for (guint i = 0; i < samples->len; i++) {
+        UbSampleShare share = g_array_index(samples, UbSampleShare, i);
+        const UbLogSample *sample = ub_log_sample(log, share.sample);
+        if (!ub_is_in_kernel(sample) && sample->run < UB_MOST_REPEATS)
+            g_array_index(entry->run_seconds, double, sample->run) += share.seconds;
+    }
+}

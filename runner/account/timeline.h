@@ -12,4 +12,7 @@ double ub_length_of_run(const UbLog *log);
 void ub_add_to_timeline(GArray **timeline, const UbLog *log, const GArray *samples, bool of_kernel,
                         double length, int runs);
 
+/* Gives the entry its user time in each repeat. */
+void ub_add_run_seconds(UbLoopResult *entry, const UbLog *log, const GArray *samples, int runs);
+
 #endif

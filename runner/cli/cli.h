@@ -16,6 +16,7 @@ bool ub_command_patch(int argc, char **argv, int *status, GError **error);
 bool ub_command_report(int argc, char **argv, int *status, GError **error);
 bool ub_command_run(int argc, char **argv, int *status, GError **error);
 bool ub_command_sweep(int argc, char **argv, int *status, GError **error);
+bool ub_command_try(int argc, char **argv, int *status, GError **error);
 
 typedef struct {
     const char *operands; /* as --help shows them, such as "FILE.s" */
@@ -36,6 +37,12 @@ typedef struct {
 /* Reorders argv. Fails with UB_ERROR_INPUT. On --help, GLib prints the help and exits with 0. */
 bool ub_parse_options(const UbUsage *usage, int argc, char **argv, UbOperands *operands,
                       GError **error);
+
+/* As with env and time, all that follows a program's name is its own. So this puts the "--" that
+ * the user left out in front of it, unless `is_operand`, which may be NULL, claims the word. The
+ * words are borrowed, and end with NULL. */
+GPtrArray *ub_separate_program(int argc, char **argv, const GOptionEntry *entries,
+                               bool (*is_operand)(const char *word));
 
 /* Fails with UB_ERROR_INPUT for a time that is negative, absurd or no number. */
 bool ub_check_seconds(const char *option, double seconds, GError **error);

@@ -7,7 +7,6 @@
 #include "runner/judge/judge.h"
 #include "runner/report/result_text.h"
 #include "runner/report/terminal.h"
-#include "runner/trace/clock.h"
 
 #define DEFAULT_BUDGET 10
 
@@ -82,27 +81,6 @@ static bool parse_options(int argc, char **argv, Options *options, GError **erro
            check_options(options, error);
 }
 
-static void show_progress(const char *line) {
-    if (ub_wants_colour(stderr))
-        fprintf(stderr, "\r\033[K%s", line);
-}
-
-static bool measure(UbComparison *comparison, double budget, GError **error) {
-    UbResult *result = ub_comparison_result(comparison);
-    int64_t start = g_get_monotonic_time();
-    double elapsed = 0;
-    do {
-        g_autofree char *progress = g_strdup_printf("Run %d of each binary, %.0f of %g s",
-                                                    result->runs + 1, elapsed, budget);
-        show_progress(progress);
-        if (!ub_comparison_run_round(comparison, error))
-            return false;
-        ub_judge(result);
-        elapsed = ub_seconds_since(start);
-    } while (!ub_is_settled(result) && elapsed + elapsed / result->runs <= budget);
-    return true;
-}
-
 static void warn_of_limits(UbResult *result, double budget) {
     if (result->programs[UB_ORIGINAL].cpu_seconds < shortest_useful_run)
         ub_result_warn(result, "a run is too short to sample well; give the program work for "
@@ -143,8 +121,8 @@ bool ub_command_compare(int argc, char **argv, G_GNUC_UNUSED int *status, GError
     g_autoptr(UbComparison) comparison = ub_comparison_new(&setup, error);
     if (!comparison)
         return false;
-    bool is_measured = measure(comparison, options.budget, error);
-    show_progress("");
+    bool is_measured = ub_comparison_run(comparison, options.budget, ub_show_progress, error);
+    ub_show_progress("");
     if (!is_measured)
         return false;
     UbResult *result = ub_comparison_result(comparison);

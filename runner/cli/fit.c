@@ -66,11 +66,18 @@ static bool check_outputs(Options *options, const char *folder, const UbSweep *s
 
 static bool report(const UbFit *fit, const UbResultFiles *files, GError **error) {
     json_auto_t *json = files->json ? ub_fit_to_json(fit) : NULL;
-    g_autofree char *lines = files->text ? ub_fit_to_extra_p(fit) : NULL;
+    guint left_out = 0;
+    g_autofree char *lines = files->text ? ub_fit_to_extra_p(fit, &left_out) : NULL;
     const UbResultContents contents = {json, .text = lines, .text_size = lines ? strlen(lines) : 0};
     bool is_written = ub_write_contents(files, &contents, error);
     g_autofree char *text = ub_fit_to_text(fit);
     fputs(text, ub_stream_beside(files));
+    if (left_out > 0)
+        fprintf(ub_stream_beside(files),
+                "Warning: Extra-P needs every loop at every point, so its file lacks %u "
+                "measurement%s;\n"
+                "         --benchmark and --function export them apart.\n",
+                left_out, left_out == 1 ? "" : "s");
     return is_written;
 }
 

@@ -15,6 +15,7 @@ typedef struct {
 
 static const Command commands[] = {
     {"run", "measure the hot loops of an unmodified program, in one run", ub_command_run},
+    {"try", "try the changes that need no edit, and measure what each gains", ub_command_try},
     {"loops", "list the loops of an assembly, object or executable file", ub_command_loops},
     {"patch", "give each loop of an assembly file a twin without cache misses", ub_command_patch},
     {"compare", "time an original and a patched binary, loop by loop", ub_command_compare},

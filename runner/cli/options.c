@@ -50,6 +50,28 @@ bool ub_parse_options(const UbUsage *usage, int argc, char **argv, UbOperands *o
     return check_count(usage, command, operands, error);
 }
 
+static bool takes_next_word(const GOptionEntry *entries, const char *word) {
+    for (; entries->long_name && g_str_has_prefix(word, "--"); entries++)
+        if (g_str_equal(word + strlen("--"), entries->long_name))
+            return entries->arg != G_OPTION_ARG_NONE;
+    return false;
+}
+
+GPtrArray *ub_separate_program(int argc, char **argv, const GOptionEntry *entries,
+                               bool (*is_operand)(const char *word)) {
+    int first = 1;
+    while (first < argc && argv[first][0] == '-' && !g_str_equal(argv[first], "--"))
+        first += 1 + takes_next_word(entries, argv[first]);
+    GPtrArray *words = g_ptr_array_new();
+    for (int i = 0; i < argc; i++) {
+        if (i == first && !g_str_equal(argv[i], "--") && !(is_operand && is_operand(argv[i])))
+            g_ptr_array_add(words, "--");
+        g_ptr_array_add(words, argv[i]);
+    }
+    g_ptr_array_add(words, NULL);
+    return words;
+}
+
 bool ub_check_seconds(const char *option, double seconds, GError **error) {
     return (seconds >= 0 && seconds <= MOST_SECONDS) ||
            ub_fail(error, UB_ERROR_INPUT, "%s takes 0 to %d seconds, not %g", option, MOST_SECONDS,

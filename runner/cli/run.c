@@ -10,6 +10,7 @@
 #include "runner/cli/run_report.h"
 #include "runner/cli/vectoriser.h"
 #include "runner/machine/machine.h"
+#include "runner/run/repeats.h"
 #include "runner/trace/proc.h"
 #include "ubound/backports.h"
 
@@ -34,20 +35,8 @@ static bool check_outputs(UbRunOptions *options, GError **error) {
 
 static void note_start(int run, const void *context) {
     const UbRunOptions *options = context;
-    if (run == options->repeat)
+    if (run == options->repeat && options->repeat_seconds == 0)
         ub_give_up_descriptors(&options->files);
-}
-
-static bool run_repeatedly(UbSession *session, int repeat, UbRunEnding *ending, GError **error) {
-    off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
-    for (int run = 1;; run++) {
-        if (!ub_session_run(session, ending, error))
-            return false;
-        if (run == repeat || ending->signal || ub_session_await_exit(session) != 0)
-            return true;
-        if (input_start >= 0)
-            lseek(STDIN_FILENO, input_start, SEEK_SET);
-    }
 }
 
 static bool measure(const char *const *command, const UbRunOptions *options, const UbBuild *build,
@@ -58,6 +47,7 @@ static bool measure(const char *const *command, const UbRunOptions *options, con
         return false;
     const UbSessionSetup setup = {
         .program.argv = command,
+        .shows_output_once = options->repeat_seconds > 0,
         .pid = options->pid,
         .selection = options->selection,
         .under = options->under,
@@ -73,7 +63,8 @@ static bool measure(const char *const *command, const UbRunOptions *options, con
         .context = options,
     };
     g_autoptr(UbSession) session = ub_session_new(&setup);
-    bool has_run = run_repeatedly(session, options->repeat, &outcome->ending, error);
+    bool has_run = ub_repeat_session(session, options->repeat, options->repeat_seconds,
+                                     &outcome->ending, error);
     ub_clear_run_progress();
     if (!has_run)
         return false;

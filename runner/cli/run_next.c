@@ -22,24 +22,8 @@ static const UbLoopResult *find_most_to_gain(const UbResult *result) {
     return best;
 }
 
-/* Bytes that a terminal must not see go into $'...' as escapes. */
-static char *quote(const char *word) {
-    if (g_regex_match_simple("^[A-Za-z0-9_./:=,+@%-]+\\z", word, G_REGEX_RAW, 0))
-        return g_strdup(word);
-    g_autofree char *printable = ub_printable(word);
-    if (g_str_equal(printable, word))
-        return g_shell_quote(word);
-    GString *quoted = g_string_new("$'");
-    for (; *word; word++)
-        if (g_ascii_isprint(*word) && !strchr("\\'", *word))
-            g_string_append_c(quoted, *word);
-        else
-            g_string_append_printf(quoted, "\\%03o", (unsigned char)*word);
-    return g_string_free(g_string_append_c(quoted, '\''), false);
-}
-
 static void append_word(GString *command, const char *word) {
-    g_autofree char *quoted = quote(word);
+    g_autofree char *quoted = ub_quote_for_shell(word);
     g_string_append_printf(command, " %s", quoted);
 }
 

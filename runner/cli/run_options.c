@@ -31,36 +31,14 @@ void ub_run_options_clear(UbRunOptions *options) {
     g_strfreev(options->words);
 }
 
-static bool takes_next_word(const GOptionEntry *entries, const char *word) {
-    for (; entries->long_name && g_str_has_prefix(word, "--"); entries++)
-        if (g_str_equal(word + strlen("--"), entries->long_name))
-            return entries->arg != G_OPTION_ARG_NONE;
-    return false;
-}
-
-/* As with env and time, all that follows a program's name is its own. So this puts the "--" that
- * the user left out in front of it. The words are borrowed, and end with NULL. */
-static GPtrArray *separate_program(int argc, char **argv, const GOptionEntry *entries) {
-    int first = 1;
-    while (first < argc && argv[first][0] == '-' && !g_str_equal(argv[first], "--"))
-        first += 1 + takes_next_word(entries, argv[first]);
-    GPtrArray *words = g_ptr_array_new();
-    for (int i = 0; i < argc; i++) {
-        if (i == first && !g_str_equal(argv[i], "--") && !ub_is_source(argv[i]))
-            g_ptr_array_add(words, "--");
-        g_ptr_array_add(words, argv[i]);
-    }
-    g_ptr_array_add(words, NULL);
-    return words;
-}
-
 static bool take_operands(const UbOperands *operands, UbRunOptions *options, GError **error) {
     options->words = g_strdupv(operands->items + operands->before_separator);
     if (operands->count == 0 && !options->pid)
         return ub_fail(error, UB_ERROR_INPUT,
                        "run needs a program, sources or --pid; see 'ubound run --help'");
     if (options->pid)
-        return (operands->count == 0 && !options->cflags && options->repeat == 1) ||
+        return (operands->count == 0 && !options->cflags && options->repeat == 1 &&
+                options->repeat_seconds == 0) ||
                ub_fail(error, UB_ERROR_INPUT, "--pid goes with no program, --cflags or --repeat");
     if (operands->before_separator == 0)
         return !options->cflags ||
@@ -108,6 +86,7 @@ static bool check_values(const UbRunOptions *options, GError **error) {
             return ub_fail(error, UB_ERROR_INPUT,
                            "--loop takes FUNCTION:NUMBER or FILE:LINE, not '%s'", *loop);
     return ub_check_source_map(options->source_map, error) &&
+           ub_check_seconds("--repeat-for", options->repeat_seconds, error) &&
            ub_check_seconds("--delay", options->delay, error) &&
            ub_check_seconds("--duration", options->duration, error);
 }
@@ -164,6 +143,8 @@ bool ub_parse_run_options(int argc, char **argv, UbRunOptions *options, GError *
          "PID"},
         {"repeat", 0, 0, G_OPTION_ARG_INT, &options->repeat,
          "Run a short program N times, for one report", "N"},
+        {"repeat-for", 0, 0, G_OPTION_ARG_DOUBLE, &options->repeat_seconds,
+         "Repeat a short program until it has its verdicts, for at most this long", "SECONDS"},
         {"method", 0, 0, G_OPTION_ARG_FILENAME, &method,
          "How to find each bound (default: what suits the loop)", "twin|scout|both"},
         {"cflags", 0, 0, G_OPTION_ARG_FILENAME, &options->cflags,
@@ -180,7 +161,7 @@ bool ub_parse_run_options(int argc, char **argv, UbRunOptions *options, GError *
         .options = entries,
         .takes_more = true,
     };
-    g_autoptr(GPtrArray) words = separate_program(argc, argv, entries);
+    g_autoptr(GPtrArray) words = ub_separate_program(argc, argv, entries, ub_is_source);
     UbOperands operands;
     if (!ub_parse_options(&usage, (int)words->len - 1, (char **)words->pdata, &operands, error) ||
         !read_pid(pid, options, error))

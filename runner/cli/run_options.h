@@ -20,6 +20,7 @@ typedef struct {
     double overhead; /* in percent */
     int pid;         /* 0 unless a running process is measured */
     int repeat;
+    double repeat_seconds;
     gboolean why;
     UbMethodChoice method;
     GStrv sources; /* NULL where the program exists already */

@@ -42,7 +42,9 @@ static void warn_if_short(UbResult *result, const UbRunOptions *options) {
         return;
     if (options->under && seconds == 0)
         return;
-    if (options->delay > 0 || options->duration > 0)
+    if (options->repeat_seconds > 0)
+        ub_result_warn(result, "the program is too short for a verdict; give it more work");
+    else if (options->delay > 0 || options->duration > 0)
         ub_result_warn(result, "--delay and --duration left too little of the run for a verdict");
     else
         ub_result_warn(result,

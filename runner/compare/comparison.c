@@ -2,6 +2,8 @@
 
 #include "runner/account/missing_files.h"
 #include "runner/compare/entry_times.h"
+#include "runner/compare/paired_runs.h"
+#include "runner/judge/judge.h"
 #include "runner/trace/counters.h"
 #include "ubound/backports.h"
 
@@ -9,6 +11,7 @@ struct UbComparison {
     UbResult *result;
     UbProgram programs[UB_SIDE_COUNT];
     UbCodeMap *maps[UB_SIDE_COUNT];
+    UbProfile *profiles[UB_SIDE_COUNT]; /* of the last runs */
     UbTwinIndex *twins;
     UbEntryTimes *entry_times; /* made after the first round, which shows what libraries are used */
     double timeout;
@@ -89,8 +92,10 @@ void ub_comparison_free(UbComparison *comparison) {
         return;
     ub_entry_times_free(comparison->entry_times);
     ub_twin_index_free(comparison->twins);
-    for (int side = 0; side < UB_SIDE_COUNT; side++)
+    for (int side = 0; side < UB_SIDE_COUNT; side++) {
+        ub_profile_free(comparison->profiles[side]);
         ub_code_map_free(comparison->maps[side]);
+    }
     ub_result_free(comparison->result);
     g_free(comparison);
 }
@@ -129,6 +134,7 @@ static void update_mean(double *mean, double value, int count) {
 }
 
 static void add_run(UbProgramResult *program, const UbProfile *profile, int runs) {
+    ub_note_repeat(&program->run_seconds, profile->cpu_seconds);
     update_mean(&program->cpu_seconds, profile->cpu_seconds, runs);
     update_mean(&program->wall_seconds, profile->wall_seconds, runs);
     for (int counter = 0; counter < UB_COUNTER_COUNT; counter++)
@@ -148,21 +154,32 @@ static void add_round(UbResult *result, const UbProfile *original, const UbProfi
         result->no_counters_reason = g_strdup(original->no_counters_reason);
 }
 
-bool ub_comparison_run_round(UbComparison *comparison, GError **error) {
-    /* The order alternates, so that a steady drift in the machine's speed cancels. */
-    bool original_is_first = comparison->result->runs % 2 == 0;
-    g_autoptr(UbProfile) first =
-        run_side(comparison, original_is_first ? UB_ORIGINAL : UB_PATCHED, error);
-    g_autoptr(UbProfile) second =
-        first ? run_side(comparison, original_is_first ? UB_PATCHED : UB_ORIGINAL, error) : NULL;
-    if (!second || (!comparison->entry_times && !start_entry_times(comparison, error)))
+static bool take_run(void *context, int side, GError **error) {
+    UbComparison *comparison = context;
+    ub_profile_free(comparison->profiles[side]);
+    comparison->profiles[side] = run_side(comparison, (UbSide)side, error);
+    return comparison->profiles[side] != NULL;
+}
+
+static bool take_pair(void *context, bool *is_settled, GError **error) {
+    UbComparison *comparison = context;
+    if (!comparison->entry_times && !start_entry_times(comparison, error))
         return false;
-    const UbProfile *original = original_is_first ? first : second;
-    const UbProfile *patched = original_is_first ? second : first;
+    const UbProfile *original = comparison->profiles[UB_ORIGINAL],
+                    *patched = comparison->profiles[UB_PATCHED];
     add_round(comparison->result, original, patched);
     ub_entry_times_add_round(comparison->entry_times, original, patched);
     if (comparison->result->runs == 1)
         ub_warn_of_missing_files(ub_code_map_images(comparison->maps[UB_ORIGINAL]),
                                  comparison->result);
+    ub_judge(comparison->result);
+    *is_settled = ub_is_settled(comparison->result);
     return true;
+}
+
+bool ub_comparison_run(UbComparison *comparison, double budget,
+                       void (*show_progress)(const char *line), GError **error) {
+    return ub_run_in_pairs(
+        &(UbPairedRuns){"Comparing", budget, take_run, take_pair, show_progress, comparison},
+        error);
 }

@@ -21,8 +21,9 @@ UbComparison *ub_comparison_new(const UbComparisonSetup *setup, GError **error);
 void ub_comparison_free(UbComparison *comparison);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbComparison, ub_comparison_free)
 
-/* Runs each binary once more, and brings the result up to date. */
-bool ub_comparison_run_round(UbComparison *comparison, GError **error);
+/* Until the result, which it judges, is settled or that many seconds are used up. */
+bool ub_comparison_run(UbComparison *comparison, double budget,
+                       void (*show_progress)(const char *line), GError **error);
 
 /* Borrowed. */
 UbResult *ub_comparison_result(const UbComparison *comparison);

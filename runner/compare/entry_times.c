@@ -212,6 +212,11 @@ void ub_entry_times_add_round(UbEntryTimes *times, const UbProfile *original,
         UbLoopResult *entry = entries->pdata[i];
         const GArray *blocks = blocks_of(times, entry);
         entry->seconds = ub_blocks_total(blocks, UB_TIME_ORIGINAL).seconds / times->rounds;
+        for (guint round = entry->run_seconds ? entry->run_seconds->len : 0; round < times->rounds;
+             round++)
+            ub_note_repeat(
+                &entry->run_seconds,
+                g_array_index(blocks, UbTimeBlock, round).times[UB_TIME_ORIGINAL].seconds);
         ub_measure_by_blocks(entry, blocks);
         withhold_unless_bound(entry);
     }

@@ -1,10 +1,9 @@
 #include "runner/compare/profile.h"
 
-#include <sys/wait.h>
-
 #include "runner/account/uncertainty.h"
 #include "runner/trace/clock.h"
 #include "runner/trace/counters.h"
+#include "runner/trace/ending.h"
 
 typedef struct {
     UbProfile *profile;
@@ -43,22 +42,6 @@ static void record(Recording *recording, const UbEvent *event) {
     }
 }
 
-static bool check_ending(const char *name, const UbEvent *ending, double timeout, GError **error) {
-    if (ending->kind == UB_EVENT_ASIDE || ending->kind == UB_EVENT_PTRACE)
-        return ub_fail(
-            error, UB_ERROR_INPUT, "%s cannot be timed: it %s", name,
-            ub_explain_aside(ending->kind == UB_EVENT_ASIDE ? ending->aside : UB_ASIDE_TRACES));
-    if (ending->kind == UB_EVENT_DEADLINE)
-        return ub_fail(error, UB_ERROR_FAILED, "%s timed out after %g s", name, timeout);
-    int status = ending->wait_status;
-    if (WIFSIGNALED(status))
-        return ub_fail(error, UB_ERROR_FAILED, "%s was ended by signal %d (%s)", name,
-                       WTERMSIG(status), g_strsignal(WTERMSIG(status)));
-    return WEXITSTATUS(status) == 0 ||
-           ub_fail(error, UB_ERROR_FAILED, "%s failed with exit status %d", name,
-                   WEXITSTATUS(status));
-}
-
 /* Returns the event that ends it. */
 static UbEvent record_to_end(Recording *recording, UbTracer *tracer, double timeout) {
     int64_t deadline =
@@ -66,9 +49,7 @@ static UbEvent record_to_end(Recording *recording, UbTracer *tracer, double time
     for (;;) {
         UbEvent event = ub_tracer_next(tracer, deadline);
         record(recording, &event);
-        if (event.kind == UB_EVENT_DEADLINE || event.kind == UB_EVENT_PTRACE ||
-            ((event.kind == UB_EVENT_PROCESS_EXIT || event.kind == UB_EVENT_ASIDE) &&
-             event.pid == ub_tracer_root(tracer)))
+        if (ub_ends_timing(tracer, &event))
             return event;
     }
 }
@@ -94,8 +75,10 @@ UbProfile *ub_profile_run(const UbProgram *program, double timeout, UbCodeMap *m
     UbEvent ending = record_to_end(&recording, tracer, timeout);
     profile->wall_seconds = ub_seconds_since(start);
     ub_counters_stop(counters, profile->counts);
-    return check_ending(program->argv[0], &ending, timeout, error) ? g_steal_pointer(&profile)
-                                                                   : NULL;
+    return ub_check_timed(program->argv[0], &ending, timeout, error) &&
+                   ub_check_status(program->argv[0], ending.wait_status, error)
+               ? g_steal_pointer(&profile)
+               : NULL;
 }
 
 void ub_profile_free(UbProfile *profile) {

@@ -105,10 +105,10 @@ static void warn_of_runs(UbFit *fit, const GPtrArray *runs) {
     guint failures = 0;
     for (guint i = 0; i < runs->len; i++) {
         const UbSweepRun *run = runs->pdata[i];
-        failed = failed || run->result ? failed : run;
-        failures += !run->result;
-        host = host || !run->result ? host : run->host;
-        if (run->result && run->host && !g_str_equal(host, run->host))
+        failed = failed || ub_whole_result(run) ? failed : run;
+        failures += !ub_whole_result(run);
+        host = host || !ub_whole_result(run) ? host : run->host;
+        if (ub_whole_result(run) && run->host && !g_str_equal(host, run->host))
             other_host = run->host;
     }
     if (failed)

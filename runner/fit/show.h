@@ -10,7 +10,7 @@
 char *ub_fit_to_text(const UbFit *fit);
 json_t *ub_fit_to_json(const UbFit *fit);
 
-/* The measurements behind it, as JSON Lines. */
-char *ub_fit_to_extra_p(const UbFit *fit);
+/* The measurements behind it, as JSON Lines, and how many of them those cannot hold. */
+char *ub_fit_to_extra_p(const UbFit *fit, guint *left_out);
 
 #endif

@@ -1,5 +1,6 @@
 /* Extra-P wants the same parameters on every line, and only numbers. So the variables of all loops
- * are parameters, and the rest of what tells loops apart is their call path. */
+ * are parameters, and the rest of what tells loops apart is their call path. It also wants every
+ * series at every point, so the file has the largest such table that the measurements hold. */
 #include "runner/fit/axes.h"
 #include "runner/fit/show.h"
 #include "runner/result/json_fields.h"
@@ -36,8 +37,10 @@ static json_t *parameters_at(const double *at, const GPtrArray *axes, const GArr
     return parameters;
 }
 
-static void append_series(GString *out, const UbFit *fit, const UbLoopFit *loop, UbMeasure series,
-                          const GArray *variables) {
+/* A line for each point, by that point's parameters as text. */
+static GHashTable *list_lines(const UbFit *fit, const UbLoopFit *loop, UbMeasure series,
+                              const GArray *variables) {
+    GHashTable *lines = g_hash_table_new_full(g_str_hash, g_str_equal, free, g_free);
     g_autofree char *path = call_path(loop);
     g_autoptr(GArray) data = ub_track_data(loop->model->track, series);
     for (guint i = 0; i < data->len; i++) {
@@ -47,16 +50,53 @@ static void append_series(GString *out, const UbFit *fit, const UbLoopFit *loop,
         ub_set_text(line, "callpath", path);
         ub_set_text(line, "metric", ub_series_names[series]);
         ub_set_number(line, "value", datum->value);
+        char *point = json_dumps(json_object_get(line, "params"), 0);
+        const char *earlier = g_hash_table_lookup(lines, point);
         g_autofree char *text = json_dumps(line, JSON_ENSURE_ASCII);
-        g_string_append_printf(out, "%s\n", text);
+        g_hash_table_insert(lines, point, g_strconcat(earlier ? earlier : "", text, "\n", NULL));
     }
+    return lines;
 }
 
-char *ub_fit_to_extra_p(const UbFit *fit) {
+static bool has_points(GHashTable *series, const GList *points) {
+    while (points && g_hash_table_contains(series, points->data))
+        points = points->next;
+    return !points;
+}
+
+/* Those of one of the series. The caller frees the list. */
+static GList *choose_points(const GPtrArray *all) {
+    GList *best = NULL;
+    for (guint i = 0, most = 0; i < all->len; i++) {
+        g_autoptr(GList) points = g_hash_table_get_keys(all->pdata[i]);
+        guint cells = 0;
+        for (guint other = 0; other < all->len; other++)
+            cells += has_points(all->pdata[other], points) ? g_hash_table_size(all->pdata[i]) : 0;
+        if (cells <= most)
+            continue;
+        most = cells;
+        g_list_free(best);
+        best = g_steal_pointer(&points);
+    }
+    return g_list_sort(best, (GCompareFunc)strverscmp);
+}
+
+char *ub_fit_to_extra_p(const UbFit *fit, guint *left_out) {
     GString *out = g_string_new(NULL);
     g_autoptr(GArray) variables = all_variables(fit);
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
     for (guint i = 0; i < fit->loops->len; i++)
         for (int series = 0; series < UB_SERIES_COUNT; series++)
-            append_series(out, fit, fit->loops->pdata[i], series, variables);
+            g_ptr_array_add(all, list_lines(fit, fit->loops->pdata[i], series, variables));
+    g_autoptr(GList) points = choose_points(all);
+    *left_out = 0;
+    for (guint i = 0; i < all->len; i++) {
+        *left_out += g_hash_table_size(all->pdata[i]);
+        for (const GList *point = has_points(all->pdata[i], points) ? points : NULL; point;
+             point = point->next) {
+            g_string_append(out, g_hash_table_lookup(all->pdata[i], point->data));
+            --*left_out;
+        }
+    }
     return g_string_free(out, false);
 }

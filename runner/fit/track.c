@@ -102,7 +102,7 @@ static void add_loop(Sum *sum, const UbLoopResult *loop) {
 static GPtrArray *tally_functions(const GPtrArray *runs) {
     GPtrArray *functions = g_ptr_array_new_with_free_func(free_tally);
     for (guint run = 0; run < runs->len; run++) {
-        const UbResult *result = ((UbSweepRun *)runs->pdata[run])->result;
+        const UbResult *result = ub_whole_result(runs->pdata[run]);
         for (guint i = 0; result && i < result->loops->len; i++) {
             const UbLoopResult *loop = result->loops->pdata[i];
             /* A pool holds other pieces at each size, so no formula describes it. */
@@ -211,8 +211,8 @@ static UbTrack *make_track(const Tally *tally, const GPtrArray *runs, GArray *va
     for (guint i = 0; i < runs->len; i++) {
         const UbSweepRun *run = runs->pdata[i];
         const Sum *sum = &tally->sums[i];
-        track->failed_runs += !run->result;
-        if (!run->result || sum->samples < FEWEST_SAMPLES)
+        track->failed_runs += !ub_whole_result(run);
+        if (!ub_whole_result(run) || sum->samples < FEWEST_SAMPLES)
             continue;
         UbTrackPoint point = make_point(sum, run);
         g_array_append_val(track->points, point);

@@ -13,6 +13,7 @@
 #include "runner/html/roofline.h"
 #include "runner/html/summary.h"
 #include "runner/html/timeline.h"
+#include "runner/html/trials.h"
 #include "runner/html/why.h"
 #include "runner/judge/judge.h"
 #include "runner/report/loop_notes.h"
@@ -183,6 +184,7 @@ char *ub_result_to_html(const UbResult *result) {
     g_ptr_array_sort(hot, by_falling_gain);
 
     GString *out = ub_begin_page("report on", command);
+    ub_append_trial_table(out, result);
     ub_append_changes(out, result, shown);
     ub_append_result_summary(out, result);
     g_string_append(out, "</header>\n");

@@ -107,7 +107,7 @@ static void append_loopless_row(const Table *table, const UbSweepRun *run) {
 
 static void append_run(const Table *table, const UbSweepRun *run) {
     g_autoptr(GPtrArray) loops = ub_shown_loops(run);
-    if (loops->len == 0)
+    if (loops->len == 0 || run->status != UB_STATUS_OK)
         append_loopless_row(table, run);
     for (guint i = 0; i < loops->len; i++) {
         const UbLoopResult *loop = loops->pdata[i];

@@ -50,7 +50,7 @@ static Tally tally_runs(const GPtrArray *runs) {
     for (guint i = 0; i < runs->len; i++) {
         const UbSweepRun *run = runs->pdata[i];
         tally.statuses[run->status]++;
-        if (!run->result)
+        if (!ub_whole_result(run))
             continue;
         const UbLoopResult *hottest = run->result->loops->len ? run->result->loops->pdata[0] : NULL;
         tally.verdicts[hottest ? hottest->verdict : UB_VERDICT_UNKNOWN]++;

@@ -1,12 +1,7 @@
 #include "runner/inject/allocator.h"
 
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
-
-#include "runner/inject/placement.h"
+#include "runner/inject/startup.h"
 #include "runner/trace/memory.h"
-#include "runner/trace/proc.h"
 #include "ubound/backports.h"
 #include "ubound/target.h"
 
@@ -29,37 +24,6 @@ static const char *const names[ALLOCATOR_FUNCTIONS] = {[ALLOCATOR_MALLOC] = "__l
 
 static uint64_t offset_of(const uint8_t *mark) {
     return (uint64_t)(mark - ub_allocator_code);
-}
-
-/* Another allocator may define glibc's names too, but keeps no size before its blocks. */
-static const UbModule *find_c_library(const GArray *modules) {
-    for (guint i = 0; i < modules->len; i++) {
-        const UbModule *module = &g_array_index(modules, UbModule, i);
-        bool is_glibc = modules->len == 1
-                            ? ub_image_defines(module->image, "_int_malloc")
-                            : ub_kind_of_file(ub_image_path(module->image)) == UB_CODE_SYSTEM;
-        if (is_glibc && ub_image_defines(module->image, names[ALLOCATOR_FREE]))
-            return module;
-    }
-    return NULL;
-}
-
-static uint64_t map_pages(UbTracer *tracer, pid_t pid, const GArray *mappings, uint64_t near) {
-    enum { REACH = 1 << 30, FLAGS = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE };
-    struct rlimit stack = {RLIM_INFINITY, RLIM_INFINITY};
-    prlimit(pid, RLIMIT_STACK, NULL, &stack);
-    /* Above a static program, its heap is yet to come. */
-    UbRoomNeeds needs = {{near - MIN(near, REACH), near}, near, ALL_BYTES, stack.rlim_cur, true};
-    g_autoptr(GArray) none = g_array_new(false, false, sizeof(UbRange));
-    uint64_t start = ub_find_free_pages(mappings, none, &needs).start;
-    UbSystemCall map = {SYS_mmap, {start, ALL_BYTES, PROT_READ | PROT_EXEC, FLAGS, UINT64_MAX, 0}};
-    UbSystemCall protect = {SYS_mprotect,
-                            {start + UB_PAGE, ALL_BYTES - UB_PAGE, PROT_READ | PROT_WRITE}};
-    int64_t address = 0, failure = 0;
-    return start && ub_tracer_call(tracer, pid, &map, &address) && (uint64_t)address == start &&
-                   ub_tracer_call(tracer, pid, &protect, &failure) && !failure
-               ? start
-               : 0;
 }
 
 /* As far as a stack of the usual size can grow. */
@@ -89,32 +53,26 @@ static void hook_function(UbAllocatorHooks *hooks, pid_t pid, const UbModule *li
         entry ? ub_move_entry(library->image, entry, function == ALLOCATOR_MMAP, &covered) : NULL;
     if (!moved || moved->size > ALLOCATOR_SLOT - ALLOCATOR_MOVED)
         return;
-    uint64_t site = covered.start + library->bias, size = covered.end - covered.start;
+    uint64_t site = covered.start + library->bias;
     uint64_t slot = hooks->pages + (uint64_t)function * ALLOCATOR_SLOT;
-    const uint8_t *original = ub_image_bytes(library->image, covered.start, size);
-    uint8_t bytes[ALLOCATOR_SLOT], found[ALLOCATOR_SLOT], jump[UB_HOOK_SIZE];
-    ub_encode_hook(site, slot, jump);
     if (is_hooked(hooks, site) || site % UB_PAGE + UB_HOOK_SIZE > UB_PAGE ||
-        !ub_peek(pid, site, found, size) || memcmp(found, original, size) != 0 ||
-        !ub_code_link(moved, slot + ALLOCATOR_MOVED, library->bias, bytes) ||
-        !ub_poke(pid, slot + ALLOCATOR_MOVED, bytes, (size_t)moved->size) ||
-        !ub_poke(pid, site, jump, sizeof jump))
+        !ub_divert(pid, library, covered, moved, slot + ALLOCATOR_MOVED, slot))
         return;
     hooks->hooks[function].address = site;
-    memcpy(hooks->hooks[function].original, original, UB_HOOK_SIZE);
+    memcpy(hooks->hooks[function].original,
+           ub_image_bytes(library->image, covered.start, UB_HOOK_SIZE), UB_HOOK_SIZE);
 }
 
 void ub_hook_allocator(UbAllocatorHooks *hooks, UbTracer *tracer, pid_t pid,
                        const GArray *modules) {
-    const UbModule *library = find_c_library(modules);
-    g_autoptr(GArray) mappings = ub_read_mappings(pid);
-    if (!library || ub_proc_has_own_filter(pid) ||
-        !ub_may_hook(mappings, library->mapping.range.start))
+    const UbModule *library = ub_find_c_library(modules);
+    if (!library)
         return;
+    g_autoptr(GArray) mappings = ub_read_mappings(pid);
     g_autofree uint8_t *code = ub_memdup(ub_allocator_code, offset_of(ub_allocator_end));
     UbRange stack = find_main_stack(mappings);
     memcpy(code + offset_of(ub_allocator_main_stack), &stack, sizeof stack);
-    uint64_t pages = map_pages(tracer, pid, mappings, library->mapping.range.start);
+    uint64_t pages = ub_map_beside(tracer, pid, library, UB_PAGE, ALL_BYTES - UB_PAGE);
     if (!pages || !ub_poke(pid, pages, code, offset_of(ub_allocator_end)))
         return;
     hooks->pages = pages;

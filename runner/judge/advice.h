@@ -21,6 +21,9 @@ void ub_advise_on_core(const UbLoopResult *loop, const UbMachine *machine);
 
 #define UB_KEEP_MEMORY "keep-memory"
 
+/* For the thresholds of malloc: more than the program ever has. */
+double ub_bytes_to_keep(const UbResult *result);
+
 /* What to do about the memory that those UbFaultSource lose again and again. The caller frees it.
  */
 char *ub_describe_keeping(const UbResult *result, const GPtrArray *sources);

@@ -31,6 +31,10 @@ static bool is_mostly_of_malloc(const GPtrArray *sources) {
     return lead > 0;
 }
 
+double ub_bytes_to_keep(const UbResult *result) {
+    return ceil(fmax(result->data_bytes / gibibyte, 1)) * gibibyte;
+}
+
 static bool has_like(const GPtrArray *sources, const UbFaultSource *worst) {
     static const double notable_share = 0.2;
     double others = 0;
@@ -52,7 +56,7 @@ char *ub_describe_keeping(const UbResult *result, const GPtrArray *sources) {
         return g_strdup_printf("map %s once, and use that memory again: it goes back to the kernel "
                                "each time, and every page then faults anew.",
                                name);
-    double limit = ceil(fmax(result->data_bytes / gibibyte, 1)) * gibibyte;
+    double limit = ub_bytes_to_keep(result);
     return g_strdup_printf(
         "run with MALLOC_TRIM_THRESHOLD_=%.0f MALLOC_MMAP_THRESHOLD_=%.0f in the environment, or "
         "allocate %s%s once: malloc gives freed memory back to the kernel, and every page then "

@@ -2,10 +2,12 @@
 
 #include <math.h>
 
+#include "runner/account/pairs.h"
+#include "runner/account/uncertainty.h"
 #include "runner/judge/judge.h"
 
 /* A colder loop's time is too uncertain to fail a job. */
-static const double hot_share = 0.1;
+static const double hot_share = 0.1, shown_share = 0.01;
 static const double mostly = 0.8, standard_errors = 2;
 
 static UbTimeSplit split_time(const GPtrArray *loops) {
@@ -47,6 +49,37 @@ static void compare_versions(UbChange *change) {
                       : NAN;
 }
 
+/* NULL unless each loop has all repeats. */
+static GArray *sum_repeats(const GPtrArray *loops) {
+    GArray *sum = NULL;
+    for (guint i = 0; i < loops->len; i++) {
+        const GArray *own = ((const UbLoopResult *)loops->pdata[i])->run_seconds;
+        if (!own || (sum && sum->len != own->len)) {
+            g_clear_pointer(&sum, g_array_unref);
+            break;
+        }
+        sum = sum ? sum : g_array_set_size(g_array_new(false, true, sizeof(double)), own->len);
+        for (guint run = 0; run < own->len; run++)
+            g_array_index(sum, double, run) += g_array_index(own, double, run);
+    }
+    return sum;
+}
+
+static UbInterval find_ratio(const UbDifference *difference, double ratio, const GArray *before,
+                             const GArray *after, double sampling_error, int claims) {
+    if (difference->ran_in_turn && before && after && before->len == after->len)
+        return ub_paired_ratio(after, before, claims);
+    double error = hypot(ub_scatter_of_occasions(after, before), sampling_error);
+    return ub_interval_around(ratio > 0 && isfinite(ratio) ? ratio : NAN, error, error);
+}
+
+static int count_shown(const UbResult *result) {
+    int count = 0;
+    for (guint i = 0; i < result->loops->len; i++)
+        count += ((const UbLoopResult *)result->loops->pdata[i])->time_share >= shown_share;
+    return count;
+}
+
 static UbChange change_of_pair(const UbDifference *difference, const UbLoopPair *pair) {
     UbChange change = {.pair = pair};
     double variance = 0;
@@ -59,13 +92,19 @@ static UbChange change_of_pair(const UbDifference *difference, const UbLoopPair 
         if (share > 0 && result->samples > 0)
             variance += fmax(1 - share, 0) / (share * result->samples);
     }
-    change.growth_error = standard_errors * sqrt(variance);
     compare_versions(&change);
+    g_autoptr(GArray) before = sum_repeats(pair->loops[UB_BEFORE]),
+                      after = sum_repeats(pair->loops[UB_AFTER]);
+    change.ratio =
+        find_ratio(difference, change.growth + 1, before, after, standard_errors * sqrt(variance),
+                   1 + count_shown(difference->results[UB_BEFORE]));
     /* Pieces move into a pool and out of it by chance, so its time says nothing about an edit. */
     if (ub_changed_loop(&change, UB_AFTER)->kind == UB_ENTRY_POOL) {
         change.growth = change.won = NAN;
         change.is_split = false;
+        change.ratio = (UbInterval){NAN, NAN, NAN};
     }
+    change.outcome = ub_outcome_of(change.ratio);
     return change;
 }
 
@@ -96,6 +135,11 @@ static UbChange change_of_program(const UbDifference *difference) {
         change.headrooms[version] = result->headroom.estimate;
     }
     compare_versions(&change);
+    change.ratio =
+        find_ratio(difference, change.growth + 1,
+                   difference->results[UB_BEFORE]->programs[UB_ORIGINAL].run_seconds,
+                   difference->results[UB_AFTER]->programs[UB_ORIGINAL].run_seconds, 0, 1);
+    change.outcome = ub_outcome_of(change.ratio);
     change.won = won_by_loops(difference->changes);
     return change;
 }
@@ -108,16 +152,21 @@ static int largest_first(const void *one, const void *other) {
     return (size_of(one) < size_of(other)) - (size_of(one) > size_of(other));
 }
 
-UbDifference *ub_difference_new(const UbResult *before, const UbResult *after) {
+UbDifference *ub_difference_new(const UbResult *before, const UbResult *after, bool ran_in_turn) {
     UbDifference *difference = g_new(UbDifference, 1);
-    *difference =
-        (UbDifference){{before, after}, .changes = g_array_new(false, false, sizeof(UbChange))};
+    *difference = (UbDifference){
+        {before, after}, ran_in_turn, .changes = g_array_new(false, false, sizeof(UbChange))};
     difference->pairs = ub_pair_loops(difference->results);
     for (guint i = 0; i < difference->pairs->len; i++) {
         UbChange change = change_of_pair(difference, difference->pairs->pdata[i]);
         g_array_append_val(difference->changes, change);
     }
     g_array_sort(difference->changes, largest_first);
+    const UbProgramResult *first = &before->programs[UB_ORIGINAL],
+                          *second = &after->programs[UB_ORIGINAL];
+    difference->wall_ratio =
+        find_ratio(difference, ran_in_turn ? second->wall_seconds / first->wall_seconds : NAN,
+                   first->run_wall_seconds, second->run_wall_seconds, 0, 2);
     difference->whole = change_of_program(difference);
     return difference;
 }
@@ -132,10 +181,12 @@ const UbChange *ub_find_regression(const UbDifference *difference, double limit)
     for (guint i = 0; i < difference->changes->len; i++) {
         const UbChange *change = &g_array_index(difference->changes, UbChange, i);
         if (change->pair->by != UB_PAIRED_NOT && change->share >= hot_share &&
-            change->growth - change->growth_error > limit)
+            change->outcome == UB_OUTCOME_LOSS && change->growth > limit)
             return change;
     }
-    return difference->whole.growth > limit ? &difference->whole : NULL;
+    return difference->whole.outcome == UB_OUTCOME_LOSS && difference->whole.growth > limit
+               ? &difference->whole
+               : NULL;
 }
 
 static bool lists(const UbLoopResult *pool, const UbLoopResult *loop) {

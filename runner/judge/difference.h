@@ -19,25 +19,30 @@ typedef struct {
     UbTimeSplit times[UB_VERSION_COUNT];
     double headrooms[UB_VERSION_COUNT]; /* NAN without a verdict */
     double share;                       /* of the time, in the version where that is larger */
-    double growth;                      /* of its time, as a share of that before; NAN for a pool */
-    double growth_error;                /* 95%, from sampling alone */
+    UbInterval
+        ratio;     /* its time after over that before; NAN for a pool, and if it is new or gone */
+    double growth; /* of its time, as a share of that before; NAN for a pool */
+    UbOutcome outcome;
     double won;    /* of the time that misses cost before; NAN unless they mattered then */
     bool is_split; /* some of the time is explained in both versions */
 } UbChange;
 
 typedef struct {
     const UbResult *results[UB_VERSION_COUNT];
+    bool ran_in_turn;      /* so their repeats are pairs */
+    UbInterval wall_ratio; /* for those; else NAN */
     GPtrArray *pairs;
     UbChange whole;
     GArray *changes; /* UbChange for each pair, the largest first */
 } UbDifference;
 
 /* The results must outlive it. */
-UbDifference *ub_difference_new(const UbResult *before, const UbResult *after);
+UbDifference *ub_difference_new(const UbResult *before, const UbResult *after, bool ran_in_turn);
 void ub_difference_free(UbDifference *difference);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbDifference, ub_difference_free)
 
-/* A hot loop, or else the whole program, whose time grew by more than that share; or NULL. */
+/* A hot loop, or else the whole program, whose time grew beyond noise and by more than that share;
+ * or NULL. */
 const UbChange *ub_find_regression(const UbDifference *difference, double limit);
 
 /* For a loop that only one version has: the other version's pool that lists it, or NULL. */

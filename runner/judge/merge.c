@@ -160,6 +160,9 @@ static void add_loop(UbMerger *merger, const UbResult *part, UbLoopResult *loop,
     loop->seconds *= weight;
     sum->seconds += loop->seconds;
     sum->samples += loop->samples;
+    g_clear_pointer(&loop->run_seconds, g_array_unref);
+    if (part->ranks->len == 0)
+        ub_note_repeat(&sum->lists->run_seconds, loop->seconds / weight);
     ub_add_if_known(&sum->kernel_seconds, weight * loop->kernel_seconds);
     ub_add_if_known(&sum->page_faults, weight * loop->page_faults);
     add_members(sum, loop, weight);
@@ -249,6 +252,7 @@ static UbLoopResult *finish_loop(LoopSum *sum, bool has_ranks) {
     loop->member_count = sum->member_count;
     ub_ptr_array_move(loop->members, sum->members);
     move_lists(loop, sum->lists, 1);
+    loop->run_seconds = g_steal_pointer(&sum->lists->run_seconds);
     loop->samples = add_counts(sum->samples, 0);
     loop->threads = add_counts(fmax(round(sum->threads), sum->threads > 0), 0);
     loop->stays_in_l1 = !sum->may_miss;
@@ -313,6 +317,18 @@ static void drop_ranks_unless_common(const GPtrArray *parts) {
         g_ptr_array_set_size(((UbResult *)parts->pdata[i])->ranks, 0);
 }
 
+/* Each part counts as one repeat. */
+static void list_repeats(const GPtrArray *parts) {
+    UbProgramResult *sum = &((UbResult *)parts->pdata[0])->programs[UB_ORIGINAL];
+    g_clear_pointer(&sum->run_seconds, g_array_unref);
+    g_clear_pointer(&sum->run_wall_seconds, g_array_unref);
+    for (guint i = 0; i < parts->len; i++) {
+        const UbResult *part = parts->pdata[i];
+        if (part->ranks->len == 0 && isfinite(part->programs[UB_ORIGINAL].cpu_seconds))
+            ub_note_repeat(&sum->run_seconds, part->programs[UB_ORIGINAL].cpu_seconds);
+    }
+}
+
 /* Into the first. */
 static void add_parts(UbMerger *merger) {
     g_autoptr(GHashTable) repeats = count_repeats(merger->parts);
@@ -346,6 +362,7 @@ UbResult *ub_merger_finish(UbMerger *merger) {
     if (merger->parts->len > 1) {
         bool has_no_interval = lack_an_interval(merger->parts);
         drop_ranks_unless_common(merger->parts);
+        list_repeats(merger->parts);
         add_parts(merger);
         ub_condense_waits(sum->waits, UB_MOST_WAITS);
         for (guint i = 0; i < merger->order->len; i++)

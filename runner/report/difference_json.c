@@ -37,6 +37,9 @@ static json_t *change_to_json(const UbChange *change) {
         ub_set_text(entry, "paired_by", pairing_names[change->pair->by]);
     }
     ub_set_number(entry, "growth", change->growth);
+    ub_set_number(entry, "growth_low", change->ratio.low - 1);
+    ub_set_number(entry, "growth_high", change->ratio.high - 1);
+    ub_set_text(entry, "outcome", ub_outcome_names[change->outcome]);
     ub_set_number(entry, "headroom_won", change->won);
     for (int version = 0; version < UB_VERSION_COUNT; version++) {
         json_t *times = ub_fields_to_json(split_fields, &change->times[version]);
@@ -51,6 +54,10 @@ static json_t *change_to_json(const UbChange *change) {
 json_t *ub_difference_to_json(const UbDifference *difference) {
     json_t *root = json_pack("{si}", "format", FORMAT), *loops = json_array();
     json_object_update_new(root, change_to_json(&difference->whole));
+    ub_set_integer_if(root, "pairs", difference->ran_in_turn, difference->results[UB_BEFORE]->runs);
+    ub_set_number(root, "wall_growth", difference->wall_ratio.estimate - 1);
+    ub_set_number(root, "wall_growth_low", difference->wall_ratio.low - 1);
+    ub_set_number(root, "wall_growth_high", difference->wall_ratio.high - 1);
     for (int version = 0; version < UB_VERSION_COUNT; version++) {
         json_t *side = json_object_get(root, version_names[version]);
         ub_set_number(side, "headroom_low", difference->results[version]->headroom.low);

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "runner/account/pairs.h"
 #include "runner/report/difference.h"
 #include "runner/report/loop_table.h"
 #include "runner/report/terminal.h"
@@ -54,17 +55,56 @@ static void append_version(GString *out, const char *label, const UbResult *resu
     g_string_append_printf(out, "%s\n", line);
 }
 
+static void append_ratio(GString *out, UbInterval ratio) {
+    UbOutcome outcome = ub_outcome_of(ratio);
+    if (outcome == UB_OUTCOME_GAIN)
+        g_string_append_printf(out, "%.2fx faster (%.2fx to %.2fx)", 1 / ratio.estimate,
+                               1 / ratio.high, 1 / ratio.low);
+    else if (outcome == UB_OUTCOME_LOSS)
+        g_string_append_printf(out, "%.2fx slower (%.2fx to %.2fx)", ratio.estimate, ratio.low,
+                               ratio.high);
+    else
+        g_string_append_printf(out, "anything from %.2fx slower to %.2fx faster", ratio.high,
+                               1 / ratio.low);
+}
+
 static void append_answer(GString *out, const UbChange *whole) {
-    double ratio = whole->growth + 1;
-    if (!isfinite(ratio) || ratio <= 0)
+    if (isnan(whole->ratio.estimate))
         return;
-    g_string_append_printf(out, "The program is %.2fx %s", fmax(ratio, 1 / ratio),
-                           ratio <= 1 ? "faster" : "slower");
-    if (isfinite(whole->won))
-        g_string_append_printf(out, "; its loops %s %.0f%% of their headroom",
+    bool differs = whole->outcome != UB_OUTCOME_NONE;
+    g_autoptr(GString) answer =
+        g_string_new(differs ? "The program is " : "No difference shows: the program is ");
+    append_ratio(answer, whole->ratio);
+    if (differs && isfinite(whole->won))
+        g_string_append_printf(answer, "; its loops %s %.0f%% of their headroom",
                                whole->won >= 0 ? "won" : "lost", fabs(whole->won) * PERCENT);
+    ub_append_wrapped(out, "", g_string_append_c(answer, '.')->str);
+    if (differs)
+        append_split(out, "The gap: ", whole);
+}
+
+/* Threads and waits make the clock differ from the CPU time. */
+static void append_elapsed(GString *out, const UbDifference *difference) {
+    UbInterval wall = difference->wall_ratio, cpu = difference->whole.ratio;
+    if (ub_outcome_of(wall) == UB_OUTCOME_NONE || (wall.low <= cpu.high && cpu.low <= wall.high))
+        return;
+    g_string_append(out, "That is its CPU time. By the clock it is ");
+    append_ratio(out, wall);
     g_string_append(out, ".\n");
-    append_split(out, "The gap: ", whole);
+}
+
+static void append_evidence(GString *out, const UbDifference *difference) {
+    int before = difference->results[UB_BEFORE]->runs, after = difference->results[UB_AFTER]->runs;
+    if (difference->ran_in_turn)
+        g_string_append_printf(out, "This is from %d pair%s of runs.\n", before,
+                               before == 1 ? "" : "s");
+    else
+        ub_append_wrapped(out, "",
+                          MIN(before, after) > 1
+                              ? "Saved results cannot show how the machine's speed drifted between "
+                                "them, so 10% is assumed. 'ubound diff --run' measures it."
+                              : "One run proves little, since a machine's speed drifts; up to 22% "
+                                "is assumed. 'ubound diff --run' measures it.");
 }
 
 static void append_pairing(GString *out, const UbDifference *difference, const UbChange *change) {
@@ -110,7 +150,13 @@ static void append_row(GString *out, const UbDifference *difference, const UbCha
     g_autofree char *name = ub_format_loop_name(loop, UB_TERMINAL_COLUMNS - NUMBERS_COLUMNS);
     g_string_append_printf(out, NUMBERS_FORMAT "%s\n", before, after, growth, won, headrooms, name);
     append_pairing(out, difference, change);
-    append_split(out, note_lead, change);
+    if (isfinite(change->ratio.estimate))
+        g_string_append_printf(out, "%s%+.0f%% to %+.0f%%%s\n", note_lead,
+                               (change->ratio.low - 1) * PERCENT,
+                               (change->ratio.high - 1) * PERCENT,
+                               change->outcome == UB_OUTCOME_NONE ? ", so it may be noise" : "");
+    if (change->outcome != UB_OUTCOME_NONE)
+        append_split(out, note_lead, change);
     append_kernel(out, change);
 }
 
@@ -120,6 +166,8 @@ char *ub_difference_to_text(const UbDifference *difference) {
     append_version(out, "Before:", before);
     append_version(out, "After: ", after);
     append_answer(out, &difference->whole);
+    append_elapsed(out, difference);
+    append_evidence(out, difference);
     for (int version = 0; version < UB_VERSION_COUNT; version++)
         if (difference->results[version]->has_ended &&
             difference->results[version]->wait_status != 0)

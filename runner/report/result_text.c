@@ -8,6 +8,7 @@
 #include "runner/report/loop_table.h"
 #include "runner/report/parallel_text.h"
 #include "runner/report/terminal.h"
+#include "runner/report/trial_text.h"
 #include "runner/report/why_text.h"
 #include "ubound/backports.h"
 
@@ -169,7 +170,7 @@ static void append_no_counters(GString *out, const char *reason) {
     g_string_append_printf(out, "%s\n", line);
 }
 
-char *ub_result_to_text(const UbResult *result, bool colour) {
+static GString *start_report(const UbResult *result) {
     GString *out = g_string_new(NULL);
     append_program(out, result);
     append_answer(out, result);
@@ -181,7 +182,17 @@ char *ub_result_to_text(const UbResult *result, bool colour) {
     append_cost(out, result);
     for (guint i = 0; i < result->warnings->len; i++)
         ub_append_wrapped(out, "Warning: ", result->warnings->pdata[i]);
-    g_string_append_c(out, '\n');
+    return g_string_append_c(out, '\n');
+}
+
+char *ub_trials_to_text(const UbResult *result) {
+    GString *out = start_report(result);
+    ub_append_trials(out, result);
+    return g_string_free(out, false);
+}
+
+char *ub_result_to_text(const UbResult *result, bool colour) {
+    GString *out = start_report(result);
     ub_append_first_changes(out, result);
     ub_append_loop_table(out, result, colour);
     ub_append_parallel(out, result);
@@ -191,5 +202,7 @@ char *ub_result_to_text(const UbResult *result, bool colour) {
         append_no_counters(out, result->no_counters_reason);
     else if (result->programs[UB_ORIGINAL].command)
         append_counters(out, result);
+    g_string_append(out, result->trials->len > 0 ? "\n" : "");
+    ub_append_trials(out, result);
     return g_string_free(out, false);
 }

@@ -4,6 +4,7 @@
 
 #include "runner/report/loop_table.h"
 #include "runner/report/terminal.h"
+#include "runner/result/derived.h"
 #include "runner/result/names.h"
 
 enum { WIDEST_LABEL = 28, NARROWEST_LOOP = 24, GAP = 2, PERCENT = 100 };
@@ -93,10 +94,17 @@ static void append_table(GString *out, const UbSweep *sweep, bool colour) {
     for (guint i = 0; i < sweep->runs->len; i++) {
         const UbSweepRun *run = sweep->runs->pdata[i];
         append_labels(out, sweep, run, widths);
+        if (run->status != UB_STATUS_OK)
+            append_failure(out, run, colour);
+        if (run->status != UB_STATUS_OK && run->result)
+            append_labels(out, sweep, run, widths);
         if (run->result)
             append_result(out, run->result, room, colour);
-        else
-            append_failure(out, run, colour);
+        const UbTriedChange *best = run->result ? ub_best_change(run->result) : NULL;
+        g_autofree char *gain =
+            best ? g_strdup_printf("%s gains %.2fx", best->kind, best->speedup.estimate) : NULL;
+        if (gain)
+            ub_append_wrapped(out, "    ", gain);
     }
     g_string_append_c(out, '\n');
 }

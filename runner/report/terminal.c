@@ -79,3 +79,25 @@ bool ub_wants_colour(FILE *stream) {
     return isatty(fileno(stream)) && !(no_colour && *no_colour) &&
            g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
+
+void ub_show_progress(const char *line) {
+    g_autofree char *shown = ub_printable(line);
+    if (ub_wants_colour(stderr))
+        fprintf(stderr, "\r\033[K%s", shown);
+}
+
+/* Bytes that a terminal must not see go into $'...' as escapes. */
+char *ub_quote_for_shell(const char *word) {
+    if (g_regex_match_simple("^[A-Za-z0-9_./:=,+@%-]+\\z", word, G_REGEX_RAW, 0))
+        return g_strdup(word);
+    g_autofree char *printable = ub_printable(word);
+    if (g_str_equal(printable, word))
+        return g_shell_quote(word);
+    GString *quoted = g_string_new("$'");
+    for (; *word; word++)
+        if (g_ascii_isprint(*word) && !strchr("\\'", *word))
+            g_string_append_c(quoted, *word);
+        else
+            g_string_append_printf(quoted, "\\%03o", (unsigned char)*word);
+    return g_string_free(g_string_append_c(quoted, '\''), false);
+}

@@ -23,7 +23,13 @@ char *ub_fit_text(const char *text, int columns);
  * `lead` and the others with as many blanks. */
 void ub_append_wrapped(GString *out, const char *lead, const char *text);
 
+/* Printable, and one word for a shell. The caller frees it. */
+char *ub_quote_for_shell(const char *word);
+
 /* True on a terminal, unless NO_COLOR is set or the terminal is dumb. */
 bool ub_wants_colour(FILE *stream);
+
+/* Replaces the last line of standard error, where that is such a terminal. */
+void ub_show_progress(const char *line);
 
 #endif

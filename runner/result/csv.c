@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "runner/result/derived.h"
 #include "runner/result/names.h"
 #include "ubound/backports.h"
 
@@ -30,6 +31,8 @@ static const char *const result_columns[] = {"function",
                                              "program_headroom_low",
                                              "program_headroom_high",
                                              "entry_kind",
+                                             "best_change",
+                                             "best_speedup",
                                              NULL};
 
 /* A spreadsheet takes these for formulas. Compiler flags start with a minus too, and scripts
@@ -96,7 +99,7 @@ static void append_loop(GString *out, const UbLoopResult *loop) {
 
 /* The result may be NULL. */
 static void append_rows(GString *out, const char *first_cells, const UbResult *result) {
-    enum { LAST_COLUMNS = 5, LOOP_COLUMNS = G_N_ELEMENTS(result_columns) - 1 - LAST_COLUMNS };
+    enum { LAST_COLUMNS = 7, LOOP_COLUMNS = G_N_ELEMENTS(result_columns) - 1 - LAST_COLUMNS };
     guint loops = result ? result->loops->len : 0;
     for (guint i = 0; i < MAX(loops, 1); i++) {
         g_string_append(out, first_cells);
@@ -110,6 +113,9 @@ static void append_rows(GString *out, const char *first_cells, const UbResult *r
         append_number(out, result ? result->headroom.low : NAN);
         append_number(out, result ? result->headroom.high : NAN);
         append_text(out, loop ? ub_kind_names[loop->kind] : NULL);
+        const UbTriedChange *best = result ? ub_best_change(result) : NULL;
+        append_text(out, best ? best->kind : NULL);
+        append_number(out, best ? best->speedup.estimate : NAN);
         end_row(out);
     }
 }

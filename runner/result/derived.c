@@ -59,3 +59,15 @@ double ub_mean_step(const GArray *timeline) {
     }
     return weighed / sum;
 }
+
+const UbTriedChange *ub_best_change(const UbResult *result) {
+    const UbTriedChange *best = NULL;
+    for (guint i = 0; i <= result->trials->len; i++) {
+        const UbTriedChange *change =
+            i < result->trials->len ? result->trials->pdata[i] : result->together;
+        if (change && change->outcome == UB_OUTCOME_GAIN &&
+            (!best || change->speedup.estimate > best->speedup.estimate))
+            best = change;
+    }
+    return best;
+}

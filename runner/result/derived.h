@@ -28,6 +28,9 @@ const UbCallFrame *ub_own_frame(const UbCaller *caller);
 /* For an entry in a library, that of its largest caller; else NULL. */
 const UbCallFrame *ub_called_from(const UbLoopResult *entry);
 
+/* Of the tried changes that gained, the fastest; or NULL. */
+const UbTriedChange *ub_best_change(const UbResult *result);
+
 /* Around which a timeline has its time. */
 double ub_mean_step(const GArray *timeline);
 

@@ -6,6 +6,7 @@ static void free_array(void *record) {
     UbArrayResult *array = record;
     g_free(array->name);
     g_free(array->file);
+    g_free(array->object);
     ub_call_frame_free(array->allocated_at);
     g_free(array->allocated_as);
     g_array_unref(array->storage);

@@ -5,6 +5,8 @@
 const char *const ub_kind_names[UB_ENTRY_KIND_COUNT] = {
     [UB_ENTRY_LOOP] = "loop", [UB_ENTRY_FUNCTION] = "function", [UB_ENTRY_POOL] = "pool"};
 
+const char *const ub_outcome_names[UB_OUTCOME_COUNT] = {"none", "gain", "loss", "not-tried"};
+
 const char *const ub_verdict_names[] = {[UB_VERDICT_UNKNOWN] = "unknown",
                                         [UB_VERDICT_CPU] = "cpu",
                                         [UB_VERDICT_MIXED] = "mixed",

@@ -6,6 +6,7 @@
 #include "ubound/result.h"
 
 extern const char *const ub_kind_names[UB_ENTRY_KIND_COUNT];
+extern const char *const ub_outcome_names[UB_OUTCOME_COUNT];
 extern const char *const ub_verdict_names[UB_VERDICT_COUNT];
 extern const char *const ub_method_names[UB_METHOD_COUNT];
 extern const char *const ub_limit_names[UB_LIMIT_COUNT];

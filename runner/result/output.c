@@ -1,6 +1,7 @@
 #include "runner/result/output.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -106,4 +107,12 @@ json_t *ub_json_text(const char *text) {
         return json_null();
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     return json_string(valid);
+}
+
+int ub_open_nameless_file(void) {
+    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "ubound-XXXXXX", NULL);
+    int file = mkostemp(path, O_CLOEXEC);
+    if (file >= 0)
+        unlink(path);
+    return file;
 }

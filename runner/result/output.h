@@ -27,4 +27,8 @@ FILE *ub_report_stream(const char *output_path);
 /* A JSON string with invalid UTF-8 replaced, or JSON's null for NULL. */
 json_t *ub_json_text(const char *text);
 
+/* In the folder for temporary files; it goes when it is closed. Returns -1 and sets errno on
+ * failure. */
+int ub_open_nameless_file(void);
+
 #endif

@@ -24,6 +24,7 @@ void ub_loop_result_free(UbLoopResult *loop) {
     g_ptr_array_unref(loop->callers);
     g_ptr_array_unref(loop->fault_sources);
     g_clear_pointer(&loop->timeline, g_array_unref);
+    g_clear_pointer(&loop->run_seconds, g_array_unref);
     g_clear_pointer(&loop->rank_parts, g_array_unref);
     g_free(loop);
 }
@@ -60,6 +61,30 @@ static void free_rank(void *record) {
     g_free(rank);
 }
 
+UbTriedChange *ub_tried_change_new(const char *kind) {
+    UbTriedChange change = {g_strdup(kind), .outcome = UB_OUTCOME_NOT_TRIED,
+                            .speedup = {NAN, NAN, NAN}};
+    return ub_memdup(&change, sizeof change);
+}
+
+void ub_tried_change_free(UbTriedChange *change) {
+    if (!change)
+        return;
+    g_free(change->kind);
+    g_free(change->loop);
+    g_free(change->reason);
+    g_free(change->how);
+    g_strfreev(change->settings);
+    g_strfreev(change->edits);
+    g_free(change);
+}
+
+void ub_note_repeat(GArray **seconds, double more) {
+    if (!*seconds)
+        *seconds = g_array_new(false, true, sizeof(double));
+    g_array_append_vals(*seconds, &more, (*seconds)->len < UB_MOST_REPEATS);
+}
+
 UbResult *ub_result_new(void) {
     UbResult *result = g_new0(UbResult, 1);
     for (int side = 0; side < UB_SIDE_COUNT; side++) {
@@ -73,6 +98,7 @@ UbResult *ub_result_new(void) {
     result->waits = g_ptr_array_new_with_free_func(free_wait);
     result->ranks = g_ptr_array_new_with_free_func(free_rank);
     result->advice = ub_advice_list_new();
+    result->trials = g_ptr_array_new_with_free_func((GDestroyNotify)ub_tried_change_free);
     result->headroom = (UbInterval){NAN, NAN, NAN};
     result->overhead_seconds = result->imbalance = result->page_faults = result->data_bytes = NAN;
     return result;
@@ -81,8 +107,13 @@ UbResult *ub_result_new(void) {
 void ub_result_free(UbResult *result) {
     if (!result)
         return;
-    for (int side = 0; side < UB_SIDE_COUNT; side++)
+    for (int side = 0; side < UB_SIDE_COUNT; side++) {
         g_strfreev(result->programs[side].command);
+        g_clear_pointer(&result->programs[side].run_seconds, g_array_unref);
+        g_clear_pointer(&result->programs[side].run_wall_seconds, g_array_unref);
+    }
+    g_ptr_array_unref(result->trials);
+    ub_tried_change_free(result->together);
     g_free(result->host);
     g_strfreev(result->under);
     g_ptr_array_unref(result->advice);

@@ -36,6 +36,8 @@ const UbField ub_program_fields[] = {
     UB_FIELD("command", TEXTS, UbProgramResult, command),
     UB_FIELD("cpu_seconds", AMOUNT, UbProgramResult, cpu_seconds),
     UB_FIELD("wall_seconds", AMOUNT, UbProgramResult, wall_seconds),
+    UB_FIELD("run_seconds", AMOUNTS, UbProgramResult, run_seconds),
+    UB_FIELD("run_wall_seconds", AMOUNTS, UbProgramResult, run_wall_seconds),
     UB_FIELD("cycles", AMOUNT, UbProgramResult, counts[UB_COUNTER_CYCLES]),
     UB_FIELD("instructions", AMOUNT, UbProgramResult, counts[UB_COUNTER_INSTRUCTIONS]),
     UB_FIELD("l1_misses", AMOUNT, UbProgramResult, counts[UB_COUNTER_L1_MISSES]),
@@ -54,6 +56,7 @@ const UbField ub_loop_fields[] = {
     UB_FIELD("line", COUNT_IF_ANY, UbLoopResult, line),
     UB_FIELD("time_share", SHARE, UbLoopResult, time_share),
     UB_FIELD("seconds", AMOUNT, UbLoopResult, seconds),
+    UB_FIELD("run_seconds", AMOUNTS, UbLoopResult, run_seconds),
     UB_FIELD("bound_seconds", AMOUNT, UbLoopResult, bound_seconds),
     UB_FIELD("gain_seconds", AMOUNT, UbLoopResult, gain_seconds),
     UB_FIELD("headroom", AMOUNT, UbLoopResult, headroom.estimate),
@@ -202,6 +205,22 @@ const UbField ub_advice_fields[] = {
     UB_FIELD("line", COUNT_IF_ANY, UbAdvice, line),
     UB_FIELD("loop", TEXT, UbAdvice, loop),
     UB_FIELD("with", TEXT, UbAdvice, with),
+    {0},
+};
+
+const UbField ub_tried_fields[] = {
+    UB_FIELD("kind", TEXT, UbTriedChange, kind),
+    UB_FIELD("loop", TEXT, UbTriedChange, loop),
+    UB_NAME_FIELD("outcome", ub_outcome_names, UbTriedChange, outcome),
+    UB_FIELD("reason", TEXT, UbTriedChange, reason),
+    UB_FIELD("speedup", AMOUNT, UbTriedChange, speedup.estimate),
+    UB_FIELD("speedup_low", AMOUNT, UbTriedChange, speedup.low),
+    UB_FIELD("speedup_high", AMOUNT, UbTriedChange, speedup.high),
+    UB_FIELD("how", TEXT, UbTriedChange, how),
+    UB_FIELD("settings", TEXTS, UbTriedChange, settings),
+    UB_FIELD("edits", TEXTS, UbTriedChange, edits),
+    UB_FIELD("pairs", COUNT, UbTriedChange, pairs),
+    UB_FIELD("output_checked", FLAG, UbTriedChange, is_checked),
     {0},
 };
 

@@ -11,7 +11,7 @@ enum { UB_RESULT_FORMAT = 1 };
 extern const UbField ub_result_fields[], ub_account_fields[], ub_program_fields[];
 extern const UbField ub_loop_fields[], ub_code_fields[], ub_array_fields[], ub_advice_fields[];
 extern const UbField ub_member_fields[], ub_rank_fields[], ub_wait_fields[];
-extern const UbField ub_caller_fields[], ub_fault_source_fields[];
+extern const UbField ub_caller_fields[], ub_fault_source_fields[], ub_tried_fields[];
 
 /* Of a UbDiagnosis: in the loop's own object, under "evidence", and under its "trials". */
 extern const UbField ub_diagnosis_fields[], ub_evidence_fields[], ub_trial_fields[];

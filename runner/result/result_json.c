@@ -94,6 +94,10 @@ json_t *ub_result_to_json(const UbResult *result) {
         root, "warnings",
         ub_json_texts((char *const *)result->warnings->pdata, result->warnings->len));
     json_object_set_new(root, "advice", list_to_json(result->advice, ub_advice_fields));
+    json_object_set_new(root, "trials", list_to_json(result->trials, ub_tried_fields));
+    json_object_set_new(root, "together",
+                        result->together ? ub_fields_to_json(ub_tried_fields, result->together)
+                                         : json_null());
     json_object_set_new(root, "original", program_to_json(&result->programs[UB_ORIGINAL]));
     json_object_set_new(root, "patched", program_to_json(&result->programs[UB_PATCHED]));
     for (guint i = 0; i < result->loops->len; i++)

@@ -213,6 +213,24 @@ static bool read_rank(const json_t *item, void *result, GError **error) {
            read_list(item, "waits", read_wait, rank->waits, error);
 }
 
+static bool read_tried(const json_t *item, UbTriedChange *change, GError **error) {
+    return ub_fields_from_json(ub_tried_fields, item, change, error) &&
+           require(change->kind, "kind", error);
+}
+
+static bool read_trial(const json_t *item, void *trials, GError **error) {
+    UbTriedChange *change = ub_tried_change_new(NULL);
+    g_ptr_array_add(trials, change);
+    return read_tried(item, change, error);
+}
+
+static bool read_trials(const json_t *json, UbResult *result, GError **error) {
+    const json_t *together = json_object_get(json, "together");
+    result->together = json_is_object(together) ? ub_tried_change_new(NULL) : NULL;
+    return read_list(json, "trials", read_trial, result->trials, error) &&
+           (!result->together || read_tried(together, result->together, error));
+}
+
 static bool read_machine(json_t *figures, UbResult *result, GError **error) {
     if (!figures || json_is_null(figures))
         return true;
@@ -225,7 +243,7 @@ static bool check_format(const json_t *json, GError **error) {
     double format = json_number_value(json_object_get(json, "format"));
     const char *problem =
         json_string_value(json_object_get(json_object_get(json, "sweep"), "problem"));
-    if (problem)
+    if (problem && !json_object_get(json, "loops"))
         return ub_fail(error, UB_ERROR_INPUT, "is of a run without a result: %s", problem);
     if (format > UB_RESULT_FORMAT)
         return ub_fail(error, UB_ERROR_INPUT, "has format %g, which needs a newer ubound", format);
@@ -256,7 +274,7 @@ UbResult *ub_result_from_json(json_t *json, GError **error) {
         !read_machine(json_object_get(json, "machine"), result, error) ||
         !read_list(json, "warnings", read_warning, result, error) ||
         !read_list(json, "advice", read_advice, result->advice, error) ||
-        !read_list(json, "ranks", read_rank, result, error) ||
+        !read_trials(json, result, error) || !read_list(json, "ranks", read_rank, result, error) ||
         !read_list(json, "waits", read_wait, result->waits, error) ||
         !read_list(json, "loops", read_loop, result, error))
         return NULL;

@@ -68,6 +68,8 @@ typedef struct {
     UbTracer *tracer;
     UbProcesses *processes;
     UbOpenWindow *window; /* that is being recorded, or NULL */
+    int run;              /* from 0 */
+    double brief_seconds; /* see brief_runs.h; 0 unless the run is brief */
     int64_t start;
     int live_threads;
     int cores; /* that the program may use */

@@ -187,6 +187,7 @@ UbSampleUse ub_take_sample(UbLive *live, const UbEvent *event, UbSampleHistory h
                                   .span = UB_NONE,
                                   .seat = worker.seat,
                                   .rank = worker.rank,
+                                  .run = live->run,
                                   .signals = history.signals,
                                   .elapsed = (float)ub_seconds_since(live->start)};
     take_counts(&sample, history);
@@ -195,10 +196,11 @@ UbSampleUse ub_take_sample(UbLive *live, const UbEvent *event, UbSampleHistory h
     uint64_t records_made = ub_count_allocator_records(&process->allocator, event->tid);
     /* A child of vfork only borrows its parent's memory. */
     bool may_act = !event->in_kernel && process->owner == event->pid && !is_in_wrapper;
-    bool updates = may_act && ub_space_needs_update(process->space);
-    bool is_due = may_act && !live->window && live->samples_to_hold > 0;
+    bool is_brief = live->brief_seconds > 0;
+    bool updates = may_act && !is_brief && ub_space_needs_update(process->space);
+    bool is_due = may_act && !live->window && (live->samples_to_hold > 0 || is_brief);
     bool has_sandbox = process->sandbox && ub_sandbox_is_alive(process->sandbox);
-    bool may_record = is_due && has_sandbox;
+    bool may_record = is_due && (has_sandbox || is_brief);
     if (updates) {
         ub_space_update(process->space, event->tid);
         charge(&sample, UB_COST_WINDOWS);
@@ -215,7 +217,8 @@ UbSampleUse ub_take_sample(UbLive *live, const UbEvent *event, UbSampleHistory h
     /* A loop may spend all its time in the calls that --why looks into. */
     bool is_of_interest =
         logged->use == UB_USE_OWN || (logged->use == UB_USE_ACCESS && live->setup->machine);
-    if (may_record && is_of_interest && wants_window(live, owner))
+    if (may_record && is_of_interest && wants_window(live, owner) &&
+        (has_sandbox || ub_prepare_for_windows(live, process, event->tid)))
         ub_open_window(live, process, event, &sample.state, &sample.stack);
     if (may_record)
         release(&sample, live->window ? UB_COST_WINDOWS : UB_COST_SAMPLES);
@@ -228,6 +231,8 @@ UbSampleUse ub_take_sample(UbLive *live, const UbEvent *event, UbSampleHistory h
         return use;
     tally(live, process, logged, owner);
     process->seconds += logged->seconds;
+    if (is_brief)
+        return use;
     bool is_wanted = is_of_interest && !live->window && wants_window(live, owner);
     live->samples_to_hold = is_wanted      ? SAMPLES_TO_HOLD
                             : live->window ? 0

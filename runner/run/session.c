@@ -6,6 +6,7 @@
 #include "runner/account/entries.h"
 #include "runner/account/missing_files.h"
 #include "runner/run/anchors.h"
+#include "runner/run/brief_runs.h"
 #include "runner/run/relay.h"
 #include "runner/run/sampling.h"
 #include "runner/run/scopes.h"
@@ -38,6 +39,7 @@ struct UbSession {
     int runs, samples, most_threads;
     double cpu_seconds, kernel_seconds, waiting_seconds, wall_seconds, page_faults, data_bytes;
     double counts[UB_COUNTER_COUNT];
+    GArray *run_seconds, *run_wall_seconds;
     char *no_counters_reason;
     GError *refusal; /* of what the setup selects */
     bool has_checked_selection;
@@ -92,6 +94,8 @@ void ub_session_free(UbSession *session) {
     ub_code_map_free(session->live.map);
     g_hash_table_unref(session->threads);
     g_free(session->no_counters_reason);
+    g_clear_pointer(&session->run_seconds, g_array_unref);
+    g_clear_pointer(&session->run_wall_seconds, g_array_unref);
     g_free(session);
 }
 
@@ -116,6 +120,13 @@ static void inherit_time(UbSession *session, Thread *thread, UbEvent *sample) {
     session->unsampled_seconds = 0;
 }
 
+static void set_sample_period(UbSession *session) {
+    UbLive *live = &session->live;
+    if (live->brief_seconds == 0)
+        ub_tracer_set_sample_period(
+            session->tracer, session->is_measuring ? ub_budget_sample_period(&live->budget) : 0);
+}
+
 /* After a delay, a thread's first sample carries the time of the delay. */
 static void take_time(UbSession *session, const UbEvent *whole) {
     Thread *thread = thread_of(session, whole->tid);
@@ -135,6 +146,8 @@ static void take_time(UbSession *session, const UbEvent *whole) {
         session->data_bytes =
             fmax(session->data_bytes, (double)ub_proc_memory_size(event->tid).resident_data);
     UbLive *live = &session->live;
+    if (live->brief_seconds > 0)
+        event->cpu_seconds = live->brief_seconds + live->log->stop_seconds;
     int busy = ub_tracer_busy_threads(session->tracer);
     session->fullness += ((busy >= live->cores) - session->fullness) / FULLNESS_MEMORY;
     ub_tracer_share_cores(session->tracer,
@@ -142,7 +155,10 @@ static void take_time(UbSession *session, const UbEvent *whole) {
     live->budget.seconds += event->cpu_seconds / MIN(busy, live->cores);
     UbSampleUse use = ub_take_sample(live, event, thread->history);
     thread->history = (UbSampleHistory){0};
-    ub_tracer_set_sample_period(session->tracer, ub_budget_sample_period(&live->budget));
+    /* A brief run would be gone first. */
+    while (live->window && live->brief_seconds > 0)
+        ub_advance_window(live, UB_NO_DEADLINE);
+    set_sample_period(session);
     if (!use.is_selected)
         return;
     session->cpu_seconds += is_confined ? event->cpu_seconds : 0;
@@ -197,7 +213,7 @@ static void meet_program(UbSession *session, const UbEvent *event) {
     bool checks = selects(setup) && !session->has_checked_selection;
     bool hooks = setup->machine && event->kind == UB_EVENT_LOADED;
     session->has_checked_selection = true;
-    if (!checks && !hooks)
+    if (!checks && !hooks && live->brief_seconds == 0)
         return;
     g_autoptr(GArray) modules = ub_code_map_open_all(live->map, event->pid, event->tid);
     if (checks && !ub_check_selection(setup, modules, &session->refusal)) {
@@ -212,10 +228,14 @@ static void meet_program(UbSession *session, const UbEvent *event) {
     if (process->allocator.pages)
         process->allocations =
             ub_allocations_new(&process->allocator, live->map, live->allocation_sites, event->pid);
+    if (live->brief_seconds > 0)
+        ub_begin_brief_run(live, event, modules);
 }
 
 static void take_event(UbSession *session, const UbEvent *event) {
     relay_event(session, event);
+    if (event->kind == UB_EVENT_THREAD_EXIT && session->live.brief_seconds > 0)
+        ub_end_brief_run(&session->live, event);
     if (event->kind == UB_EVENT_EXEC || event->kind == UB_EVENT_PROCESS_EXIT)
         end_process(&session->live, event->pid);
     ub_code_map_follow(session->live.map, event);
@@ -253,9 +273,7 @@ static void save_progress(UbSession *session, double elapsed) {
 
 static void keep_up(UbSession *session, double elapsed) {
     session->is_measuring = elapsed >= session->setup->delay;
-    ub_tracer_set_sample_period(
-        session->tracer,
-        session->is_measuring ? ub_budget_sample_period(&session->live.budget) : 0);
+    set_sample_period(session);
     if (session->setup->show_progress)
         session->setup->show_progress(elapsed, ub_count_measured_loops(&session->live));
     if (session->setup->save_progress && elapsed >= session->next_saving)
@@ -353,8 +371,17 @@ static bool start_run(UbSession *session, UbRunEnding *ending, GError **error) {
     g_clear_pointer(&session->relay, ub_relay_free);
     g_clear_pointer(&session->tracer, ub_tracer_free);
     const UbSessionSetup *setup = session->setup;
+    UbLive *live = &session->live;
+    live->run = session->runs;
+    live->brief_seconds =
+        live->run > 0 && !setup->under && setup->delay + setup->duration == 0
+            ? ub_brief_seconds(session->cpu_seconds / live->run, session->wall_seconds / live->run,
+                               session->most_threads)
+            : 0;
     UbTraceOptions options = {setup->program, false, &session->caught_signals,
-                              setup->machine || (selects(setup) && session->runs == 0)};
+                              setup->machine || live->brief_seconds > 0 ||
+                                  (selects(setup) && live->run == 0)};
+    options.program.discards_output |= setup->shows_output_once && live->run > 0;
     if (!ub_check_processor(error))
         return false;
     session->tracer = setup->pid ? ub_tracer_attach(setup->pid, &session->caught_signals, error)
@@ -391,8 +418,14 @@ bool ub_session_run(UbSession *session, UbRunEnding *ending, GError **error) {
 
     ub_charge(&session->live, UB_COST_OTHER, ub_seconds_since(preparation));
     int64_t start = session->live.start = g_get_monotonic_time();
+    double cpu_before = session->cpu_seconds;
     measure(session);
     session->wall_seconds += ub_seconds_since(start);
+    ub_note_repeat(&session->run_seconds, session->cpu_seconds - cpu_before);
+    ub_note_repeat(&session->run_wall_seconds, ub_seconds_since(start));
+    /* What such a run is slowed by is small beside what it takes to start it. */
+    session->live.budget.seconds +=
+        session->live.brief_seconds > 0 ? ub_seconds_since(preparation) : 0;
     session->was_seen_to_end = session->has_exited;
     add_counts(session, counters);
     let_go(session);
@@ -411,6 +444,17 @@ int ub_session_await_exit(UbSession *session) {
         session->has_exited |= event.kind == UB_EVENT_END;
     }
     return session->wait_status;
+}
+
+int ub_session_end_run(UbSession *session) {
+    int status = ub_session_await_exit(session);
+    g_clear_pointer(&session->relay, ub_relay_free);
+    g_clear_pointer(&session->tracer, ub_tracer_free);
+    return status;
+}
+
+const GArray *ub_session_run_seconds(const UbSession *session) {
+    return session->run_seconds;
 }
 
 static void add_entries(UbSession *session, UbResult *result) {
@@ -441,6 +485,11 @@ UbResult *ub_session_result(UbSession *session) {
     program->wall_seconds = session->wall_seconds / runs;
     for (int i = 0; i < UB_COUNTER_COUNT; i++)
         program->counts[i] = round(session->counts[i] / runs);
+    for (guint i = 0; session->run_seconds && i < session->run_seconds->len; i++) {
+        ub_note_repeat(&program->run_seconds, g_array_index(session->run_seconds, double, i));
+        ub_note_repeat(&program->run_wall_seconds,
+                       g_array_index(session->run_wall_seconds, double, i));
+    }
     result->runs = runs;
     result->samples = session->samples;
     result->threads = session->most_threads;

@@ -9,7 +9,8 @@
 
 typedef struct {
     UbProgram program;
-    pid_t pid; /* of a running process, which is measured instead; or 0 */
+    bool shows_output_once; /* that of later runs is discarded */
+    pid_t pid;              /* of a running process, which is measured instead; or 0 */
     UbSelection selection;
     char **under;                  /* only time under these functions counts; may be NULL */
     const char *const *source_map; /* see UbSurroundings */
@@ -49,6 +50,12 @@ bool ub_session_run(UbSession *session, UbRunEnding *ending, GError **error);
 
 /* The wait status of the last run's program, once it has ended. */
 int ub_session_await_exit(UbSession *session);
+
+/* The same, and frees its tracer, so that another can be made. */
+int ub_session_end_run(UbSession *session);
+
+/* double: the CPU seconds of each run. Borrowed. */
+const GArray *ub_session_run_seconds(const UbSession *session);
 
 /* All runs so far, not yet judged. The caller owns it. */
 UbResult *ub_session_result(UbSession *session);

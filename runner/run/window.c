@@ -28,12 +28,13 @@ static void log_window(UbLive *live, UbWindow window) {
     scope->failures += window.failure != UB_REASON_NONE;
 }
 
-void ub_prepare_for_windows(UbLive *live, UbProcess *process, pid_t tid) {
+bool ub_prepare_for_windows(UbLive *live, UbProcess *process, pid_t tid) {
     int number = (int)live->log->samples->len - 1;
     g_autoptr(GError) error = NULL;
-    if (!ub_process_provide_sandbox(live->processes, process, tid, &error))
-        log_window(live,
-                   (UbWindow){number, owner_of(live, number), .failure = (UbReason)error->code});
+    if (ub_process_provide_sandbox(live->processes, process, tid, &error))
+        return true;
+    log_window(live, (UbWindow){number, owner_of(live, number), .failure = (UbReason)error->code});
+    return false;
 }
 
 void ub_open_window(UbLive *live, UbProcess *process, const UbEvent *sample,

@@ -19,7 +19,7 @@ struct UbOpenWindow {
 
 /* After a sample that has just been logged: gives its process a sandbox, or logs why it has none.
  */
-void ub_prepare_for_windows(UbLive *live, UbProcess *process, pid_t tid);
+bool ub_prepare_for_windows(UbLive *live, UbProcess *process, pid_t tid);
 
 /* During a sample that has just been logged, in a process with a sandbox. Makes it the open window,
  * or logs why it cannot be. */

@@ -34,6 +34,7 @@ static void print_run(const UbPlannedRun *run, FILE *stream) {
     print_words("reading ", (char *const[]){run->recipe->input, NULL}, stream);
     print_words("expecting ", (char *const[]){run->recipe->pattern, NULL}, stream);
     print_words("measured with ", run->recipe->options, stream);
+    print_words("and then with ", (char *const[]){run->recipe->tries ? "try" : NULL, NULL}, stream);
 }
 
 void ub_print_dry_run(const UbPlan *plan, const GPtrArray *builds, const GPtrArray *runs,

@@ -242,6 +242,8 @@ static char *fingerprint_of_run(const UbSuite *suite, const UbPlannedRun *run) {
     ub_digest_words(digest, suite, run->recipe->options);
     ub_digest_word(digest, suite, run->recipe->input);
     ub_digest_text(digest, run->recipe->pattern);
+    if (run->recipe->tries)
+        ub_digest_text(digest, "try");
     return g_strdup(g_checksum_get_string(digest));
 }
 

@@ -150,6 +150,8 @@ static bool run_commands(const UbJob *job, json_t *facts, GError **error) {
         command.words = job->commands->pdata[i];
         if (!run_command(job, &command, facts, error))
             return false;
+        command.output = command.errors;
+        lseek(command.input, 0, SEEK_SET);
     }
     return true;
 }

@@ -13,7 +13,7 @@ typedef struct {
     char *folder;
     GStrv environment; /* NAME=VALUE, besides what is inherited */
     char *input;
-    char *output; /* NULL to have it in the log */
+    char *output; /* of the first command; NULL to have it in the log */
     char *log;    /* which is appended to */
     char *ending; /* the file for what ub_job_run returns */
     double timeout;

@@ -20,6 +20,7 @@ static void reword_warnings(UbResult *result) {
     for (guint i = 0; result && i < result->warnings->len; i++) {
         GString *text = g_string_new(result->warnings->pdata[i]);
         ub_string_replace(text, "--repeat ", "the suite's key repeat = ", 0);
+        ub_string_replace(text, "ubound got SIGTERM", "the run timed out", 0);
         g_free(result->warnings->pdata[i]);
         result->warnings->pdata[i] = g_string_free(text, false);
     }
@@ -39,8 +40,9 @@ static bool load_run(UbSweep *sweep, const char *folder, const json_t *entry, GE
         return ub_fail(error, UB_ERROR_INPUT, "%s: is no run of a sweep", path);
     if (g_strcmp0(text_of(facts, "fingerprint"), text_of(entry, "fingerprint")) != 0)
         return true;
-    UbResult *result = status == UB_STATUS_OK ? ub_result_from_json(json, error) : NULL;
-    if (status == UB_STATUS_OK && !result) {
+    bool has_result = status == UB_STATUS_OK || json_object_get(json, "loops");
+    UbResult *result = has_result ? ub_result_from_json(json, error) : NULL;
+    if (has_result && !result) {
         g_prefix_error(error, "%s: ", path);
         return false;
     }

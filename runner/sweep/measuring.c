@@ -12,9 +12,13 @@
 #include "ubound/backports.h"
 
 #define RESULT ".result"
+#define TRIALS ".trials"
 #define OUTDATED ".outdated"
 #define ENDING ".ending"
 enum { LOGGED_OUTPUT_BYTES = 64 << 10, STATUS_OF_UBOUND_FAILURE = 125 };
+
+/* Each of these may also take a third of the timeout at most. */
+static const double seconds_of_repeats = 10, seconds_of_trials = 120, part_of_timeout = 1.0 / 3;
 
 static const char *text_of(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key));
@@ -29,11 +33,34 @@ static json_t *marks_of(const UbSweepState *state, const void *run) {
     return ub_run_marks(state->hasher, state->plan->suite, run);
 }
 
+static bool sets_its_time(const UbRecipe *recipe) {
+    for (char **option = recipe->options; *option; option++)
+        if (g_regex_match_simple("^--(repeat|delay|duration)=", *option, G_REGEX_RAW, 0))
+            return true;
+    return false;
+}
+
+static GStrv trial_command_of(const UbSweepState *state, const UbPlannedRun *run,
+                              const char *tree) {
+    g_autofree char *trials = ub_run_path(state->folder, run, TRIALS);
+    g_autofree char *budget = g_strdup_printf(
+        "--budget=%g", MIN(seconds_of_trials, part_of_timeout * run->recipe->timeout));
+    g_autoptr(UbStrvBuilder) builder = ub_strv_builder_new();
+    ub_strv_builder_add_many(builder, state->self, "try", "--json", trials, budget, "--", NULL);
+    ub_strv_builder_addv(builder, (const char **)run->recipe->command);
+    g_auto(GStrv) words = ub_strv_builder_end(builder);
+    return ub_place_words(words, tree);
+}
+
 static GStrv command_of(const UbSweepState *state, const UbPlannedRun *run, const char *tree) {
     g_autofree char *result = ub_run_path(state->folder, run, RESULT);
     g_autoptr(UbStrvBuilder) builder = ub_strv_builder_new();
     ub_strv_builder_add_many(builder, state->self, "run", "--json", result, NULL);
     ub_strv_builder_addv(builder, (const char **)run->recipe->options);
+    g_autofree char *repeats = g_strdup_printf(
+        "--repeat-for=%g", MIN(seconds_of_repeats, part_of_timeout * run->recipe->timeout));
+    if (!sets_its_time(run->recipe))
+        ub_strv_builder_add(builder, repeats);
     ub_strv_builder_add(builder, "--");
     ub_strv_builder_addv(builder, (const char **)run->recipe->command);
     g_auto(GStrv) words = ub_strv_builder_end(builder);
@@ -45,6 +72,8 @@ static UbJob *job_of(const UbSweepState *state, const UbPlannedRun *run) {
     UbJob *job = ub_job_new();
     job->folder = ub_tree_path(build_folder, state->plan->suite, run->build);
     g_ptr_array_add(job->commands, command_of(state, run, job->folder));
+    if (run->recipe->tries)
+        g_ptr_array_add(job->commands, trial_command_of(state, run, job->folder));
     job->environment = ub_place_words(run->recipe->environment, job->folder);
     job->input = run->recipe->input ? ub_place_word(run->recipe->input, job->folder) : NULL;
     job->output = ub_run_path(state->folder, run, ".out");
@@ -63,7 +92,7 @@ static void remove_files(const UbSweepState *state, const UbPlannedRun *run,
 }
 
 static bool measure(const UbSweepState *state, const void *run, GError **error) {
-    remove_files(state, run, (const char *const[]){".out", ".log", RESULT, ENDING, NULL});
+    remove_files(state, run, (const char *const[]){".out", ".log", RESULT, TRIALS, ENDING, NULL});
     g_autoptr(UbJob) job = job_of(state, run);
     if (state->launcher)
         return ub_launch_job(state, job, error);
@@ -160,6 +189,15 @@ static bool complete_log(const UbJob *job, const char *problem, GError **error) 
     return ub_append_file(job->log, text->str, text->len, error);
 }
 
+static void add_trials(const UbSweepState *state, const UbPlannedRun *run, json_t *file) {
+    g_autofree char *path = ub_run_path(state->folder, run, TRIALS);
+    json_auto_t *tried = json_load_file(path, 0, NULL);
+    if (!tried || !file)
+        return;
+    json_object_set(file, "trials", json_object_get(tried, "trials"));
+    json_object_set(file, "together", json_object_get(tried, "together"));
+}
+
 static bool judge_run(const UbSweepState *state, const void *task, json_t *inputs, char **problem,
                       GError **error) {
     const UbPlannedRun *run = task;
@@ -167,8 +205,9 @@ static bool judge_run(const UbSweepState *state, const void *task, json_t *input
     g_autofree char *result_path = ub_run_path(state->folder, run, RESULT);
     json_auto_t *ending = json_load_file(job->ending, 0, NULL);
     json_auto_t *file = json_load_file(result_path, 0, NULL);
+    add_trials(state, run, file);
     g_autoptr(UbResult) result = file ? ub_result_from_json(file, NULL) : NULL;
-    remove_files(state, run, (const char *const[]){RESULT, ENDING, NULL});
+    remove_files(state, run, (const char *const[]){RESULT, TRIALS, ENDING, NULL});
 
     g_autoptr(UbSweep) owner = start_row(state->plan, run);
     UbSweepRun *row = owner->runs->pdata[0];
@@ -183,8 +222,9 @@ static bool judge_run(const UbSweepState *state, const void *task, json_t *input
     *problem = g_strdup(row->problem);
     json_int_t status = json_integer_value(json_object_get(ending, "exit_status"));
     json_auto_t *empty = json_object();
-    const Outcome outcome = {row, empty,
+    const Outcome outcome = {row, result && row->status == UB_STATUS_TIMEOUT ? file : empty,
                              !ending || (!result && status == STATUS_OF_UBOUND_FAILURE)};
+    row->result = outcome.file == file ? g_steal_pointer(&result) : NULL;
     return complete_log(job, row->problem, error) && record(state, run, &outcome, inputs, error);
 }
 

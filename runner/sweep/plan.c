@@ -77,6 +77,24 @@ static bool is_comma_list(const char *value) {
                                 G_REGEX_RAW, 0);
 }
 
+/* Many INI files end a line with "; words". The last value is taken for that if it is unlike the
+ * others, and its semicolon or its words say so too. */
+static bool may_end_in_comment(const Axis *axis) {
+    static const char words[] = "^[A-Za-z][^-=/]*$", number[] = "^[-+]?[0-9.]";
+    const char *text = axis->entry->value, *last = axis->values[axis->count - 1];
+    bool are_numbers = true;
+    for (guint i = 0; i + 1 < axis->count; i++) {
+        are_numbers &= g_regex_match_simple(number, axis->values[i], G_REGEX_RAW, 0);
+        if (strchr(axis->values[i], ' ') &&
+            g_regex_match_simple(words, axis->values[i], G_REGEX_RAW, 0))
+            return false;
+    }
+    bool stands_apart = g_regex_match_simple("^[^;]*\\S;.*\\s;[^;]*$", text, G_REGEX_RAW, 0);
+    bool is_phrase = strchr(last, ' ') != NULL;
+    return axis->count > 1 && g_regex_match_simple(words, last, G_REGEX_RAW, 0) &&
+           are_numbers + stands_apart + is_phrase >= 2;
+}
+
 static bool check_values(const Axis *axis, GError **error) {
     const char *key = axis->entry->key;
     if (axis->count == 1 && ub_is_quoted(axis->values[0]) && strchr(axis->values[0], ';'))
@@ -84,6 +102,11 @@ static bool check_values(const Axis *axis, GError **error) {
                        "the quotes make one value of the axis '%s'; drop them, or for one value "
                        "quote only the semicolon",
                        key);
+    if (axis->count > 0 && may_end_in_comment(axis))
+        return ub_fail(
+            error, UB_ERROR_INPUT,
+            "is '%s' a value of the axis '%s'? Put a value in quotes, and start a comment with #",
+            axis->values[axis->count - 1], key);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (char **value = axis->values; *value; value++) {
         if (is_comma_list(*value))

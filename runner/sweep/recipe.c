@@ -259,7 +259,7 @@ static bool read_timeout(const Cook *cook, const char *key, const char *text, GE
 /* NULL if the word suits the option; else what would. */
 static const char *mismatch_of_option(const char *key, const char *word) {
     double seconds = 0;
-    if (g_str_equal(key, "why"))
+    if (g_str_equal(key, "why") || g_str_equal(key, "try"))
         return g_regex_match_simple("^(yes|no|true|false|on|off|1|0)$", word, G_REGEX_RAW, 0)
                    ? NULL
                    : "yes or no";
@@ -282,9 +282,11 @@ static bool add_option(UbRecipe *recipe, const char *key, const char *word, GErr
     const char *wanted = mismatch_of_option(key, word);
     if (wanted)
         return ub_fail(error, UB_ERROR_INPUT, "'%s' takes %s, not '%s'", key, wanted, word);
-    bool is_switch = g_str_equal(key, "why");
+    bool is_switch = g_str_equal(key, "why") || g_str_equal(key, "try");
     if (is_switch && g_strv_contains((const char *const[]){"no", "false", "off", "0", NULL}, word))
         return true;
+    if (g_str_equal(key, "try"))
+        return recipe->tries = true;
     guint count = g_strv_length(recipe->options);
     recipe->options = g_renew(char *, recipe->options, count + 2);
     recipe->options[count] = g_strconcat("--", key, is_switch ? NULL : "=", word, NULL);
@@ -312,11 +314,17 @@ static const struct {
     Reader *read;
 } readers[] = {
     /* First, since the others may use {program}. */
-    {"program", NULL, read_program},       {"prepare", NULL, read_steps},
-    {"build", NULL, read_steps},           {"build-env", "", read_environment},
-    {"build-timeout", NULL, read_timeout}, {"run", "{program}", read_command},
-    {"env", "", read_environment},         {"stdin", NULL, read_input},
-    {"expect", NULL, read_pattern},        {"timeout", NULL, read_timeout},
+    {"program", NULL, read_program},
+    {"prepare", NULL, read_steps},
+    {"build", NULL, read_steps},
+    {"build-env", "", read_environment},
+    {"build-timeout", NULL, read_timeout},
+    {"run", "{program}", read_command},
+    {"env", "", read_environment},
+    {"stdin", NULL, read_input},
+    {"expect", NULL, read_pattern},
+    {"timeout", NULL, read_timeout},
+    {"try", NULL, read_option},
 };
 
 static bool read_key(const Cook *cook, const char *key, const char *fallback, Reader *read,

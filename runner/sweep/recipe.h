@@ -18,6 +18,7 @@ typedef struct {
     GStrv options;         /* of `ubound run` */
     char *input, *pattern; /* may be NULL */
     double timeout;
+    bool tries;
 } UbRecipe;
 
 /* `values` has the benchmark's placeholders and the axes, and gets {program}. Fails with

@@ -9,9 +9,9 @@ enum { MOST_ENTRIES = 200, MOST_SECTIONS = 2000 };
 #define MEASURING_KEYS "why", "repeat", "function", "loop", "method", "delay", "duration"
 const char *const ub_measuring_keys[] = {MEASURING_KEYS, NULL};
 static const char *const keys[] = {
-    "sources", "source-list", "exclude",       "common",       "names",     "directory", "inputs",
-    "prepare", "build",       "program",       "run",          "build-env", "env",       "stdin",
-    "expect",  "timeout",     "build-timeout", MEASURING_KEYS, NULL};
+    "sources", "source-list", "exclude",       "common", "names",        "directory", "inputs",
+    "prepare", "build",       "program",       "run",    "build-env",    "env",       "stdin",
+    "expect",  "timeout",     "build-timeout", "try",    MEASURING_KEYS, NULL};
 static const char *const built_in_placeholders[] = {"name", "source", "dir", "suite", NULL};
 
 /* What other tools call them. */
@@ -244,7 +244,8 @@ static bool take_axis(const UbSuite *suite, UbEntry *axis, GError **error) {
         problem = "has the name of a column of results.csv";
     else if (g_strv_contains(built_in_placeholders, axis->key))
         problem = "has the name of a built-in placeholder";
-    else if (g_strv_contains(keys, axis->key) && !g_strv_contains(ub_measuring_keys, axis->key))
+    else if (g_strv_contains(keys, axis->key) && !g_strv_contains(ub_measuring_keys, axis->key) &&
+             !g_str_equal(axis->key, "try"))
         problem = "has the name of a key, which belongs in [suite]";
     else if (is_empty(axis))
         problem = "has no values";
@@ -282,7 +283,10 @@ static bool check_keys(const UbSuite *suite, const UbSection *section, GError **
     for (guint i = 0; i < section->entries->len; i++) {
         UbEntry *entry = section->entries->pdata[i];
         entry->is_axis = is_benchmark && find_entry(suite->axes, entry->key);
-        if (entry->is_axis || g_strv_contains(keys, entry->key))
+        /* Suites of format 1 may have an axis of that name. */
+        bool is_own_try = is_benchmark && g_str_equal(entry->key, "try") &&
+                          ub_suite_uses(suite, section, NULL, entry->key);
+        if (entry->is_axis || (g_strv_contains(keys, entry->key) && !is_own_try))
             continue;
         if (!is_benchmark || g_strv_contains(built_in_placeholders, entry->key) ||
             !ub_suite_uses(suite, section, NULL, entry->key))

@@ -5,8 +5,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* For srun and mpirun to end what they started on other hosts. */
-enum { GRACE_MICROSECONDS = G_USEC_PER_SEC, NANOSECONDS_IN_ONE = 1000, DECIMAL = 10 };
+/* For ubound to write its result, and for srun and mpirun to end what they started on other hosts.
+ */
+enum { GRACE_MICROSECONDS = 3 * G_USEC_PER_SEC, NANOSECONDS_IN_ONE = 1000, DECIMAL = 10 };
 
 enum { WATCH_MICROSECONDS = G_USEC_PER_SEC / 10 };
 

@@ -36,7 +36,7 @@ struct UbSampler {
     double period;
     pid_t favoured;
     int64_t due;
-    bool shares_cores, has_to_move;
+    bool shares_cores, has_to_move, samples_once;
     UbAffinity own_affinity; /* from before the first move */
 };
 
@@ -90,6 +90,12 @@ void ub_sampler_set_period(UbSampler *sampler, double seconds) {
     /* Repeated runs of a short program must not be sampled at the same moments. */
     if (starts)
         schedule(sampler, 0, 1);
+}
+
+void ub_sampler_sample_once(UbSampler *sampler, double seconds) {
+    sampler->period = 0;
+    sampler->samples_once = true;
+    sampler->due = g_get_monotonic_time() + (int64_t)(seconds * G_USEC_PER_SEC);
 }
 
 void ub_sampler_share_cores(UbSampler *sampler, bool shares) {
@@ -148,8 +154,9 @@ void ub_sampler_tick(UbSampler *sampler, UbThreadPoll *poll, UbThreadVisitor *sa
     pid_t tid = 0;
     for (guint left = sampler->active.length; left > 0 && !tid; left--)
         tid = take_turn(sampler, &sampler->active, poll, context);
-    if (tid && sampler->period > 0)
+    if (tid && (sampler->period > 0 || sampler->samples_once))
         sample(tid, context);
+    sampler->samples_once = false;
     Candidate *favoured =
         g_hash_table_lookup(sampler->candidates, GINT_TO_POINTER(sampler->favoured));
     if (favoured && favoured->was_busy && favoured->tid != tid) {

@@ -14,6 +14,9 @@ UbSampler *ub_sampler_new(void);
 void ub_sampler_free(UbSampler *sampler);
 
 void ub_sampler_set_period(UbSampler *sampler, double seconds);
+/* One sample after that time, and then none until a period is set. */
+void ub_sampler_sample_once(UbSampler *sampler, double seconds);
+
 void ub_sampler_share_cores(UbSampler *sampler, bool shares);
 void ub_sampler_favour(UbSampler *sampler, pid_t tid);
 void ub_sampler_add(UbSampler *sampler, pid_t tid);

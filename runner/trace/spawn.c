@@ -45,6 +45,11 @@ static Step become_program(const UbProgram *program) {
     if (program->discards_output && !(redirect(STDOUT_FILENO, "/dev/null", O_WRONLY) &&
                                       redirect(STDERR_FILENO, "/dev/null", O_WRONLY)))
         return STEP_OUTPUT;
+    if (program->outputs && (dup2(program->outputs[0], STDOUT_FILENO) < 0 ||
+                             dup2(program->outputs[1], STDERR_FILENO) < 0))
+        return STEP_OUTPUT;
+    if (program->environment)
+        environ = program->environment;
     if (program->is_pinned && !ub_pin_to_core(0, program->core))
         return STEP_PIN;
     /* execvp would hand a file that is no program to a shell. */
@@ -144,7 +149,8 @@ int ub_child_explain_exit(const UbChild *child, const UbProgram *program, GError
         ub_fail(error, UB_ERROR_INPUT, "cannot read %s: %s", program->input, cause);
         break;
     case STEP_OUTPUT:
-        ub_fail(error, UB_ERROR_FAILED, "cannot write to /dev/null: %s", cause);
+        ub_fail(error, UB_ERROR_FAILED, "cannot redirect the output of %s: %s", program->argv[0],
+                cause);
         break;
     case STEP_PIN:
         ub_fail(error, UB_ERROR_INPUT, "cannot run on core %d: %s", program->core, cause);

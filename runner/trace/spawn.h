@@ -11,6 +11,8 @@ typedef struct {
     const char *const *argv; /* argv[0] is looked up on PATH if it has no slash */
     const char *input;       /* a file for standard input; NULL to inherit it */
     bool discards_output;    /* standard output and standard error */
+    const int *outputs;      /* or descriptors for those two; may be NULL */
+    char **environment;      /* NULL to inherit it */
     bool is_pinned;
     int core;
 } UbProgram;

@@ -202,6 +202,10 @@ int64_t ub_tracer_next_sample(const UbTracer *tracer) {
     return ub_sampler_due(tracer->threads.sampler);
 }
 
+void ub_tracer_sample_once(UbTracer *tracer, double seconds) {
+    ub_sampler_sample_once(tracer->threads.sampler, seconds);
+}
+
 void ub_tracer_favour(UbTracer *tracer, pid_t tid) {
     ub_sampler_favour(tracer->threads.sampler, tid);
 }

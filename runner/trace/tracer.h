@@ -103,6 +103,9 @@ void ub_tracer_favour(UbTracer *tracer, pid_t tid);
 /* The mean for a lone thread, in seconds. At 0, as at the start, no samples are taken. */
 void ub_tracer_set_sample_period(UbTracer *tracer, double seconds);
 
+/* While that is 0: takes one sample, that many seconds from now. */
+void ub_tracer_sample_once(UbTracer *tracer, double seconds);
+
 /* Whether to await each sample on the core of its thread, and so stop that where it is. From
  * another core the tracer could displace a second thread first, and find the first waiting for it.
  * But where a core is free, the thread would move there after each stop, and lose its caches. */

@@ -86,6 +86,8 @@ static void describe(const UbArray *array, const UbArrayScale *scale, UbArrayRes
         result->name = g_steal_pointer(&by_storage);
     result->file = g_strdup(place.file);
     result->line = place.line;
+    result->object = g_strdup(ub_image_path(site->function->image));
+    result->address = site->function->instructions[site->instruction].address;
     result->is_loaded = array->is_loaded;
     result->is_stored = array->is_stored;
     result->element_bytes = array->widest;
