@@ -12,8 +12,8 @@
 enum { FEWEST_LOOP_WINDOWS = 6, FEWEST_OTHER_WINDOWS = 24, FEWEST_SAMPLES = 30 };
 
 /* Assumed of one more window, so that a few which agree by chance do not pass for certainty. */
-static const double assumed_loop_scatter = 0.12, assumed_other_scatter = 0.6,
-                    scatter_of_unseen_code = 3;
+static const double assumed_loop_scatter = 0.12, assumed_nest_scatter = 0.4,
+                    assumed_other_scatter = 0.6, scatter_of_unseen_code = 3;
 
 /* How much the time that was not counted may differ from that which was. */
 static const double assumed_difference = 0.04;
@@ -120,6 +120,15 @@ static Time *tally_spans(const Stretch *stretch) {
     return times;
 }
 
+/* The iterations of a nest may differ in length, as in a triangular one. */
+static double assumed_scatter(const UbScope *scope) {
+    if (scope->kind != UB_SCOPE_LOOP)
+        return assumed_other_scatter;
+    const UbLoop *loop = scope->place.loop;
+    return loop && !loop->string && !ub_loop_is_innermost(loop) ? assumed_nest_scatter
+                                                                : assumed_loop_scatter;
+}
+
 /* Of the ratio, from how far each window's runs are from those that its price would suggest. */
 static double window_variance(const Stretch *stretch, const GArray *windows, const Rate *rates) {
     const GArray *anchors = stretch->records->anchors;
@@ -143,8 +152,7 @@ static double window_variance(const Stretch *stretch, const GArray *windows, con
         expected_sum += expected;
         count += expected > 0;
     }
-    bool is_loop = ub_log_scope(stretch->sorted->log, stretch->scope)->kind == UB_SCOPE_LOOP;
-    double assumed = (is_loop ? assumed_loop_scatter : assumed_other_scatter) +
+    double assumed = assumed_scatter(ub_log_scope(stretch->sorted->log, stretch->scope)) +
                      scatter_of_unseen_code * stretch->records->unseen_share;
     return squares / pow(expected_sum, 2) + pow(assumed / count, 2);
 }

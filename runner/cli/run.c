@@ -47,7 +47,7 @@ static bool measure(const char *const *command, const UbRunOptions *options, con
         return false;
     const UbSessionSetup setup = {
         .program.argv = command,
-        .shows_output_once = options->repeat_seconds > 0,
+        .repeats_for_verdicts = options->repeat_seconds > 0,
         .pid = options->pid,
         .selection = options->selection,
         .under = options->under,

@@ -75,6 +75,7 @@ static bool parse_options(int argc, char **argv, Options *options, GError **erro
 static UbResult *diagnose(const Options *options, const UbMachine *machine, GError **error) {
     const UbSessionSetup setup = {
         .program = {(const char *const *)options->command, .discards_output = true},
+        .repeats_for_verdicts = true,
         .overhead = overhead,
         .machine = machine};
     g_autoptr(UbSession) session = ub_session_new(&setup);

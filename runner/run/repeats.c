@@ -9,6 +9,8 @@
 /* A program that has shown no code of its own after that many runs only starts and ends. */
 enum { RUNS_TO_GIVE_UP = 60 };
 
+enum { FEWEST_SAMPLES = 60 };
+
 static const double most_wanting = 0.2, widest_spread = 1.5, growth_between_looks = 1.4;
 
 off_t ub_input_start(void) {
@@ -37,7 +39,8 @@ bool ub_needs_more_runs(const UbResult *result) {
         const UbLoopResult *entry = result->loops->pdata[i];
         if (!is_of_program(entry) || entry->seconds == 0)
             continue;
-        if (all == 0 && wants_evidence(entry))
+        if (all == 0 &&
+            (wants_evidence(entry) || (result->runs > 1 && entry->samples < FEWEST_SAMPLES)))
             return true;
         all += entry->seconds;
         wanting += wants_evidence(entry) ? entry->seconds : 0;

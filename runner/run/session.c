@@ -18,6 +18,9 @@
 /* The windows of --why are longer, and more of their code is analysed. */
 static const double more_for_causes = 2;
 
+/* Nobody waits for the results of a run that is only there to be measured. */
+static const double overhead_of_repeats = 0.25;
+
 static const double first_saving = 1, longest_saving_pause = 60;
 
 enum { UPKEEP_PERIOD = 125000, LAST_EVENTS = 5000, LONGEST_UNATTENDED = 300 }; /* microseconds */
@@ -381,7 +384,10 @@ static bool start_run(UbSession *session, UbRunEnding *ending, GError **error) {
     UbTraceOptions options = {setup->program, false, &session->caught_signals,
                               setup->machine || live->brief_seconds > 0 ||
                                   (selects(setup) && live->run == 0)};
-    options.program.discards_output |= setup->shows_output_once && live->run > 0;
+    if (setup->repeats_for_verdicts && live->run > 0) {
+        options.program.discards_output = true;
+        live->budget.share = fmax(live->budget.share, overhead_of_repeats);
+    }
     if (!ub_check_processor(error))
         return false;
     session->tracer = setup->pid ? ub_tracer_attach(setup->pid, &session->caught_signals, error)

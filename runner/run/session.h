@@ -9,8 +9,8 @@
 
 typedef struct {
     UbProgram program;
-    bool shows_output_once; /* that of later runs is discarded */
-    pid_t pid;              /* of a running process, which is measured instead; or 0 */
+    bool repeats_for_verdicts; /* later runs have no output, and a larger budget */
+    pid_t pid;                 /* of a running process, which is measured instead; or 0 */
     UbSelection selection;
     char **under;                  /* only time under these functions counts; may be NULL */
     const char *const *source_map; /* see UbSurroundings */
