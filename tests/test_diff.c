@@ -4,6 +4,7 @@
 #include "runner/judge/judge.h"
 #include "runner/report/difference.h"
 #include "runner/result/result_json.h"
+#include "tests/support/measured.h"
 #include "tests/support/records.h"
 #include "tests/support/support.h"
 
@@ -86,7 +87,8 @@ static void test_report(void) {
     save(folder, "after.json", 4, 3, 0);
     const UbTestRun *run = DIFF(folder, "before.json", "after.json", "--json", "diff.json");
     g_assert_cmpint(run->status, ==, 0);
-    ub_assert_contains(run->out, "1.25x faster; its loops won 75% of their headroom");
+    ub_assert_contains(run->out, "1.25x faster (1.03x to 1.52x); its loops won 75%");
+    ub_assert_contains(run->out, "cannot show how the machine's speed drifted");
     ub_assert_contains(run->out, "-60%      75%  5.00 -> 1.33       smooth:1  solver.c:10");
     ub_assert_contains(run->out, "instruction overhead +1.00 s, memory time -7.00 s");
     ub_assert_contains(ub_test_read(folder, "diff.json"), "\"headroom_won\": 0.75");
@@ -96,12 +98,16 @@ static void test_fail_over(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     save(folder, "before.json", 5, 2, 0);
     save(folder, "slower.json", 7, 2, 0);
+    save(folder, "similar.json", 5.6, 2, 0);
     save(folder, "crashed.json", 1, 1, 3);
     g_assert_cmpint(DIFF(folder, "before.json", "slower.json")->status, ==, 0);
     g_assert_cmpint(DIFF(folder, "before.json", "before.json", "--fail-over", "0")->status, ==, 0);
     g_assert_cmpint(DIFF(folder, "slower.json", "before.json", "--fail-over", "5")->status, ==, 0);
     g_assert_cmpint(DIFF(folder, "before.json", "slower.json", "--fail-over", "50%")->status, ==,
                     0);
+    const UbTestRun *noise = DIFF(folder, "before.json", "similar.json", "--fail-over", "1");
+    g_assert_cmpint(noise->status, ==, 0);
+    ub_assert_contains(noise->out, "No difference shows");
     const UbTestRun *run = DIFF(folder, "before.json", "slower.json", "--fail-over", "20");
     g_assert_cmpint(run->status, ==, 1);
     g_assert_cmpstr(run->err, ==, "ubound: smooth:1 takes 40.0% more time, which is over 20%\n");
@@ -112,6 +118,42 @@ static void test_fail_over(void) {
                          "takes a percentage");
 }
 
+static UbOutcome outcome_with_repeats(double scatter) {
+    g_autoptr(UbResult) before = ub_test_result(8), after = ub_test_result(8 * 1.16);
+    before->runs = after->runs = 8;
+    for (int i = 0; i < before->runs; i++) {
+        ub_note_repeat(&before->programs[UB_ORIGINAL].run_seconds,
+                       1 + (i % 2 ? scatter : -scatter));
+        ub_note_repeat(&after->programs[UB_ORIGINAL].run_seconds,
+                       1.16 + (i % 2 ? scatter : -scatter));
+    }
+    g_autoptr(UbDifference) difference = ub_difference_new(before, after, false);
+    return difference->whole.outcome;
+}
+
+static void test_saved_repeats(void) {
+    g_assert_cmpint(outcome_with_repeats(0.01), ==, UB_OUTCOME_LOSS);
+    g_assert_cmpint(outcome_with_repeats(0.3), ==, UB_OUTCOME_NONE);
+}
+
+static void test_run(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    UB_RUN_OK(folder, "gcc", "-O2", "-g", ub_test_fixture("try/divides.c"), "-o", "a program");
+    const UbTestRun *run = DIFF(folder, "--run", "'./a program' 5000000", "'./a program' 40000000",
+                                "--fail-over", "50", "--json", "diff.json");
+    g_assert_cmpint(run->status, ==, 1);
+    ub_assert_contains(run->out, "pairs of runs");
+    json_auto_t *json = json_loads(ub_test_read(folder, "diff.json"), 0, NULL);
+    const json_t *rows[] = {json, json_array_get(json_object_get(json, "loops"), 0)};
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_assert_cmpstr(ub_test_text(rows[i], "outcome"), ==, "loss");
+        g_assert_cmpfloat(ub_test_number(rows[i], "growth_low"), <,
+                          ub_test_number(rows[i], "growth_high"));
+    }
+    ub_test_assert_error(DIFF(folder, "--run", "true >out", "true"), 2, "needs a shell");
+    ub_assert_contains(DIFF(folder, "--run", "true", "false")->err, "status 1");
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/diff/inserted-loop", test_inserted_loop);
@@ -119,5 +161,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/diff/fused-and-renamed", test_fused_and_renamed);
     g_test_add_func("/diff/report", test_report);
     g_test_add_func("/diff/fail-over", test_fail_over);
+    g_test_add_func("/diff/saved-repeats", test_saved_repeats);
+    g_test_add_func("/diff/run", test_run);
     return g_test_run();
 }

@@ -329,6 +329,33 @@ static void test_command(void) {
     g_assert_cmpstr(text(line, "callpath"), ==, "sol\033ver->opt=-O2->smooth->line 10");
 }
 
+/* Extra-P's reader wants each series at each point. */
+static void test_extra_p_table_is_full(void) {
+    g_autoptr(UbSweep) sweep = make_sweep((Kernel){linear, one_step, .largest = 8192});
+    for (guint i = 1; i < sweep->runs->len; i++) {
+        ub_test_add_loop(run_at(sweep, i)->result, "late", 1 + i, 2);
+        ub_judge(run_at(sweep, i)->result);
+    }
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    save_sweep(folder, sweep);
+    ub_assert_contains(
+        UB_RUN_OK(folder, ub_test_ubound(), "fit", ".", "--extra-p", "fit.jsonl")->out,
+        "its file lacks");
+    g_auto(GStrv) lines = g_strsplit(ub_test_read(folder, "fit.jsonl"), "\n", -1);
+    json_auto_t *series = json_object(), *points = json_object();
+    for (char **line = lines; **line; line++) {
+        json_auto_t *json = json_loads(*line, 0, NULL);
+        g_autofree char *name = g_strconcat(text(json, "callpath"), text(json, "metric"), NULL);
+        g_autofree char *point = g_strdup_printf("%g", number(json, "params.n"));
+        json_object_set(series, name, json_null());
+        json_object_set(points, point, json_null());
+    }
+    ub_assert_contains(ub_test_read(folder, "fit.jsonl"), "late");
+    g_assert_cmpuint(json_object_size(points), ==, sweep->runs->len - 1);
+    g_assert_cmpuint(g_strv_length(lines) - 1, ==,
+                     json_object_size(series) * json_object_size(points));
+}
+
 static void test_bad_input(void) {
     static const char *const cases[][3] = {
         {"--formula", "c0*m", "'m' is neither an axis (opt, n)"},
@@ -378,5 +405,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/fit/command", test_command);
     g_test_add_func("/fit/bad-input", test_bad_input);
     g_test_add_func("/fit/few-points", test_few_points);
+    g_test_add_func("/fit/extra-p-table-is-full", test_extra_p_table_is_full);
     return g_test_run();
 }

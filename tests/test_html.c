@@ -38,6 +38,7 @@ static char *overwritten_result_page(const char *text, double number) {
 
 static char *overwritten_application_page(const char *text, double number) {
     g_autoptr(UbResult) result = ub_test_application_result(2);
+    ub_test_add_trials(result);
     ub_test_overwrite_result(result, text, number);
     return ub_result_to_html(result);
 }
@@ -462,6 +463,17 @@ static void check_changes_come_first(UbTestBrowser *browser) {
     }
 }
 
+static void check_trials(UbTestBrowser *browser) {
+    g_autoptr(UbResult) result = ub_test_application_result(2);
+    ub_test_add_trials(result);
+    set_window_width(browser, 360);
+    ub_test_load(browser, ub_result_to_html(result));
+    ub_assert_evaluates(
+        browser, "texts('#trials p')",
+        "For 2.5x, edit the source, and run:|solver.c:12: an edit|env NAME=1 ./solver 400");
+    ub_assert_evaluates(browser, "document.documentElement.scrollWidth <= innerWidth", "true");
+}
+
 static void assert_leads_to(UbTestBrowser *browser, const char *selector, const char *loop) {
     ub_test_click(browser, selector);
     ub_assert_evaluates(
@@ -545,6 +557,7 @@ int main(int argc, char **argv) {
         {"/html/browser/parallel-program", check_parallel_program},
         {"/html/browser/thousand-ranks", check_thousand_ranks},
         {"/html/browser/changes-come-first", check_changes_come_first},
+        {"/html/browser/trials", check_trials},
         {"/html/browser/flame-graph", check_flame_graph},
         {"/html/browser/timeline", check_timeline},
         {"/html/browser/hundreds-of-entries", check_hundreds_of_entries},

@@ -141,6 +141,12 @@ static void test_demangle(void) {
         g_autofree char *name = ub_demangle(cases[i][0]);
         g_assert_cmpstr(name, ==, cases[i][1]);
     }
+    for (const char *const *symbol = UB_WORDS("table", "table.1", "main.table", "table.lto_priv.0",
+                                              "main.table.2", "_ZL5table");
+         *symbol; symbol++) {
+        g_autofree char *name = ub_variable_of_symbol(*symbol);
+        g_assert_cmpstr(name, ==, "table");
+    }
 }
 
 static void assert_refused(const char *path, const char *cause) {

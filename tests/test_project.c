@@ -24,7 +24,7 @@ static void test_manual_is_complete(void) {
     ub_string_replace(plain, "\\-", "-", 0);
     g_autoptr(GRegex) option = g_regex_new("^  (--[a-z-]+)", G_REGEX_MULTILINE, 0, NULL);
     for (const char *const *command = UB_WORDS("run", "loops", "patch", "compare", "machine",
-                                               "sweep", "fit", "report", "diff");
+                                               "sweep", "fit", "report", "diff", "try");
          *command; command++) {
         g_autofree char *heading = g_strdup_printf(".SS %s\n", *command);
         ub_assert_contains(plain->str, heading);

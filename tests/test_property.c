@@ -5,8 +5,9 @@
  * seeds). A failure names its seed and leaves its files in place. */
 #include "tests/support/command.h"
 #include "tests/support/generator.h"
+#include "tests/support/seeds.h"
 
-enum { KERNELS = 12, DEFAULT_SEED = 1, DEFAULT_COUNT = 2 };
+enum { KERNELS = 12, DEFAULT_SEEDS = 2 };
 
 typedef struct {
     const char *name;
@@ -30,16 +31,6 @@ typedef struct {
     const Build *build;
     unsigned seed;
 } Trial;
-
-static unsigned setting(const char *name, unsigned otherwise) {
-    const char *text = g_getenv(name);
-    guint64 value = otherwise;
-    g_autoptr(GError) error = NULL;
-    if (text)
-        g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &value, &error);
-    g_assert_no_error(error);
-    return (unsigned)value;
-}
 
 static const char *link_and_run(const Trial *trial, const char *assembly) {
     ub_test_run_ok(trial->folder, UB_WORDS(trial->build->command[0], assembly, "driver.o", "-lm",
@@ -87,9 +78,8 @@ static void test_build(const void *data) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     ub_test_run_ok(folder,
                    UB_WORDS(build->command[0], "-O1", "-c", ub_test_fixture("property/driver.c")));
-    unsigned first = setting("UBOUND_PROPERTY_SEED", DEFAULT_SEED);
-    unsigned count = setting("UBOUND_PROPERTY_COUNT", DEFAULT_COUNT);
-    for (unsigned seed = first; seed < first + count; seed++)
+    UbTestSeeds seeds = ub_test_seeds(DEFAULT_SEEDS);
+    for (unsigned seed = seeds.first; seed < seeds.end; seed++)
         check_seed(&(Trial){folder, build, seed});
 }
 

@@ -49,6 +49,10 @@ static void test_near_mistakes(void) {
                            ->out;
     ub_assert_contains(text, "echo 1,2 'a/*.c' '2*3' '$CC { print }'\n");
     ub_assert_contains(text, " 3 runs to do");
+    text = dry_run(folder, "[axes]\ntry = 1; 2; auto\nbest_change = one thing; another thing\n"
+                           "[benchmark x]\nrun = echo {try} {best_change}\n")
+               ->out;
+    ub_assert_contains(text, " 6 runs to do");
 }
 
 static void test_mistakes(void) {
@@ -69,6 +73,10 @@ static void test_mistakes(void) {
         {START "stdin = absent\n", "s.ini:3: there is no file"},
         {START "env = CFLAGS=-O2\n", "s.ini:3: only runs see 'env'"},
         {START "[axes]\nstatus = 1\n", "s.ini:4: the axis 'status' has the name of a column"},
+        {START "[axes]\nn = 1; 2 ; a comment\n", "s.ini:4: is 'a comment' a value"},
+        {START "[axes]\nn = 1 ; 2 ; two sizes\n", "s.ini:4: is 'two sizes' a value"},
+        {START "[axes]\nopt = -O2; -O3 ; our flags\n", "s.ini:4: is 'our flags' a value"},
+        {START "try = maybe\n", "s.ini:3: 'try' takes yes or no"},
         {START "[axes]\nn = 1; 1\n", "s.ini:4: the axis 'n' has the value '1' twice"},
         {"[benchmark x]\ndirectory = a\n", "s.ini:1: nothing makes the {program}"},
         {START "[axes]\nn = 500, 1000\n", "s.ini:4: semicolons part the values"},

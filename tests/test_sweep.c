@@ -25,47 +25,92 @@ static const char *printed(UbTestFolder *folder) {
     return UB_RUN_OK(folder, "grep", "-rh", "--include=*.out", "", "out/runs")->out;
 }
 
-static void copy_fixtures(UbTestFolder *folder) {
-    UB_RUN_OK(folder, "cp", "-rT", ub_test_fixture("sweep"), ".");
+static void copy_examples(UbTestFolder *folder) {
+    UB_RUN_OK(folder, "cp", "-rT", ub_test_fixture("../../bench/suites"), ".");
+}
+
+/* What these tests ask needs no verdicts. */
+static void measure_once(UbTestFolder *folder, const char *suite) {
+    UB_RUN_OK(folder, "sed", "-i", "$a repeat = 1", suite);
 }
 
 static void test_kernels_and_changes(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
-    copy_fixtures(folder);
-    ub_assert_contains(UB_RUN_OK(folder, SWEEP("kernels/suite.ini"))->out, "4 runs, 4 ok");
-    ub_assert_contains(printed(folder), "jacobi of size 200");
-    ub_assert_contains(ub_test_read(folder, "out/results.csv"), "\ngemm,MINI,ok,");
-    ub_assert_contains(ub_test_read(folder, "out/index.html"), "jacobi");
-    UB_RUN_OK(folder, "touch", "kernels/utilities/report.c");
-    g_assert_cmpstr(UB_RUN_OK(folder, SWEEP("kernels/suite.ini"))->err, ==,
+    copy_examples(folder);
+    measure_once(folder, "kernels.ini");
+    ub_assert_contains(UB_RUN_OK(folder, SWEEP("kernels.ini"))->out, "4 runs, 4 ok");
+    ub_assert_contains(printed(folder), "smooth of side 1000");
+    ub_assert_contains(ub_test_read(folder, "out/results.csv"), "\nproduct,SMALL,ok,");
+    ub_assert_contains(ub_test_read(folder, "out/index.html"), "smooth");
+    UB_RUN_OK(folder, "touch", "kernels/shared/report.c");
+    g_assert_cmpstr(UB_RUN_OK(folder, SWEEP("kernels.ini"))->err, ==,
                     "4 of 4 runs are done already\n");
 
-    ub_test_write(folder, "kernels/stencil/jacobi/jacobi.h", "#define SIZE 7\n");
-    const UbTestRun *run = UB_RUN_OK(folder, SWEEP("kernels/suite.ini"));
+    ub_test_write(folder, "kernels/stencils/smooth/smooth.h", "#define SIDE 7\n");
+    const UbTestRun *run = UB_RUN_OK(folder, SWEEP("kernels.ini"));
     ub_assert_contains(run->err, "2 of 4 runs are done already");
-    ub_assert_contains(run->out, "jacobi: size=MINI and size=LARGE give the same binary");
-    ub_assert_lacks(run->out, "gemm: ");
-    ub_assert_contains(printed(folder), "jacobi of size 7");
+    ub_assert_contains(run->out, "smooth: size=SMALL and size=LARGE give the same binary");
+    ub_assert_lacks(run->out, "product: ");
+    ub_assert_contains(printed(folder), "smooth of side 7");
 }
 
 static void test_make_tree(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
-    copy_fixtures(folder);
+    copy_examples(folder);
+    measure_once(folder, "solvers.ini");
     /* An object from a build by hand, which make would take to be up to date. */
-    UB_RUN_OK(folder, "gcc", "-c", "tree/CG/cg.c", "-o", "tree/CG/cg.o");
-    UB_RUN_OK(folder, SWEEP("tree.ini"));
-    g_autoptr(UbSweep) sweep = load(ub_test_path(folder, "out"), 3);
-    run_at(sweep, 1, UB_STATUS_OK);
-    ub_assert_contains(run_at(sweep, 2, UB_STATUS_FAILED)->problem, "does not match");
-    ub_assert_contains(printed(folder), "Class = A");
-    g_assert_false(ub_test_exists(folder, "tree/config/make.def"));
+    ub_test_write(folder, "solvers/jacobi/main.o", "\177ELF");
+    ub_assert_contains(UB_RUN_OK(folder, SWEEP("solvers.ini"))->out, "4 runs, 4 ok");
+    g_assert_false(ub_test_exists(folder, "solvers/config/local.mk"));
+
+    UB_RUN_OK(folder, "sed", "-i", "s/STEPS = 100/STEPS = 2/", "solvers/jacobi/main.c");
+    UB_RUN_OK(folder, SWEEP("solvers.ini"));
+    g_autoptr(UbSweep) sweep = load(ub_test_path(folder, "out"), 4);
+    ub_assert_contains(run_at(sweep, 0, UB_STATUS_FAILED)->problem, "does not match");
+    run_at(sweep, 2, UB_STATUS_OK);
 }
 
 static void test_one_build_for_all_sizes(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
-    copy_fixtures(folder);
-    ub_assert_contains(UB_RUN_OK(folder, SWEEP("hydro.ini", "--strict"))->err, "[building 1/1]");
-    ub_assert_contains(printed(folder), "side 30");
+    copy_examples(folder);
+    measure_once(folder, "particles.ini");
+    ub_assert_contains(UB_RUN_OK(folder, SWEEP("particles.ini", "--strict"))->err,
+                       "[building 1/1]");
+    ub_assert_contains(printed(folder), "30000 particles");
+}
+
+static void test_short_and_endless_runs(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    UB_RUN_OK(folder, "cp", ub_test_fixture("try/divides.c"), "k.c");
+    ub_test_write(folder, "s.ini",
+                  "[suite]\nbuild = cc -O2 -g k.c -o {program}\n"
+                  "[benchmark short]\nrun = {program} 1000000\n"
+                  "[benchmark endless]\nrun = {program} -1\ntimeout = 4\n");
+    UB_RUN_OK(folder, SWEEP("s.ini"));
+    g_autoptr(UbSweep) sweep = load(ub_test_path(folder, "out"), 2);
+    const UbResult *results[] = {run_at(sweep, 0, UB_STATUS_OK)->result,
+                                 run_at(sweep, 1, UB_STATUS_TIMEOUT)->result};
+    g_assert_cmpint(results[0]->runs, >, 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(results); i++)
+        g_assert_cmpint(((const UbLoopResult *)results[i]->loops->pdata[0])->verdict, ==,
+                        UB_VERDICT_CPU);
+}
+
+static void test_program_that_runs_once(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    ub_test_write(folder, "s.ini", "[benchmark x]\nrun = mkdir made\n");
+    UB_RUN_OK(folder, SWEEP("s.ini", "--strict"));
+    g_autoptr(UbSweep) sweep = load(ub_test_path(folder, "out"), 1);
+    g_assert_cmpint(run_at(sweep, 0, UB_STATUS_OK)->result->runs, ==, 1);
+    ub_assert_contains(run_at(sweep, 0, UB_STATUS_OK)->result->warnings->pdata[0], "run again");
+}
+
+static void test_try(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    ub_test_write(folder, "s.ini", "[benchmark x]\nrun = true\ntry = yes\ntimeout = 15\n");
+    UB_RUN_OK(folder, SWEEP("s.ini", "--strict"));
+    g_autoptr(UbSweep) sweep = load(ub_test_path(folder, "out"), 1);
+    g_assert_cmpuint(run_at(sweep, 0, UB_STATUS_OK)->result->trials->len, ==, 3);
 }
 
 static void assert_gone(UbTestFolder *folder, const char *pid_file) {
@@ -102,7 +147,8 @@ static void test_resume_after_kill(void) {
                   "echo $1 >>\"$2\"\n"
                   "if [ $1 = 2 ] && [ ! -e \"$2.pid\" ]; then\n"
                   "  setsid sleep 99 & echo $! >pid; mv pid \"$2.pid\"; wait\nfi\n");
-    ub_test_write(folder, "s.ini", "[benchmark x]\nrun = sh step.sh {n} {suite}/calls\nn = 1;2;3");
+    ub_test_write(folder, "s.ini",
+                  "[benchmark x]\nrun = sh step.sh {n} {suite}/calls\nn = 1;2;3\nrepeat = 1");
     GPid pid = 0;
     g_assert_true(g_spawn_async(ub_test_path(folder, "."), (char **)UB_WORDS(SWEEP("s.ini")), NULL,
                                 G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &pid, NULL));
@@ -263,7 +309,7 @@ static void test_output(void) {
 
 static void test_advice_names_the_key(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
-    ub_test_write(folder, "s.ini", "[benchmark x]\nrun = true\n");
+    ub_test_write(folder, "s.ini", "[benchmark x]\nrun = true\nrepeat = 1\n");
     UB_RUN_OK(folder, SWEEP("s.ini"));
     UB_RUN_OK(folder, "sh", "-c",
               "sed -i 's/\"warnings\": *\\[/&\"try --repeat 8\",/; s/8\",]/8\"]/' out/runs/*.json");
@@ -297,6 +343,9 @@ int main(int argc, char **argv) {
     g_test_add_func("/sweep/kernels-and-changes", test_kernels_and_changes);
     g_test_add_func("/sweep/make-tree", test_make_tree);
     g_test_add_func("/sweep/one-build-for-all-sizes", test_one_build_for_all_sizes);
+    g_test_add_func("/sweep/short-and-endless-runs", test_short_and_endless_runs);
+    g_test_add_func("/sweep/program-that-runs-once", test_program_that_runs_once);
+    g_test_add_func("/sweep/try", test_try);
     g_test_add_func("/sweep/failures", test_failures);
     g_test_add_func("/sweep/resume-after-kill", test_resume_after_kill);
     g_test_add_func("/sweep/launcher-and-inputs", test_launcher_and_inputs);

@@ -167,7 +167,7 @@ static void test_pool_is_no_change(void) {
     before->programs[UB_ORIGINAL].cpu_seconds += 3;
     ub_test_add_loop(before, "big", 3, 3);
     ub_judge(before);
-    g_autoptr(UbDifference) difference = ub_difference_new(before, after);
+    g_autoptr(UbDifference) difference = ub_difference_new(before, after, false);
     g_assert_null(ub_find_regression(difference, 0.05));
     g_autofree char *text = ub_difference_to_text(difference);
     ub_assert_contains(text, "is a pool");

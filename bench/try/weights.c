@@ -3,9 +3,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { WEIGHTS = 1 << 24, ITEMS = 1 << 14, ROW = WEIGHTS / ITEMS - 8, PASSES = 400 };
+#ifndef PASSES
+#define PASSES 400
+#endif
 
-static __attribute__((noinline)) double weigh(const double *weights, const int *items, int count) {
+enum { WEIGHTS = 1 << 24, ITEMS = 1 << 14, ROW = WEIGHTS / ITEMS - 8 };
+
+__attribute__((noinline)) double weigh(const double *weights, const int *items, int count) {
     double sum = 0;
     for (int i = 0; i < count; i++) {
         /* EDIT */

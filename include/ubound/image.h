@@ -187,4 +187,7 @@ GStrv ub_image_source_lines(UbImage *image, uint64_t address, const char *file, 
  * UTF-8. The caller frees it, as it does those lines. */
 char *ub_demangle(const char *name);
 
+/* Likewise, and without what a compiler adds to make it unique. */
+char *ub_variable_of_symbol(const char *symbol);
+
 #endif

@@ -135,7 +135,7 @@ static char *name_of_global(Search *search, const UbBases *bases, UbAccessPath p
         path.offsets[0] = MAX(bases->offset, (int64_t)object->address);
     char *name =
         object ? ask(search, UB_ROOT_ZERO, UB_NO_REGISTER, search->reference, &path) : NULL;
-    return name || !symbol ? name : ub_demangle(symbol);
+    return name || !symbol ? name : ub_variable_of_symbol(symbol);
 }
 
 /* `path` leads on from what the instruction accesses; its first offset is filled in here. */

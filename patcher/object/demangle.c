@@ -30,3 +30,12 @@ char *ub_demangle(const char *name) {
     free(demangled);
     return valid;
 }
+
+/* A function's static array is `table.1` from gcc, and `main.table` from clang. */
+char *ub_variable_of_symbol(const char *symbol) {
+    g_autofree char *readable = ub_demangle(symbol);
+    g_auto(GStrv) parts = g_strsplit(readable, ".", -1);
+    bool is_in_function = parts[0] && parts[1] && !g_ascii_isdigit(*parts[1]) &&
+                          !g_str_equal(parts[1], "lto_priv") && !g_str_equal(parts[1], "llvm");
+    return g_strdup(is_in_function ? parts[1] : parts[0] && *parts[0] ? parts[0] : readable);
+}

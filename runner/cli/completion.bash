@@ -15,7 +15,7 @@ _ubound() {
     fi
     for ((i = 2; i < COMP_CWORD; i++)); do
         [[ ${COMP_WORDS[i]} == -- ]] || continue
-        if [[ $command == run ]] && ((i + 1 == COMP_CWORD)); then
+        if [[ $command == run || $command == try ]] && ((i + 1 == COMP_CWORD)); then
             mapfile -t COMPREPLY < <(compgen -c -- "$word")
         fi
         return
@@ -24,6 +24,8 @@ _ubound() {
     [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
     if [[ $previous == --method ]]; then
         _ubound_offer 'twin scout both' "${word#=}"
+    elif [[ $previous == --only ]]; then
+        _ubound_offer 'keep-memory huge-pages prefetch' "${word#=}"
     elif [[ $previous == --variant ]]; then
         _ubound_offer "$("$program" patch --help |
             sed -n '/^Variants/,/^$/s/^  \([a-z0-9-]*\) .*/\1/p')" "${word#=}"

@@ -63,20 +63,20 @@ static bool measure(const char *const *command, const UbRunOptions *options, con
         .context = options,
     };
     g_autoptr(UbSession) session = ub_session_new(&setup);
-    bool has_run = ub_repeat_session(session, options->repeat, options->repeat_seconds,
-                                     &outcome->ending, error);
+    g_autoptr(UbResult) result = ub_repeat_session(
+        session, options->repeat, options->repeat_seconds, &outcome->ending, error);
     ub_clear_run_progress();
-    if (!has_run)
+    if (!result)
         return false;
     /* A reader of the report that has gone must not change the exit status. */
     signal(SIGPIPE, SIG_IGN);
-    g_autoptr(UbResult) result = ub_session_result(session);
     if (needs_machine || ub_machine_cached(&machine))
         result->machine = ub_memdup(&machine, sizeof machine);
     if (build && options->why)
         ub_ask_vectoriser(build, result);
     bool is_reported = ub_report_run(result, options, &outcome->ending, error);
-    outcome->wait_status = options->pid ? 0 : ub_session_await_exit(session);
+    outcome->wait_status =
+        options->pid || outcome->ending.is_discarded ? 0 : ub_session_await_exit(session);
     return is_reported;
 }
 

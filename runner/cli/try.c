@@ -81,21 +81,23 @@ static UbResult *diagnose(const Options *options, const UbMachine *machine, GErr
     g_autoptr(UbSession) session = ub_session_new(&setup);
     UbRunEnding ending;
     ub_show_progress("Measuring the program");
-    if (!ub_repeat_session(session, 1, share_for_repeats * options->budget, &ending, error))
+    g_autoptr(UbResult) result =
+        ub_repeat_session(session, 1, share_for_repeats * options->budget, &ending, error);
+    if (!result)
         return NULL;
     int status = ub_session_end_run(session);
-    if (ending.signal) {
-        ub_fail(error, UB_ERROR_FAILED, "interrupted");
+    if (ending.signal || ending.is_discarded) {
+        ub_fail(error, UB_ERROR_FAILED,
+                ending.signal ? "interrupted"
+                              : "the program fails or does less when it is run again");
         return NULL;
     }
-    UbResult *result =
-        ub_check_status(options->command[0], status, error) ? ub_session_result(session) : NULL;
-    if (result) {
-        result->machine = ub_memdup(machine, sizeof *machine);
-        ub_judge(result);
-        ub_explain(result);
-    }
-    return result;
+    if (!ub_check_status(options->command[0], status, error))
+        return NULL;
+    result->machine = ub_memdup(machine, sizeof *machine);
+    ub_judge(result);
+    ub_explain(result);
+    return g_steal_pointer(&result);
 }
 
 bool ub_command_try(int argc, char **argv, G_GNUC_UNUSED int *status, GError **error) {

@@ -23,7 +23,7 @@ char *ub_format_changed_command(const UbResult *result, const UbTriedChange *cha
 char *ub_conclude_trials(const UbResult *result) {
     const UbTriedChange *best = ub_best_change(result);
     if (best)
-        return g_strdup_printf("For %.2fx, %s:", best->speedup.estimate,
+        return g_strdup_printf("For %.3gx, %s:", best->speedup.estimate,
                                !best->edits     ? "run"
                                : best->settings ? "edit the source, and run"
                                                 : "edit the source");

@@ -35,6 +35,9 @@ static const char *const result_columns[] = {"function",
                                              "best_speedup",
                                              NULL};
 
+/* A suite of that format may have an axis with the name of a later one. */
+enum { COLUMNS_OF_FORMAT_1 = 20 };
+
 /* A spreadsheet takes these for formulas. Compiler flags start with a minus too, and scripts
  * compare them, so those stay as they are unless they could call or refer to something. */
 static bool looks_like_formula(const char *text) {
@@ -158,6 +161,8 @@ char *ub_sweep_to_csv(const UbSweep *sweep) {
 }
 
 bool ub_is_csv_column(const char *name) {
-    return g_str_equal(name, "benchmark") || g_strv_contains(run_columns, name) ||
-           g_strv_contains(result_columns, name);
+    for (int i = 0; i < COLUMNS_OF_FORMAT_1; i++)
+        if (g_str_equal(name, result_columns[i]))
+            return true;
+    return g_str_equal(name, "benchmark") || g_strv_contains(run_columns, name);
 }

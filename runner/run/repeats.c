@@ -54,18 +54,36 @@ static bool needs_more_runs(UbSession *session) {
     return ub_needs_more_runs(result);
 }
 
-bool ub_repeat_session(UbSession *session, int count, double seconds, UbRunEnding *ending,
-                       GError **error) {
+/* A program may find its own output, and refuse to write over it or skip its work. */
+static bool was_like_first_run(UbSession *session) {
+    static const double least_share = 0.25, noise_seconds = 0.01;
+    const GArray *seconds = ub_session_run_seconds(session);
+    return ub_session_await_exit(session) == 0 &&
+           g_array_index(seconds, double, seconds->len - 1) + noise_seconds >=
+               least_share * g_array_index(seconds, double, 0);
+}
+
+UbResult *ub_repeat_session(UbSession *session, int count, double seconds, UbRunEnding *ending,
+                            GError **error) {
     off_t input_start = ub_input_start();
     int64_t start = g_get_monotonic_time();
+    g_autoptr(UbResult) earlier = NULL;
     for (int run = 1, next_look = count;; run++) {
         if (!ub_session_run(session, ending, error))
-            return false;
+            return NULL;
+        if (earlier && !ending->signal && !was_like_first_run(session)) {
+            ending->is_discarded = true;
+            ub_result_warn(earlier, "the program failed or did less when it was run again, so "
+                                    "those repeats are left out; give it more work");
+            return g_steal_pointer(&earlier);
+        }
         bool has_time =
             ub_seconds_since(start) * (run + 1) / run <= seconds && !ending->has_stepped_aside;
         if ((run >= count && !has_time) || ending->signal || ub_session_await_exit(session) != 0 ||
             (run == next_look && !needs_more_runs(session)))
-            return true;
+            return ub_session_result(session);
+        if (run == count)
+            earlier = ub_session_result(session);
         next_look = run == next_look ? (int)(run * growth_between_looks) + 1 : next_look;
         ub_rewind_input(input_start);
     }

@@ -40,6 +40,7 @@ typedef struct {
     int signal;     /* SIGINT, SIGTERM or SIGHUP, if ubound got one; else 0 */
     int exec_errno; /* why the program could not be executed; else 0 */
     bool has_stepped_aside;
+    bool is_discarded; /* a repeat that ubound had added; the runs that were asked for ended well */
 } UbRunEnding;
 
 /* Runs the program once more, and adds what it sees to the earlier runs'. Returns when the program

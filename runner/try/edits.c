@@ -62,7 +62,8 @@ static char *write_statement(char *const *lines, int last, const char *name, int
     return NULL;
 }
 
-char *ub_describe_prefetch(const UbLoopResult *loop, const UbArrayResult *array, int distance) {
+char *ub_describe_prefetch(const UbLoopResult *loop, const UbArrayResult *array, int distance,
+                           int unrolling) {
     g_autofree char *place =
         ub_format_frame_place(&(UbCallFrame){loop->id, array->file, .line = array->line});
     UbLanguage language = ub_language_of(loop);
@@ -72,17 +73,22 @@ char *ub_describe_prefetch(const UbLoopResult *loop, const UbArrayResult *array,
                     g_strcmp0(array->file, loop->file) == 0 && line >= 0 &&
                     line < (int)g_strv_length(loop->code.source);
     g_autofree char *statement =
-        has_text ? write_statement(loop->code.source, line, array->name, distance) : NULL;
+        has_text ? write_statement(loop->code.source, line, array->name, distance * unrolling)
+                 : NULL;
+    const char *caveat = unrolling > 1 ? "check with 'ubound diff --run', since this can keep the "
+                                         "compiler from vectorising or unrolling; "
+                                       : "";
     if (statement)
-        return g_strdup_printf("%s: in the loop, before this access: %s", place, statement);
-    return g_strdup_printf("%s: with %s, fetch the element of %s that the loop will use %d "
+        return g_strdup_printf("%s: %sin the loop, before this access: %s", place, caveat,
+                               statement);
+    return g_strdup_printf("%s: %swith %s, fetch the element of %s that the loop will use %d "
                            "iterations later, unless it ends sooner",
-                           place,
+                           place, caveat,
                            is_like_c ? "__builtin_prefetch"
                            : language == UB_LANGUAGE_RUST
                                ? "_mm_prefetch"
                                : "mm_prefetch or a C function that calls __builtin_prefetch",
-                           ub_array_label(array), distance);
+                           ub_array_label(array), distance * unrolling);
 }
 
 static void list_large_arrays(const UbDiagnosis *diagnosis, GPtrArray *names) {

@@ -4,8 +4,10 @@
 
 #include "ubound/result.h"
 
-/* The distance is in iterations of the source's loop. */
-char *ub_describe_prefetch(const UbLoopResult *loop, const UbArrayResult *array, int distance);
+/* The distance is in iterations of the compiled loop, which each hold `unrolling` of the source's.
+ */
+char *ub_describe_prefetch(const UbLoopResult *loop, const UbArrayResult *array, int distance,
+                           int unrolling);
 
 char *ub_describe_madvise(const UbResult *result);
 

@@ -145,7 +145,7 @@ static void find_distance(const Trials *trials, UbCandidate *candidate) {
     g_array_index(candidate->changes.prefetches, UbPrefetchOrder, 0).distance = best;
     candidate->record->edits = g_new0(char *, 2);
     candidate->record->edits[0] =
-        ub_describe_prefetch(candidate->loop, candidate->array, best * candidate->unrolling);
+        ub_describe_prefetch(candidate->loop, candidate->array, best, candidate->unrolling);
 }
 
 static double seconds_left(const Trials *trials) {

@@ -134,7 +134,7 @@ char *ub_describe_extents(const UbExtents *extents, UbArrayResult *array) {
     }
     const Extent *busiest = find_busiest(extents);
     if (busiest->symbol)
-        return ub_demangle(busiest->symbol);
+        return ub_variable_of_symbol(busiest->symbol);
     if (busiest->site)
         return g_strdup_printf("a heap array of %.3g MiB",
                                (double)(busiest->whole.end - busiest->whole.start) / MEBIBYTE);

@@ -193,7 +193,7 @@ static char *name_of(const UbLineUse *line) {
     char *name = function ? ub_array_name(function, line->use.instruction) : NULL;
     const UbSymbol *symbol =
         function && !name ? ub_image_object_at(function->image, line->image_address) : NULL;
-    return symbol ? ub_demangle(symbol->name) : name;
+    return symbol ? ub_variable_of_symbol(symbol->name) : name;
 }
 
 static UbArrayResult *entry_for(const Site *site, UbDiagnosis *diagnosis) {

@@ -95,6 +95,22 @@ static void add_change(UbResult *result, const char *kind, const UbLoopResult *l
                          loop->line,     g_strdup(loop->id), .most_gain = gain};
 }
 
+static UbTriedChange *make_trial(const char *kind, double speedup) {
+    UbTriedChange *trial = ub_tried_change_new(kind);
+    trial->outcome = UB_OUTCOME_GAIN;
+    trial->speedup = (UbInterval){speedup, speedup - 0.1, speedup + 0.1};
+    trial->settings = g_strdupv((char *[]){"NAME=1", NULL});
+    trial->edits = g_strdupv((char *[]){"solver.c:12: an edit", NULL});
+    trial->how = g_strdup("NAME=1\nsolver.c:12: an edit");
+    return trial;
+}
+
+void ub_test_add_trials(UbResult *result) {
+    g_ptr_array_add(result->trials, make_trial("prefetch", 2));
+    g_ptr_array_add(result->trials, make_trial("huge-pages", 1.5));
+    result->together = make_trial("prefetch + huge-pages", 2.5);
+}
+
 static void add_application(UbResult *result, int small_loops) {
     UbLoopResult *flux = result->loops->pdata[0], *smooth = result->loops->pdata[1];
     add_caller(flux, "solve", 70, 9, 1.1);
@@ -309,6 +325,9 @@ void ub_test_overwrite_result(UbResult *result, const char *text, double number)
     overwrite_records(ub_advice_fields, result->advice, text, number);
     for (guint i = 0; i < result->loops->len; i++)
         overwrite_loop(result->loops->pdata[i], text, number);
+    overwrite_records(ub_tried_fields, result->trials, text, number);
+    if (result->together)
+        overwrite_record(ub_tried_fields, result->together, text, number);
     overwrite_records(ub_wait_fields, result->waits, text, number);
     overwrite_records(ub_rank_fields, result->ranks, text, number);
     for (guint i = 0; i < result->ranks->len; i++)

@@ -16,9 +16,12 @@ UbResult *ub_test_full_result(void);
 /* The same with callers, page faults, timelines, advice for the program and more loops of 0.2 s. */
 UbResult *ub_test_application_result(int small_loops);
 
-/* The same, from that many ranks of 4 s each. Rank 0 never waits, and the others wait for a quarter
- * of the time. flux has 4 threads, and 3 s in shared-access calls. smooth's "grid" is falsely
- * shared. */
+/* Two gains, of 2 and 1.5, and of 2.5 together. */
+void ub_test_add_trials(UbResult *result);
+
+/* The full result, from that many ranks of 4 s each. Rank 0 never waits, and the others wait for a
+ * quarter of the time. flux has 4 threads, and 3 s in shared-access calls. smooth's "grid" is
+ * falsely shared. */
 UbResult *ub_test_parallel_result(int rank_count);
 
 /* Runs of benchmarks "kernel0", "kernel1" and so on, at n = 500, 1000, 2000 and 10000. Each has the

@@ -1,0 +1,5 @@
+#ifdef SIZE_LARGE
+#define SIDE 512
+#else
+#define SIDE 200
+#endif

@@ -1,0 +1,1 @@
+void report(const char *kernel, int side, double value);

@@ -1,0 +1,8 @@
+include config/local.mk
+
+CPPFLAGS = -DROWS=$(ROWS)
+
+.PHONY: jacobi power
+.SECONDEXPANSION:
+jacobi power: $$@/main.o
+	$(CC) $< -o bin/$@-$(ROWS) -lm
