@@ -1,6 +1,8 @@
 /* A run of a few milliseconds ends before a loop can be found, timed and counted. But its repeats
- * are alike. So each is counted from its start to its end, with the anchors that the earlier ones
- * have found, and gets a single sample at a random moment, which stands for all of its time. */
+ * are alike. So one is counted from its start to its end, with the anchors that the earlier ones
+ * have found, and the next few are taken to do the same work. They give the time, since the first
+ * use of a counter costs as much as a short loop. Each run gets a single sample at a random moment,
+ * which stands for all of its time. */
 #ifndef UBOUND_BRIEF_RUNS_H
 #define UBOUND_BRIEF_RUNS_H
 

@@ -47,6 +47,14 @@ typedef struct {
 typedef struct UbOpenWindow UbOpenWindow;
 
 typedef struct {
+    int span;         /* of the last brief run that was counted, or UB_NONE */
+    int sharing_runs; /* that have been timed for it since */
+    int runs;
+    double seconds,
+        seconds_at_load; /* of CPU time: all runs' after loading, and this one's before */
+} UbBriefRuns;
+
+typedef struct {
     const UbSessionSetup *setup;
     UbCodeMap *map;
     UbLog *log;
@@ -70,6 +78,7 @@ typedef struct {
     UbOpenWindow *window; /* that is being recorded, or NULL */
     int run;              /* from 0 */
     double brief_seconds; /* see brief_runs.h; 0 unless the run is brief */
+    UbBriefRuns brief;
     int64_t start;
     int live_threads;
     int cores; /* that the program may use */

@@ -7,7 +7,7 @@
 #include "runner/trace/clock.h"
 
 /* A program that has shown no code of its own after that many runs only starts and ends. */
-enum { RUNS_TO_GIVE_UP = 60 };
+enum { RUNS_TO_GIVE_UP = 100 };
 
 enum { FEWEST_SAMPLES = 60 };
 

@@ -127,8 +127,11 @@ static void take_counts(Sample *sample, UbSampleHistory history) {
     UbProcess *process = sample->process;
     UbCount before[UB_MAX_PROBES];
     memcpy(before, process->counts, live->anchors->len * sizeof *before);
-    if (!ub_space_take_sample(process->space, sample->event->tid, &sample->state,
-                              history.has_more_time ? NULL : process->counts))
+    bool is_counted = ub_space_take_sample(process->space, sample->event->tid, &sample->state,
+                                           history.has_more_time ? NULL : process->counts);
+    if (live->brief_seconds > 0)
+        sample->logged.span = live->brief.sharing_runs > 0 ? live->brief.span : UB_NONE;
+    if (!is_counted || live->brief_seconds > 0)
         return;
     sample->logged.span = ub_open_span(live, process, sample->logged.rank);
     ub_log_sample_counts(live, process, before, &sample->logged);

@@ -381,6 +381,7 @@ static bool start_run(UbSession *session, UbRunEnding *ending, GError **error) {
             ? ub_brief_seconds(session->cpu_seconds / live->run, session->wall_seconds / live->run,
                                session->most_threads)
             : 0;
+    live->brief.span = live->brief_seconds > 0 ? live->brief.span : UB_NONE;
     UbTraceOptions options = {setup->program, false, &session->caught_signals,
                               setup->machine || live->brief_seconds > 0 ||
                                   (selects(setup) && live->run == 0)};

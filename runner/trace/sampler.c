@@ -149,14 +149,17 @@ static pid_t take_turn(UbSampler *sampler, GQueue *queue, UbThreadPoll *poll, vo
 
 void ub_sampler_tick(UbSampler *sampler, UbThreadPoll *poll, UbThreadVisitor *sample,
                      void *context) {
+    /* While the tracer polls, a program on the core's other thread is slower. */
+    if (sampler->samples_once && sampler->active.head)
+        sample(((const Candidate *)sampler->active.head->data)->tid, context);
+    sampler->samples_once = false;
     for (guint left = MIN(sampler->dormant.length, DORMANT_POLLS_PER_TICK); left > 0; left--)
         take_turn(sampler, &sampler->dormant, poll, context);
     pid_t tid = 0;
     for (guint left = sampler->active.length; left > 0 && !tid; left--)
         tid = take_turn(sampler, &sampler->active, poll, context);
-    if (tid && (sampler->period > 0 || sampler->samples_once))
+    if (tid && sampler->period > 0)
         sample(tid, context);
-    sampler->samples_once = false;
     Candidate *favoured =
         g_hash_table_lookup(sampler->candidates, GINT_TO_POINTER(sampler->favoured));
     if (favoured && favoured->was_busy && favoured->tid != tid) {

@@ -136,10 +136,10 @@ static bool poll_thread(pid_t tid, void *threads) {
 static void request_sample(pid_t tid, void *context) {
     UbThreads *threads = context;
     UbThread *thread = ub_threads_find(threads, tid);
-    close(threads->times_file);
-    threads->times_file = ub_proc_open_times(tid);
     thread->wants_sample |= interrupt(thread);
     thread->asked_at = g_get_monotonic_time();
+    close(threads->times_file);
+    threads->times_file = ub_proc_open_times(tid);
     threads->last_asked = tid;
 }
 
