@@ -140,7 +140,7 @@ static void check_seed(UbTestFolder *folder, const char *const *build, guint32 s
     g_autoptr(UbCodeMap) map = ub_code_map_new(NULL);
     g_auto(UbChanges) changes = {0};
     order_prefetches(map, path, random, &changes);
-    g_assert_cmpuint(changes.prefetches->len, >, KERNELS / 4);
+    g_assert_cmpuint(changes.prefetches ? changes.prefetches->len : 0, >, KERNELS / 4);
 
     int output = open(ub_test_write(folder, "output", ""), O_WRONLY | O_CLOEXEC);
     UbTiming timing;

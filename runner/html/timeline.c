@@ -53,7 +53,7 @@ static void append_lane(GString *out, const GPtrArray *shown, const UbLoopResult
 
 static void append_plain_lane(GString *out, const char *name, const GArray *timeline,
                               const char *style, double top) {
-    if (highest(timeline) == 0)
+    if (!timeline || highest(timeline) == 0)
         return;
     g_string_append_printf(out, "<div class='place'>%s</div>", name);
     append_columns(out, timeline, style, top);

@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(UbResult) merged = merge_with_itself(json);
     show(result);
     show(merged);
-    g_autoptr(UbDifference) difference = ub_difference_new(result, merged);
+    g_autoptr(UbDifference) difference = ub_difference_new(result, merged, false);
     ub_find_regression(difference, 0);
     g_free(ub_difference_to_text(difference));
     json_decref(ub_difference_to_json(difference));
