@@ -85,7 +85,19 @@ static UbEvent await_sample_in(Fixture *fixture, const char *routine) {
 }
 
 static UbLoopPlace running_loop(Fixture *fixture, const UbEvent *event) {
-    return ub_code_map_running_loop(fixture->map, event->pid, event->tid);
+    UbThreadState state;
+    UbStack stack;
+    g_assert_true(ub_thread_read(event->tid, &state));
+    ub_code_map_read_stack(fixture->map, event->pid, &state, &(UbStackCopy){.tid = event->tid},
+                           &stack);
+    for (int frame = 0; frame < stack.count; frame++) {
+        const UbFunction *function = ub_code_map_function(fixture->map, stack.places[frame]);
+        const UbLoop *loop =
+            function ? ub_function_loop_at(function, stack.places[frame].address) : NULL;
+        if (loop)
+            return (UbLoopPlace){function, loop};
+    }
+    return (UbLoopPlace){0};
 }
 
 static void test_start_and_end(Fixture *fixture, G_GNUC_UNUSED const void *unused) {

@@ -30,7 +30,8 @@ typedef struct {
     bool has_origin_address, is_pc_relative;
     bool is_changed; /* it does not do just what its origin does */
     bool is_added;   /* a jump where its origin falls through */
-    bool is_conditional;
+    bool is_conditional, is_call;
+    int pushed; /* see UbCode */
     bool calls_address;
     UbCountState count_state;
     bool restores_errno;
@@ -58,7 +59,9 @@ typedef struct {
     GArray *labels;           /* int: the op that places each */
     int origin;               /* given to the ops that are added */
     UbCountState count_state; /* likewise */
-    bool clears_upper;        /* moves of vectors take the encoding with UB_TRAIT_CLEARS_UPPER */
+    int pushed; /* bytes by which calls have lowered the stack pointer; places in the frame allow
+                   for it */
+    bool clears_upper; /* moves of vectors take the encoding with UB_TRAIT_CLEARS_UPPER */
     int size;
 } UbCode;
 

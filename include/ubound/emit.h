@@ -121,6 +121,32 @@ void ub_emit_branch(UbCode *code, const UbInstruction *branch, int label);
 /* Leaves the address of errno in a register, and changes those that a call may. */
 UbRegister ub_emit_errno_address(UbCode *code);
 
+/* Of that address. */
+UbInstruction ub_call_instruction(uint64_t target);
+
+void ub_emit_call(UbCode *code, int label);
+void ub_emit_return(UbCode *code);
+
+/* Keeps the code's `pushed` in step. */
+void ub_emit_move_stack(UbCode *code, int bytes);
+
+/* With the stack aligned as the calling convention asks. */
+void ub_emit_library_call(UbCode *code, const UbInstruction *call);
+
+enum { UB_BULK_PIECE = 4096 };
+
+/* In the frame: a word, and two pieces. */
+typedef struct {
+    int left, destination, source;
+} UbBulkCells;
+
+/* Calls memset or its kin on those pieces until it has done the real count. Changes the flags. */
+void ub_emit_bulk_call(UbCode *code, const UbInstruction *call, const UbBulkCells *cells);
+
+/* What does the same while the stack pointer stays `depth` bytes above where the instruction
+ * expects it. That may be nothing. False if there is no such code. */
+bool ub_emit_with_fixed_stack(UbCode *code, const UbInstruction *instruction, int depth);
+
 void ub_emit_unchanged(UbCode *code, const UbInstruction *instruction);
 
 /* With another memory operand. A gather takes its index from `zeros`. */

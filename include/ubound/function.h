@@ -53,6 +53,17 @@ typedef struct {
 
 typedef struct UbValues UbValues;
 
+/* Where an instruction comes from, in a function with copies of its callees. */
+typedef struct {
+    UbInstruction written;
+    const UbRoutine *routine;
+    int calls;                    /* in progress */
+    int stack_depth, entry_depth; /* how far the real stack pointer is, and was at the entry, below
+                                     the one that stands still */
+    int loaded_base; /* with the offset, the address in the frame that it loads; or UB_NONE */
+    int64_t loaded_offset;
+} UbInstructionSource;
+
 typedef struct {
     UbImage *image;
     const UbRoutine *routine;
@@ -67,13 +78,23 @@ typedef struct {
     UbIndices order; /* blocks in reverse postorder */
     UbLoop *loops;   /* by number */
     int loop_count;
-    bool has_unknown_jump; /* an indirect jump that is neither a table nor a tail call */
-    UbValues *values;      /* NULL without loops, until they are recalled */
+    bool has_unknown_jump;        /* an indirect jump that is neither a table nor a tail call */
+    UbValues *values;             /* NULL without loops, until they are recalled */
+    UbInstructionSource *sources; /* for each instruction; NULL unless it has copies of callees */
+    GStringChunk *made_bytes;
 } UbFunction;
+
+/* As it stands in the image. */
+static inline const UbInstruction *ub_written_instruction(const UbFunction *function, int index) {
+    return function->sources ? &function->sources[index].written : &function->instructions[index];
+}
 
 /* Never fails: what cannot be decoded becomes an instruction with a hazard. The image must
  * outlive the result. */
 UbFunction *ub_function_analyze(UbImage *image, const UbRoutine *routine);
+
+/* The same, but without values unless it needs them to find a jump table. */
+UbFunction *ub_function_outline(UbImage *image, const UbRoutine *routine);
 void ub_function_free(UbFunction *function);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbFunction, ub_function_free)
 

@@ -53,7 +53,11 @@ typedef enum {
     UB_TRAIT_TIME_VARIES = 1 << 18,  /* a maths call that branches on its arguments */
     UB_TRAIT_STORES_FLOAT = 1 << 19, /* by a move that compilers choose for floating-point data */
     UB_TRAIT_COMPARES_AND_SWAPS = 1 << 20,
-    UB_TRAIT_BYPASSES_CACHE = 1 << 21 /* a non-temporal access, or a flush */
+    UB_TRAIT_BYPASSES_CACHE = 1 << 21, /* a non-temporal access, or a flush */
+    /* Only in a function with copies of its callees: */
+    UB_TRAIT_ENTERS_CALLEE = 1 << 22, /* a jump that stands for a call */
+    UB_TRAIT_LEAVES_CALLEE = 1 << 23, /* for a return */
+    UB_TRAIT_BULK_CALL = 1 << 24 /* of memset or its kin, just after a store of its destination */
 } UbTrait;
 
 /* Why no copy of a loop may hold the instruction. */
@@ -64,7 +68,8 @@ typedef enum {
     UB_HAZARD_SPIN,
     UB_HAZARD_HIDDEN_ACCESS, /* reaches memory that no operand describes */
     UB_HAZARD_SIDE_EFFECT,
-    UB_HAZARD_UNDECODED
+    UB_HAZARD_UNDECODED,
+    UB_HAZARD_STACK /* of a callee, which cannot be followed */
 } UbHazard;
 
 typedef struct {

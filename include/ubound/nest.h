@@ -56,6 +56,7 @@ typedef struct {
     int size;
     bool is_stored, steers;
     bool is_in_frame, is_global; /* neither, if it is reached through a pointer */
+    bool is_in_callee;           /* its frame, which holds nothing before the nest starts */
     bool uses_stack_pointer;
     bool is_exposed; /* pointers may reach it */
 } UbScalar;
@@ -65,6 +66,8 @@ typedef struct UbDataGraph UbDataGraph;
 typedef struct {
     const UbFunction *function;
     const UbLoop *loop;
+    const UbFunction *own_function; /* the same, but without copies of callees */
+    const UbLoop *own_loop;
     UbMode mode;
     UbReference *references; /* in the order in which an iteration meets them */
     int reference_count;
@@ -99,6 +102,9 @@ static inline const UbInstruction *ub_reference_instruction(const UbNest *nest,
 }
 
 int ub_nest_count_role(const UbNest *nest, UbRole role);
+
+/* Whether a twin would have anything to redirect. */
+bool ub_nest_has_arrays(const UbNest *nest);
 
 /* The first load that stays and may miss, which makes the bound partial; or NULL. */
 const UbReference *ub_nest_first_pinned(const UbNest *nest);

@@ -18,7 +18,7 @@ typedef struct {
     UbRegisters float_stack; /* saved only as a whole, with the floating-point state */
     UbRegisters arguments;   /* of a call, in general registers */
     UbRegister argument_order[UB_ARGUMENT_REGISTERS];
-    UbRegister first_float_argument;
+    UbRegister first_float_argument, result;
     UbRegisters call_clobbered; /* by the calling convention */
     int call_pushes;            /* bytes, which lie between the frames of caller and callee */
     int red_zone;               /* bytes below the stack pointer that signals leave alone */

@@ -86,17 +86,29 @@ static void end_block(Cloner *cloner, int position) {
         }
         return;
     }
-    if (flow == UB_FLOW_BRANCH || flow == UB_FLOW_JUMP)
+    if (ub_has_trait(ub_last_instruction(cloner->function, b), UB_TRAIT_LEAVES_CALLEE)) {
+        ub_emit_return(cloner->code);
+    } else if (ub_has_trait(ub_last_instruction(cloner->function, b), UB_TRAIT_ENTERS_CALLEE)) {
+        ub_emit_call(cloner->code, edge_label(cloner, b, block->taken));
+        emit_fall_through(cloner, position, b + 1);
+    } else if (flow == UB_FLOW_BRANCH || flow == UB_FLOW_JUMP) {
         emit_branch(cloner, b);
+    }
     if (flow == UB_FLOW_BRANCH || flow == UB_FLOW_NEXT)
         emit_fall_through(cloner, position, block->next);
 }
 
-/* An innermost loop's blocks up to the first gap; what lies beyond is rarely run. */
-static int end_of_main_run(const UbLoop *loop) {
+static bool is_in_same_routine(const UbFunction *function, int block, int other) {
+    return !function->sources || function->sources[function->blocks[block].first].routine ==
+                                     function->sources[function->blocks[other].first].routine;
+}
+
+/* An innermost loop's blocks up to the first gap; what lies beyond is rarely run, or a callee. */
+static int end_of_main_run(const UbFunction *function, const UbLoop *loop) {
     int last = 0;
     while (last + 1 < loop->blocks.count &&
-           loop->blocks.items[last + 1] == loop->blocks.items[last] + 1)
+           loop->blocks.items[last + 1] == loop->blocks.items[last] + 1 &&
+           is_in_same_routine(function, loop->blocks.items[0], loop->blocks.items[last + 1]))
         last++;
     return loop->blocks.items[last];
 }
@@ -111,8 +123,9 @@ static void add_padding(Cloner *cloner, const UbLoop *loop, bool is_executed) {
     op->padding.end_label = end_label;
     op->padding.is_executed = is_executed;
     op->padding.original =
-        (UbRange){function->instructions[function->blocks[first].first].address,
-                  ub_instruction_end(ub_last_instruction(function, end_of_main_run(loop)))};
+        (UbRange){ub_written_instruction(function, function->blocks[first].first)->address,
+                  ub_instruction_end(ub_written_instruction(
+                      function, function->blocks[end_of_main_run(function, loop)].last))};
 }
 
 static const UbLoop *first_innermost(const Cloner *cloner) {
@@ -152,7 +165,7 @@ static bool emit_block(Cloner *cloner, int position, const UbLoop *leading, GErr
     if (!emit_instructions(cloner, b, error))
         return false;
     end_block(cloner, position);
-    if (is_innermost && b == end_of_main_run(block->loop)) {
+    if (is_innermost && b == end_of_main_run(cloner->function, block->loop)) {
         /* A jump out is no part of the loop. */
         bool leaves = last_op(cloner)->is_added &&
                       !ub_loop_holds_block(cloner->function, block->loop, block->next);

@@ -25,8 +25,13 @@ void ub_code_free(UbCode *code) {
 }
 
 UbOp *ub_code_add(UbCode *code, UbOpKind kind) {
-    UbOp op = {kind,    code->origin,       UB_NONE,
-               UB_NONE, .is_changed = true, .count_state = code->count_state};
+    UbOp op = {kind,
+               code->origin,
+               UB_NONE,
+               UB_NONE,
+               .is_changed = true,
+               .pushed = code->pushed,
+               .count_state = code->count_state};
     g_array_append_val(code->ops, op);
     return ub_code_op(code, ub_code_length(code) - 1);
 }

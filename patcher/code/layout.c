@@ -31,7 +31,9 @@ static Phases phases_like_original(const UbCode *code, const UbOp *jump, int loo
     const UbInstruction *original = &code->function->instructions[jump->origin];
     bool is_fused = original->flow == UB_FLOW_BRANCH && jump->origin > 0 &&
                     ub_target_fuses_with_branch(original - 1);
-    bool reaches = reaches_end_of_block(original[-is_fused].address, ub_instruction_end(original));
+    bool reaches = reaches_end_of_block(
+        ub_written_instruction(code->function, jump->origin - is_fused)->address,
+        ub_instruction_end(ub_written_instruction(code->function, jump->origin)));
     int start = start_of_jump(jump) - loop_start, end = jump->offset + jump->size - loop_start;
     Phases phases = 0;
     for (int phase = 0; phase < ub_target.line_size; phase++)

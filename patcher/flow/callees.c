@@ -88,6 +88,15 @@ static const struct {
     {" pow atan2 hypot fmod ", 2, UB_TRAIT_TIME_VARIES},
 };
 
+void ub_treat_call_as_operation(UbInstruction *call, unsigned traits, UbRegisters reads) {
+    call->flow = UB_FLOW_NEXT;
+    call->traits = (call->traits & ~(unsigned)UB_TRAIT_CALLS) | traits;
+    call->reads = reads;
+    call->writes = ub_target.call_clobbered &
+                   (ub_target.general | ub_target.flags | ub_target_spare_vectors(0));
+    call->vector_width = 16;
+}
+
 /* Such a function touches no memory of the program's but errno. */
 static void describe_math_call(const char *name, UbInstruction *call) {
     g_autofree char *for_doubles = g_strndup(name, strlen(name) - g_str_has_suffix(name, "f"));
@@ -95,14 +104,10 @@ static void describe_math_call(const char *name, UbInstruction *call) {
         if (!ub_lists_word(math_functions[i].names, name) &&
             !ub_lists_word(math_functions[i].names, for_doubles))
             continue;
-        call->flow = UB_FLOW_NEXT;
-        call->traits &= ~(unsigned)UB_TRAIT_CALLS;
-        call->traits |= UB_TRAIT_MATH_CALL | UB_TRAIT_FLOAT | math_functions[i].traits;
-        call->reads = (((UbRegisters)1 << math_functions[i].arguments) - 1)
-                      << ub_target.first_float_argument;
-        call->writes = ub_target.call_clobbered &
-                       (ub_target.general | ub_target.flags | ub_target_spare_vectors(0));
-        call->vector_width = 16;
+        ub_treat_call_as_operation(call,
+                                   UB_TRAIT_MATH_CALL | UB_TRAIT_FLOAT | math_functions[i].traits,
+                                   (((UbRegisters)1 << math_functions[i].arguments) - 1)
+                                       << ub_target.first_float_argument);
     }
 }
 

@@ -17,6 +17,12 @@ void ub_decode_routine(UbFunction *function);
 
 void ub_describe_call(UbImage *image, UbInstruction *call);
 
+/* From now on it only reads those registers, and writes those that a call may. */
+void ub_treat_call_as_operation(UbInstruction *call, unsigned traits, UbRegisters reads);
+
+/* An empty array of UbFoundTable. */
+GArray *ub_found_tables_new(void);
+
 /* `tables` holds UbFoundTable. Builds blocks and edges, orders them and finds dominators. */
 void ub_build_graph(UbFunction *function, const GArray *tables);
 void ub_order_blocks(UbFunction *function);

@@ -37,6 +37,9 @@ static UbFramePlace result_place(const UbFrameState *state, const UbInstruction 
 static void execute(const UbFunction *function, int index, UbFrameState *state) {
     const UbInstruction *instruction = &function->instructions[index];
     UbFramePlace result = result_place(state, instruction);
+    if (function->sources && function->sources[index].loaded_base != UB_NONE)
+        result = (UbFramePlace){function->sources[index].loaded_base,
+                                function->sources[index].loaded_offset};
     UbFramePlace stack = place_in(state, ub_target.stack_pointer, instruction->stack_change);
     UbRegisters written = instruction->writes;
     if (ub_has_trait(instruction, UB_TRAIT_CALLS))
@@ -168,7 +171,33 @@ static void note_taken_addresses(const UbFrameState *state, const UbInstruction 
     }
 }
 
-static void survey_accesses(UbValues *values, GArray *bounds, GArray *taken) {
+/* An address in a callee's frame reaches no further than the end of that. Appends a start and an
+ * end to `exposed`. Copies of an address say nothing new, and nor does setting a frame pointer. */
+static void note_addresses_in_callee(const UbFrameState *state, const UbInstruction *instruction,
+                                     const UbInstructionSource *source, const UbFacts *facts,
+                                     GArray *taken, GArray *exposed) {
+    UbFramePlace end = place_in(state, ub_target.stack_pointer, -source->entry_depth);
+    const UbOperation *operation = &instruction->operation;
+    UbFramePlace saved_pointer = {end.base, end.offset - (int64_t)sizeof(uint64_t)};
+    bool is_copy = operation->kind == UB_OPERATION_COPY &&
+                   operation->left.kind != UB_OPERAND_ADDRESS &&
+                   (facts->is_in_frame || facts->place.base == UB_NONE);
+    if (is_copy || (operation->result.reg == ub_target.frame_pointer &&
+                    same_place(result_place(state, instruction), saved_pointer)))
+        return;
+    guint first = taken->len;
+    note_taken_addresses(state, instruction, facts, taken);
+    for (guint i = taken->len; i-- > first;) {
+        UbFramePlace start = g_array_index(taken, UbFramePlace, i);
+        if (start.base != end.base || start.offset >= end.offset)
+            continue;
+        start.offset = same_place(start, saved_pointer) ? INT32_MIN : start.offset;
+        g_array_append_vals(exposed, (UbFramePlace[]){start, end}, 2);
+        g_array_remove_index_fast(taken, i);
+    }
+}
+
+static void survey_accesses(UbValues *values, GArray *bounds, GArray *taken, GArray *exposed) {
     const UbFunction *function = values->function;
     for (int i = 0; i < function->order.count; i++) {
         const UbBlock *block = &function->blocks[function->order.items[i]];
@@ -188,8 +217,13 @@ static void survey_accesses(UbValues *values, GArray *bounds, GArray *taken) {
                 g_array_append_val(bounds, facts->place);
                 g_array_append_val(bounds, end);
             }
-            note_taken_addresses(&state, instruction, facts, taken);
+            if (function->sources && function->sources[at].calls > 0)
+                note_addresses_in_callee(&state, instruction, &function->sources[at], facts, taken,
+                                         exposed);
+            else
+                note_taken_addresses(&state, instruction, facts, taken);
             execute(function, at, &state);
+            facts->stack = state.registers[ub_target.stack_pointer];
         }
     }
 }
@@ -215,8 +249,16 @@ void ub_find_cells(UbValues *values) {
     g_autoptr(GArray) bounds = g_array_new(false, false, sizeof(UbFramePlace));
     g_autoptr(GArray) taken = g_array_new(false, false, sizeof(UbFramePlace));
     follow_frame_addresses(values);
-    survey_accesses(values, bounds, taken);
+    g_autoptr(GArray) exposed = g_array_new(false, false, sizeof(UbFramePlace));
+    survey_accesses(values, bounds, taken, exposed);
     cut_cells(values, bounds, taken);
+    for (guint i = 0; i < exposed->len; i += 2) {
+        const UbFramePlace *range = &g_array_index(exposed, UbFramePlace, i);
+        for (guint cell = lower_bound(values->cells, range[0]),
+                   end = lower_bound(values->cells, range[1]);
+             cell < end; cell++)
+            g_array_index(values->cells, UbCell, cell).is_exposed = true;
+    }
     for (int i = 0; i < function->instruction_count; i++) {
         UbFacts *facts = &values->facts[i];
         if (!facts->is_in_frame)
@@ -226,4 +268,11 @@ void ub_find_cells(UbValues *values) {
         facts->first_cell = (int)lower_bound(values->cells, facts->place);
         facts->cell_count = (int)lower_bound(values->cells, end) - facts->first_cell;
     }
+}
+
+UbFramePlace ub_stack_before(const UbValues *values, int instruction) {
+    int block = values->function->block_of[instruction];
+    return instruction == values->function->blocks[block].first
+               ? values->frames[block].registers[ub_target.stack_pointer]
+               : values->facts[instruction - 1].stack;
 }

@@ -66,7 +66,13 @@ static void clear_analysis(UbFunction *function) {
     ub_free_graph(function);
 }
 
-UbFunction *ub_function_analyze(UbImage *image, const UbRoutine *routine) {
+GArray *ub_found_tables_new(void) {
+    GArray *tables = g_array_new(false, false, sizeof(UbFoundTable));
+    g_array_set_clear_func(tables, clear_found_table);
+    return tables;
+}
+
+UbFunction *ub_function_outline(UbImage *image, const UbRoutine *routine) {
     UbFunction *function = g_new0(UbFunction, 1);
     function->image = image;
     function->routine = routine;
@@ -75,20 +81,26 @@ UbFunction *ub_function_analyze(UbImage *image, const UbRoutine *routine) {
         return function;
 
     /* A table's cases may hold further tables, so the graph grows until no more are found. */
-    g_autoptr(GArray) tables = g_array_new(false, false, sizeof(UbFoundTable));
-    g_array_set_clear_func(tables, clear_found_table);
+    g_autoptr(GArray) tables = ub_found_tables_new();
     do {
         clear_analysis(function);
         ub_build_graph(function, tables);
         ub_find_loops(function);
-        if (function->loop_count == 0 && !has_any_open_jump(function))
+        if (!has_any_open_jump(function))
             break;
         ub_compute_liveness(function);
         function->values = ub_values_new(function);
     } while (ub_find_jump_tables(function, tables));
     function->has_unknown_jump = has_unknown_jump(function);
-    if (function->loop_count == 0)
-        g_clear_pointer(&function->values, ub_values_free);
+    return function;
+}
+
+UbFunction *ub_function_analyze(UbImage *image, const UbRoutine *routine) {
+    UbFunction *function = ub_function_outline(image, routine);
+    if (function->loop_count > 0)
+        ub_function_recall_values(function);
+    else
+        ub_function_forget_values(function);
     return function;
 }
 
@@ -98,6 +110,8 @@ void ub_function_free(UbFunction *function) {
     clear_analysis(function);
     g_free(function->part_starts.items);
     g_free(function->instructions);
+    g_free(function->sources);
+    g_clear_pointer(&function->made_bytes, g_string_chunk_free);
     g_free(function);
 }
 
@@ -109,8 +123,7 @@ void ub_function_recall_values(const UbFunction *function) {
     if (function->values)
         return;
     UbFunction *analysed = (UbFunction *)function;
-    if (function->loop_count == 0)
-        ub_compute_liveness(analysed);
+    ub_compute_liveness(analysed);
     analysed->values = ub_values_new(function);
 }
 

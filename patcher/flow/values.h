@@ -53,6 +53,7 @@ typedef struct {
     int first_result, result_count; /* values */
     int first_cell, cell_count;     /* that its memory operand covers */
     UbFramePlace place;             /* of its memory operand, leaving out an index */
+    UbFramePlace stack;             /* the stack pointer after it */
     bool is_in_frame;               /* at a fixed place: it covers cells */
     UbForm address;
 } UbFacts;
@@ -82,6 +83,14 @@ void ub_values_free(UbValues *values);
 void ub_find_cells(UbValues *values);
 void ub_build_ssa(UbValues *values);
 void ub_compute_forms(UbValues *values);
+
+/* Gives a function with copies of its callees its values. False if they do not settle. */
+bool ub_follow_spilled_addresses(UbFunction *function);
+
+UbFramePlace ub_stack_before(const UbValues *values, int instruction);
+
+/* Its base is UB_NONE unless the atom is a value of the stack pointer. */
+UbFramePlace ub_frame_place_of_atom(const UbValues *values, int atom);
 
 /* Valid until the next product is made. */
 static inline UbValue *ub_value(const UbValues *values, int index) {

@@ -9,6 +9,7 @@ static const char *const hazard_reasons[] = {
     [UB_HAZARD_HIDDEN_ACCESS] = "holds an access that cannot be redirected",
     [UB_HAZARD_SIDE_EFFECT] = "holds an instruction with side effects",
     [UB_HAZARD_UNDECODED] = "holds bytes that cannot be decoded",
+    [UB_HAZARD_STACK] = "uses the stack in a way that cannot be followed",
 };
 
 bool ub_refuse_at(const UbNest *nest, int instruction, const char *reason, GError **error) {

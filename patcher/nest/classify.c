@@ -95,7 +95,11 @@ static void join_scalar(UbNest *nest, UbReference *reference, int64_t offset) {
 static void start_scalar(UbNest *nest, int lowest) {
     const UbFacts *facts = ub_reference_facts(nest, &nest->references[lowest]);
     const UbAddress *memory = &ub_reference_instruction(nest, &nest->references[lowest])->memory;
+    UbFramePlace stack =
+        nest->function->values->frames[nest->loop->header].registers[ub_target.stack_pointer];
     nest->scalars[nest->scalar_count++] = (UbScalar){
+        .is_in_callee = nest->function->sources && facts->is_in_frame &&
+                        facts->place.base == stack.base && facts->place.offset < stack.offset,
         .lowest = lowest,
         .is_in_frame = facts->is_in_frame,
         .is_global = memory->base == UB_NO_REGISTER && memory->index == UB_NO_REGISTER,
@@ -154,5 +158,6 @@ void ub_classify_references(UbNest *nest) {
 }
 
 bool ub_is_private(const UbNest *nest, const UbScalar *scalar) {
-    return scalar->uses_stack_pointer || (scalar->is_stored && nest->mode != UB_MODE_REPLACE);
+    return scalar->uses_stack_pointer || scalar->is_in_callee ||
+           (scalar->is_stored && nest->mode != UB_MODE_REPLACE);
 }

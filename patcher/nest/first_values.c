@@ -24,14 +24,14 @@ static bool follows_a_store(const UbNest *nest, const UbReference *load) {
     for (const UbReference *earlier = nest->references; earlier < load; earlier++)
         if (ub_stores(nest, earlier) && !ub_reference_facts(nest, earlier)->is_in_frame)
             return true;
-    return false;
+    return nest->traits & UB_TRAIT_BULK_CALL;
 }
 
 static bool can_run_ahead(const UbNest *nest, const UbNode *node) {
     const UbInstruction *instruction = ub_node_instruction(nest, node);
     const UbReference *reference = ub_node_reference(nest, node);
-    if (ub_has_trait(instruction,
-                     UB_TRAIT_DIVIDES | UB_TRAIT_MASKED | UB_TRAIT_GATHERS | UB_TRAIT_FLOAT) ||
+    if (ub_has_trait(instruction, UB_TRAIT_DIVIDES | UB_TRAIT_MASKED | UB_TRAIT_GATHERS |
+                                      UB_TRAIT_FLOAT | UB_TRAIT_BULK_CALL) ||
         (instruction->reads & ~(ub_target.general | ub_target.vectors)))
         return false;
     if (!reference || ub_reference_facts(nest, reference)->is_in_frame)

@@ -37,8 +37,8 @@ static bool run_passes(UbNest *nest, GError **error) {
 UbNest *ub_nest_analyze(const UbFunction *function, const UbLoop *loop, UbMode mode) {
     ub_function_recall_values(function);
     UbNest *nest = g_new0(UbNest, 1);
-    nest->function = function;
-    nest->loop = loop;
+    nest->function = nest->own_function = function;
+    nest->loop = nest->own_loop = loop;
     nest->mode = mode;
     g_autoptr(GError) error = NULL;
     if (!run_passes(nest, &error))
@@ -73,6 +73,10 @@ int ub_nest_count_role(const UbNest *nest, UbRole role) {
     return count;
 }
 
+bool ub_nest_has_arrays(const UbNest *nest) {
+    return ub_nest_count_role(nest, UB_ROLE_ARRAY) > 0 || (nest->traits & UB_TRAIT_BULK_CALL);
+}
+
 const UbReference *ub_nest_first_pinned(const UbNest *nest) {
     for (int r = 0; r < nest->reference_count; r++)
         if (nest->references[r].role == UB_ROLE_PINNED && !nest->references[r].is_table)
@@ -91,7 +95,7 @@ bool ub_nest_cannot_miss(const UbNest *nest) {
     for (int s = 0; s < nest->scalar_count; s++)
         if (!nest->scalars[s].is_in_frame && !nest->scalars[s].is_global)
             return false;
-    return ub_nest_count_role(nest, UB_ROLE_ARRAY) == 0 && !ub_nest_first_pinned(nest);
+    return !ub_nest_has_arrays(nest) && !ub_nest_first_pinned(nest);
 }
 
 bool ub_nest_may_share(const UbNest *nest) {

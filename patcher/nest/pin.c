@@ -86,7 +86,7 @@ static UbPin pin_of_sink(const UbNest *nest, const UbNode *node) {
     if (instruction->flow == UB_FLOW_BRANCH && !ub_is_guard(nest, node->block))
         return UB_PIN_BRANCH;
     return instruction->flow == UB_FLOW_CALL || instruction->hazard == UB_HAZARD_STRING ||
-                   ub_has_trait(instruction, UB_TRAIT_TIME_VARIES)
+                   ub_has_trait(instruction, UB_TRAIT_TIME_VARIES | UB_TRAIT_BULK_CALL)
                ? UB_PIN_CALL
                : UB_PIN_NONE;
 }
@@ -229,8 +229,8 @@ static void provide_for_division(UbNest *nest, int n) {
  * stay may rely on the check, and then it needs real values. */
 static void settle_guards(UbNest *nest) {
     g_autofree uint8_t *from_array = find_slot_values(nest, SLOT_FLOW);
-    bool may_be_relied_on =
-        ub_nest_count_role(nest, UB_ROLE_PINNED) > 0 || (nest->traits & UB_TRAIT_DIVIDES);
+    bool may_be_relied_on = ub_nest_count_role(nest, UB_ROLE_PINNED) > 0 ||
+                            (nest->traits & (UB_TRAIT_DIVIDES | UB_TRAIT_BULK_CALL));
     UbIndices kept = {0};
     for (int i = 0; i < nest->loop->blocks.count; i++) {
         int b = nest->loop->blocks.items[i];

@@ -86,12 +86,50 @@ static bool feeds_floating_point(const UbNest *nest, const UbReference *load) {
     return feeds;
 }
 
+static bool points_into_frame(const UbValues *values, const UbForm *form) {
+    for (int i = 0; i < form->count; i++)
+        if (ub_frame_place_of_atom(values, form->atoms[i]).base != UB_NONE)
+            return true;
+    return false;
+}
+
+static bool have_common_base(const UbNest *nest, const UbForm *one, const UbForm *other) {
+    const UbValues *values = nest->function->values;
+    for (int i = 0; i < one->count; i++)
+        for (int j = 0; j < other->count; j++)
+            if (one->atoms[i] == other->atoms[j])
+                return true;
+    const UbSymbol *object = ub_image_object_at(nest->function->image, (uint64_t)one->constant);
+    return one->too_long || (points_into_frame(values, one) && points_into_frame(values, other)) ||
+           (object &&
+            object == ub_image_object_at(nest->function->image, (uint64_t)other->constant));
+}
+
+/* memcpy is how a variable gets its first value, so what it held before may be anything. */
+static Doubt doubt_from_bulk_calls(const UbNest *nest, const UbReference *load) {
+    const UbValues *values = nest->function->values;
+    const UbScalar *scalar = scalar_of(nest, load);
+    if (!(nest->traits & UB_TRAIT_BULK_CALL) || (scalar && !scalar->is_exposed))
+        return CERTAIN;
+    for (int n = 0; scalar && n < nest->graph->node_count; n++) {
+        const UbNode *node = &nest->graph->nodes[n];
+        if (node->phi != UB_NONE ||
+            !ub_has_trait(ub_node_instruction(nest, node), UB_TRAIT_BULK_CALL))
+            continue;
+        int destination = ub_value_read(values, node->instruction - 1, ub_target.argument_order[0]);
+        if (have_common_base(nest, &ub_value(values, destination)->form,
+                             &ub_reference_facts(nest, load)->address))
+            return DOUBTFUL;
+    }
+    return scalar && !scalar->is_in_callee ? STALE : DOUBTFUL;
+}
+
 static Doubt doubt_of_load(UbNest *nest, const UbReference *load) {
     if (load->role == UB_ROLE_ARRAY || !ub_loads(nest, load) || reads_constant_data(nest, load))
         return CERTAIN;
     const UbScalar *scalar = scalar_of(nest, load);
     bool is_integer_variable = scalar && scalar->is_exposed && !feeds_floating_point(nest, load);
-    Doubt doubt = CERTAIN;
+    Doubt doubt = doubt_from_bulk_calls(nest, load);
     for (int r = 0; r < nest->reference_count && doubt != DOUBTFUL; r++) {
         const UbReference *store = &nest->references[r];
         if (!ub_stores(nest, store) || !may_alias(nest, load, store))
@@ -101,7 +139,7 @@ static Doubt doubt_of_load(UbNest *nest, const UbReference *load) {
                             ub_reference_instruction(nest, store)))
             nest->assumes_types = true;
         else
-            doubt = scalar ? STALE : DOUBTFUL;
+            doubt = scalar && !scalar->is_in_callee ? STALE : DOUBTFUL;
     }
     return doubt;
 }
@@ -169,23 +207,35 @@ static bool has_step(const UbNest *nest, int value, const UbLoop *loop) {
     return !step.too_long && (step.count > 0 || step.constant != 0);
 }
 
-/* Whether the branch tests an induction variable of its loop. */
-static bool is_counted(const UbNest *nest, int b) {
+/* An iterator's comparison reaches its branch as a truth value, through a few more instructions. */
+static bool tests_induction_variable(const UbNest *nest, int value, const UbLoop *loop, int steps) {
     const UbValues *values = nest->function->values;
-    const UbBlock *block = &nest->function->blocks[b];
-    if (values->facts[block->last].use_count == 0)
-        return false;
-    const UbValue *flags = ub_value(values, ub_use(values, block->last, 0)->value);
-    int test = flags->kind == UB_VALUE_RESULT ? flags->instruction : UB_NONE;
+    int test = ub_value(values, value)->kind == UB_VALUE_RESULT
+                   ? ub_value(values, value)->instruction
+                   : UB_NONE;
+    int source = UB_NONE, sources = 0;
     for (int i = 0; test != UB_NONE && i < values->facts[test].use_count; i++) {
         const UbUse *use = ub_use(values, test, i);
         const UbInstruction *instruction = &nest->function->instructions[test];
-        bool is_data = use->location >= UB_REGISTER_COUNT ||
-                       (instruction->reads & ub_register_bit((UbRegister)use->location));
-        if (is_data && has_step(nest, use->value, block->loop))
+        if (use->location < UB_REGISTER_COUNT &&
+            !(instruction->reads & ub_register_bit((UbRegister)use->location)))
+            continue;
+        if (has_step(nest, use->value, loop))
             return true;
+        source = use->value;
+        sources += use->location >= UB_REGISTER_COUNT ||
+                   !(ub_register_bit((UbRegister)use->location) & ub_target.flags) || sources == 0;
     }
-    return false;
+    return sources == 1 && steps > 0 && tests_induction_variable(nest, source, loop, steps - 1);
+}
+
+static bool is_counted(const UbNest *nest, int b) {
+    enum { MOST_STEPS = 8 };
+    const UbValues *values = nest->function->values;
+    const UbBlock *block = &nest->function->blocks[b];
+    return values->facts[block->last].use_count > 0 &&
+           tests_induction_variable(nest, ub_use(values, block->last, 0)->value, block->loop,
+                                    MOST_STEPS);
 }
 
 static bool test_varies(const UbNest *nest, int b, const UbLoop *loop) {
@@ -269,7 +319,7 @@ static bool may_fault(const UbNest *nest, int n, const uint8_t *doubts, bool pat
         return false;
     const UbReference *reference = ub_node_reference(nest, node);
     const UbScalar *scalar = reference ? scalar_of(nest, reference) : NULL;
-    bool divides = ub_has_trait(instruction, UB_TRAIT_DIVIDES);
+    bool divides = ub_has_trait(instruction, UB_TRAIT_DIVIDES | UB_TRAIT_BULK_CALL);
     bool is_pinned = reference && reference->role == UB_ROLE_PINNED;
     bool goes_through_pointer =
         scalar && !scalar->is_in_frame && !scalar->is_global && !ub_is_private(nest, scalar);

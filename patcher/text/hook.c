@@ -7,7 +7,7 @@
 /* Appends a jump like `branch`, or a plain one for NULL. */
 static void print_jump(const UbPlacement *placement, const UbInstruction *branch, UbSyntax syntax,
                        const char *target, GString *out) {
-    g_autoptr(UbCode) code = ub_code_new(placement->twin->nest->function);
+    g_autoptr(UbCode) code = ub_code_new(placement->twin->nest->own_function);
     if (branch)
         ub_emit_branch(code, branch, UB_NONE);
     else
@@ -19,19 +19,19 @@ static void print_jump(const UbPlacement *placement, const UbInstruction *branch
 
 static bool retarget(UbPlacement *placement, bool back_edges, const char *target, GError **error) {
     const UbNest *nest = placement->twin->nest;
-    const UbFunction *function = nest->function;
-    const UbIndices *sources = &function->blocks[nest->loop->header].predecessors;
+    const UbFunction *function = nest->own_function;
+    const UbIndices *sources = &function->blocks[nest->own_loop->header].predecessors;
     for (int i = 0; i < sources->count; i++) {
         const UbBlock *from = &function->blocks[sources->items[i]];
-        if (ub_loop_contains(nest->loop, from->loop) != back_edges)
+        if (ub_loop_contains(nest->own_loop, from->loop) != back_edges)
             continue;
-        if (from->taken != nest->loop->header ||
+        if (from->taken != nest->own_loop->header ||
             (!back_edges &&
              ub_has_trait(&function->instructions[from->last], UB_TRAIT_SHORT_REACH)))
             return ub_fail(error, UB_ERROR_REFUSED, "has no place for the jump to its twin");
         /* A replaced nest that leads here changes that jump itself, and cannot if it is edited. */
         if (!back_edges && nest->mode == UB_MODE_REPLACE && from->loop &&
-            !ub_loop_contains(from->loop, nest->loop))
+            !ub_loop_contains(from->loop, nest->own_loop))
             return ub_fail(error, UB_ERROR_REFUSED, "is entered straight from another loop");
         GString *out = ub_plan_edit(placement, UB_EDIT_REPLACE, from->last, error);
         if (!out)
@@ -43,23 +43,24 @@ static bool retarget(UbPlacement *placement, bool back_edges, const char *target
 }
 
 static bool back_edge_falls_in(const UbNest *nest) {
-    for (int i = 0; i < nest->loop->latches.count; i++)
-        if (nest->function->blocks[nest->loop->latches.items[i]].next == nest->loop->header)
+    for (int i = 0; i < nest->own_loop->latches.count; i++)
+        if (nest->own_function->blocks[nest->own_loop->latches.items[i]].next ==
+            nest->own_loop->header)
             return true;
     return false;
 }
 
 static int header_offset(const UbPlacement *placement, const UbInstruction *header) {
     const UbTwin *twin = placement->twin;
-    if (placement->options->in_place && ub_loop_is_innermost(twin->nest->loop))
+    if (placement->options->in_place && ub_loop_is_innermost(twin->nest->own_loop))
         return ub_code_label(twin->code, twin->header)->offset;
     return (int)(header->address % (uint64_t)ub_target.line_size);
 }
 
 bool ub_plan_hook(UbPlacement *placement, GError **error) {
     const UbNest *nest = placement->twin->nest;
-    int first = nest->function->blocks[nest->loop->header].first;
-    const UbInstruction *header = &nest->function->instructions[first];
+    int first = nest->own_function->blocks[nest->own_loop->header].first;
+    const UbInstruction *header = &nest->own_function->instructions[first];
     bool runs_beside = nest->mode == UB_MODE_BESIDE;
     bool lines_still_run = runs_beside || placement->options->in_place;
     g_autoptr(GString) entry = g_string_new(NULL);

@@ -3,7 +3,7 @@
 #include "patcher/nest/passes.h"
 
 static char *describe_kept(const UbSource *source, const UbNest *nest, const UbReference *load) {
-    const UbInstruction *instruction = ub_reference_instruction(nest, load);
+    const UbInstruction *instruction = ub_written_instruction(nest->function, load->instruction);
     const UbStatement *statement = ub_source_statement_at(source, instruction->address);
     return g_strdup_printf("the load on line %d: %s", statement ? statement->line : 0,
                            ub_pin_reason(load->pin));

@@ -5,6 +5,7 @@
 #include "patcher/text/markers.h"
 #include "patcher/text/notes.h"
 #include "patcher/text/placement.h"
+#include "patcher/twin/nest_finder.h"
 #include "patcher/twin/patchability.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     UbPatch *patch;
     const GArray *marked;
     GHashTable *matched; /* the selection's names that fit something */
+    UbCallees *callees;
 } Patcher;
 
 static void free_record(gpointer data) {
@@ -51,9 +53,10 @@ static UbPatchedLoop *add_record(Patcher *patcher, const UbFunction *function, c
 }
 
 /* Returns whether the loops inside it are dealt with too. */
-static bool patch_loop(Patcher *patcher, const UbFunction *function, const UbLoop *loop) {
-    g_autoptr(UbNest) nest = ub_nest_analyze(
-        function, loop, patcher->options->replaces ? UB_MODE_REPLACE : UB_MODE_BESIDE);
+static bool patch_loop(Patcher *patcher, UbNestFinder *finder, const UbFunction *function,
+                       const UbLoop *loop) {
+    g_autoptr(UbNest) nest =
+        ub_find_nest(finder, loop, patcher->options->replaces ? UB_MODE_REPLACE : UB_MODE_BESIDE);
     UbPatchedLoop *record = add_record(patcher, function, loop);
     record->outcome = ub_nest_patchability(nest, &record->reason);
     if (record->outcome != UB_PATCH_TWIN)
@@ -110,12 +113,14 @@ static bool is_selected_routine(Patcher *patcher, const UbRoutine *routine) {
 static void patch_routine(Patcher *patcher, const UbRoutine *routine) {
     g_autoptr(UbFunction) function =
         ub_function_analyze(ub_source_image(patcher->file.source), routine);
+    g_autoptr(UbNestFinder) finder = ub_nest_finder_new(patcher->callees, function);
     int selected_until = 0, done_until = 0;
     for (int number = 1; number <= function->loop_count; number++) {
         const UbLoop *loop = &function->loops[number - 1];
         if (is_selected(patcher, function, loop))
             selected_until = MAX(selected_until, loop->last_descendant);
-        if (number <= selected_until && number > done_until && patch_loop(patcher, function, loop))
+        if (number <= selected_until && number > done_until &&
+            patch_loop(patcher, finder, function, loop))
             done_until = loop->last_descendant;
     }
 }
@@ -148,7 +153,8 @@ UbPatch *ub_patch(const UbSource *source, const UbPatchOptions *options, GError 
     g_autoptr(GArray) marked = ub_find_marked_regions(ub_source_text(source));
     patch->loops = g_ptr_array_new_with_free_func(free_record);
     patch->follows_markers = marked->len > 0 && ub_selection_is_empty(&options->selection);
-    Patcher patcher = {options, {source, edits, labels, 0}, patch, marked, matched};
+    g_autoptr(UbCallees) callees = ub_callees_new(ub_source_image(source));
+    Patcher patcher = {options, {source, edits, labels, 0}, patch, marked, matched, callees};
 
     const GArray *routines = ub_image_routines(ub_source_image(source));
     for (guint i = 0; i < routines->len; i++) {

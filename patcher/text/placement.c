@@ -21,7 +21,7 @@ static GString *add_edit(UbPlacement *placement, UbEditKind kind, const UbStatem
 
 GString *ub_plan_edit(UbPlacement *placement, UbEditKind kind, int index, GError **error) {
     const UbSource *source = placement->printer.source;
-    const UbInstruction *instruction = &placement->twin->nest->function->instructions[index];
+    const UbInstruction *instruction = &placement->twin->nest->own_function->instructions[index];
     const UbStatement *first = ub_source_statement_at(source, instruction->address);
     const UbStatement *last = ub_source_statement_at(source, ub_instruction_end(instruction) - 1);
     if (kind != UB_EDIT_AFTER && !ub_statement_starting_at(source, instruction->address, error))
@@ -38,25 +38,27 @@ GString *ub_plan_edit(UbPlacement *placement, UbEditKind kind, int index, GError
 }
 
 UbSyntax ub_syntax_at(const UbPlacement *placement, int instruction) {
-    const UbStatement *statement =
-        ub_source_statement_at(placement->printer.source,
-                               placement->twin->nest->function->instructions[instruction].address);
+    const UbStatement *statement = ub_source_statement_at(
+        placement->printer.source,
+        placement->twin->nest->own_function->instructions[instruction].address);
     return statement ? statement->syntax : UB_SYNTAX_ATT;
 }
 
 char *ub_next_piece_name(UbPlacement *placement) {
     const UbNest *nest = placement->twin->nest;
-    UbTwinSymbol symbol = {nest->function->routine->name,
+    UbTwinSymbol symbol = {nest->own_function->routine->name,
                            placement->options->variant->name,
-                           nest->loop->number,
-                           nest->loop->instruction_count,
+                           nest->own_loop->number,
+                           nest->own_loop->instruction_count,
                            ub_nest_first_pinned(nest),
                            nest->mode == UB_MODE_REPLACE};
     return ub_twin_symbol_name(&symbol, placement->piece_count++);
 }
 
 static uint64_t header_address(const UbNest *nest) {
-    return nest->function->instructions[nest->function->blocks[nest->loop->header].first].address;
+    return nest->own_function
+        ->instructions[nest->own_function->blocks[nest->own_loop->header].first]
+        .address;
 }
 
 static bool print_symbol(UbPlacement *placement, const char *name, int first, int end,
@@ -74,7 +76,7 @@ static bool print_symbol(UbPlacement *placement, const char *name, int first, in
 static bool plan_appendix(UbPlacement *placement, GError **error) {
     const UbTwin *twin = placement->twin;
     const UbNest *nest = twin->nest;
-    int header = nest->function->blocks[nest->loop->header].first;
+    int header = nest->own_function->blocks[nest->own_loop->header].first;
     UbSyntax syntax = ub_syntax_at(placement, header);
     GString *out = ub_plan_edit(placement, UB_EDIT_APPEND, header, error);
     if (!out)

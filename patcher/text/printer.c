@@ -50,7 +50,7 @@ static void append_table_name(const UbPrinter *printer, int table, GString *out)
 static bool add_relocations(const UbPrinter *printer, const UbOp *op, GString *displacement,
                             GString *immediate, GError **error) {
     const UbFunction *function = printer->code->function;
-    const UbInstruction *origin = &function->instructions[op->origin];
+    const UbInstruction *origin = ub_written_instruction(function, op->origin);
     for (int offset = 1; offset + 4 <= origin->size; offset++) {
         const UbRelocation *relocation =
             ub_image_relocation_at(function->image, origin->address + (uint64_t)offset);
@@ -85,7 +85,7 @@ static bool may_name_symbol(const UbPrinter *printer, const UbOp *op) {
     enum { FIELD_SIZE = 4 };
     return op->is_pc_relative || op->table != UB_NONE ||
            (op->origin != UB_NONE &&
-            printer->code->function->instructions[op->origin].size > FIELD_SIZE);
+            ub_written_instruction(printer->code->function, op->origin)->size > FIELD_SIZE);
 }
 
 static bool append_instruction(UbPrinter *printer, const UbOp *op, UbSyntax syntax, GString *out,
@@ -170,7 +170,7 @@ bool ub_print_op(UbPrinter *printer, const UbOp *op, UbSyntax syntax, GString *o
 }
 
 static void comment_on_last_line(const UbPrinter *printer, int origin, GString *out) {
-    const UbInstruction *instruction = &printer->code->function->instructions[origin];
+    const UbInstruction *instruction = ub_written_instruction(printer->code->function, origin);
     const UbStatement *statement = ub_source_statement_at(printer->source, instruction->address);
     bool is_own = statement && statement->kind == UB_STATEMENT_INSTRUCTION &&
                   statement->range.start == instruction->address &&

@@ -110,7 +110,11 @@ static bool emit_kept(UbBuilder *builder, int index, int copy, GError **error) {
     bool is_array = reference && reference->role == UB_ROLE_ARRAY;
     if ((is_private || is_array) && (instruction->reads & stack_pointer))
         return ub_refuse_at(nest, index, "keeps its stack pointer in memory", error);
-    if (is_array)
+    if (ub_has_trait(instruction, UB_TRAIT_BULK_CALL))
+        ub_emit_bulk_call(builder->code, instruction, &builder->bulk);
+    else if (ub_has_trait(instruction, UB_TRAIT_MATH_CALL))
+        ub_emit_library_call(builder->code, instruction);
+    else if (is_array)
         emit_array_access(builder, reference, copy);
     else if (is_private)
         ub_emit_redirected(builder->code, instruction, place_of_scalar_access(builder, reference),

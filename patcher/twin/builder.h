@@ -8,6 +8,9 @@
 
 enum { UB_WORD = 8, UB_SPILL_CELLS = 2 };
 
+/* With one of these, a twin writes below its stack pointer. */
+enum { UB_ANY_CALL = UB_TRAIT_MATH_CALL | UB_TRAIT_BULK_CALL | UB_TRAIT_ENTERS_CALLEE };
+
 /* Where an array reference goes in the twin's frame. Copy c of the body uses ring place c. */
 typedef struct {
     int load, store;
@@ -64,6 +67,7 @@ typedef struct {
     bool quiets_float;
     bool keeps_errno;
     int errno_cell;
+    UbBulkCells bulk;
 } UbBuilder;
 
 /* treatments.c */

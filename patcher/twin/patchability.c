@@ -1,6 +1,7 @@
 #include "patcher/twin/patchability.h"
 
 #include "patcher/nest/passes.h"
+#include "patcher/twin/nest_finder.h"
 #include "ubound/twin.h"
 
 /* A load stalls the first instruction that needs it, which may be in a loop without loads. */
@@ -33,14 +34,13 @@ UbPatchability ub_nest_patchability(const UbNest *nest, char **reason) {
                                     : "touches no array");
         return may_wait ? UB_PATCH_REFUSED : UB_PATCH_NO_ARRAYS;
     }
-    if (!nest->refusal && ub_nest_count_role(nest, UB_ROLE_ARRAY) > 0)
+    if (!nest->refusal && ub_nest_has_arrays(nest))
         return UB_PATCH_TWIN;
     *reason = nest->refusal ? g_strdup(nest->refusal) : why_nothing_changes(nest);
     return UB_PATCH_REFUSED;
 }
 
-UbPatchability ub_loop_patchability(const UbFunction *function, const UbLoop *loop, char **reason) {
-    g_autoptr(UbNest) nest = ub_nest_analyze(function, loop, UB_MODE_BESIDE);
+UbPatchability ub_twin_patchability(const UbNest *nest, char **reason) {
     UbPatchability patchability = ub_nest_patchability(nest, reason);
     if (patchability != UB_PATCH_TWIN)
         return patchability;
@@ -50,4 +50,11 @@ UbPatchability ub_loop_patchability(const UbFunction *function, const UbLoop *lo
         return UB_PATCH_TWIN;
     *reason = g_strdup(error->message);
     return UB_PATCH_REFUSED;
+}
+
+UbPatchability ub_loop_patchability(const UbFunction *function, const UbLoop *loop, char **reason) {
+    g_autoptr(UbCallees) callees = ub_callees_new(function->image);
+    g_autoptr(UbNestFinder) finder = ub_nest_finder_new(callees, function);
+    g_autoptr(UbNest) nest = ub_find_nest(finder, loop, UB_MODE_BESIDE);
+    return ub_twin_patchability(nest, reason);
 }

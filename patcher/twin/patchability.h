@@ -8,4 +8,7 @@
 /* As ub_loop_patchability, for a nest in any mode and without building its twin. */
 UbPatchability ub_nest_patchability(const UbNest *nest, char **reason);
 
+/* The same, but also tries to build the twin. */
+UbPatchability ub_twin_patchability(const UbNest *nest, char **reason);
+
 #endif

@@ -48,7 +48,7 @@ static int saved_width(const UbBuilder *builder, UbRegister reg) {
     const UbNest *nest = builder->nest;
     if (!(ub_register_bit(reg) & ub_target.vectors))
         return UB_WORD;
-    bool is_cleared = (nest->traits & UB_TRAIT_MATH_CALL) ||
+    bool is_cleared = (nest->traits & UB_ANY_CALL) ||
                       ((ub_register_bit(reg) & builder->borrowed) && builder->code->clears_upper);
     return MAX(16, is_cleared ? nest->function->vector_width : nest->vector_width);
 }

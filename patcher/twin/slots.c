@@ -109,7 +109,7 @@ void ub_assign_slots(UbBuilder *builder) {
     const UbNest *nest = builder->nest;
     Planner planner = {.builder = builder};
     g_autofree bool *has_cell = g_new0(bool, nest->scalar_count + 1);
-    builder->frame.size = nest->traits & UB_TRAIT_MATH_CALL ? 0 : -ub_target.red_zone;
+    builder->frame.size = nest->traits & UB_ANY_CALL ? 0 : -ub_target.red_zone;
     for (int inner = 1; inner >= 0; inner--)
         for (int r = 0; r < nest->reference_count; r++) {
             const UbReference *reference = &nest->references[r];
@@ -132,6 +132,12 @@ void ub_assign_slots(UbBuilder *builder) {
     builder->frame.flags = ub_allocate_cell(builder, UB_WORD, UB_WORD);
     for (int i = 0; i < UB_SPILL_CELLS; i++)
         builder->spill_cells[i] = ub_allocate_cell(builder, UB_WORD, UB_WORD);
+    if (!(nest->traits & UB_TRAIT_BULK_CALL))
+        return;
+    builder->bulk.left = ub_allocate_cell(builder, UB_WORD, UB_WORD);
+    /* A whole page apart, each load would be mistaken for a recent store. */
+    builder->bulk.source = ub_allocate_cell(builder, UB_BULK_PIECE + PAGE / 2, ub_target.line_size);
+    builder->bulk.destination = ub_allocate_cell(builder, UB_BULK_PIECE, ub_target.line_size);
 }
 
 int ub_store_slot(const UbBuilder *builder, const UbReference *reference, int copy) {

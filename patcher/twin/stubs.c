@@ -52,7 +52,7 @@ static void copy_fixed_scalars(UbBuilder *builder, bool only_stored) {
     for (int s = 0; s < nest->scalar_count; s++) {
         const UbScalar *scalar = &nest->scalars[s];
         if (ub_is_private(nest, scalar) && (scalar->is_in_frame || scalar->is_global) &&
-            (scalar->is_stored || !only_stored))
+            (scalar->is_stored || !only_stored) && !scalar->is_in_callee)
             copy_bytes(builder, place_of_scalar(nest, scalar), builder->cells[s], scalar->size,
                        INTO_TWIN, dead);
     }
@@ -156,7 +156,7 @@ static void copy_frame_back(UbBuilder *builder, UbRegisters dead) {
 }
 
 void ub_emit_exit(UbBuilder *builder, int b) {
-    const UbFunction *function = builder->nest->function;
+    const UbFunction *function = builder->nest->own_function;
     UbCode *code = builder->code;
     bool replaces = builder->nest->mode == UB_MODE_REPLACE;
     if (builder->quiets_float)

@@ -8,11 +8,20 @@ enum { MAX_FRAME = 16384 };
 
 typedef struct {
     UbBuilder builder;
-    UbIndices exit_blocks, exit_labels;
+    UbIndices exit_blocks, exit_labels, exit_pushes;
 } Assembly;
 
+/* A twin's callees have no frames of their own, so only return addresses are on its stack. */
+static int bytes_pushed(const UbFunction *function, int instruction) {
+    return function->sources ? function->sources[instruction].calls * ub_target.call_pushes : 0;
+}
+
 static bool emit_instruction(void *context, int instruction, int copy, GError **error) {
-    return ub_emit_twin_instruction(&((Assembly *)context)->builder, instruction, copy, error);
+    UbBuilder *builder = &((Assembly *)context)->builder;
+    builder->code->pushed = bytes_pushed(builder->nest->function, instruction);
+    bool is_emitted = ub_emit_twin_instruction(builder, instruction, copy, error);
+    builder->code->pushed = 0;
+    return is_emitted;
 }
 
 static void start_iteration(void *context) {
@@ -25,13 +34,15 @@ static int exit_label(void *context, int from, int to) {
     const UbNest *nest = assembly->builder.nest;
     int block = nest->mode == UB_MODE_REPLACE ? to
                 : nest->mode == UB_MODE_APART ? from
-                                              : nest->loop->header;
+                                              : nest->own_loop->header;
+    int pushed = bytes_pushed(nest->function, nest->function->blocks[from].last);
     for (int i = 0; i < assembly->exit_blocks.count; i++)
-        if (assembly->exit_blocks.items[i] == block)
+        if (assembly->exit_blocks.items[i] == block && assembly->exit_pushes.items[i] == pushed)
             return assembly->exit_labels.items[i];
     int label = ub_code_new_label(assembly->builder.code);
     ub_append_index(&assembly->exit_blocks, block);
     ub_append_index(&assembly->exit_labels, label);
+    ub_append_index(&assembly->exit_pushes, pushed);
     return label;
 }
 
@@ -83,6 +94,8 @@ static void emit_exits(Assembly *assembly) {
     for (int i = 0; i < assembly->exit_labels.count; i++) {
         int exit = (first + i) % assembly->exit_labels.count;
         ub_code_place_label(code, assembly->exit_labels.items[exit]);
+        code->pushed = assembly->exit_pushes.items[exit];
+        ub_emit_move_stack(code, code->pushed);
         if (builder->options->counting)
             ub_emit_restart(builder, assembly->exit_blocks.items[exit]);
         else
@@ -140,6 +153,7 @@ UbTwin *ub_twin_build(const UbNest *nest, const UbTwinOptions *options, GError *
     bool done = run_passes(&assembly, error);
     g_free(assembly.exit_blocks.items);
     g_free(assembly.exit_labels.items);
+    g_free(assembly.exit_pushes.items);
     return done ? g_steal_pointer(&twin) : NULL;
 }
 

@@ -27,7 +27,10 @@ void ub_x86_set_memory(UbMcInst *inst, int first, const UbPlace *place, int inde
 UbOp *ub_x86_emit(UbCode *code, const UbMcInst *inst, const UbPlace *place) {
     uint8_t bytes[UB_MC_MAX_BYTES];
     UbOp *op = ub_code_add(code, UB_OP_INSTRUCTION);
-    op->size = (int)ub_mc_encode(ub_x86_mc(), inst, bytes);
+    UbMcInst shifted = *inst;
+    if (code->pushed && place && place->address.base == UB_X86_RSP)
+        shifted.operands[ub_x86_opcode(inst)->memory + UB_X86_DISPLACEMENT] += code->pushed;
+    op->size = (int)ub_mc_encode(ub_x86_mc(), &shifted, bytes);
     g_assert(op->size <= UB_LONGEST_INSTRUCTION);
     memcpy(op->bytes, bytes, (size_t)op->size);
     if (place && place->like) {

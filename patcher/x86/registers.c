@@ -25,6 +25,7 @@ const UbTarget ub_target = {
     .arguments = ARGUMENTS,
     .argument_order = {UB_X86_RDI, UB_X86_RSI, UB_X86_RDX, UB_X86_RCX, UB_X86_R8, UB_X86_R8 + 1},
     .first_float_argument = UB_X86_XMM0,
+    .result = UB_X86_RAX,
     .call_clobbered = SCRATCH_AND_ARGUMENTS | (UB_X86_BIT(UB_X86_FS) - UB_X86_BIT(UB_X86_XMM0)),
     .call_pushes = 8,
     .red_zone = 128,

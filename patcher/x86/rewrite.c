@@ -65,6 +65,7 @@ bool ub_emit_with_stand_in(UbCode *code, const UbInstruction *instruction, UbReg
             inst.operands[i] =
                 ub_x86_mc_register(stand_in, ub_x86_register(inst.operands[i])->width);
     UbPlace place = ub_place_of(instruction);
+    place.address.base = place.address.base == UB_X86_RSP ? stand_in : place.address.base;
     ub_x86_emit(code, &inst, &place);
     return true;
 }

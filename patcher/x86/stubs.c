@@ -226,18 +226,18 @@ void ub_emit_jump_through(UbCode *code, UbPlace pointer) {
 
 enum { ON_OVERFLOW = 0, ON_BORROW = 2, ON_EQUAL = 4, ON_UNEQUAL = 5, UNLESS_ABOVE, ON_ABOVE };
 
-static void add_branch(UbCode *code, int condition, int label) {
+void ub_x86_emit_branch(UbCode *code, int condition, int label) {
     UbMcInst branch = {(uint16_t)ub_x86_find_opcode("JCC_1"), .count = 2,
                        .operands = {0, condition}};
     add_jump(code, &branch, label)->is_conditional = true;
 }
 
 void ub_emit_idle_branch(UbCode *code, int label) {
-    add_branch(code, ON_OVERFLOW, label);
+    ub_x86_emit_branch(code, ON_OVERFLOW, label);
 }
 
 void ub_emit_branch_on_equality(UbCode *code, bool if_equal, int label) {
-    add_branch(code, if_equal ? ON_EQUAL : ON_UNEQUAL, label);
+    ub_x86_emit_branch(code, if_equal ? ON_EQUAL : ON_UNEQUAL, label);
 }
 
 void ub_emit_branch_if_near(UbCode *code, UbRegister reg, UbRegister limit, int32_t distance,
@@ -248,7 +248,7 @@ void ub_emit_branch_if_near(UbCode *code, UbRegister reg, UbRegister limit, int3
     if (distance > 0)
         EMIT(code, is_wide ? "NEG64r" : "NEG32r", REG(reg, width), REG(reg, width));
     EMIT(code, is_wide ? "CMP64ri32" : "CMP32ri", REG(reg, width), IMM(ABS(distance)));
-    add_branch(code, UNLESS_ABOVE, label);
+    ub_x86_emit_branch(code, UNLESS_ABOVE, label);
 }
 
 void ub_emit_count_down(UbCode *code, UbRegister reg, UbPlace place, int label) {
@@ -256,7 +256,7 @@ void ub_emit_count_down(UbCode *code, UbRegister reg, UbPlace place, int label) 
         EMIT(code, "SUB64mi8", MEM(place), IMM(1));
     else
         EMIT(code, "SUB64ri8", REG(reg, WORD), REG(reg, WORD), IMM(1));
-    add_branch(code, ON_BORROW, label);
+    ub_x86_emit_branch(code, ON_BORROW, label);
 }
 
 void ub_emit_quiet_count_down(UbCode *code, UbPlace place, UbPlace scratch, UbPlace stop_pointer) {
@@ -277,10 +277,10 @@ void ub_emit_quiet_count_down(UbCode *code, UbPlace place, UbPlace scratch, UbPl
 
 void ub_emit_branch_unless_within(UbCode *code, UbRegister reg, UbPlace ends, int label) {
     EMIT(code, "CMP64rm", REG(reg, WORD), MEM(ends));
-    add_branch(code, ON_BORROW, label);
+    ub_x86_emit_branch(code, ON_BORROW, label);
     ends.address.displacement += WORD;
     EMIT(code, "CMP64rm", REG(reg, WORD), MEM(ends));
-    add_branch(code, ON_ABOVE, label);
+    ub_x86_emit_branch(code, ON_ABOVE, label);
 }
 
 void ub_emit_branch(UbCode *code, const UbInstruction *branch, int label) {
@@ -296,6 +296,8 @@ void ub_emit_branch(UbCode *code, const UbInstruction *branch, int label) {
 
 int ub_jump_size(const UbOp *jump, int64_t distance) {
     enum { FIRST_SHORT_BRANCH = 0x70, ADDRESS_SIZE_PREFIX = 0x67 };
+    if (jump->is_call)
+        return NEAR_JUMP;
     int short_size = SHORT_JUMP + (jump->bytes[0] == ADDRESS_SIZE_PREFIX);
     if (distance - short_size >= INT8_MIN && distance - short_size <= INT8_MAX)
         return short_size;

@@ -83,7 +83,7 @@ static UbInterval estimate_headroom(const GArray *blocks, bool is_partial) {
 void ub_measure_by_blocks(UbLoopResult *entry, const GArray *blocks) {
     UbSampledTime original = ub_blocks_total(blocks, UB_TIME_ORIGINAL);
     UbSampledTime bound = ub_blocks_total(blocks, UB_TIME_BOUND);
-    entry->samples = original.samples;
+    entry->samples = ub_blocks_total(blocks, UB_TIME_OWN).samples;
     if (entry->method != UB_METHOD_TWIN && entry->method != UB_METHOD_SCOUT)
         return;
     if (original.samples >= FEWEST_LOOP_SAMPLES && bound.samples >= FEWEST_BOUND_SAMPLES &&

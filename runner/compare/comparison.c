@@ -3,6 +3,7 @@
 #include "runner/account/missing_files.h"
 #include "runner/compare/entry_times.h"
 #include "runner/compare/paired_runs.h"
+#include "runner/compare/witness.h"
 #include "runner/judge/judge.h"
 #include "runner/trace/counters.h"
 #include "ubound/backports.h"
@@ -14,6 +15,7 @@ struct UbComparison {
     UbProfile *profiles[UB_SIDE_COUNT]; /* of the last runs */
     UbTwinIndex *twins;
     UbEntryTimes *entry_times; /* made after the first round, which shows what libraries are used */
+    const char *const *source_map;
     double timeout;
 };
 
@@ -71,6 +73,7 @@ UbComparison *ub_comparison_new(const UbComparisonSetup *setup, GError **error) 
     g_autoptr(UbComparison) comparison = g_new0(UbComparison, 1);
     comparison->result = ub_result_new();
     comparison->twins = ub_twin_index_new();
+    comparison->source_map = setup->source_map;
     comparison->timeout = setup->timeout;
     for (int side = 0; side < UB_SIDE_COUNT; side++) {
         char **command = build_command(setup->paths[side], setup->arguments);
@@ -179,7 +182,15 @@ static bool take_pair(void *context, bool *is_settled, GError **error) {
 
 bool ub_comparison_run(UbComparison *comparison, double budget,
                        void (*show_progress)(const char *line), GError **error) {
-    return ub_run_in_pairs(
-        &(UbPairedRuns){"Comparing", budget, take_run, take_pair, show_progress, comparison},
-        error);
+    static const double share_of_check = 0.3;
+    if (!ub_run_in_pairs(
+            &(UbPairedRuns){"Comparing", budget, take_run, take_pair, show_progress, comparison},
+            error))
+        return false;
+    if (show_progress)
+        show_progress("Checking in the running program");
+    const UbWitnessSetup witness = {comparison->programs[UB_ORIGINAL], comparison->source_map,
+                                    share_of_check * budget,
+                                    ub_entry_places(comparison->entry_times)};
+    return ub_check_in_running_program(&witness, comparison->result, error);
 }

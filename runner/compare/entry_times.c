@@ -15,6 +15,7 @@ struct UbEntryTimes {
     GHashTable *place_of_twin;    /* UbLoopPlace, in the original */
     GHashTable *mismatch_of_name; /* why a function's twins fit none of its loops */
     GHashTable *entry_of_loop;    /* UbLoopResult, for the original's loops that were sampled */
+    GHashTable *place_of_entry;   /* UbLoopPlace */
     GHashTable *blocks_of_entry;  /* GArray of UbTimeBlock */
 };
 
@@ -63,6 +64,7 @@ UbEntryTimes *ub_entry_times_new(UbResult *result, UbCodeMap *const maps[UB_SIDE
         .place_of_twin = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .mismatch_of_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
         .entry_of_loop = g_hash_table_new(NULL, NULL),
+        .place_of_entry = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .blocks_of_entry = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
     };
     match_twins(times, maps, twins);
@@ -83,8 +85,13 @@ void ub_entry_times_free(UbEntryTimes *times) {
     g_hash_table_unref(times->place_of_twin);
     g_hash_table_unref(times->mismatch_of_name);
     g_hash_table_unref(times->entry_of_loop);
+    g_hash_table_unref(times->place_of_entry);
     g_hash_table_unref(times->blocks_of_entry);
     g_free(times);
+}
+
+GHashTable *ub_entry_places(const UbEntryTimes *times) {
+    return times->place_of_entry;
 }
 
 static const UbLinkedTwin *twin_around(const UbEntryTimes *times, const UbLoop *loop) {
@@ -131,6 +138,7 @@ static void explain_missing_twin(const UbEntryTimes *times, UbLoopResult *entry,
 
 static UbLoopResult *add_entry(UbEntryTimes *times, UbLoopPlace place) {
     UbLoopResult *entry = ub_add_named_loop(times->result, place);
+    g_hash_table_insert(times->place_of_entry, entry, ub_memdup(&place, sizeof place));
     g_hash_table_insert(times->blocks_of_entry, entry,
                         g_array_new(false, true, sizeof(UbTimeBlock)));
 
@@ -179,16 +187,33 @@ static UbSampledTime *current_time(const UbEntryTimes *times, UbLoopResult *entr
                : NULL;
 }
 
+/* A twin stands for all that its loop calls. So the outermost owns the time. */
 static UbSampledTime *owner_in_original(const UbSample *sample, void *times) {
-    return sample->place.loop
-               ? current_time(times, entry_around(times, sample->place), UB_TIME_ORIGINAL)
-               : NULL;
+    UbLoopPlace owner = sample->places[0];
+    for (int i = 1; i < UB_SAMPLED_LOOPS; i++)
+        owner = twin_around(times, sample->places[i].loop) ? sample->places[i] : owner;
+    return owner.loop ? current_time(times, entry_around(times, owner), UB_TIME_OWN) : NULL;
 }
 
-static UbSampledTime *owner_in_patched(const UbSample *sample, void *times) {
-    const UbLinkedTwin *twin = sample->twin ? sample->twin : twin_around(times, sample->place.loop);
-    return current_time(times, entry_of_twin(times, twin),
-                        sample->twin ? UB_TIME_BOUND : UB_TIME_BESIDE);
+static UbSampledTime *time_of_twin(const UbSample *sample, void *times) {
+    return current_time(times, entry_of_twin(times, sample->twin), UB_TIME_BOUND);
+}
+
+/* A callee's own twin runs for all its callers, so it is held against the time for all. */
+typedef struct {
+    UbEntryTimes *times;
+    UbTimeKind kind;
+    int rank; /* among the loops with twins on the stack, from the outermost */
+} Layer;
+
+static UbSampledTime *time_in_layer(const UbSample *sample, void *context) {
+    const Layer *layer = context;
+    for (int i = UB_SAMPLED_LOOPS - 1, rank = 0; i >= 0 && !sample->twin; i--) {
+        const UbLinkedTwin *twin = twin_around(layer->times, sample->places[i].loop);
+        if (twin && rank++ == layer->rank)
+            return current_time(layer->times, entry_of_twin(layer->times, twin), layer->kind);
+    }
+    return NULL;
 }
 
 static void withhold_unless_bound(UbLoopResult *entry) {
@@ -207,16 +232,19 @@ void ub_entry_times_add_round(UbEntryTimes *times, const UbProfile *original,
     const GPtrArray *entries = times->result->loops;
     times->rounds++;
     ub_profile_tally(original, owner_in_original, times);
-    ub_profile_tally(patched, owner_in_patched, times);
+    ub_profile_tally(patched, time_of_twin, times);
+    for (int rank = 0; rank < UB_SAMPLED_LOOPS; rank++) {
+        ub_profile_tally(original, time_in_layer, &(Layer){times, UB_TIME_ORIGINAL, rank});
+        ub_profile_tally(patched, time_in_layer, &(Layer){times, UB_TIME_BESIDE, rank});
+    }
     for (guint i = 0; i < entries->len; i++) {
         UbLoopResult *entry = entries->pdata[i];
         const GArray *blocks = blocks_of(times, entry);
-        entry->seconds = ub_blocks_total(blocks, UB_TIME_ORIGINAL).seconds / times->rounds;
+        entry->seconds = ub_blocks_total(blocks, UB_TIME_OWN).seconds / times->rounds;
         for (guint round = entry->run_seconds ? entry->run_seconds->len : 0; round < times->rounds;
              round++)
-            ub_note_repeat(
-                &entry->run_seconds,
-                g_array_index(blocks, UbTimeBlock, round).times[UB_TIME_ORIGINAL].seconds);
+            ub_note_repeat(&entry->run_seconds,
+                           g_array_index(blocks, UbTimeBlock, round).times[UB_TIME_OWN].seconds);
         ub_measure_by_blocks(entry, blocks);
         withhold_unless_bound(entry);
     }

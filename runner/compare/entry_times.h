@@ -18,4 +18,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbEntryTimes, ub_entry_times_free)
 void ub_entry_times_add_round(UbEntryTimes *times, const UbProfile *original,
                               const UbProfile *patched);
 
+/* The UbLoopPlace of each entry, in the original. Borrowed. */
+GHashTable *ub_entry_places(const UbEntryTimes *times);
+
 #endif

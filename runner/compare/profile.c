@@ -12,16 +12,33 @@ typedef struct {
     int live_threads;
 } Recording;
 
+/* No unwinder gets past a twin, but one finds it under the library functions that it calls. */
+static void read_stack(const Recording *recording, const UbEvent *event, UbSample *sample) {
+    UbThreadState state;
+    UbStack stack = {.count = 0};
+    UbStackCopy copy = {.tid = event->tid};
+    sample->twin = ub_twin_index_find(
+        recording->twins, ub_code_map_locate(recording->map, event->pid, event->tid, event->pc));
+    if (!sample->twin && ub_thread_read(event->tid, &state))
+        ub_code_map_read_stack(recording->map, event->pid, &state, &copy, &stack);
+    for (int frame = 0, loops = 0; frame < stack.count && loops < UB_SAMPLED_LOOPS && !sample->twin;
+         frame++) {
+        sample->twin = ub_twin_index_find(recording->twins, stack.places[frame]);
+        const UbFunction *function =
+            sample->twin ? NULL : ub_code_map_function(recording->map, stack.places[frame]);
+        const UbLoop *loop =
+            function ? ub_function_loop_at(function, stack.places[frame].address) : NULL;
+        if (loop)
+            sample->places[loops++] = (UbLoopPlace){function, loop};
+    }
+}
+
 static void record_sample(Recording *recording, const UbEvent *event) {
     UbSample sample = {.seconds = event->cpu_seconds};
-    if (event->in_kernel) {
+    if (event->in_kernel)
         recording->profile->kernel_seconds += event->cpu_seconds;
-    } else {
-        UbCodePlace place = ub_code_map_locate(recording->map, event->pid, event->tid, event->pc);
-        sample.twin = ub_twin_index_find(recording->twins, place);
-        if (!sample.twin)
-            sample.place = ub_code_map_running_loop(recording->map, event->pid, event->tid);
-    }
+    else
+        read_stack(recording, event, &sample);
     g_array_append_val(recording->profile->samples, sample);
 }
 

@@ -5,11 +5,13 @@
 #include "runner/account/blocks.h"
 #include "runner/compare/twins.h"
 
-/* A sample outside the kernel has a twin, a loop or neither. */
+enum { UB_SAMPLED_LOOPS = 6 };
+
+/* A sample outside the kernel is under a twin, in loops, or neither. */
 typedef struct {
     const UbLinkedTwin *twin;
-    UbLoopPlace place;
-    double seconds; /* of CPU time that it stands for */
+    UbLoopPlace places[UB_SAMPLED_LOOPS]; /* of the innermost frames that are in a loop */
+    double seconds;                       /* of CPU time that it stands for */
 } UbSample;
 
 typedef struct {

@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#include "patcher/twin/nest_finder.h"
+#include "patcher/twin/patchability.h"
 #include "ubound/array_names.h"
 #include "ubound/selection.h"
 #include "ubound/target.h"
@@ -12,6 +14,7 @@ typedef struct {
     UbListing *listing;
     UbImage *image;
     const UbSource *source;
+    UbCallees *callees;
     GHashTable *shown_fragments; /* UbRoutine that were read as a part of another */
 } Lister;
 
@@ -71,28 +74,41 @@ static const char *access_of(const UbInstruction *instruction) {
     return ub_has_trait(instruction, UB_TRAIT_LOADS) ? "load" : "other";
 }
 
+/* A nest's function may have copies of its callees, and then other numbers. */
+static const UbLoop *own_loop_at(const UbNest *nest, int instruction) {
+    return ub_function_loop_at(nest->own_function,
+                               ub_written_instruction(nest->function, instruction)->address);
+}
+
 static UbListedReference describe_reference(const Lister *lister, const UbNest *nest,
                                             const UbReference *reference) {
-    const UbInstruction *instruction = ub_reference_instruction(nest, reference);
+    const UbInstruction *instruction =
+        ub_written_instruction(nest->function, reference->instruction);
     UbListedReference listed = {
         .place = place_of(lister, instruction),
         .text = keep(lister, text_of(lister, instruction)),
         .variable = keep(lister, variable_of(lister, instruction)),
         .array = reference->role == UB_ROLE_SCALAR
                      ? NULL
-                     : keep(lister, ub_array_name(nest->function, reference->instruction)),
+                     : keep(lister, ub_array_name(nest->own_function,
+                                                  ub_function_instruction_at(
+                                                      nest->own_function, instruction->address))),
         .access = access_of(instruction),
         .width = instruction->access_width,
         .role = reference->role,
         .pin_reason = reference->role == UB_ROLE_PINNED ? ub_pin_reason(reference->pin) : NULL,
         .stride_kind = reference->stride_kind,
         .stride = reference->stride,
-        .stride_loop = reference->loop ? reference->loop->number : 0,
+        .stride_loop =
+            reference->loop
+                ? own_loop_at(nest, nest->function->blocks[reference->loop->header].last)->number
+                : 0,
         .is_fed = reference->feeder != UB_NONE,
     };
     if (listed.is_fed) {
         const UbReference *feeder = &nest->references[reference->feeder];
-        listed.feeder = place_of(lister, ub_reference_instruction(nest, feeder));
+        listed.feeder =
+            place_of(lister, ub_written_instruction(nest->function, feeder->instruction));
         listed.distance = reference->distance;
     }
     return listed;
@@ -126,22 +142,27 @@ static void add_references(const Lister *lister, const UbNest *nest, UbListedLoo
                            int last) {
     for (int b = 0; b < nest->loop->blocks.count; b++) {
         const UbBlock *block = &nest->function->blocks[nest->loop->blocks.items[b]];
-        for (int i = block->first; i <= block->last && block->loop->number <= last; i++) {
+        for (int i = block->first; i <= block->last; i++) {
             const UbReference *reference = ub_nest_reference(nest, i);
-            if (!reference)
+            const UbLoop *loop =
+                reference && ub_written_instruction(nest->function, i)->access_width
+                    ? own_loop_at(nest, i)
+                    : NULL;
+            if (!loop || loop->number > last)
                 continue;
             UbListedReference described = describe_reference(lister, nest, reference);
-            g_array_append_val(listed[block->loop->number - listed->number].references, described);
+            g_array_append_val(listed[loop->number - listed->number].references, described);
         }
     }
 }
 
 /* Lists the loop and, unless it is refused, those inside it. Returns the last one's number. */
-static int list_nest(const Lister *lister, const UbFunction *function, const UbLoop *loop) {
+static int list_nest(const Lister *lister, UbNestFinder *finder, const UbFunction *function,
+                     const UbLoop *loop) {
     char *reason = NULL;
-    UbPatchability patchability = ub_loop_patchability(function, loop, &reason);
+    g_autoptr(UbNest) nest = ub_find_nest(finder, loop, UB_MODE_BESIDE);
+    UbPatchability patchability = ub_twin_patchability(nest, &reason);
     const char *kept_reason = keep(lister, reason);
-    g_autoptr(UbNest) nest = ub_nest_analyze(function, loop, UB_MODE_BESIDE);
     bool has_twin = patchability == UB_PATCH_TWIN;
     bool partial = has_twin && ub_nest_first_pinned(nest);
     int last = patchability == UB_PATCH_REFUSED ? loop->number : loop->last_descendant;
@@ -164,8 +185,9 @@ static void list_routine(const Lister *lister, const UbRoutine *routine) {
         return;
     g_autoptr(UbFunction) function = ub_function_analyze(lister->image, routine);
     lister->listing->function_count++;
+    g_autoptr(UbNestFinder) finder = ub_nest_finder_new(lister->callees, function);
     for (int next = 0; next < function->loop_count;)
-        next = list_nest(lister, function, &function->loops[next]);
+        next = list_nest(lister, finder, function, &function->loops[next]);
     if (function->has_unknown_jump)
         g_ptr_array_add(lister->listing->incomplete,
                         (char *)keep(lister, ub_demangle(routine->name)));
@@ -201,7 +223,8 @@ UbListing *ub_listing_new(UbImage *image, const UbSource *source, const char *on
     listing->incomplete = g_ptr_array_new();
     listing->strings = g_string_chunk_new(4096);
     g_autoptr(GHashTable) shown_fragments = g_hash_table_new(NULL, NULL);
-    Lister lister = {listing, image, source, shown_fragments};
+    g_autoptr(UbCallees) callees = ub_callees_new(image);
+    Lister lister = {listing, image, source, callees, shown_fragments};
     list_routines(&lister, only, false);
     list_routines(&lister, only, true);
     return listing;

@@ -159,21 +159,3 @@ void ub_code_map_read_stack(UbCodeMap *map, pid_t pid, const UbThreadState *stat
     for (int frame = 0; frame < stack->count; frame++)
         stack->places[frame] = place_of(modules, stack->pcs[frame]);
 }
-
-UbLoopPlace ub_code_map_running_loop(UbCodeMap *map, pid_t pid, pid_t tid) {
-    UbThreadState state;
-    if (!ub_thread_read(tid, &state))
-        return (UbLoopPlace){0};
-    UbCodePlace place = ub_code_map_locate(map, pid, tid, ub_thread_pc(&state));
-    const UbFunction *function = ub_code_map_function(map, place);
-    const UbLoop *loop = function ? ub_function_loop_at(function, place.address) : NULL;
-    UbStack stack = {.count = 0};
-    UbStackCopy copy = {.tid = tid};
-    if (!loop)
-        ub_code_map_read_stack(map, pid, &state, &copy, &stack);
-    for (int frame = 1; !loop && frame < stack.count; frame++) {
-        function = ub_code_map_function(map, stack.places[frame]);
-        loop = ub_code_map_loop(map, function, stack.places[frame].address);
-    }
-    return (UbLoopPlace){loop ? function : NULL, loop};
-}

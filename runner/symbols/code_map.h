@@ -48,9 +48,6 @@ const GPtrArray *ub_code_map_images(const UbCodeMap *map);
  */
 const UbFunction *ub_code_map_function(UbCodeMap *map, UbCodePlace place);
 
-/* The innermost loop that a stopped thread is in, or that it was called from. */
-UbLoopPlace ub_code_map_running_loop(UbCodeMap *map, pid_t pid, pid_t tid);
-
 /* The same analysis, but only if it has been made already. */
 const UbFunction *ub_code_map_known_function(const UbCodeMap *map, const UbRoutine *routine);
 
