@@ -54,6 +54,7 @@ typedef struct {
      * the end of the instruction. */
     int64_t addend;
     bool pc_relative;
+    bool is_local; /* the symbol, to its file */
 } UbRelocation;
 
 typedef struct {
@@ -75,6 +76,12 @@ UbImage *ub_image_open_as(const char *path, const char *name, const UbSurroundin
                           GError **error);
 void ub_image_free(UbImage *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbImage, ub_image_free)
+
+/* Another image of the same file, for another thread; NULL if the file has changed. */
+UbImage *ub_image_reopen(const UbImage *image);
+
+/* For the analysis to keep what it has found out about an address. */
+GHashTable *ub_image_findings(UbImage *image);
 
 const char *ub_image_path(const UbImage *image);
 

@@ -19,7 +19,7 @@ typedef struct {
     int line;
     UbPatchability outcome;
     char *reason; /* why it has no twin */
-    int inner_loops;
+    int inner_loops, calls;
     int loads, stores, in_registers;
     GPtrArray *kept;    /* strings: the array loads that stay, each with its reason */
     GPtrArray *assumed; /* strings */
@@ -29,11 +29,11 @@ typedef struct {
     GString *text;
     GPtrArray *loops;     /* UbPatchedLoop; the loops inside one with a twin are not listed */
     bool follows_markers; /* only loops between an analyser's markers were taken */
+    char *missing_label;  /* a sentence, or NULL */
 } UbPatch;
 
-/* Fails with UB_ERROR_INPUT if the file is already patched or a selected name matches nothing. */
-UbPatch *ub_patch(const UbSource *source, const UbPatchOptions *options, GError **error);
-void ub_patch_free(UbPatch *patch);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbPatch, ub_patch_free)
+/* A UbPatch for each UbSource of ub_sources_open. Fails with UB_ERROR_INPUT if a file is already
+ * patched or a selected name matches nothing. The caller owns the array. */
+GPtrArray *ub_patch(const GPtrArray *sources, const UbPatchOptions *options, GError **error);
 
 #endif

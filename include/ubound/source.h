@@ -30,6 +30,9 @@ typedef struct {
     UbRange range;        /* its bytes in the image */
 } UbStatement;
 
+/* "-", or its name under /dev. */
+bool ub_is_standard_input(const char *path);
+
 /* Whether the file should be read as assembly text rather than as ELF, by its content. */
 bool ub_source_is_text(const char *path);
 
@@ -37,6 +40,16 @@ bool ub_source_is_text(const char *path);
 UbSource *ub_source_open(const char *path, GError **error);
 void ub_source_free(UbSource *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbSource, ub_source_free)
+
+/* UbSource, for files of one program. The image of each has the others' code too, but only its own
+ * has statements. The caller owns the array. */
+GPtrArray *ub_sources_open(const char *const *paths, GError **error);
+
+/* The index of the one among those that has the address, or -1. */
+int ub_source_owner(const UbSource *source, uint64_t address);
+
+/* Whether the address is of this file, and not of one of the others. */
+bool ub_source_has_code(const UbSource *source, uint64_t address);
 
 /* These four are borrowed. The text has a blank where the bytes have a NUL in a comment. */
 const char *ub_source_path(const UbSource *source);

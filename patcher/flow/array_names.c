@@ -108,6 +108,26 @@ static char *name_in_location(Search *search, int location, int instruction,
     return ask(search, UB_ROOT_FRAME, UB_NO_REGISTER, instruction, &longer);
 }
 
+/* Pairs of an instruction and the location from which it reads just that atom. */
+static const UbIndices *list_readers(UbValues *values, int atom) {
+    static const UbIndices none = {0};
+    if (!values->readers) {
+        values->reader_count = (int)values->values->len;
+        values->readers = g_new0(UbIndices, values->reader_count);
+        for (int i = 0; i < values->function->instruction_count; i++)
+            for (int u = 0; u < values->facts[i].use_count; u++) {
+                const UbUse *use = ub_use(values, i, u);
+                const UbForm *form = &ub_value(values, use->value)->form;
+                if (form->count != 1 || form->too_long || form->constant != 0 ||
+                    form->factors[0] != 1)
+                    continue;
+                ub_append_index(&values->readers[form->atoms[0]], i);
+                ub_append_index(&values->readers[form->atoms[0]], use->location);
+            }
+    }
+    return atom < values->reader_count ? &values->readers[atom] : &none;
+}
+
 /* A variable that holds the pointer: at the function's entry, or wherever the pointer is read. */
 static char *name_of_holder(Search *search, int atom, const UbAccessPath *path) {
     const UbValues *values = search->values;
@@ -115,13 +135,9 @@ static char *name_of_holder(Search *search, int atom, const UbAccessPath *path) 
     char *name = pointer->kind == UB_VALUE_ENTRY
                      ? name_in_location(search, pointer->location, 0, path)
                      : NULL;
-    UbForm wanted = ub_form_of_atom(atom);
-    for (int i = 0; i < values->function->instruction_count && !name; i++)
-        for (int u = 0; u < values->facts[i].use_count && !name; u++) {
-            const UbUse *use = ub_use(values, i, u);
-            if (ub_forms_equal(&ub_value(values, use->value)->form, &wanted))
-                name = name_in_location(search, use->location, i, path);
-        }
+    const UbIndices *readers = list_readers((UbValues *)values, atom);
+    for (int i = 0; i < readers->count && !name && search->questions < MOST_QUESTIONS; i += 2)
+        name = name_in_location(search, readers->items[i + 1], readers->items[i], path);
     return name;
 }
 

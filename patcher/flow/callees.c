@@ -111,10 +111,31 @@ static void describe_math_call(const char *name, UbInstruction *call) {
     }
 }
 
-void ub_describe_call(UbImage *image, UbInstruction *call) {
-    const char *name = ub_callee_name(image, call);
+typedef enum { UNSEEN, ORDINARY, NEVER_RETURNS, MATH } CalleeKind;
+
+static CalleeKind kind_of_callee(UbImage *image, const UbInstruction *call) {
     if (call_never_returns(image, call))
+        return NEVER_RETURNS;
+    const char *name =
+        ub_image_routine_at(image, call->target) ? NULL : ub_callee_name(image, call);
+    UbInstruction described = *call;
+    if (name)
+        describe_math_call(name, &described);
+    return described.flow == UB_FLOW_CALL ? ORDINARY : MATH;
+}
+
+void ub_describe_call(UbImage *image, UbInstruction *call) {
+    void *key = GSIZE_TO_POINTER(call->target ? call->target
+                                 : ub_has_trait(call, UB_TRAIT_PC_RELATIVE)
+                                     ? (uint64_t)call->memory.displacement
+                                     : 0);
+    CalleeKind kind = GPOINTER_TO_INT(g_hash_table_lookup(ub_image_findings(image), key));
+    if (kind == UNSEEN) {
+        kind = kind_of_callee(image, call);
+        g_hash_table_insert(ub_image_findings(image), key, GINT_TO_POINTER(kind));
+    }
+    if (kind == NEVER_RETURNS)
         call->flow = UB_FLOW_STOP;
-    else if (name && !ub_image_routine_at(image, call->target))
-        describe_math_call(name, call);
+    else if (kind == MATH)
+        describe_math_call(ub_callee_name(image, call), call);
 }

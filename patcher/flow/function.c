@@ -25,6 +25,9 @@ void ub_values_free(UbValues *values) {
         g_free(ub_value(values, i)->inputs.items);
     for (int b = 0; b < values->function->block_count; b++)
         g_free(values->phis[b].items);
+    for (int i = 0; i < values->reader_count; i++)
+        g_free(values->readers[i].items);
+    g_free(values->readers);
     ub_steering_free(values->steering);
     g_hash_table_unref(values->atoms);
     g_array_unref(values->uses);

@@ -67,13 +67,15 @@ typedef struct {
 
 struct UbValues {
     const UbFunction *function;
-    UbFacts *facts;              /* for each instruction */
-    UbFrameState *frames;        /* at the start of each block */
-    GArray *cells;               /* UbCell, by place */
-    GArray *values;              /* UbValue */
-    GArray *uses;                /* UbUse */
-    UbIndices *phis;             /* for each block */
-    GHashTable *atoms;           /* loaded values and products, so that equal ones are one value */
+    UbFacts *facts;       /* for each instruction */
+    UbFrameState *frames; /* at the start of each block */
+    GArray *cells;        /* UbCell, by place */
+    GArray *values;       /* UbValue */
+    GArray *uses;         /* UbUse */
+    UbIndices *phis;      /* for each block */
+    GHashTable *atoms;    /* loaded values and products, so that equal ones are one value */
+    UbIndices *readers;   /* of each value; made when an array is first named */
+    int reader_count;
     struct UbSteering *steering; /* made on first use, by ub_steering */
 };
 

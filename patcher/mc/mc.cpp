@@ -19,6 +19,7 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <mutex>
 
 using namespace llvm;
 
@@ -32,6 +33,7 @@ struct UbMc {
     std::unique_ptr<MCCodeEmitter> encoder;
     std::unique_ptr<MCInstPrinter> att_printer, intel_printer;
     const MCExpr *placeholder = nullptr;
+    mutable std::mutex printing; // a printer has state
 };
 
 static MCInst to_llvm(const UbMc *mc, const UbMcInst *inst, unsigned symbolic) {
@@ -129,6 +131,7 @@ void ub_mc_print(const UbMc *mc, const UbMcInst *inst, bool intel, unsigned symb
     SmallString<UB_MC_MAX_TEXT> printed;
     raw_svector_ostream stream(printed);
     const MCInst converted = to_llvm(mc, inst, symbolic);
+    const std::lock_guard<std::mutex> lock(mc->printing);
     (intel ? mc->intel_printer : mc->att_printer)
         ->printInst(&converted, 0, "", *mc->subtarget, stream);
     const StringRef trimmed = printed.str().trim().take_front(UB_MC_MAX_TEXT - 1);

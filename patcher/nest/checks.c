@@ -32,7 +32,10 @@ static bool check_instruction(const UbNest *nest, int index, GError **error) {
         return ub_refuse_at(nest, index, "moves the stack pointer", error);
     if (nest->mode == UB_MODE_REPLACE && index == block->last &&
         ub_leaves_function(nest->function, nest->function->block_of[index]))
-        return ub_refuse_at(nest, index, "may end in a tail call", error);
+        return block->next == UB_NONE && instruction->flow != UB_FLOW_JUMP &&
+                       instruction->flow != UB_FLOW_INDIRECT_JUMP
+                   ? ub_fail(error, UB_ERROR_REFUSED, "has no code after it; add a line with 'ret'")
+                   : ub_refuse_at(nest, index, "may end in a tail call", error);
     if (instruction->flow == UB_FLOW_INDIRECT_JUMP &&
         (!block->table || ub_node_of_instruction(nest, block->table->load) == UB_NONE))
         return ub_refuse_at(nest, index, "jumps to an address chosen before the loop", error);
@@ -80,7 +83,8 @@ bool ub_check_shape(UbNest *nest, GError **error) {
     if (nest->loop->has_side_entry)
         return ub_fail(error, UB_ERROR_REFUSED, "is entered at more than one place");
     if (nest->mode == UB_MODE_REPLACE && function->has_unknown_jump)
-        return ub_fail(error, UB_ERROR_REFUSED, "its function jumps to computed addresses");
+        return ub_fail(error, UB_ERROR_REFUSED,
+                       "its function jumps to computed addresses; patch it without --replace");
     return true;
 }
 

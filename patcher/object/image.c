@@ -86,6 +86,7 @@ static UbImage *open_image(const char *path, const char *name, const UbSurroundi
     image->found_parts = g_array_new(false, false, sizeof(UbRoutinePart));
     image->relocations = g_array_new(false, false, sizeof(UbPlacedRelocation));
     image->externals = g_array_new(false, false, sizeof(UbSymbol));
+    image->findings = g_hash_table_new(NULL, NULL);
     image->file = ub_elf_file_open(path, name, error);
     if (!image->file || !build(image, marks, error))
         return NULL;
@@ -112,6 +113,7 @@ void ub_image_free(UbImage *image) {
     if (!image)
         return;
     ub_debug_info_free(image->debug_info);
+    g_hash_table_unref(image->findings);
     g_free(image->got);
     g_clear_pointer(&image->got_entries, g_array_unref);
     g_clear_pointer(&image->got_names, g_array_unref);
@@ -137,6 +139,20 @@ void ub_image_free(UbImage *image) {
     g_free(image->root);
     g_free(image->path);
     g_free(image);
+}
+
+UbImage *ub_image_reopen(const UbImage *image) {
+    const UbSurroundings surroundings = {image->root, (const char *const *)image->source_map};
+    g_autoptr(UbImage) other = ub_image_open_as(image->path, image->path, &surroundings, NULL);
+    struct stat status;
+    return other && stat(image->path, &status) == 0 && ub_image_is_of_file(image, &status) &&
+                   ub_image_is_of_file(other, &status)
+               ? g_steal_pointer(&other)
+               : NULL;
+}
+
+GHashTable *ub_image_findings(UbImage *image) {
+    return image->findings;
 }
 
 const char *ub_image_path(const UbImage *image) {

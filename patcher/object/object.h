@@ -118,6 +118,7 @@ struct UbImage {
 
     uint64_t got_address; /* of an object's made-up GOT, which has an entry for every symbol */
     uint64_t *got;
+    GHashTable *findings;
     UbDebugInfo *debug_info; /* NULL until first used */
 };
 

@@ -101,7 +101,8 @@ static UbRelocation describe(UbImage *image, const GArray *labels, const asectio
     UbRelocation relocation = {.symbol = symbol->name,
                                .modifier = rule->modifier,
                                .addend = (int64_t)entry->addend,
-                               .pc_relative = entry->howto->pc_relative};
+                               .pc_relative = entry->howto->pc_relative,
+                               .is_local = symbol->flags & (BSF_LOCAL | BSF_SECTION_SYM)};
     if (symbol->flags & BSF_SECTION_SYM) {
         uint64_t target = ub_symbol_address(symbol) + entry->addend;
         const UbSymbol *label = label_for(image, labels, symbol->section, target,

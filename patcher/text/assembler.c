@@ -194,6 +194,10 @@ static UbAssemblyOutcome assemble_in_folder(Job *job, UbImage **image, GError **
     close(log);
     if (outcome != UB_ASSEMBLED || !job->assembly->marks)
         return outcome;
+    char *bytes = NULL;
+    gsize size = 0;
+    if (job->assembly->object && g_file_get_contents(job->object, &bytes, &size, NULL))
+        *job->assembly->object = g_bytes_new_take(bytes, size);
     *image = ub_image_open_marked(job->object, job->assembly->name, job->assembly->marks, error);
     return *image ? UB_ASSEMBLED : UB_ASSEMBLER_FAILED;
 }
@@ -224,15 +228,59 @@ static void remove_folder(Job *job) {
     g_free(job->log);
 }
 
-UbAssemblyOutcome ub_assemble(const UbAssembly *assembly, UbImage **image, GError **error) {
-    Job job = {.assembly = assembly, .limits = limits_for(assembly->text)};
-    /* A request to stop waits until the folder is gone. Ctrl-C ends the assembler at once. */
+/* A request to stop waits until the folder is gone. Ctrl-C ends the assembler at once. */
+static void defer_signals(Job *job) {
     sigset_t deferred;
     sigemptyset(&deferred);
     sigaddset(&deferred, SIGINT);
     sigaddset(&deferred, SIGTERM);
     sigaddset(&deferred, SIGHUP);
-    pthread_sigmask(SIG_BLOCK, &deferred, &job.signal_mask);
+    pthread_sigmask(SIG_BLOCK, &deferred, &job->signal_mask);
+}
+
+static bool run_linker(const Job *job, const GPtrArray *objects, guint first, GError **error) {
+    g_autoptr(UbStrvBuilder) words = ub_strv_builder_new();
+    ub_strv_builder_add_many(words, "ld", "-r", "--discard-none", "--allow-multiple-definition",
+                             "--unique=.text*", "--unique=.rodata*", "--unique=.data*",
+                             "--unique=.bss*", "-o", job->object, NULL);
+    for (guint i = 0; i < objects->len; i++) {
+        g_autofree char *path = g_strdup_printf("%s/%u.o", job->folder, i);
+        gsize size = 0;
+        const char *bytes = g_bytes_get_data(objects->pdata[(first + i) % objects->len], &size);
+        if (!g_file_set_contents(path, bytes, (gssize)size, error))
+            return false;
+        ub_strv_builder_add(words, path);
+    }
+    g_auto(GStrv) command = ub_strv_builder_end(words);
+    g_autofree char *messages = NULL;
+    int status = 0;
+    return g_spawn_sync(NULL, command, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL, NULL,
+                        NULL, NULL, &messages, &status, error) &&
+           (status == 0 ||
+            ub_fail(error, UB_ERROR_INPUT, "%.*s", (int)strcspn(messages, "\n"), messages));
+}
+
+UbImage *ub_link_objects(const GPtrArray *objects, guint first, const char *name, GArray *marks,
+                         GError **error) {
+    Job job = {0};
+    UbImage *image = NULL;
+    g_autoptr(GError) cause = NULL;
+    defer_signals(&job);
+    if (make_folder(&job, error)) {
+        if (run_linker(&job, objects, first, &cause))
+            image = ub_image_open_marked(job.object, name, marks, error);
+        else
+            ub_fail(error, cause->domain == UB_ERROR ? UB_ERROR_INPUT : UB_ERROR_FAILED,
+                    "cannot join the files with `ld`: %s", cause->message);
+        remove_folder(&job);
+    }
+    pthread_sigmask(SIG_SETMASK, &job.signal_mask, NULL);
+    return image;
+}
+
+UbAssemblyOutcome ub_assemble(const UbAssembly *assembly, UbImage **image, GError **error) {
+    Job job = {.assembly = assembly, .limits = limits_for(assembly->text)};
+    defer_signals(&job);
     UbAssemblyOutcome outcome = UB_ASSEMBLER_FAILED;
     if (make_folder(&job, error)) {
         outcome = assemble_in_folder(&job, image, error);

@@ -19,9 +19,15 @@ typedef struct {
     const char *name;           /* what messages and the image call the text */
     const char *include_folder; /* searched after the working directory */
     GArray *marks;              /* for ub_image_open_marked; NULL if no image is wanted */
+    GBytes **object;            /* receives the object file, unless it is NULL */
 } UbAssembly;
 
 /* Sets the error unless the outcome is UB_ASSEMBLED. The caller frees *image. */
 UbAssemblyOutcome ub_assemble(const UbAssembly *assembly, UbImage **image, GError **error);
+
+/* One image of all those GBytes of object files, whose sections stay apart. Of several definitions
+ * the one in `first` counts. */
+UbImage *ub_link_objects(const GPtrArray *objects, guint first, const char *name, GArray *marks,
+                         GError **error);
 
 #endif

@@ -128,6 +128,14 @@ const char *ub_foreign_text_complaint(const char *text) {
     return NULL;
 }
 
+bool ub_lacks_intel_directive(const char *text) {
+    g_autofree char *sample = sample_of(text);
+    return !strstr(text, "_syntax") &&
+           has_line_like(sample,
+                         "(?i)\\w+\\s[^#%\\n]*(\\bptr "
+                         "\\[|\\[r\\w+|\\b([re]([abcd]x|[sd]i|[sb]p)|[xyz]mm\\d+|r\\d+d?),)");
+}
+
 static bool uses_32_bit_stack(const char *text, const UbPiece *piece) {
     const char *start = text + piece->start;
     size_t length = piece->end - piece->start;

@@ -14,4 +14,7 @@ const char *ub_foreign_text_complaint(const char *text);
 /* 32-bit code may well assemble as 64-bit code, with another meaning. `pieces` holds UbPiece. */
 bool ub_check_is_64_bit(const char *path, const char *text, const GArray *pieces, GError **error);
 
+/* Whether it seems to be in Intel syntax, without saying so. */
+bool ub_lacks_intel_directive(const char *text);
+
 #endif

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "ubound/image.h"
+#include "patcher/text/syntax.h"
 
 static bool starts_comment(const char *text, const char *word) {
     while (word > text && (word[-1] == ' ' || word[-1] == '\t'))
@@ -26,6 +26,29 @@ GArray *ub_find_marked_regions(const char *text) {
             at = end;
         }
     return regions;
+}
+
+/* The offset of the statement that starts the next one from `*address` on, or UINT64_MAX. */
+static uint64_t find_marker(const UbSource *source, const UbSection *section, const uint8_t *marker,
+                            uint64_t *address) {
+    const uint8_t *found = memmem(section->bytes + (*address - section->range.start),
+                                  section->range.end - *address, marker, UB_MARKER_SIZE);
+    *address =
+        found ? section->range.start + (uint64_t)(found - section->bytes) : section->range.end;
+    const UbStatement *statement = found ? ub_source_statement_at(source, *address) : NULL;
+    return statement ? statement->start : UINT64_MAX;
+}
+
+void ub_add_byte_markers(const UbSource *source, GArray *regions) {
+    const GArray *sections = ub_image_sections(ub_source_image(source));
+    for (guint i = 0; i < sections->len; i++) {
+        const UbSection *section = &g_array_index(sections, UbSection, i);
+        for (uint64_t at = section->range.start; section->executable && at < section->range.end;) {
+            UbRange region = {.start = find_marker(source, section, ub_start_marker, &at)};
+            region.end = find_marker(source, section, ub_end_marker, &at);
+            g_array_append_vals(regions, &region, region.start != UINT64_MAX);
+        }
+    }
 }
 
 bool ub_is_marked(const GArray *regions, size_t offset) {

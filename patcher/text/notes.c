@@ -5,8 +5,9 @@
 static char *describe_kept(const UbSource *source, const UbNest *nest, const UbReference *load) {
     const UbInstruction *instruction = ub_written_instruction(nest->function, load->instruction);
     const UbStatement *statement = ub_source_statement_at(source, instruction->address);
-    return g_strdup_printf("the load on line %d: %s", statement ? statement->line : 0,
-                           ub_pin_reason(load->pin));
+    return statement ? g_strdup_printf("the load on line %d: %s", statement->line,
+                                       ub_pin_reason(load->pin))
+                     : g_strconcat("a load in another file: ", ub_pin_reason(load->pin), NULL);
 }
 
 static void assume(UbPatchedLoop *record, bool applies, const char *assumption) {
@@ -19,7 +20,12 @@ void ub_describe_twin(const UbSource *source, const UbTwin *twin, UbPatchedLoop 
     record->loads = twin->loads;
     record->stores = twin->stores;
     record->in_registers = twin->in_registers;
-    record->inner_loops = nest->loop->last_descendant - nest->loop->number;
+    record->inner_loops = nest->own_loop->last_descendant - nest->own_loop->number;
+    for (int n = 0; n < nest->graph->node_count; n++) {
+        const UbInstruction *instruction = ub_node_instruction(nest, &nest->graph->nodes[n]);
+        record->calls +=
+            instruction && ub_has_trait(instruction, UB_TRAIT_ENTERS_CALLEE | UB_TRAIT_BULK_CALL);
+    }
     bool has_indirect_access = false;
     for (int r = 0; r < nest->reference_count; r++) {
         const UbReference *reference = &nest->references[r];

@@ -2,6 +2,7 @@
  * is timed together with what surrounds it. */
 #include "ubound/patch.h"
 
+#include "patcher/text/fragments.h"
 #include "patcher/text/markers.h"
 #include "patcher/text/notes.h"
 #include "patcher/text/placement.h"
@@ -114,6 +115,8 @@ static void patch_routine(Patcher *patcher, const UbRoutine *routine) {
     g_autoptr(UbFunction) function =
         ub_function_analyze(ub_source_image(patcher->file.source), routine);
     g_autoptr(UbNestFinder) finder = ub_nest_finder_new(patcher->callees, function);
+    if (!patcher->patch->missing_label)
+        patcher->patch->missing_label = ub_describe_missing_label(patcher->file.source, function);
     int selected_until = 0, done_until = 0;
     for (int number = 1; number <= function->loop_count; number++) {
         const UbLoop *loop = &function->loops[number - 1];
@@ -129,52 +132,80 @@ static bool check_unpatched(const UbSource *source, GError **error) {
     const GArray *symbols = ub_image_symbols(ub_source_image(source));
     UbTwinSymbol twin;
     for (guint i = 0; i < symbols->len; i++)
-        if (ub_twin_symbol_parse(g_array_index(symbols, UbSymbol, i).name, &twin))
+        if (ub_twin_symbol_parse(g_array_index(symbols, UbSymbol, i).name, &twin) &&
+            ub_source_has_code(source, g_array_index(symbols, UbSymbol, i).address))
             return ub_fail(error, UB_ERROR_INPUT, "%s: is already patched; give its original",
                            ub_source_path(source));
     return true;
 }
 
-static bool check_matched(const Patcher *patcher, char **names, const char *kind, GError **error) {
+static bool check_matched(const GPtrArray *sources, GHashTable *matched, char **names,
+                          const char *kind, GError **error) {
     for (; names && *names; names++)
-        if (!g_hash_table_contains(patcher->matched, *names))
-            return ub_fail(error, UB_ERROR_INPUT, "%s: has no %s '%s'; 'ubound loops' lists them",
-                           ub_source_path(patcher->file.source), kind, *names);
+        if (!g_hash_table_contains(matched, *names))
+            return ub_fail(error, UB_ERROR_INPUT, "%s: has no %s '%s'%s; 'ubound loops' lists them",
+                           ub_source_path(sources->pdata[0]), kind, *names,
+                           sources->len > 1 ? ", nor has another file" : "");
     return true;
 }
 
-UbPatch *ub_patch(const UbSource *source, const UbPatchOptions *options, GError **error) {
-    if (!check_unpatched(source, error))
-        return NULL;
-    g_autoptr(UbPatch) patch = g_new0(UbPatch, 1);
+static void free_patch(void *data) {
+    UbPatch *patch = data;
+    g_string_free(patch->text, true);
+    g_ptr_array_unref(patch->loops);
+    g_free(patch->missing_label);
+    g_free(patch);
+}
+
+static UbPatch *patch_source(const UbSource *source, const UbPatchOptions *options,
+                             GHashTable *matched, UbExports *exports) {
+    UbPatch *patch = g_new0(UbPatch, 1);
     g_autoptr(UbEdits) edits = ub_edits_new(source);
     g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) matched = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) marked = ub_find_marked_regions(ub_source_text(source));
+    g_autoptr(UbCallees) callees = ub_callees_new(ub_source_image(source));
+    ub_add_byte_markers(source, marked);
     patch->loops = g_ptr_array_new_with_free_func(free_record);
     patch->follows_markers = marked->len > 0 && ub_selection_is_empty(&options->selection);
-    g_autoptr(UbCallees) callees = ub_callees_new(ub_source_image(source));
-    Patcher patcher = {options, {source, edits, labels, 0}, patch, marked, matched, callees};
+    Patcher patcher = {options, {source, edits, labels, 0, exports}, patch, marked, matched,
+                       callees};
 
     const GArray *routines = ub_image_routines(ub_source_image(source));
     for (guint i = 0; i < routines->len; i++) {
         const UbRoutine *routine = &g_array_index(routines, UbRoutine, i);
-        if (!routine->is_fragment && is_selected_routine(&patcher, routine))
+        if (!routine->is_fragment && ub_source_has_code(source, routine->body.start) &&
+            is_selected_routine(&patcher, routine))
             patch_routine(&patcher, routine);
     }
-    if (!check_matched(&patcher, options->selection.functions, "function", error) ||
-        !check_matched(&patcher, options->selection.loops, "loop", error))
-        return NULL;
     ub_place_labels(&patcher.file);
     patch->text = ub_edits_apply(edits);
-    return g_steal_pointer(&patch);
+    return patch;
 }
 
-void ub_patch_free(UbPatch *patch) {
-    if (!patch)
-        return;
-    if (patch->text)
-        g_string_free(patch->text, true);
-    g_ptr_array_unref(patch->loops);
-    g_free(patch);
+/* Where the assembler stops reading. */
+static void define_exports(const UbSource *source, const char *definitions, GString *text) {
+    gssize end = (gssize)(text->len - (strlen(ub_source_text(source)) - ub_source_end(source)));
+    g_autofree char *lines =
+        g_strconcat("\n# ubound: for twins in other files\n", definitions, NULL);
+    if (*definitions)
+        g_string_insert(text, end, lines);
+}
+
+GPtrArray *ub_patch(const GPtrArray *sources, const UbPatchOptions *options, GError **error) {
+    g_autoptr(GPtrArray) patches = g_ptr_array_new_with_free_func(free_patch);
+    g_autoptr(GHashTable) matched = g_hash_table_new(NULL, NULL);
+    g_autoptr(UbExports) exports = ub_exports_new(sources);
+    for (guint i = 0; i < sources->len; i++) {
+        if (!check_unpatched(sources->pdata[i], error))
+            return NULL;
+        g_ptr_array_add(patches, patch_source(sources->pdata[i], options, matched, exports));
+    }
+    for (guint i = 0; i < sources->len; i++) {
+        g_autofree char *definitions = ub_export_definitions(exports, i);
+        define_exports(sources->pdata[i], definitions, ((UbPatch *)patches->pdata[i])->text);
+    }
+    return check_matched(sources, matched, options->selection.functions, "function", error) &&
+                   check_matched(sources, matched, options->selection.loops, "loop", error)
+               ? g_steal_pointer(&patches)
+               : NULL;
 }

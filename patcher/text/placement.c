@@ -146,10 +146,11 @@ static UbTwin *try_placement(UbPatchedFile *file, const UbNest *nest, const UbTw
     g_autoptr(GArray) wanted = g_array_new(false, false, sizeof(uint64_t));
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(PendingEdit));
     g_array_set_clear_func(pending, clear_edit);
-    UbPlacement placement = {twin,
-                             options,
-                             {file->source, twin->code, file->twin_count + 1, wanted},
-                             .pending = pending};
+    UbPlacement placement = {
+        twin,
+        options,
+        {file->source, twin->code, file->twin_count + 1, wanted, file->exports},
+        .pending = pending};
     if (!ub_plan_hook(&placement, error) ||
         (options->in_place && !ub_plan_in_place(&placement, error)) ||
         !plan_appendix(&placement, error) || !plan_tables(&placement, error))

@@ -54,13 +54,20 @@ static bool add_relocations(const UbPrinter *printer, const UbOp *op, GString *d
     for (int offset = 1; offset + 4 <= origin->size; offset++) {
         const UbRelocation *relocation =
             ub_image_relocation_at(function->image, origin->address + (uint64_t)offset);
-        bool is_immediate = relocation && ub_field_is_immediate(origin, offset);
+        bool is_immediate = relocation && !origin->target && ub_field_is_immediate(origin, offset);
         if (!relocation || (!is_immediate && !op->has_origin_address))
             continue;
         if (!relocation->symbol)
             return ub_fail(error, UB_ERROR_REFUSED, "refers to data that has no name");
         GString *out = is_immediate ? immediate : displacement;
-        g_string_printf(out, "%s%s", relocation->symbol, relocation->modifier);
+        bool is_foreign =
+            relocation->is_local && !ub_source_has_code(printer->source, origin->address);
+        int owner = is_foreign ? ub_source_owner(printer->source, origin->address) : UB_NONE;
+        g_string_printf(out, "%s%s",
+                        owner == UB_NONE
+                            ? relocation->symbol
+                            : ub_export(printer->exports, (guint)owner, relocation->symbol),
+                        relocation->modifier);
         append_offset(out, relocation->addend + (is_immediate ? 0 : op->address_change) +
                                (relocation->pc_relative ? origin->size - offset : 0));
     }

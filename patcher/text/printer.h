@@ -3,6 +3,7 @@
 #ifndef PATCHER_TEXT_PRINTER_H
 #define PATCHER_TEXT_PRINTER_H
 
+#include "patcher/text/exports.h"
 #include "patcher/text/syntax.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     const UbCode *code;
     int serial;     /* makes its labels unique in the file */
     GArray *wanted; /* uint64_t: the addresses that need a label */
+    UbExports *exports;
 } UbPrinter;
 
 void ub_append_label_name(const UbPrinter *printer, int label, GString *out);

@@ -10,10 +10,17 @@
 #include "patcher/text/scan.h"
 #include "patcher/text/split.h"
 #include "ubound/backports.h"
+#include "ubound/source.h"
 
 enum { SIZE_LIMIT_MIB = 256, CHUNK_BYTES = 64 << 10, DEEPEST_INCLUDE = 32 };
 
+bool ub_is_standard_input(const char *path) {
+    return g_str_equal(path, "-") || g_str_equal(path, "/dev/stdin");
+}
+
 bool ub_source_is_text(const char *path) {
+    if (ub_is_standard_input(path))
+        return true;
     int descriptor = ub_input_open(path, path, G_MAXUINT32, NULL);
     if (descriptor < 0)
         return false;
@@ -38,21 +45,31 @@ static GString *normalized(const GString *bytes) {
     return text;
 }
 
+static GString *read_all(int descriptor, const char *name, GError **error) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    char chunk[CHUNK_BYTES];
+    ssize_t count;
+    while ((count = read(descriptor, chunk, sizeof chunk)) > 0 && text->len <= SIZE_LIMIT_MIB << 20)
+        g_string_append_len(text, chunk, count);
+    if (count < 0)
+        ub_fail(error, UB_ERROR_INPUT, "%s: %s", name, g_strerror(errno));
+    else if (count > 0)
+        ub_fail(error, UB_ERROR_INPUT, "%s is larger than the limit of %d MiB", name,
+                SIZE_LIMIT_MIB);
+    return count == 0 && ub_check_is_text(name, text, error) ? normalized(text) : NULL;
+}
+
 GString *ub_read_assembly(const char *path, GError **error) {
     int descriptor = ub_input_open(path, path, SIZE_LIMIT_MIB, error);
     if (descriptor < 0)
         return NULL;
-    g_autoptr(GString) text = g_string_new(NULL);
-    char chunk[CHUNK_BYTES];
-    ssize_t count;
-    while ((count = read(descriptor, chunk, sizeof chunk)) > 0)
-        g_string_append_len(text, chunk, count);
-    if (count < 0)
-        ub_fail(error, UB_ERROR_INPUT, "%s: %s", path, g_strerror(errno));
+    GString *text = read_all(descriptor, path, error);
     close(descriptor);
-    if (count < 0 || !ub_check_is_text(path, text, error))
-        return NULL;
-    return normalized(text);
+    return text;
+}
+
+GString *ub_read_standard_input(const char *name, GError **error) {
+    return read_all(STDIN_FILENO, name, error);
 }
 
 /* NULL if it cannot be read, which the assembler will report. */

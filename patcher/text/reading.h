@@ -6,6 +6,7 @@
 
 /* The normalised bytes. Comments may hold NULs, which clang -g writes. The caller frees them. */
 GString *ub_read_assembly(const char *path, GError **error);
+GString *ub_read_standard_input(const char *name, GError **error);
 
 /* The same bytes with a blank for each NUL. The caller frees the result. */
 GString *ub_without_nuls(const GString *bytes);

@@ -22,9 +22,14 @@ struct UbSource {
     UbImage *image;
     GArray *statements; /* UbStatement, by address */
     GStringChunk *strings;
+    GArray *pieces;
+    guint first_mark;
+    int index;          /* among the files */
+    GBytes *object;     /* only among several files */
+    GHashTable *owners; /* likewise: the index of the file, plus 1, by UbSection */
 };
 
-static GString *with_marks(const GString *text, const GArray *pieces) {
+static GString *with_marks(const GString *text, const GArray *pieces, guint first) {
     GString *marked =
         g_string_sized_new(text->len + pieces->len * sizeof UB_MARK_PREFIX "4294967295: ");
     size_t copied = 0;
@@ -33,8 +38,8 @@ static GString *with_marks(const GString *text, const GArray *pieces) {
         g_string_append_len(marked, text->str + copied, (gssize)(start - copied));
         copied = start;
         /* The last line may be a comment without a line end. */
-        ub_append_numbered(marked, start == text->len ? "\n" UB_MARK_PREFIX : UB_MARK_PREFIX, i,
-                           10);
+        ub_append_numbered(marked, start == text->len ? "\n" UB_MARK_PREFIX : UB_MARK_PREFIX,
+                           first + i, 10);
         g_string_append_c(marked, ':');
         g_string_append_c(marked, ' ');
     }
@@ -54,10 +59,16 @@ static bool was_written_by_llvm(const char *text) {
 
 /* Tries the likelier assembler, then the other. If both refuse, the one that the text was written
  * for is heard. */
-static bool assemble(UbSource *source, const GString *marked, GArray *marks, GError **error) {
+static bool assemble(UbSource *source, const GString *marked, GArray *marks, bool keeps_object,
+                     GError **error) {
     const char *text = source->text->str;
     UbAssembler first = needs_clang(text) ? UB_CLANG : UB_GNU_AS;
-    UbAssembly assembly = {source->assembler = first, marked, source->path, source->folder, marks};
+    UbAssembly assembly = {source->assembler = first,
+                           marked,
+                           source->path,
+                           source->folder,
+                           marks,
+                           keeps_object ? &source->object : NULL};
     g_autoptr(GError) cause = NULL;
     UbAssemblyOutcome outcome = ub_assemble(&assembly, &source->image, &cause);
     if (outcome == UB_ASSEMBLER_REJECTED || outcome == UB_ASSEMBLER_MISSING) {
@@ -93,23 +104,27 @@ static bool check_code_size(const UbSource *source, GError **error) {
 }
 
 /* A piece ends at the next mark, unless it left its section. */
-static uint64_t end_of_piece(const GArray *marks, unsigned index, const UbSection *section) {
-    uint64_t start = g_array_index(marks, uint64_t, index);
-    for (unsigned i = index + 1; i < marks->len; i++) {
-        uint64_t next = g_array_index(marks, uint64_t, i);
+static uint64_t end_of_piece(const uint64_t *marks, unsigned count, unsigned index,
+                             const UbSection *section) {
+    uint64_t start = marks[index];
+    for (unsigned i = index + 1; i < count; i++) {
+        uint64_t next = marks[i];
         if (next != UB_MARK_NOT_ASSEMBLED)
             return next >= start && next <= section->range.end ? next : section->range.end;
     }
     return section->range.end;
 }
 
-static void list_statements(UbSource *source, const GArray *pieces, const GArray *marks) {
+static void list_statements(UbSource *source, const GArray *all_marks) {
+    const GArray *pieces = source->pieces;
+    const uint64_t *marks = &g_array_index(all_marks, uint64_t, source->first_mark);
+    g_array_set_size(source->statements, 0);
     g_autoptr(UbSectionTracker) tracker = ub_section_tracker_new(source->strings);
     UbModes modes = {UB_DIALECT_ATT, UB_UNWIND_OFF};
     source->end = g_array_index(pieces, UbPiece, pieces->len - 1).start;
     for (unsigned i = 0; i < pieces->len; i++) {
         const UbPiece *piece = &g_array_index(pieces, UbPiece, i);
-        uint64_t address = g_array_index(marks, uint64_t, i);
+        uint64_t address = marks[i];
         if (address == UB_MARK_NOT_ASSEMBLED)
             continue;
         const UbSection *section = ub_image_section_at(source->image, address);
@@ -123,7 +138,7 @@ static void list_statements(UbSource *source, const GArray *pieces, const GArray
                 .prefixed_intel = modes.dialect == UB_DIALECT_INTEL_PREFIXED,
                 .has_unwind_info = modes.unwind == UB_UNWIND_ON,
                 .section = ub_section_tracker_directive(tracker, section->name),
-                .range = {address, end_of_piece(marks, i, section)},
+                .range = {address, end_of_piece(marks, pieces->len, i, section)},
             };
             if (statement.range.end > address)
                 g_array_append_val(source->statements, statement);
@@ -143,28 +158,112 @@ static void trim_overlaps(GArray *statements) {
     }
 }
 
-UbSource *ub_source_open(const char *path, GError **error) {
-    g_autoptr(UbSource) source = g_new0(UbSource, 1);
-    source->path = g_strdup(path);
-    source->folder = g_path_get_dirname(path);
-    source->statements = g_array_new(false, false, sizeof(UbStatement));
-    source->strings = g_string_chunk_new(4096);
-    source->bytes = ub_read_assembly(path, error);
-    if (!source->bytes)
-        return NULL;
-    source->text = ub_without_nuls(source->bytes);
-    g_autoptr(GArray) pieces = ub_split_with_includes(source->text->str, source->folder);
-    if (!ub_check_is_64_bit(path, source->text->str, pieces, error))
-        return NULL;
-    g_autoptr(GString) marked = with_marks(source->text, pieces);
-    g_autoptr(GArray) marks = g_array_new(false, true, sizeof(uint64_t));
-    g_array_set_size(marks, pieces->len);
-    if (!assemble(source, marked, marks, error) || !check_code_size(source, error))
-        return NULL;
-    list_statements(source, pieces, marks);
+static void find_statements(UbSource *source, const GArray *marks) {
+    list_statements(source, marks);
     ub_sort_by_address(source->statements, BY_STATEMENT);
     trim_overlaps(source->statements);
+}
+
+static bool read_bytes(UbSource *source, GArray *marks, bool keeps_object, GError **error) {
+    source->text = ub_without_nuls(source->bytes);
+    source->pieces = ub_split_with_includes(source->text->str, source->folder);
+    if (!ub_check_is_64_bit(source->path, source->text->str, source->pieces, error))
+        return false;
+    g_autoptr(GString) marked = with_marks(source->text, source->pieces, source->first_mark);
+    g_array_set_size(marks, source->first_mark + source->pieces->len);
+    return assemble(source, marked, marks, keeps_object, error);
+}
+
+/* On the first line, so that the others keep their numbers. */
+static bool read_as_intel(UbSource *source, GArray *marks, bool keeps_object) {
+    if (!ub_lacks_intel_directive(source->text->str))
+        return false;
+    g_string_free(source->text, true);
+    g_array_unref(source->pieces);
+    g_string_prepend(source->bytes, ".intel_syntax noprefix; ");
+    return read_bytes(source, marks, keeps_object, NULL);
+}
+
+/* Adds its marks to those of earlier files. */
+static UbSource *open_source(const char *path, GArray *marks, bool keeps_object, GError **error) {
+    g_autoptr(UbSource) source = g_new0(UbSource, 1);
+    bool is_piped = ub_is_standard_input(path);
+    source->path = g_strdup(is_piped ? "standard input" : path);
+    source->folder = is_piped ? g_strdup(".") : g_path_get_dirname(path);
+    source->statements = g_array_new(false, false, sizeof(UbStatement));
+    source->strings = g_string_chunk_new(4096);
+    source->first_mark = marks->len;
+    source->bytes =
+        is_piped ? ub_read_standard_input(source->path, error) : ub_read_assembly(path, error);
+    if (!source->bytes)
+        return NULL;
+    g_autoptr(GError) cause = NULL;
+    if (!read_bytes(source, marks, keeps_object, &cause) &&
+        !read_as_intel(source, marks, keeps_object)) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return NULL;
+    }
+    if (!check_code_size(source, error))
+        return NULL;
+    find_statements(source, marks);
     return g_steal_pointer(&source);
+}
+
+UbSource *ub_source_open(const char *path, GError **error) {
+    g_autoptr(GArray) marks = g_array_new(false, true, sizeof(uint64_t));
+    return open_source(path, marks, false, error);
+}
+
+static bool join_others(const GPtrArray *sources, const GPtrArray *objects, guint index,
+                        GArray *marks, GError **error) {
+    UbSource *source = sources->pdata[index];
+    memset(marks->data, 0, marks->len * sizeof(uint64_t));
+    ub_image_free(source->image);
+    source->image = ub_link_objects(objects, index, source->path, marks, error);
+    if (!source->image)
+        return false;
+    find_statements(source, marks);
+    source->index = (int)index;
+    source->owners = g_hash_table_new(NULL, NULL);
+    for (guint other = 0; other < sources->len; other++) {
+        const UbSource *owner = sources->pdata[other];
+        for (guint i = owner->first_mark; i < owner->first_mark + owner->pieces->len; i++)
+            g_hash_table_insert(
+                source->owners,
+                (void *)ub_image_section_at(source->image, g_array_index(marks, uint64_t, i)),
+                GUINT_TO_POINTER(other + 1));
+    }
+    g_hash_table_remove(source->owners, NULL);
+    return true;
+}
+
+GPtrArray *ub_sources_open(const char *const *paths, GError **error) {
+    g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func((GDestroyNotify)ub_source_free);
+    g_autoptr(GPtrArray) objects = g_ptr_array_new();
+    g_autoptr(GArray) marks = g_array_new(false, true, sizeof(uint64_t));
+    bool are_several = paths[1] != NULL;
+    for (; *paths; paths++) {
+        UbSource *source = open_source(*paths, marks, are_several, error);
+        if (!source)
+            return NULL;
+        g_ptr_array_add(sources, source);
+        g_ptr_array_add(objects, source->object);
+    }
+    for (guint i = 0; are_several && i < sources->len; i++)
+        if (!join_others(sources, objects, i, marks, error))
+            return NULL;
+    return g_steal_pointer(&sources);
+}
+
+int ub_source_owner(const UbSource *source, uint64_t address) {
+    return source->owners ? GPOINTER_TO_INT(g_hash_table_lookup(
+                                source->owners, ub_image_section_at(source->image, address))) -
+                                1
+                          : 0;
+}
+
+bool ub_source_has_code(const UbSource *source, uint64_t address) {
+    return ub_source_owner(source, address) == source->index;
 }
 
 void ub_source_free(UbSource *source) {
@@ -177,6 +276,9 @@ void ub_source_free(UbSource *source) {
         g_string_free(source->bytes, true);
         g_string_free(source->text, true);
     }
+    g_clear_pointer(&source->pieces, g_array_unref);
+    g_clear_pointer(&source->object, g_bytes_unref);
+    g_clear_pointer(&source->owners, g_hash_table_unref);
     g_free(source->folder);
     g_free(source->path);
     g_free(source);

@@ -23,4 +23,8 @@ extern const char ub_unwinding_stops[], ub_unwinding_resumes[];
 /* A no-operation of one byte. */
 extern const char ub_padding_byte[];
 
+/* The code that analysers take for the ends of a region. */
+enum { UB_MARKER_SIZE = 8 };
+extern const uint8_t ub_start_marker[UB_MARKER_SIZE], ub_end_marker[UB_MARKER_SIZE];
+
 #endif

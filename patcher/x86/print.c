@@ -8,6 +8,8 @@ const char ub_unwinding_stops[] = "\t.cfi_undefined 16\n";
 /* Not .cfi_restore: libgcc takes that to mean "unchanged", and then unwinds one frame for ever. */
 const char ub_unwinding_resumes[] = "\t.cfi_offset 16, -8\n";
 const char ub_padding_byte[] = "0x90";
+const uint8_t ub_start_marker[] = {0xbb, 111, 0, 0, 0, 100, 103, 144};
+const uint8_t ub_end_marker[] = {0xbb, 222, 0, 0, 0, 100, 103, 144};
 
 static bool ends_in_immediate(const UbMcInst *inst) {
     const UbX86Opcode *opcode = ub_x86_opcode(inst);

@@ -18,7 +18,7 @@ static bool show(UbImage *image, const UbSource *source, const Options *options,
     double machine_balance = ub_machine_cached(&machine) ? machine.balance : NAN;
     g_autoptr(UbListing) listing =
         ub_listing_new(image, source, options->function, machine_balance);
-    if (ub_image_is_outdated(image))
+    if (ub_listing_is_outdated(listing))
         return ub_fail(error, UB_ERROR_INPUT, "%s changed while it was being read", listing->path);
     if (options->function && listing->function_count == 0)
         return ub_fail(error, UB_ERROR_INPUT, "%s has no function named '%s'", listing->path,
@@ -26,6 +26,11 @@ static bool show(UbImage *image, const UbSource *source, const Options *options,
     json_auto_t *json = options->files.json ? ub_listing_json(listing) : NULL;
     bool is_written = ub_write_json_file(&options->files, json, error);
     ub_listing_print(listing, ub_stream_beside(&options->files));
+    if (listing->missing_label) {
+        g_autoptr(GString) note = g_string_new(NULL);
+        ub_append_wrapped(note, "", listing->missing_label);
+        fputs(note->str, ub_stream_beside(&options->files));
+    }
     const char *missing = ub_image_missing_debug_file(image);
     g_autofree char *name = missing ? ub_printable(missing) : NULL;
     if (name)

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "patcher/text/fragments.h"
 #include "patcher/twin/nest_finder.h"
 #include "patcher/twin/patchability.h"
 #include "ubound/array_names.h"
@@ -12,15 +13,34 @@
 
 typedef struct {
     UbListing *listing;
-    UbImage *image;
+    struct Work *work;
+    UbImage *image, *own_image;
+    GStringChunk *strings;
+    struct Part *part; /* that it is filling */
     const UbSource *source;
     UbCallees *callees;
-    GHashTable *shown_fragments; /* UbRoutine that were read as a part of another */
 } Lister;
+
+/* Of the listing, for some routines in a row. */
+typedef struct Part {
+    GArray *loops;
+    GPtrArray *incomplete;
+    GArray *fragments; /* uint64_t: the starts of routines that were read as a part of another */
+    int function_count;
+} Part;
+
+/* Each thread has an image of its own, and takes the next part. */
+typedef struct Work {
+    const GArray *indices; /* of the routines */
+    Part *parts;
+    int part_count, next_part;
+} Work;
+
+enum { ROUTINES_IN_PART = 64, PARTS_FOR_THREAD = 16, MOST_THREADS = 4 };
 
 /* Takes over the text. */
 static const char *keep(const Lister *lister, char *text) {
-    const char *kept = text ? g_string_chunk_insert_const(lister->listing->strings, text) : NULL;
+    const char *kept = text ? g_string_chunk_insert_const(lister->strings, text) : NULL;
     g_free(text);
     return kept;
 }
@@ -166,7 +186,7 @@ static int list_nest(const Lister *lister, UbNestFinder *finder, const UbFunctio
     bool has_twin = patchability == UB_PATCH_TWIN;
     bool partial = has_twin && ub_nest_first_pinned(nest);
     int last = patchability == UB_PATCH_REFUSED ? loop->number : loop->last_descendant;
-    GArray *loops = lister->listing->loops;
+    GArray *loops = lister->part->loops;
     unsigned first = loops->len;
     for (int i = 0; i <= last - loop->number; i++) {
         UbListedLoop listed = describe_loop(lister, function, loop + i);
@@ -184,33 +204,117 @@ static void list_routine(const Lister *lister, const UbRoutine *routine) {
     if (!ub_image_has_code(lister->image, routine))
         return;
     g_autoptr(UbFunction) function = ub_function_analyze(lister->image, routine);
-    lister->listing->function_count++;
+    lister->part->function_count++;
+    if (lister->source && !lister->listing->missing_label)
+        lister->listing->missing_label = ub_describe_missing_label(lister->source, function);
     g_autoptr(UbNestFinder) finder = ub_nest_finder_new(lister->callees, function);
     for (int next = 0; next < function->loop_count;)
         next = list_nest(lister, finder, function, &function->loops[next]);
     if (function->has_unknown_jump)
-        g_ptr_array_add(lister->listing->incomplete,
-                        (char *)keep(lister, ub_demangle(routine->name)));
+        g_ptr_array_add(lister->part->incomplete, (char *)keep(lister, ub_demangle(routine->name)));
     for (int i = 0; i < function->instruction_count; i++) {
         uint64_t address = function->instructions[i].address;
-        if (address < routine->body.start || address >= routine->body.end)
-            g_hash_table_add(lister->shown_fragments,
-                             (UbRoutine *)ub_image_routine_at(lister->image, address));
+        const UbRoutine *other = address < routine->body.start || address >= routine->body.end
+                                     ? ub_image_routine_at(lister->image, address)
+                                     : NULL;
+        if (other && other->body.start == address)
+            g_array_append_val(lister->part->fragments, address);
     }
 }
 
-static void list_routines(const Lister *lister, const char *only, bool fragments) {
+static void *fill_parts(void *data) {
+    Lister *lister = data;
+    Work *work = lister->work;
     const GArray *routines = ub_image_routines(lister->image);
-    for (unsigned i = 0; i < routines->len; i++) {
+    for (int next; (next = g_atomic_int_add(&work->next_part, 1)) < work->part_count;) {
+        lister->part = &work->parts[next];
+        *lister->part = (Part){g_array_new(false, false, sizeof(UbListedLoop)), g_ptr_array_new(),
+                               g_array_new(false, false, sizeof(uint64_t)), 0};
+        guint first = (guint)next * ROUTINES_IN_PART;
+        for (guint i = first; i < MIN(first + ROUTINES_IN_PART, work->indices->len); i++)
+            list_routine(lister, &g_array_index(routines, UbRoutine,
+                                                g_array_index(work->indices, guint, i)));
+    }
+    return NULL;
+}
+
+static void take_part(UbListing *listing, const Part *part, GHashTable *shown_fragments) {
+    g_array_append_vals(listing->loops, part->loops->data, part->loops->len);
+    for (guint i = 0; i < part->incomplete->len; i++)
+        g_ptr_array_add(listing->incomplete, part->incomplete->pdata[i]);
+    for (guint i = 0; i < part->fragments->len; i++)
+        g_hash_table_add(shown_fragments,
+                         GSIZE_TO_POINTER(g_array_index(part->fragments, uint64_t, i)));
+    listing->function_count += part->function_count;
+    g_array_unref(part->loops);
+    g_ptr_array_unref(part->incomplete);
+    g_array_unref(part->fragments);
+}
+
+static void add_lister(UbListing *listing, UbImage *image, const UbSource *source,
+                       bool owns_image) {
+    Lister *lister = g_new(Lister, 1);
+    *lister = (Lister){listing,
+                       .image = image,
+                       .own_image = owns_image ? image : NULL,
+                       .strings = g_string_chunk_new(4096),
+                       .source = source,
+                       .callees = ub_callees_new(image)};
+    g_ptr_array_add(listing->listers, lister);
+}
+
+static void add_listers(UbListing *listing, int part_count) {
+    const Lister *first = listing->listers->pdata[0];
+    guint wanted = first->source ? 1
+                                 : MIN(MIN(g_get_num_processors(), MOST_THREADS),
+                                       (guint)part_count / PARTS_FOR_THREAD);
+    for (UbImage *image;
+         listing->listers->len < wanted && (image = ub_image_reopen(first->image));) {
+        if (ub_image_routines(image)->len != ub_image_routines(first->image)->len) {
+            ub_image_free(image);
+            return;
+        }
+        add_lister(listing, image, NULL, true);
+    }
+}
+
+static void list_routines(UbListing *listing, const char *only, bool fragments,
+                          GHashTable *shown_fragments) {
+    const GArray *routines = ub_image_routines(((const Lister *)listing->listers->pdata[0])->image);
+    g_autoptr(GArray) indices = g_array_new(false, false, sizeof(guint));
+    for (guint i = 0; i < routines->len; i++) {
         const UbRoutine *routine = &g_array_index(routines, UbRoutine, i);
         if (routine->is_fragment == fragments && (!only || ub_names_routine(only, routine)) &&
-            !(fragments && g_hash_table_contains(lister->shown_fragments, routine)))
-            list_routine(lister, routine);
+            !(fragments &&
+              g_hash_table_contains(shown_fragments, GSIZE_TO_POINTER(routine->body.start))))
+            g_array_append_val(indices, i);
     }
+    int count = (int)(indices->len + ROUTINES_IN_PART - 1) / ROUTINES_IN_PART;
+    g_autofree Part *parts = g_new0(Part, count + 1);
+    Work work = {indices, parts, count, 0};
+    add_listers(listing, count);
+    GThread *threads[MOST_THREADS] = {NULL};
+    for (guint i = listing->listers->len; i-- > 0;) {
+        Lister *lister = listing->listers->pdata[i];
+        lister->work = &work;
+        threads[i] = i > 0 ? g_thread_try_new(NULL, fill_parts, lister, NULL) : fill_parts(lister);
+    }
+    for (int i = 0; i < MOST_THREADS; i++)
+        g_clear_pointer(&threads[i], g_thread_join);
+    for (int i = 0; i < count; i++)
+        take_part(listing, &parts[i], shown_fragments);
 }
 
 static void clear_loop(void *loop) {
     g_array_unref(((UbListedLoop *)loop)->references);
+}
+
+static void free_lister(void *data) {
+    Lister *lister = data;
+    ub_callees_free(lister->callees);
+    ub_image_free(lister->own_image);
+    g_string_chunk_free(lister->strings);
+    g_free(lister);
 }
 
 UbListing *ub_listing_new(UbImage *image, const UbSource *source, const char *only,
@@ -221,13 +325,19 @@ UbListing *ub_listing_new(UbImage *image, const UbSource *source, const char *on
     listing->loops = g_array_new(false, false, sizeof(UbListedLoop));
     g_array_set_clear_func(listing->loops, clear_loop);
     listing->incomplete = g_ptr_array_new();
-    listing->strings = g_string_chunk_new(4096);
+    listing->listers = g_ptr_array_new_with_free_func(free_lister);
+    add_lister(listing, image, source, false);
     g_autoptr(GHashTable) shown_fragments = g_hash_table_new(NULL, NULL);
-    g_autoptr(UbCallees) callees = ub_callees_new(image);
-    Lister lister = {listing, image, source, callees, shown_fragments};
-    list_routines(&lister, only, false);
-    list_routines(&lister, only, true);
+    list_routines(listing, only, false, shown_fragments);
+    list_routines(listing, only, true, shown_fragments);
     return listing;
+}
+
+bool ub_listing_is_outdated(const UbListing *listing) {
+    for (guint i = 0; i < listing->listers->len; i++)
+        if (ub_image_is_outdated(((const Lister *)listing->listers->pdata[i])->image))
+            return true;
+    return false;
 }
 
 void ub_listing_free(UbListing *listing) {
@@ -235,6 +345,7 @@ void ub_listing_free(UbListing *listing) {
         return;
     g_array_unref(listing->loops);
     g_ptr_array_unref(listing->incomplete);
-    g_string_chunk_free(listing->strings);
+    g_ptr_array_unref(listing->listers);
+    g_free(listing->missing_label);
     g_free(listing);
 }

@@ -53,7 +53,8 @@ typedef struct {
     GPtrArray *incomplete;  /* names of functions whose loops may not all have been found */
     int function_count;     /* of those that were read */
     double machine_balance; /* NAN if unknown */
-    GStringChunk *strings;
+    char *missing_label;    /* a sentence, or NULL */
+    GPtrArray *listers;     /* which own its texts */
 } UbListing;
 
 /* `source` is NULL for an ELF file. `only` names a function, or is NULL for all. The image must
@@ -62,6 +63,9 @@ UbListing *ub_listing_new(UbImage *image, const UbSource *source, const char *on
                           double machine_balance);
 void ub_listing_free(UbListing *listing);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbListing, ub_listing_free)
+
+/* As ub_image_is_outdated. */
+bool ub_listing_is_outdated(const UbListing *listing);
 
 void ub_listing_print(const UbListing *listing, FILE *stream);
 

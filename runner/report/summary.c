@@ -22,6 +22,8 @@ static char *describe_changes(const UbPatchedLoop *loop) {
     if (loop->inner_loops)
         g_string_append_printf(text, ", with %d inner loop%s", loop->inner_loops,
                                plural(loop->inner_loops));
+    if (loop->calls)
+        g_string_append_printf(text, ", with %d call%s", loop->calls, plural(loop->calls));
     if (loop->kept->len)
         g_string_append(text, "; the bound is partial");
     return g_string_free(text, false);
@@ -46,8 +48,8 @@ static char *shell_word(const char *path) {
 
 static void append_next_steps(GString *out, const UbPatchOptions *options, const char *input,
                               const char *output) {
-    g_autofree char *original = shell_word(input);
-    g_autofree char *patched = shell_word(output);
+    g_autofree char *original = input ? shell_word(input) : g_strdup("the originals");
+    g_autofree char *patched = input ? shell_word(output) : g_strdup("all patched files");
     ub_append_wrapped(out, "",
                       "Each twin assumes that different arrays do not overlap within a few "
                       "iterations, unless their addresses show it.");
@@ -62,10 +64,11 @@ static void append_next_steps(GString *out, const UbPatchOptions *options, const
                            original, patched);
 }
 
-GString *ub_patch_summary(const UbPatch *patch, const UbPatchOptions *options, const char *input,
-                          const char *output) {
-    GString *out = g_string_new(NULL);
+/* Returns the number of its twins. */
+static int append_file(GString *out, const UbPatch *patch, const UbPatchOptions *options,
+                       const char *output, bool is_alone) {
     int twins = 0;
+    g_string_append(out, out->len ? "\n" : "");
     for (guint i = 0; i < patch->loops->len; i++) {
         const UbPatchedLoop *loop = patch->loops->pdata[i];
         append_loop(out, loop);
@@ -75,12 +78,23 @@ GString *ub_patch_summary(const UbPatch *patch, const UbPatchOptions *options, c
         "Wrote %s with %d twin%s of variant %s%s.%s", output, twins, plural(twins),
         options->variant->name,
         patch->follows_markers ? ", for the loops between the analyser's markers" : "",
-        twins               ? ""
+        twins || !is_alone  ? ""
         : patch->loops->len ? " No loop could be patched, so there is nothing to compare."
                             : " No loop was found, so there is nothing to compare.");
-    g_string_append(out, out->len ? "\n" : "");
+    g_string_append(out, patch->loops->len ? "\n" : "");
     ub_append_wrapped(out, "", total);
+    if (patch->missing_label)
+        ub_append_wrapped(out, "", patch->missing_label);
+    return twins;
+}
+
+GString *ub_patch_summary(const GPtrArray *patches, const UbPatchOptions *options,
+                          char *const *inputs, char *const *outputs) {
+    GString *out = g_string_new(NULL);
+    int twins = 0;
+    for (guint i = 0; i < patches->len; i++)
+        twins += append_file(out, patches->pdata[i], options, outputs[i], patches->len == 1);
     if (twins)
-        append_next_steps(out, options, input, output);
+        append_next_steps(out, options, patches->len > 1 ? NULL : inputs[0], outputs[0]);
     return out;
 }

@@ -4,8 +4,8 @@
 
 #include "ubound/patch.h"
 
-/* The caller frees it. */
-GString *ub_patch_summary(const UbPatch *patch, const UbPatchOptions *options, const char *input,
-                          const char *output);
+/* For an array of UbPatch, and the names of their files. The caller frees it. */
+GString *ub_patch_summary(const GPtrArray *patches, const UbPatchOptions *options,
+                          char *const *inputs, char *const *outputs);
 
 #endif
