@@ -32,9 +32,14 @@ typedef struct {
     unsigned seed;
 } Trial;
 
-static const char *link_and_run(const Trial *trial, const char *assembly) {
-    ub_test_run_ok(trial->folder, UB_WORDS(trial->build->command[0], assembly, "driver.o", "-lm",
-                                           "-o", "program"));
+/* Whether the functions that the loops call are in a file of their own. */
+static bool is_apart(const Trial *trial) {
+    return trial->seed % 2 == 0;
+}
+
+static const char *link_and_run(const Trial *trial, const char *kernels, const char *helpers) {
+    ub_test_run_ok(trial->folder, UB_WORDS(trial->build->command[0], "-o", "program", kernels,
+                                           "driver.o", is_apart(trial) ? helpers : "-lm", "-lm"));
     return ub_test_run_ok(trial->folder, UB_WORDS("./program"))->out;
 }
 
@@ -42,33 +47,44 @@ static const char *patch_and_run(const Trial *trial, const char *const options[]
     g_autofree char *shown = g_strjoinv(" ", (char **)options);
     g_test_message("seed %u, patch %s, in %s", trial->seed, shown,
                    ub_test_path(trial->folder, "."));
-    ub_test_run_joined(trial->folder,
-                       UB_WORDS(ub_test_ubound(), "patch", "kernels.s", "-o", "patched.s"),
-                       options);
-    ub_assert_contains(ub_test_read(trial->folder, "patched.s"), "ubound");
-    return link_and_run(trial, "patched.s");
+    ub_test_run_joined(
+        trial->folder,
+        UB_WORDS(ub_test_ubound(), "patch", "kernels.s", is_apart(trial) ? "helpers.s" : NULL),
+        options);
+    ub_assert_contains(ub_test_read(trial->folder, "kernels.patched.s"), "ubound");
+    return link_and_run(trial, "kernels.patched.s", "helpers.patched.s");
 }
 
-static void check_seed(const Trial *trial) {
+/* Returns whether a twin has called another. */
+static bool check_seed(const Trial *trial) {
     const guint32 seeds[] = {trial->seed, g_str_hash(trial->build->name)};
     g_autoptr(GRand) random = g_rand_new_with_seed_array(seeds, G_N_ELEMENTS(seeds));
     g_autofree char *kernels = ub_generate_kernels(random, KERNELS);
     ub_test_write(trial->folder, "kernels.c", kernels);
     ub_test_run_joined(trial->folder, trial->build->command,
-                       UB_WORDS("-w", "-I", ub_test_fixture("property"), "-S", "kernels.c"));
-    const char *expected = link_and_run(trial, "kernels.s");
+                       UB_WORDS("-w", "-I", ub_test_fixture("property"), "-S", "kernels.c",
+                                is_apart(trial) ? "-DAPART" : NULL));
+    ub_test_run_joined(trial->folder, trial->build->command,
+                       UB_WORDS("-S", ub_test_fixture("property/helpers.c")));
+    const char *expected = link_and_run(trial, "kernels.s", "helpers.s");
     g_autofree char *last_kernel = g_strdup_printf("kernel%d:", KERNELS - 1);
 
     /* The variants that take work out share the seeds and builds between them. */
     const char *const reducing[] = {"mem", "no-div", "no-reduction", "control"};
     size_t turn = trial->seed + 2 * (size_t)(trial->build - builds);
     const char *const variants[] = {"l1", "reg", reducing[turn % G_N_ELEMENTS(reducing)]};
+    bool has_calls = false;
     for (size_t v = 0; v < G_N_ELEMENTS(variants); v++) {
         g_assert_cmpstr(patch_and_run(trial, UB_WORDS("--variant", variants[v])), ==, expected);
+        if (v == 0 &&
+            g_regex_match_simple("callq?\\s+\\.Lubound",
+                                 ub_test_read(trial->folder, "kernels.patched.s"), G_REGEX_RAW, 0))
+            has_calls = true;
         /* Every kernel gets fresh data, so all of them can be replaced at once. */
         ub_assert_contains(patch_and_run(trial, UB_WORDS("--variant", variants[v], "--replace")),
                            last_kernel);
     }
+    return has_calls;
 }
 
 static void test_build(const void *data) {
@@ -79,8 +95,10 @@ static void test_build(const void *data) {
     ub_test_run_ok(folder,
                    UB_WORDS(build->command[0], "-O1", "-c", ub_test_fixture("property/driver.c")));
     UbTestSeeds seeds = ub_test_seeds(DEFAULT_SEEDS);
+    bool has_calls = false;
     for (unsigned seed = seeds.first; seed < seeds.end; seed++)
-        check_seed(&(Trial){folder, build, seed});
+        has_calls |= check_seed(&(Trial){folder, build, seed});
+    g_assert_true(has_calls);
 }
 
 int main(int argc, char **argv) {

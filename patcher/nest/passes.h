@@ -74,6 +74,11 @@ bool ub_is_steady(const UbNest *nest, int block);
  * invalid or cannot be worked out ahead. */
 bool ub_plan_first_value(UbNest *nest, UbReference *reference);
 
+bool ub_may_point_into_frame(const UbValues *values, const UbForm *form);
+
+/* Whether the scalar's place seems to be the destination of a call of memcpy or its kin. */
+bool ub_may_be_copied_over(const UbNest *nest, const UbReference *load);
+
 /* Where an address lies in a scalar. */
 int ub_offset_in_scalar(const UbNest *nest, const UbReference *reference);
 

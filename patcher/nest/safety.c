@@ -9,6 +9,7 @@
 typedef enum {
     CERTAIN,
     STALE, /* from a scalar that the twin sees unchanged, though an array store may hit it */
+    UNSET, /* the same, but that store may give it its first value */
     DOUBTFUL
 } Doubt;
 
@@ -86,42 +87,27 @@ static bool feeds_floating_point(const UbNest *nest, const UbReference *load) {
     return feeds;
 }
 
-static bool points_into_frame(const UbValues *values, const UbForm *form) {
-    for (int i = 0; i < form->count; i++)
-        if (ub_frame_place_of_atom(values, form->atoms[i]).base != UB_NONE)
-            return true;
-    return false;
-}
-
-static bool have_common_base(const UbNest *nest, const UbForm *one, const UbForm *other) {
-    const UbValues *values = nest->function->values;
-    for (int i = 0; i < one->count; i++)
-        for (int j = 0; j < other->count; j++)
-            if (one->atoms[i] == other->atoms[j])
-                return true;
-    const UbSymbol *object = ub_image_object_at(nest->function->image, (uint64_t)one->constant);
-    return one->too_long || (points_into_frame(values, one) && points_into_frame(values, other)) ||
-           (object &&
-            object == ub_image_object_at(nest->function->image, (uint64_t)other->constant));
-}
-
-/* memcpy is how a variable gets its first value, so what it held before may be anything. */
 static Doubt doubt_from_bulk_calls(const UbNest *nest, const UbReference *load) {
-    const UbValues *values = nest->function->values;
     const UbScalar *scalar = scalar_of(nest, load);
     if (!(nest->traits & UB_TRAIT_BULK_CALL) || (scalar && !scalar->is_exposed))
         return CERTAIN;
-    for (int n = 0; scalar && n < nest->graph->node_count; n++) {
-        const UbNode *node = &nest->graph->nodes[n];
-        if (node->phi != UB_NONE ||
-            !ub_has_trait(ub_node_instruction(nest, node), UB_TRAIT_BULK_CALL))
-            continue;
-        int destination = ub_value_read(values, node->instruction - 1, ub_target.argument_order[0]);
-        if (have_common_base(nest, &ub_value(values, destination)->form,
-                             &ub_reference_facts(nest, load)->address))
-            return DOUBTFUL;
-    }
-    return scalar && !scalar->is_in_callee ? STALE : DOUBTFUL;
+    return !scalar || ub_may_be_copied_over(nest, load) ? DOUBTFUL
+           : scalar->is_in_callee                       ? CERTAIN
+                                                        : STALE;
+}
+
+/* Nothing points into a callee's frame before the nest starts, nor does that hold a value then. */
+static Doubt doubt_from_store(const UbNest *nest, const UbScalar *loaded,
+                              const UbReference *store) {
+    if (!loaded)
+        return DOUBTFUL;
+    const UbFacts *facts = ub_reference_facts(nest, store);
+    bool is_local =
+        loaded->is_in_frame && (facts->place.base != UB_NONE || facts->address.too_long ||
+                                ub_may_point_into_frame(nest->function->values, &facts->address));
+    if (loaded->is_in_callee)
+        return is_local ? DOUBTFUL : CERTAIN;
+    return is_local ? UNSET : STALE;
 }
 
 static Doubt doubt_of_load(UbNest *nest, const UbReference *load) {
@@ -139,7 +125,7 @@ static Doubt doubt_of_load(UbNest *nest, const UbReference *load) {
                             ub_reference_instruction(nest, store)))
             nest->assumes_types = true;
         else
-            doubt = scalar && !scalar->is_in_callee ? STALE : DOUBTFUL;
+            doubt = MAX(doubt, doubt_from_store(nest, scalar, store));
     }
     return doubt;
 }
@@ -295,10 +281,10 @@ static bool check_exits(UbNest *nest, const uint8_t *doubts, bool path_in_doubt,
             continue;
         Doubt doubt = doubts[last_node(nest, b)];
         bool ends_anyway =
-            doubt == CERTAIN || (doubt == STALE && (is_counted(nest, b) || ub_is_guard(nest, b)));
+            doubt == CERTAIN || (doubt < DOUBTFUL && (is_counted(nest, b) || ub_is_guard(nest, b)));
         if (!ends_anyway || (path_in_doubt && !ub_is_steady(nest, b)))
             return refuse_doubt(error);
-        nest->assumes_fixed_bounds |= doubt == STALE;
+        nest->assumes_fixed_bounds |= doubt != CERTAIN;
     }
     return true;
 }
@@ -330,7 +316,7 @@ static bool may_fault(const UbNest *nest, int n, const uint8_t *doubts, bool pat
     unsigned kinds =
         UB_EDGE_ADDRESS | (ub_has_trait(instruction, UB_TRAIT_MASKED) ? UB_EDGE_DATA : 0);
     Doubt doubt = divides ? doubts[n] : doubt_of_inputs(nest, node, doubts, kinds);
-    return is_pinned ? doubt != CERTAIN || nest->assumes_fixed_bounds : doubt == DOUBTFUL;
+    return is_pinned ? doubt != CERTAIN || nest->assumes_fixed_bounds : doubt >= UNSET;
 }
 
 bool ub_check_safety(UbNest *nest, GError **error) {

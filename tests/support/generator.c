@@ -85,9 +85,11 @@ static const Rule rules[] = {
               "{ SIXTEEN(DECLARE_REAL)\n@(for (long @i = 0; @i < n; @i++) {\n"
               "SIXTEEN(STEP_REAL, x + @i)\n$body$}@)\nSIXTEEN(USE_REAL) }\n"),
      NULL},
-    {"body", UB_WORDS("$plain$", "$plain$", "$plain$$plain$", "$plain$$statement$"),
+    {"body",
+     UB_WORDS("$plain$", "$plain$", "$plain$$plain$", "$plain$$statement$", "$helper$",
+              "$plain$$helper$"),
      UB_WORDS("$inner-loop$", "$plain$$inner-loop$", "$inner-loop$$statement$")},
-    {"statement", UB_WORDS("$plain$", "$plain$", "$exit$", "$call$"),
+    {"statement", UB_WORDS("$plain$", "$plain$", "$exit$", "$call$", "$helper$"),
      UB_WORDS("if ($condition$) {\n$statement$}\n",
               "if ($condition$) {\n$plain$} else {\n$statement$}\n",
               "switch ($integer$ % 7) {\ncase 0: $plain$break;\ncase 1: $plain$"
@@ -97,7 +99,28 @@ static const Rule rules[] = {
      UB_WORDS("if ($condition$) break;\n", "if ($condition$) continue;\n",
               "if (index[@i] == 0) return r0;\n", "if (index[@i] < 0) abort();\n"),
      NULL},
-    {"call", UB_WORDS("s0 += observe($integer$);\n", "r0 += __builtin_sqrt($real$);\n"), NULL},
+    {"call",
+     UB_WORDS("s0 += observe($integer$);\n", "r0 += __builtin_sqrt($real$);\n",
+              "s0 += recursive($integer$);\n"),
+     NULL},
+    {"helper",
+     UB_WORDS("$reals$[@i] = blend($real$, $real$);\n", "r0 += blend_twice($real$, r1);\n",
+              "r0 += root_of_square(@i + 0.5);\n", "r0 += sum_of_row(shared_reals + @i, m);\n",
+              "r0 += through_buffer($real$, $integer$);\n",
+              "r0 += of_record((Record){$real$, @i, {s2, $integer$, 3}});\n",
+              "s0 += of_eight(s0, s1, @i, n, m, 2, $integer$, $integer$);\n",
+              "$integers$[@i] = choose($integer$);\n", "s1 ^= choose(@j);\n",
+              "s0 += counted($integer$);\n", "r0 += $reals$[checked(index, @i)];\n",
+              "{ unsigned long low, high; split($integer$, &low, &high); $reals$[low] += "
+              "(float)high; }\n",
+              "memset($integers$ + @i, 0, (size_t)m);\n",
+              "clear(v + @j, 8000 * (@i == 3) / 8 * sizeof *v);\n",
+              "memmove(u + @i, u + @j, m * sizeof *u);\n",
+              "{ int some[MAX_TRIPS]; memcpy(some, index + @i, (m + 1) * sizeof *some);\n"
+              "s0 += $integers$[some[0]] / (1U + some[m]); }\n",
+              "{ const Node *at[2]; memcpy(at, &list, (m >= 0) * sizeof list); s0 += at[0]->key + "
+              "u[@i]; }\n"),
+     NULL},
     {"plain",
      UB_WORDS("$reals$[$subscript$] = $real$;\n", "$reals$[@i] = $real$;\n",
               "$reals$[$subscript$] += $real$;\n", "$integers$[$subscript$] = $integer$;\n",
@@ -139,7 +162,7 @@ static const Rule rules[] = {
 };
 
 static const char preamble[] =
-    "#include \"kernel.h\"\n"
+    "#include \"helpers.h\"\n"
     "#define FOUR(f, n, ...) f(n##0, __VA_ARGS__) f(n##1, __VA_ARGS__) \\\n"
     "    f(n##2, __VA_ARGS__) f(n##3, __VA_ARGS__)\n"
     "#define SIXTEEN(f, ...) FOUR(f, 1, __VA_ARGS__) FOUR(f, 2, __VA_ARGS__) \\\n"
