@@ -76,10 +76,9 @@ static bool check_seed(const Trial *trial) {
     bool has_calls = false;
     for (size_t v = 0; v < G_N_ELEMENTS(variants); v++) {
         g_assert_cmpstr(patch_and_run(trial, UB_WORDS("--variant", variants[v])), ==, expected);
-        if (v == 0 &&
-            g_regex_match_simple("callq?\\s+\\.Lubound",
-                                 ub_test_read(trial->folder, "kernels.patched.s"), G_REGEX_RAW, 0))
-            has_calls = true;
+        has_calls |= ub_test_run(trial->folder, UB_WORDS("grep", "-aqE", "callq?\\s+.Lubound",
+                                                         "kernels.patched.s"))
+                         ->status == 0;
         /* Every kernel gets fresh data, so all of them can be replaced at once. */
         ub_assert_contains(patch_and_run(trial, UB_WORDS("--variant", variants[v], "--replace")),
                            last_kernel);

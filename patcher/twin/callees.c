@@ -125,7 +125,7 @@ const UbCallee *ub_callee_of(UbCallees *callees, const UbInstruction *call) {
     callee = g_new0(UbCallee, 1);
     g_hash_table_insert(callees->by_address, GSIZE_TO_POINTER(call->target), callee);
     /* A call that comes back to it while it is examined finds this. */
-    callee->obstacle = g_strdup("is recursive");
+    callee->obstacle = g_strdup("leads to recursion");
     callees->depth++;
     char *obstacle = examine(callees, callee, routine);
     callees->depth--;
@@ -147,7 +147,7 @@ char *ub_obstacle_to_call(UbCallees *callees, const UbInstruction *call) {
     /* Of a chain of calls, the first and the last say enough. */
     const char *cause = callee ? callee->obstacle : NULL;
     const char *last = cause ? g_strrstr(cause, ", which ") : NULL;
-    bool skips = last && g_str_has_prefix(last, ", which calls ");
+    bool skips = last && (g_str_has_prefix(last, ", which calls ") || strstr(last, "to recursion"));
     return g_strconcat("calls ", readable, cause ? ", which " : NULL,
                        skips ? last + strlen(", which ") : cause, NULL);
 }
