@@ -11,8 +11,11 @@
 struct UbEntryTimes {
     UbResult *result;
     guint rounds;
-    GHashTable *twin_of_loop;     /* for the loops of both sides that a twin stands for */
-    GHashTable *place_of_twin;    /* UbLoopPlace, in the original */
+    GHashTable *twin_of_loop;  /* for the loops of both sides that a twin stands for */
+    GHashTable *place_of_twin; /* UbLoopPlace, in the original */
+    GHashTable
+        *named_after;     /* for a twin, that of a loop that it calls and whose entry it serves */
+    GHashTable *replaced; /* the twins of such called loops, which then go unused */
     GHashTable *mismatch_of_name; /* why a function's twins fit none of its loops */
     GHashTable *entry_of_loop;    /* UbLoopResult, for the original's loops that were sampled */
     GHashTable *place_of_entry;   /* UbLoopPlace */
@@ -62,6 +65,8 @@ UbEntryTimes *ub_entry_times_new(UbResult *result, UbCodeMap *const maps[UB_SIDE
         .result = result,
         .twin_of_loop = g_hash_table_new(NULL, NULL),
         .place_of_twin = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .named_after = g_hash_table_new(NULL, NULL),
+        .replaced = g_hash_table_new(NULL, NULL),
         .mismatch_of_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
         .entry_of_loop = g_hash_table_new(NULL, NULL),
         .place_of_entry = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -83,6 +88,8 @@ void ub_entry_times_free(UbEntryTimes *times) {
         return;
     g_hash_table_unref(times->twin_of_loop);
     g_hash_table_unref(times->place_of_twin);
+    g_hash_table_unref(times->named_after);
+    g_hash_table_unref(times->replaced);
     g_hash_table_unref(times->mismatch_of_name);
     g_hash_table_unref(times->entry_of_loop);
     g_hash_table_unref(times->place_of_entry);
@@ -158,8 +165,62 @@ static UbLoopResult *entry_of_unit(UbEntryTimes *times, UbLoopPlace unit) {
 }
 
 static UbLoopResult *entry_of_twin(UbEntryTimes *times, const UbLinkedTwin *twin) {
-    const UbLoopPlace *place = g_hash_table_lookup(times->place_of_twin, twin);
+    const UbLinkedTwin *callee = g_hash_table_lookup(times->named_after, twin);
+    const UbLoopPlace *place = g_hash_table_lookup(times->place_of_twin, callee ? callee : twin);
     return place ? entry_of_unit(times, *place) : NULL;
+}
+
+/* NULL unless its time is to be held against that of its loop. */
+static UbLoopResult *entry_bounded_by(UbEntryTimes *times, const UbLinkedTwin *twin) {
+    return g_hash_table_contains(times->replaced, twin) ? NULL : entry_of_twin(times, twin);
+}
+
+/* The twins of the innermost and the outermost loop on the stack that have one. */
+static void find_ends(const UbEntryTimes *times, const UbSample *sample,
+                      const UbLinkedTwin *ends[2]) {
+    ends[0] = ends[1] = NULL;
+    for (int i = 0; i < UB_SAMPLED_LOOPS; i++) {
+        const UbLinkedTwin *twin = twin_around(times, sample->places[i].loop);
+        ends[0] = ends[0] ? ends[0] : twin;
+        ends[1] = twin ? twin : ends[1];
+    }
+}
+
+static int add_one(GHashTable *counts, const void *key) {
+    int count = GPOINTER_TO_INT(g_hash_table_lookup(counts, key)) + 1;
+    g_hash_table_insert(counts, (void *)key, GINT_TO_POINTER(count));
+    return count;
+}
+
+/* Where a loop and one that it calls each have most of their time together, they are one entry. It
+ * goes by the called loop, where the time is, and has the caller's twin, which shows the whole. */
+static void name_after_callees(UbEntryTimes *times, const UbProfile *original) {
+    g_autoptr(GHashTable) as_inner = g_hash_table_new(NULL, NULL),
+                          as_outer = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) together =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    const UbLinkedTwin *ends[2];
+    for (guint i = 0; i < original->samples->len; i++) {
+        find_ends(times, &g_array_index(original->samples, UbSample, i), ends);
+        add_one(as_inner, ends[0]);
+        if (add_one(as_outer, ends[1]) == 1)
+            g_hash_table_insert(together, (void *)ends[1], g_hash_table_new(NULL, NULL));
+    }
+    for (guint i = 0; i < original->samples->len; i++) {
+        find_ends(times, &g_array_index(original->samples, UbSample, i), ends);
+        int twice = 2 * add_one(g_hash_table_lookup(together, ends[1]), ends[0]);
+        if (ends[0] == ends[1] ||
+            twice <= GPOINTER_TO_INT(g_hash_table_lookup(as_inner, ends[0])) ||
+            twice <= GPOINTER_TO_INT(g_hash_table_lookup(as_outer, ends[1])) ||
+            ends[1]->symbol.partial > ends[0]->symbol.partial ||
+            g_hash_table_contains(times->replaced, ends[1]) ||
+            g_hash_table_contains(times->named_after, ends[0]) ||
+            !g_hash_table_add(times->replaced, (void *)ends[0]))
+            continue;
+        g_hash_table_insert(times->named_after, (void *)ends[1], (void *)ends[0]);
+        const UbLoopPlace *caller = g_hash_table_lookup(times->place_of_twin, ends[1]);
+        entry_of_twin(times, ends[1])->measured_with = ub_loop_id(caller->function, caller->loop);
+    }
 }
 
 static UbLoopResult *entry_around(UbEntryTimes *times, UbLoopPlace place) {
@@ -196,7 +257,7 @@ static UbSampledTime *owner_in_original(const UbSample *sample, void *times) {
 }
 
 static UbSampledTime *time_of_twin(const UbSample *sample, void *times) {
-    return current_time(times, entry_of_twin(times, sample->twin), UB_TIME_BOUND);
+    return current_time(times, entry_bounded_by(times, sample->twin), UB_TIME_BOUND);
 }
 
 /* A callee's own twin runs for all its callers, so it is held against the time for all. */
@@ -211,7 +272,7 @@ static UbSampledTime *time_in_layer(const UbSample *sample, void *context) {
     for (int i = UB_SAMPLED_LOOPS - 1, rank = 0; i >= 0 && !sample->twin; i--) {
         const UbLinkedTwin *twin = twin_around(layer->times, sample->places[i].loop);
         if (twin && rank++ == layer->rank)
-            return current_time(layer->times, entry_of_twin(layer->times, twin), layer->kind);
+            return current_time(layer->times, entry_bounded_by(layer->times, twin), layer->kind);
     }
     return NULL;
 }
@@ -230,7 +291,8 @@ static void withhold_unless_bound(UbLoopResult *entry) {
 void ub_entry_times_add_round(UbEntryTimes *times, const UbProfile *original,
                               const UbProfile *patched) {
     const GPtrArray *entries = times->result->loops;
-    times->rounds++;
+    if (times->rounds++ == 0)
+        name_after_callees(times, original);
     ub_profile_tally(original, owner_in_original, times);
     ub_profile_tally(patched, time_of_twin, times);
     for (int rank = 0; rank < UB_SAMPLED_LOOPS; rank++) {
