@@ -80,6 +80,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbImage, ub_image_free)
 /* Another image of the same file, for another thread; NULL if the file has changed. */
 UbImage *ub_image_reopen(const UbImage *image);
 
+/* From now on several threads may analyse an object file's code. Its debug information is still for
+ * one at a time. */
+void ub_image_prepare_for_threads(UbImage *image);
+
 /* For the analysis to keep what it has found out about an address. */
 GHashTable *ub_image_findings(UbImage *image);
 

@@ -28,6 +28,9 @@ typedef struct {
 
 extern const UbTarget ub_target;
 
+/* Builds now the tables that would be built on first use; for a moment with nothing else to do. */
+void ub_target_prepare(void);
+
 /* Bytes that are no instruction give one of size 1 with UB_HAZARD_UNDECODED. */
 void ub_target_decode(const uint8_t *bytes, size_t size, uint64_t address, UbInstruction *out);
 

@@ -129,9 +129,13 @@ void ub_describe_call(UbImage *image, UbInstruction *call) {
                                  : ub_has_trait(call, UB_TRAIT_PC_RELATIVE)
                                      ? (uint64_t)call->memory.displacement
                                      : 0);
+    static GMutex lock;
+    g_mutex_lock(&lock);
     CalleeKind kind = GPOINTER_TO_INT(g_hash_table_lookup(ub_image_findings(image), key));
+    g_mutex_unlock(&lock);
     if (kind == UNSEEN) {
         kind = kind_of_callee(image, call);
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
         g_hash_table_insert(ub_image_findings(image), key, GINT_TO_POINTER(kind));
     }
     if (kind == NEVER_RETURNS)

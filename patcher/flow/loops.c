@@ -130,7 +130,9 @@ void ub_find_loops(UbFunction *function) {
 }
 
 int ub_position_in_loop(const UbLoop *loop, int block) {
-    int low = 0, high = loop->blocks.count;
+    int low = 0, high = loop->blocks.count, without_gaps = block - loop->blocks.items[0];
+    if (without_gaps >= 0 && without_gaps < high && loop->blocks.items[without_gaps] == block)
+        return without_gaps;
     while (high - low > 1) {
         int middle = low + (high - low) / 2;
         *(loop->blocks.items[middle] <= block ? &low : &high) = middle;

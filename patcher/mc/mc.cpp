@@ -33,7 +33,6 @@ struct UbMc {
     std::unique_ptr<MCCodeEmitter> encoder;
     std::unique_ptr<MCInstPrinter> att_printer, intel_printer;
     const MCExpr *placeholder = nullptr;
-    mutable std::mutex printing; // a printer has state
 };
 
 static MCInst to_llvm(const UbMc *mc, const UbMcInst *inst, unsigned symbolic) {
@@ -52,9 +51,12 @@ static MCInst to_llvm(const UbMc *mc, const UbMcInst *inst, unsigned symbolic) {
 }
 
 UbMc *ub_mc_new() {
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86Disassembler();
+    static std::once_flag once;
+    std::call_once(once, [] {
+        LLVMInitializeX86TargetInfo();
+        LLVMInitializeX86TargetMC();
+        LLVMInitializeX86Disassembler();
+    });
     const Triple triple("x86_64-unknown-linux-gnu");
 #if LLVM_VERSION_MAJOR >= 22
     const Triple &name = triple;
@@ -79,6 +81,10 @@ UbMc *ub_mc_new() {
     mc->placeholder =
         MCSymbolRefExpr::create(mc->context->getOrCreateSymbol(UB_MC_PLACEHOLDER), *mc->context);
     return mc;
+}
+
+void ub_mc_free(UbMc *mc) {
+    delete mc;
 }
 
 /* LLVM 16 scales the short displacement of one encoding of vmovq wrongly, so the other is read. */
@@ -131,7 +137,6 @@ void ub_mc_print(const UbMc *mc, const UbMcInst *inst, bool intel, unsigned symb
     SmallString<UB_MC_MAX_TEXT> printed;
     raw_svector_ostream stream(printed);
     const MCInst converted = to_llvm(mc, inst, symbolic);
-    const std::lock_guard<std::mutex> lock(mc->printing);
     (intel ? mc->intel_printer : mc->att_printer)
         ->printInst(&converted, 0, "", *mc->subtarget, stream);
     const StringRef trimmed = printed.str().trim().take_front(UB_MC_MAX_TEXT - 1);

@@ -42,8 +42,9 @@ typedef struct {
     int implicit_read_count, implicit_write_count;
 } UbMcDescription;
 
-/* For x86-64. Lives as long as the process. */
+/* For x86-64, and for one thread at a time. Names and descriptions outlive it. */
 UbMc *ub_mc_new(void);
+void ub_mc_free(UbMc *mc);
 
 /* Returns the instruction's size, or 0 if the bytes are none. */
 size_t ub_mc_decode(const UbMc *mc, const uint8_t *bytes, size_t size, UbMcInst *inst);

@@ -151,6 +151,11 @@ UbImage *ub_image_reopen(const UbImage *image) {
                : NULL;
 }
 
+void ub_image_prepare_for_threads(UbImage *image) {
+    ub_elf_file_read_all(image->file);
+    ub_data_objects(image);
+}
+
 GHashTable *ub_image_findings(UbImage *image) {
     return image->findings;
 }

@@ -11,6 +11,7 @@
 
 #include "patcher/object/marks.h"
 #include "ubound/backports.h"
+#include "ubound/target.h"
 
 enum { MIB = 1 << 20, WAITING_FACTOR = 6, LOG_BYTES = 64 << 10, LONGEST_MESSAGE = 200 };
 
@@ -97,6 +98,7 @@ static bool run_assembler(Job *job, int log, int *status, GError **error) {
         return ub_fail(error, UB_ERROR_FAILED, "%s needs the assembler `%s` (package %s): %s",
                        job->assembly->name, command[0],
                        assemblers[job->assembly->assembler].package, cause->message);
+    ub_target_prepare();
     return TEMP_FAILURE_RETRY(waitpid(child, status, 0)) == child ||
            ub_fail(error, UB_ERROR_FAILED, "lost `%s`: %s", command[0], g_strerror(errno));
 }

@@ -20,6 +20,7 @@ struct UbEdits {
     const char *text;
     GArray *edits;
     GStringChunk *strings;
+    GPtrArray *taken; /* UbEdits, which hold the lines of some */
     size_t added_size;
     const UbStatement *appended_like; /* the last one */
 };
@@ -30,6 +31,7 @@ UbEdits *ub_edits_new(const UbSource *source) {
     edits->text = ub_source_text(source);
     edits->edits = g_array_new(false, false, sizeof(Edit));
     edits->strings = g_string_chunk_new(1 << 16);
+    edits->taken = g_ptr_array_new_with_free_func((GDestroyNotify)ub_edits_free);
     return edits;
 }
 
@@ -38,6 +40,7 @@ void ub_edits_free(UbEdits *edits) {
         return;
     g_array_unref(edits->edits);
     g_string_chunk_free(edits->strings);
+    g_ptr_array_unref(edits->taken);
     g_free(edits);
 }
 
@@ -131,6 +134,13 @@ void ub_edits_append(UbEdits *edits, const UbStatement *like, const char *lines)
     edits->appended_like = like;
     g_autofree char *placed = g_strconcat("\t", like->section, "\n", lines, NULL);
     add(edits, end, end, APPENDED, placed);
+}
+
+void ub_edits_take(UbEdits *edits, UbEdits *later) {
+    g_array_append_vals(edits->edits, later->edits->data, later->edits->len);
+    g_ptr_array_add(edits->taken, later);
+    edits->added_size += later->added_size;
+    edits->appended_like = NULL;
 }
 
 static int compare_edits(const void *left, const void *right) {

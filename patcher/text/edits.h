@@ -28,6 +28,9 @@ void ub_edits_replace(UbEdits *edits, const UbStatement *first, const UbStatemen
 /* At the end of the file (before an .end), in the section and the syntax of `like`. */
 void ub_edits_append(UbEdits *edits, const UbStatement *like, const char *lines);
 
+/* Makes the edits of `later` follow those so far, and takes it over. */
+void ub_edits_take(UbEdits *edits, UbEdits *later);
+
 /* The edited text, whose comments may hold NUL bytes. The caller frees it. */
 GString *ub_edits_apply(UbEdits *edits);
 

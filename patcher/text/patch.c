@@ -8,14 +8,30 @@
 #include "patcher/text/placement.h"
 #include "patcher/twin/nest_finder.h"
 #include "patcher/twin/patchability.h"
+#include "ubound/threads.h"
 
+enum { ROUTINES_IN_PART = 8, PARTS_FOR_THREAD = 2 };
+
+/* What the threads that patch one file share. */
 typedef struct {
     const UbPatchOptions *options;
-    UbPatchedFile file;
-    UbPatch *patch;
+    const UbSource *source;
+    UbExports *exports;
     const GArray *marked;
+    bool follows_markers;
     GHashTable *matched; /* the selection's names that fit something */
+    GMutex lock;         /* for that, and for the image's debug information */
+    UbCallees *callees[UB_MOST_THREADS];
+    struct Patcher *parts;
+} Work;
+
+/* For some routines in a row. */
+typedef struct Patcher {
+    Work *work;
+    UbPatchedFile file;
     UbCallees *callees;
+    GPtrArray *loops; /* UbPatchedLoop */
+    char *missing_label;
 } Patcher;
 
 static void free_record(gpointer data) {
@@ -42,6 +58,7 @@ static UbSourcePlace physical_place(const Patcher *patcher, const UbFunction *fu
 }
 
 static UbPatchedLoop *add_record(Patcher *patcher, const UbFunction *function, const UbLoop *loop) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&patcher->work->lock);
     UbSourcePlace place = ub_loop_line(function, loop);
     if (!place.file)
         place = physical_place(patcher, function, loop);
@@ -49,21 +66,22 @@ static UbPatchedLoop *add_record(Patcher *patcher, const UbFunction *function, c
     *record = (UbPatchedLoop){ub_loop_id(function, loop), g_strdup(place.file), place.line,
                               .kept = g_ptr_array_new_with_free_func(g_free),
                               .assumed = g_ptr_array_new_with_free_func(g_free)};
-    g_ptr_array_add(patcher->patch->loops, record);
+    g_ptr_array_add(patcher->loops, record);
     return record;
 }
 
 /* Returns whether the loops inside it are dealt with too. */
 static bool patch_loop(Patcher *patcher, UbNestFinder *finder, const UbFunction *function,
                        const UbLoop *loop) {
-    g_autoptr(UbNest) nest =
-        ub_find_nest(finder, loop, patcher->options->replaces ? UB_MODE_REPLACE : UB_MODE_BESIDE);
+    g_autoptr(UbNest) nest = ub_find_nest(
+        finder, loop, patcher->work->options->replaces ? UB_MODE_REPLACE : UB_MODE_BESIDE);
     UbPatchedLoop *record = add_record(patcher, function, loop);
     record->outcome = ub_nest_patchability(nest, &record->reason);
     if (record->outcome != UB_PATCH_TWIN)
         return record->outcome == UB_PATCH_NO_ARRAYS;
     g_autoptr(GError) error = NULL;
-    g_autoptr(UbTwin) twin = ub_place_twin(&patcher->file, nest, patcher->options->variant, &error);
+    g_autoptr(UbTwin) twin =
+        ub_place_twin(&patcher->file, nest, patcher->work->options->variant, &error);
     if (twin) {
         ub_describe_twin(patcher->file.source, twin, record);
     } else {
@@ -79,7 +97,7 @@ static bool is_marked(const Patcher *patcher, const UbFunction *function, const 
         const UbBlock *block = &function->blocks[loop->blocks.items[i]];
         for (int at = block->first; block->loop == loop && at <= block->last; at++) {
             const UbStatement *statement = statement_of(patcher, function, at);
-            if (statement && ub_is_marked(patcher->marked, statement->start))
+            if (statement && ub_is_marked(patcher->work->marked, statement->start))
                 return true;
         }
     }
@@ -87,25 +105,27 @@ static bool is_marked(const Patcher *patcher, const UbFunction *function, const 
 }
 
 static bool is_selected(Patcher *patcher, const UbFunction *function, const UbLoop *loop) {
-    char **names = patcher->options->selection.loops;
+    char **names = patcher->work->options->selection.loops;
     if (!names)
-        return !patcher->patch->follows_markers || is_marked(patcher, function, loop);
+        return !patcher->work->follows_markers || is_marked(patcher, function, loop);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&patcher->work->lock);
     bool is_named = false;
     for (; *names; names++)
         if (ub_names_loop(*names, function, loop, ub_loop_line(function, loop)) ||
             ub_names_loop(*names, function, loop, physical_place(patcher, function, loop))) {
-            g_hash_table_add(patcher->matched, *names);
+            g_hash_table_add(patcher->work->matched, *names);
             is_named = true;
         }
     return is_named;
 }
 
 static bool is_selected_routine(Patcher *patcher, const UbRoutine *routine) {
-    char **names = patcher->options->selection.functions;
+    char **names = patcher->work->options->selection.functions;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&patcher->work->lock);
     bool is_named = !names;
     for (; names && *names; names++)
         if (ub_names_routine(*names, routine)) {
-            g_hash_table_add(patcher->matched, *names);
+            g_hash_table_add(patcher->work->matched, *names);
             is_named = true;
         }
     return is_named;
@@ -115,8 +135,8 @@ static void patch_routine(Patcher *patcher, const UbRoutine *routine) {
     g_autoptr(UbFunction) function =
         ub_function_analyze(ub_source_image(patcher->file.source), routine);
     g_autoptr(UbNestFinder) finder = ub_nest_finder_new(patcher->callees, function);
-    if (!patcher->patch->missing_label)
-        patcher->patch->missing_label = ub_describe_missing_label(patcher->file.source, function);
+    if (!patcher->missing_label)
+        patcher->missing_label = ub_describe_missing_label(patcher->file.source, function);
     int selected_until = 0, done_until = 0;
     for (int number = 1; number <= function->loop_count; number++) {
         const UbLoop *loop = &function->loops[number - 1];
@@ -157,29 +177,70 @@ static void free_patch(void *data) {
     g_free(patch);
 }
 
+static UbPatchedFile start_file(const Work *work) {
+    return (UbPatchedFile){work->source, ub_edits_new(work->source), g_hash_table_new(NULL, NULL),
+                           work->exports};
+}
+
+static void patch_part(void *context, int thread, int number) {
+    Work *work = context;
+    UbImage *image = ub_source_image(work->source);
+    if (!work->callees[thread])
+        work->callees[thread] = ub_callees_new(image);
+    Patcher *patcher = &work->parts[number];
+    *patcher = (Patcher){work, start_file(work), work->callees[thread], .loops = g_ptr_array_new()};
+    const GArray *routines = ub_image_routines(image);
+    guint first = (guint)number * ROUTINES_IN_PART;
+    for (guint i = first; i < MIN(first + ROUTINES_IN_PART, routines->len); i++) {
+        const UbRoutine *routine = &g_array_index(routines, UbRoutine, i);
+        if (!routine->is_fragment && ub_source_has_code(work->source, routine->body.start) &&
+            is_selected_routine(patcher, routine))
+            patch_routine(patcher, routine);
+    }
+}
+
+static UbPatch *join_parts(const Work *work, int count) {
+    UbPatch *patch = g_new0(UbPatch, 1);
+    patch->loops = g_ptr_array_new_with_free_func(free_record);
+    patch->follows_markers = work->follows_markers;
+    UbPatchedFile file = start_file(work);
+    for (Patcher *part = work->parts; part < work->parts + count; part++) {
+        ub_take_placements(&file, part->file);
+        for (guint i = 0; i < part->loops->len; i++)
+            g_ptr_array_add(patch->loops, part->loops->pdata[i]);
+        g_ptr_array_unref(part->loops);
+        if (!patch->missing_label)
+            patch->missing_label = g_steal_pointer(&part->missing_label);
+        g_free(part->missing_label);
+    }
+    ub_place_labels(&file);
+    patch->text = ub_edits_apply(file.edits);
+    ub_edits_free(file.edits);
+    g_hash_table_unref(file.labels);
+    return patch;
+}
+
 static UbPatch *patch_source(const UbSource *source, const UbPatchOptions *options,
                              GHashTable *matched, UbExports *exports) {
-    UbPatch *patch = g_new0(UbPatch, 1);
-    g_autoptr(UbEdits) edits = ub_edits_new(source);
-    g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) marked = ub_find_marked_regions(ub_source_text(source));
-    g_autoptr(UbCallees) callees = ub_callees_new(ub_source_image(source));
     ub_add_byte_markers(source, marked);
-    patch->loops = g_ptr_array_new_with_free_func(free_record);
-    patch->follows_markers = marked->len > 0 && ub_selection_is_empty(&options->selection);
-    Patcher patcher = {options, {source, edits, labels, 0, exports}, patch, marked, matched,
-                       callees};
-
-    const GArray *routines = ub_image_routines(ub_source_image(source));
-    for (guint i = 0; i < routines->len; i++) {
-        const UbRoutine *routine = &g_array_index(routines, UbRoutine, i);
-        if (!routine->is_fragment && ub_source_has_code(source, routine->body.start) &&
-            is_selected_routine(&patcher, routine))
-            patch_routine(&patcher, routine);
-    }
-    ub_place_labels(&patcher.file);
-    patch->text = ub_edits_apply(edits);
-    return patch;
+    int count = (int)(ub_image_routines(ub_source_image(source))->len + ROUTINES_IN_PART - 1) /
+                ROUTINES_IN_PART;
+    g_autofree Patcher *parts = g_new0(Patcher, count + 1);
+    Work work = {options,
+                 source,
+                 exports,
+                 marked,
+                 marked->len > 0 && ub_selection_is_empty(&options->selection),
+                 matched,
+                 .parts = parts};
+    g_mutex_init(&work.lock);
+    ub_image_prepare_for_threads(ub_source_image(source));
+    ub_share_parts(count, ub_threads_for(count, PARTS_FOR_THREAD), patch_part, &work);
+    for (int i = 0; i < UB_MOST_THREADS; i++)
+        ub_callees_free(work.callees[i]);
+    g_mutex_clear(&work.lock);
+    return join_parts(&work, count);
 }
 
 /* Where the assembler stops reading. */

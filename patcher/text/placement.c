@@ -135,7 +135,6 @@ static void commit(UbPatchedFile *file, const UbPlacement *placement) {
     for (guint i = 0; i < placement->printer.wanted->len; i++)
         note_label(file, g_array_index(placement->printer.wanted, uint64_t, i), false);
     note_label(file, header_address(placement->twin->nest), true);
-    file->twin_count++;
 }
 
 static UbTwin *try_placement(UbPatchedFile *file, const UbNest *nest, const UbTwinOptions *options,
@@ -149,7 +148,7 @@ static UbTwin *try_placement(UbPatchedFile *file, const UbNest *nest, const UbTw
     UbPlacement placement = {
         twin,
         options,
-        {file->source, twin->code, file->twin_count + 1, wanted, file->exports},
+        {file->source, twin->code, (int)header_address(nest), wanted, file->exports},
         .pending = pending};
     if (!ub_plan_hook(&placement, error) ||
         (options->in_place && !ub_plan_in_place(&placement, error)) ||
@@ -167,6 +166,15 @@ UbTwin *ub_place_twin(UbPatchedFile *file, const UbNest *nest, const UbVariant *
         twin =
             try_placement(file, nest, &(UbTwinOptions){.variant = variant, .in_place = true}, NULL);
     return twin ? twin : try_placement(file, nest, &(UbTwinOptions){.variant = variant}, error);
+}
+
+void ub_take_placements(UbPatchedFile *file, UbPatchedFile later) {
+    GHashTableIter labels;
+    g_hash_table_iter_init(&labels, later.labels);
+    for (gpointer address, is_placed; g_hash_table_iter_next(&labels, &address, &is_placed);)
+        note_label(file, GPOINTER_TO_SIZE(address), is_placed);
+    g_hash_table_unref(later.labels);
+    ub_edits_take(file->edits, later.edits);
 }
 
 void ub_place_labels(UbPatchedFile *file) {

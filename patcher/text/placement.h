@@ -12,13 +12,15 @@ typedef struct {
     const UbSource *source;
     UbEdits *edits;
     GHashTable *labels; /* an address that needs a label, to whether it has one yet */
-    int twin_count;
     UbExports *exports;
 } UbPatchedFile;
 
 /* Builds the twin and places it. Fails with UB_ERROR_REFUSED. */
 UbTwin *ub_place_twin(UbPatchedFile *file, const UbNest *nest, const UbVariant *variant,
                       GError **error);
+
+/* Adds what has been placed in a later part of the same file, and takes that over. */
+void ub_take_placements(UbPatchedFile *file, UbPatchedFile later);
 
 /* After the last twin. */
 void ub_place_labels(UbPatchedFile *file);

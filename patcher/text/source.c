@@ -11,6 +11,7 @@
 #include "patcher/text/number.h"
 #include "patcher/text/reading.h"
 #include "patcher/text/sections.h"
+#include "ubound/target.h"
 
 enum { BY_STATEMENT = offsetof(UbStatement, range), SPARE_CODE_MIB = 2 };
 
@@ -35,6 +36,8 @@ static GString *with_marks(const GString *text, const GArray *pieces, guint firs
     size_t copied = 0;
     for (unsigned i = 0; i < pieces->len; i++) {
         size_t start = g_array_index(pieces, UbPiece, i).start;
+        if (g_array_index(pieces, UbPiece, i).is_amid_instructions)
+            continue;
         g_string_append_len(marked, text->str + copied, (gssize)(start - copied));
         copied = start;
         /* The last line may be a comment without a line end. */
@@ -158,6 +161,40 @@ static void trim_overlaps(GArray *statements) {
     }
 }
 
+/* A label on every line would double the assembler's time. False if the instructions' sizes do not
+ * lead from one mark to the next, as where a statement makes two. */
+static bool fill_in_marks(const UbSource *source, GArray *all_marks) {
+    uint64_t *marks = &g_array_index(all_marks, uint64_t, source->first_mark);
+    const UbPiece *pieces = (const UbPiece *)source->pieces->data;
+    const UbSection *section = NULL;
+    for (guint i = 1; i < source->pieces->len; i++) {
+        if (!pieces[i].is_amid_instructions && !pieces[i - 1].is_amid_instructions)
+            continue;
+        uint64_t address = marks[i - 1];
+        if (!pieces[i - 1].is_amid_instructions)
+            section = ub_image_section_at(source->image, address);
+        UbInstruction instruction = {.size = 0};
+        if (section && section->bytes && address < section->range.end)
+            ub_target_decode(section->bytes + (address - section->range.start),
+                             section->range.end - address, address, &instruction);
+        if (instruction.hazard == UB_HAZARD_UNDECODED ||
+            (!pieces[i].is_amid_instructions && marks[i] != address + instruction.size))
+            return false;
+        marks[i] = address + instruction.size;
+    }
+    return true;
+}
+
+static bool assemble_with_marks(UbSource *source, GArray *marks, bool keeps_object,
+                                GError **error) {
+    g_autoptr(GString) marked = with_marks(source->text, source->pieces, source->first_mark);
+    g_array_set_size(g_array_set_size(marks, source->first_mark),
+                     source->first_mark + source->pieces->len);
+    g_clear_pointer(&source->image, ub_image_free);
+    g_clear_pointer(&source->object, g_bytes_unref);
+    return assemble(source, marked, marks, keeps_object, error);
+}
+
 static void find_statements(UbSource *source, const GArray *marks) {
     list_statements(source, marks);
     ub_sort_by_address(source->statements, BY_STATEMENT);
@@ -169,9 +206,13 @@ static bool read_bytes(UbSource *source, GArray *marks, bool keeps_object, GErro
     source->pieces = ub_split_with_includes(source->text->str, source->folder);
     if (!ub_check_is_64_bit(source->path, source->text->str, source->pieces, error))
         return false;
-    g_autoptr(GString) marked = with_marks(source->text, source->pieces, source->first_mark);
-    g_array_set_size(marks, source->first_mark + source->pieces->len);
-    return assemble(source, marked, marks, keeps_object, error);
+    if (!assemble_with_marks(source, marks, keeps_object, error))
+        return false;
+    if (fill_in_marks(source, marks))
+        return true;
+    for (guint i = 0; i < source->pieces->len; i++)
+        g_array_index(source->pieces, UbPiece, i).is_amid_instructions = false;
+    return assemble_with_marks(source, marks, keeps_object, error);
 }
 
 /* On the first line, so that the others keep their numbers. */
@@ -222,6 +263,7 @@ static bool join_others(const GPtrArray *sources, const GPtrArray *objects, guin
     source->image = ub_link_objects(objects, index, source->path, marks, error);
     if (!source->image)
         return false;
+    fill_in_marks(source, marks);
     find_statements(source, marks);
     source->index = (int)index;
     source->owners = g_hash_table_new(NULL, NULL);

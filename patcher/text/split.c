@@ -96,6 +96,8 @@ typedef struct {
     GArray *pieces;
     int open_conditions;
     bool in_debug_section; /* for certain */
+    int plain_run; /* instructions with operands in a row, with nothing between them that could emit
+                      or skip */
 } Splitter;
 
 GHashTable *ub_expansions_new(void) {
@@ -186,14 +188,24 @@ static void define_macro(Splitter *splitter, UbClause *clause) {
 }
 
 static void add_piece(Splitter *splitter, const UbClause *clause, int kind, UbModes modes) {
-    UbPiece piece = {(UbPieceKind)kind, clause->line, (size_t)(clause->start - splitter->text),
-                     (size_t)(clause->end - splitter->text), modes};
+    UbPiece piece = {(UbPieceKind)kind,
+                     clause->line,
+                     (size_t)(clause->start - splitter->text),
+                     (size_t)(clause->end - splitter->text),
+                     modes,
+                     false};
     g_array_append_val(splitter->pieces, piece);
 }
 
 /* Returns false once the assembler is sure to have stopped reading. */
 static bool take_clause(Splitter *splitter, UbClause *clause) {
     Directive found = classify(splitter, clause);
+    bool is_plain = found.kind == UB_PIECE_INSTRUCTION && operands_of(clause) < clause->end;
+    if (found.kind != SILENT)
+        splitter->plain_run = is_plain ? splitter->plain_run + 1 : 0;
+    if (is_plain && splitter->plain_run >= 3)
+        g_array_index(splitter->pieces, UbPiece, splitter->pieces->len - 1).is_amid_instructions =
+            true;
     if (found.kind == SILENT || (found.kind == UB_PIECE_DATA && splitter->in_debug_section))
         return true;
     splitter->in_debug_section =

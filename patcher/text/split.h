@@ -33,6 +33,8 @@ typedef struct {
     int line;
     size_t start, end;
     UbModes modes;
+    bool is_amid_instructions; /* an instruction, and assembled together with one before and one
+                                  after it */
 } UbPiece;
 
 /* Maps the lower-case name of a macro, or the quoted file name of an .include, to its UbModes. */

@@ -104,7 +104,7 @@ static UbRegisters flags_ignored_by(int64_t condition) {
     return UB_X86_BIT(UB_X86_CARRY);
 }
 
-void ub_target_decode(const uint8_t *bytes, size_t size, uint64_t address, UbInstruction *out) {
+void ub_x86_decode(const uint8_t *bytes, size_t size, uint64_t address, UbInstruction *out) {
     *out = (UbInstruction){
         .address = address,
         .bytes = bytes,

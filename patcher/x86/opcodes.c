@@ -255,3 +255,7 @@ unsigned ub_x86_find_opcode(const char *name) {
         g_once_init_leave(&by_name, index_opcodes());
     return GPOINTER_TO_UINT(g_hash_table_lookup(by_name, name));
 }
+
+void ub_target_prepare(void) {
+    ub_x86_find_opcode("");
+}

@@ -71,7 +71,6 @@ static const struct {
 enum { WIDTH_COUNT = 7 }; /* powers of two up to 64 */
 
 typedef struct {
-    UbMc *mc;
     UbX86Register *facts;
     unsigned pc;
     uint16_t by_width[UB_REGISTER_COUNT][WIDTH_COUNT];
@@ -88,23 +87,23 @@ static bool look_up_by_name(const char *name, UbX86Register *facts) {
 
 static Registers *learn_registers(void) {
     Registers *all = g_new0(Registers, 1);
-    all->mc = ub_mc_new();
+    const UbMc *mc = ub_x86_mc();
     int class_ids[G_N_ELEMENTS(classes)];
     for (size_t c = 0; c < G_N_ELEMENTS(classes); c++)
-        class_ids[c] = ub_mc_register_class(all->mc, classes[c].name);
+        class_ids[c] = ub_mc_register_class(mc, classes[c].name);
 
-    unsigned count = ub_mc_register_count(all->mc);
+    unsigned count = ub_mc_register_count(mc);
     all->facts = g_new0(UbX86Register, count);
     all->facts[0].reg = UB_NO_REGISTER;
     for (unsigned r = 1; r < count; r++) {
         all->facts[r] = (UbX86Register){UB_NO_REGISTER, .is_foreign = true};
-        if (look_up_by_name(ub_mc_register_name(all->mc, r), &all->facts[r])) {
+        if (look_up_by_name(ub_mc_register_name(mc, r), &all->facts[r])) {
             all->pc = all->facts[r].is_pc ? r : all->pc;
             continue;
         }
         for (size_t c = 0; c < G_N_ELEMENTS(classes); c++) {
-            unsigned number = classes[c].count == 1 ? 0 : ub_mc_register_encoding(all->mc, r);
-            if (number >= classes[c].count || !ub_mc_class_contains(all->mc, class_ids[c], r))
+            unsigned number = classes[c].count == 1 ? 0 : ub_mc_register_encoding(mc, r);
+            if (number >= classes[c].count || !ub_mc_class_contains(mc, class_ids[c], r))
                 continue;
             UbRegister reg = (UbRegister)(classes[c].first + number);
             all->facts[r] = (UbX86Register){reg, .width = classes[c].width};
@@ -133,8 +132,13 @@ UbRegister ub_target_debug_register(unsigned number) {
     return number < UB_X86_XMM0 ? (UbRegister)number : UB_NO_REGISTER;
 }
 
+/* LLVM's encoder and printers have state, so each thread has its own. */
 const UbMc *ub_x86_mc(void) {
-    return registers()->mc;
+    static GPrivate of_thread = G_PRIVATE_INIT((GDestroyNotify)ub_mc_free);
+    UbMc *mc = g_private_get(&of_thread);
+    if (!mc)
+        g_private_set(&of_thread, mc = ub_mc_new());
+    return mc;
 }
 
 const UbX86Register *ub_x86_register(int64_t mc_register) {

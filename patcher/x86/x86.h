@@ -92,6 +92,9 @@ unsigned ub_x86_find_opcode(const char *name);
 const UbX86Opcode *ub_x86_opcode(const UbMcInst *inst);
 
 /* The instruction as LLVM has it, with a lock prefix joined to it. */
+/* As ub_target_decode, but anew each time. */
+void ub_x86_decode(const uint8_t *bytes, size_t size, uint64_t address, UbInstruction *out);
+
 UbMcInst ub_x86_inst(const UbInstruction *instruction);
 
 void ub_x86_describe_operation(const UbMcInst *inst, UbInstruction *out);

@@ -10,10 +10,10 @@
 #include "ubound/array_names.h"
 #include "ubound/selection.h"
 #include "ubound/target.h"
+#include "ubound/threads.h"
 
 typedef struct {
     UbListing *listing;
-    struct Work *work;
     UbImage *image, *own_image;
     GStringChunk *strings;
     struct Part *part; /* that it is filling */
@@ -29,14 +29,13 @@ typedef struct Part {
     int function_count;
 } Part;
 
-/* Each thread has an image of its own, and takes the next part. */
-typedef struct Work {
+typedef struct {
+    UbListing *listing;    /* with a Lister for each thread, which has an image of its own */
     const GArray *indices; /* of the routines */
     Part *parts;
-    int part_count, next_part;
 } Work;
 
-enum { ROUTINES_IN_PART = 64, PARTS_FOR_THREAD = 16, MOST_THREADS = 4 };
+enum { ROUTINES_IN_PART = 64, PARTS_FOR_THREAD = 16 };
 
 /* Takes over the text. */
 static const char *keep(const Lister *lister, char *text) {
@@ -222,20 +221,17 @@ static void list_routine(const Lister *lister, const UbRoutine *routine) {
     }
 }
 
-static void *fill_parts(void *data) {
-    Lister *lister = data;
-    Work *work = lister->work;
+static void fill_part(void *context, int thread, int number) {
+    const Work *work = context;
+    Lister *lister = work->listing->listers->pdata[thread];
     const GArray *routines = ub_image_routines(lister->image);
-    for (int next; (next = g_atomic_int_add(&work->next_part, 1)) < work->part_count;) {
-        lister->part = &work->parts[next];
-        *lister->part = (Part){g_array_new(false, false, sizeof(UbListedLoop)), g_ptr_array_new(),
-                               g_array_new(false, false, sizeof(uint64_t)), 0};
-        guint first = (guint)next * ROUTINES_IN_PART;
-        for (guint i = first; i < MIN(first + ROUTINES_IN_PART, work->indices->len); i++)
-            list_routine(lister, &g_array_index(routines, UbRoutine,
-                                                g_array_index(work->indices, guint, i)));
-    }
-    return NULL;
+    lister->part = &work->parts[number];
+    *lister->part = (Part){g_array_new(false, false, sizeof(UbListedLoop)), g_ptr_array_new(),
+                           g_array_new(false, false, sizeof(uint64_t)), 0};
+    guint first = (guint)number * ROUTINES_IN_PART;
+    for (guint i = first; i < MIN(first + ROUTINES_IN_PART, work->indices->len); i++)
+        list_routine(lister,
+                     &g_array_index(routines, UbRoutine, g_array_index(work->indices, guint, i)));
 }
 
 static void take_part(UbListing *listing, const Part *part, GHashTable *shown_fragments) {
@@ -265,9 +261,7 @@ static void add_lister(UbListing *listing, UbImage *image, const UbSource *sourc
 
 static void add_listers(UbListing *listing, int part_count) {
     const Lister *first = listing->listers->pdata[0];
-    guint wanted = first->source ? 1
-                                 : MIN(MIN(g_get_num_processors(), MOST_THREADS),
-                                       (guint)part_count / PARTS_FOR_THREAD);
+    guint wanted = first->source ? 1 : (guint)ub_threads_for(part_count, PARTS_FOR_THREAD);
     for (UbImage *image;
          listing->listers->len < wanted && (image = ub_image_reopen(first->image));) {
         if (ub_image_routines(image)->len != ub_image_routines(first->image)->len) {
@@ -291,16 +285,8 @@ static void list_routines(UbListing *listing, const char *only, bool fragments,
     }
     int count = (int)(indices->len + ROUTINES_IN_PART - 1) / ROUTINES_IN_PART;
     g_autofree Part *parts = g_new0(Part, count + 1);
-    Work work = {indices, parts, count, 0};
     add_listers(listing, count);
-    GThread *threads[MOST_THREADS] = {NULL};
-    for (guint i = listing->listers->len; i-- > 0;) {
-        Lister *lister = listing->listers->pdata[i];
-        lister->work = &work;
-        threads[i] = i > 0 ? g_thread_try_new(NULL, fill_parts, lister, NULL) : fill_parts(lister);
-    }
-    for (int i = 0; i < MOST_THREADS; i++)
-        g_clear_pointer(&threads[i], g_thread_join);
+    ub_share_parts(count, (int)listing->listers->len, fill_part, &(Work){listing, indices, parts});
     for (int i = 0; i < count; i++)
         take_part(listing, &parts[i], shown_fragments);
 }
