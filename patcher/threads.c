@@ -1,6 +1,9 @@
 #include "ubound/threads.h"
 
 #include <glib.h>
+#include <malloc.h>
+
+enum { KEPT_BYTES = 32 << 20 };
 
 typedef struct {
     int number, parts;
@@ -23,6 +26,9 @@ static void *work(void *data) {
 
 void ub_share_parts(int parts, int threads, void (*do_part)(void *context, int thread, int part),
                     void *context) {
+    /* Each part frees what the next one needs, and fresh pages would cost a fault each. */
+    mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
+    mallopt(M_MMAP_THRESHOLD, KEPT_BYTES);
     int next_part = 0;
     Worker workers[UB_MOST_THREADS];
     GThread *started[UB_MOST_THREADS] = {NULL};

@@ -4,7 +4,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "runner/compare/witness.h"
+#include "runner/judge/judge.h"
 #include "tests/support/command.h"
+#include "tests/support/records.h"
 
 typedef struct {
     UbTestFolder *folder;
@@ -108,6 +111,40 @@ static void test_verdicts(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
     g_assert_cmpstr(text_of(only_loop_of(fixture, "iterate"), "method"), ==, "static");
     g_assert_cmpstr(text_of(only_loop_of(fixture, "call_often"), "variant"), ==, NULL);
     ub_assert_lacks(report, "__libc_start");
+}
+
+static void test_what_the_text_hides(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
+    UB_RUN_OK(fixture->folder, "gcc", "-O3", "-fno-ipa-cp", "-S",
+              ub_test_fixture("compare/hidden.c"));
+    UB_RUN_OK(fixture->folder, ub_test_ubound(), "patch", "hidden.s");
+    UB_RUN_OK(fixture->folder, "gcc", "hidden.s", "-o", "original");
+    UB_RUN_OK(fixture->folder, "gcc", "hidden.patched.s", "-o", "patched");
+    read_result(fixture, COMPARE(fixture, "--budget=3", "original", "patched"));
+    g_autoptr(GPtrArray) shifts = loops_of(fixture, "shift"), rows = loops_of(fixture, "add_row");
+    g_assert_cmpstr(text_of(shifts->pdata[0], "verdict"), !=, "memory");
+    g_assert_true(g_str_has_prefix(text_of(rows->pdata[0], "measured_with"), "main:"));
+}
+
+/* Returns the verdict of an entry whose twin gave the first figure. */
+static UbVerdict weigh(double twin, bool is_partial, double seen, UbMethod method) {
+    g_autoptr(UbResult) result = ub_test_result(1);
+    UbLoopResult *entry = ub_test_add_loop(result, "f", 1, twin);
+    entry->partial = is_partial;
+    ub_judge(result);
+    ub_weigh_witness(entry, &(UbLoopResult){.method = UB_METHOD_SCOUT,
+                                            .measured = {seen, seen / 1.2, seen * 1.2}});
+    ub_judge(result);
+    g_assert_cmpint(entry->method, ==, method);
+    return entry->verdict;
+}
+
+static void test_witness(void) {
+    g_assert_cmpint(weigh(7.9, false, 1, UB_METHOD_SCOUT), ==, UB_VERDICT_CPU);
+    g_assert_cmpint(weigh(7.9, false, 4, UB_METHOD_TWIN), ==, UB_VERDICT_MEMORY);
+    g_assert_cmpint(weigh(1.6, false, 1.45, UB_METHOD_TWIN), ==, UB_VERDICT_MEMORY);
+    g_assert_cmpint(weigh(7.9, false, NAN, UB_METHOD_TWIN), ==, UB_VERDICT_UNKNOWN);
+    g_assert_cmpint(weigh(1, true, 3, UB_METHOD_SCOUT), ==, UB_VERDICT_MEMORY);
+    g_assert_cmpint(weigh(0.5, false, 1, UB_METHOD_SCOUT), ==, UB_VERDICT_CPU);
 }
 
 static void test_loop_not_patched(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
@@ -273,6 +310,7 @@ int main(int argc, char **argv) {
         void (*run)(Fixture *, const void *);
     } cases[] = {
         {"/compare/verdicts", test_verdicts},
+        {"/compare/what-the-text-hides", test_what_the_text_hides},
         {"/compare/loop-not-patched", test_loop_not_patched},
         {"/compare/replace", test_replace},
         {"/compare/libraries", test_libraries},
@@ -288,5 +326,6 @@ int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         g_test_add(cases[i].path, Fixture, NULL, set_up, cases[i].run, tear_down);
+    g_test_add_func("/compare/witness", test_witness);
     return g_test_run();
 }

@@ -38,7 +38,8 @@ static bool conclude(void *context, bool *is_settled, G_GNUC_UNUSED GError **err
 static UbInterval run_experiment(Experiment e, double budget) {
     e.speed = 1;
     g_string_truncate(e.order, 0);
-    g_assert_true(ub_run_in_pairs(&(UbPairedRuns){"", budget, run_side, conclude, NULL, &e}, NULL));
+    g_assert_true(ub_run_in_pairs(
+        &(UbPairedRuns){"", budget, run_side, conclude, NULL, .context = &e}, NULL));
     UbInterval ratio = ratio_of(&e);
     for (int side = 0; side < SIDES; side++)
         g_array_unref(e.seconds[side]);

@@ -51,6 +51,17 @@ static bool has_any_open_jump(const UbFunction *function) {
     return false;
 }
 
+/* One through a pointer in memory, as for a virtual function, has no table. */
+static bool may_have_table(const UbFunction *function) {
+    for (int b = 0; b < function->block_count; b++) {
+        const UbInstruction *jump = ub_last_instruction(function, b);
+        if (has_open_jump(function, b) &&
+            (!jump->access_width || jump->memory.index != UB_NO_REGISTER))
+            return true;
+    }
+    return false;
+}
+
 /* A jump that is no table is taken for a tail call, unless there is code that nothing else reaches.
  */
 static bool has_unknown_jump(const UbFunction *function) {
@@ -89,7 +100,7 @@ UbFunction *ub_function_outline(UbImage *image, const UbRoutine *routine) {
         clear_analysis(function);
         ub_build_graph(function, tables);
         ub_find_loops(function);
-        if (!has_any_open_jump(function))
+        if (!may_have_table(function))
             break;
         ub_compute_liveness(function);
         function->values = ub_values_new(function);

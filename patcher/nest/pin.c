@@ -111,11 +111,11 @@ static void pin_address_chains(UbNest *nest) {
         bool is_indirect = false;
         for (int i = 0; i < sources.count; i++)
             is_indirect |= from_array[sources.items[i]];
-        if (is_indirect) {
-            reference->stride_kind = UB_STRIDE_INDIRECT;
+        reference->stride_kind = is_indirect ? UB_STRIDE_INDIRECT : reference->stride_kind;
+        bool may_chain = is_indirect && ub_is_array_load(nest, reference);
+        if (may_chain)
             ub_add_sources(nest, &sources, SLOT_FLOW | UB_EDGE_ADDRESS);
-        }
-        if (is_indirect && ub_loads(nest, reference) && ub_has_index(&sources, n))
+        if (may_chain && ub_has_index(&sources, n))
             pin_sources(nest, &sources, UB_PIN_OWN_ADDRESS);
         g_free(sources.items);
     }

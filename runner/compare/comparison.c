@@ -183,9 +183,9 @@ static bool take_pair(void *context, bool *is_settled, GError **error) {
 bool ub_comparison_run(UbComparison *comparison, double budget,
                        void (*show_progress)(const char *line), GError **error) {
     static const double share_of_check = 0.5;
-    if (!ub_run_in_pairs(
-            &(UbPairedRuns){"Comparing", budget, take_run, take_pair, show_progress, comparison},
-            error))
+    if (!ub_run_in_pairs(&(UbPairedRuns){"Comparing", budget, take_run, take_pair, show_progress,
+                                         comparison, .starts_with_first = true},
+                         error))
         return false;
     if (show_progress)
         show_progress("Checking in the running program");

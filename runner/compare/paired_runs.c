@@ -15,7 +15,8 @@ bool ub_run_in_pairs(const UbPairedRuns *runs, GError **error) {
                                                 pairs + 1, elapsed, runs->budget);
         if (runs->show_progress)
             runs->show_progress(line);
-        first = pairs % 2 == 0 ? g_random_boolean() : !first;
+        first =
+            pairs % 2 == 0 ? (pairs > 0 || !runs->starts_with_first) && g_random_boolean() : !first;
         if (!runs->run(runs->context, first, error) || !runs->run(runs->context, !first, error) ||
             !runs->conclude(runs->context, &is_settled, error))
             return false;

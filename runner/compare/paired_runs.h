@@ -12,6 +12,7 @@ typedef struct {
     bool (*conclude)(void *context, bool *is_settled, GError **error);
     void (*show_progress)(const char *line); /* may be NULL */
     void *context;
+    bool starts_with_first; /* so that a failure of both is laid to side 0 */
 } UbPairedRuns;
 
 bool ub_run_in_pairs(const UbPairedRuns *runs, GError **error);

@@ -49,9 +49,9 @@ bool ub_run_versions(char **const commands[UB_VERSION_COUNT], double budget,
             .overhead = overhead};
         versions.sessions[version] = ub_session_new(&versions.setups[version]);
     }
-    bool has_run = ub_run_in_pairs(
-        &(UbPairedRuns){"Comparing", budget, run_version, conclude, show_progress, &versions},
-        error);
+    bool has_run = ub_run_in_pairs(&(UbPairedRuns){"Comparing", budget, run_version, conclude,
+                                                   show_progress, .context = &versions},
+                                   error);
     for (int version = 0; version < UB_VERSION_COUNT; version++) {
         results[version] = has_run ? ub_session_result(versions.sessions[version]) : NULL;
         if (has_run)

@@ -24,6 +24,8 @@ char *ub_printable(const char *text) {
 }
 
 static int character_width(const char *text) {
+    if (g_ascii_isprint(*text))
+        return 1;
     gunichar character = g_utf8_get_char(text);
     if (g_unichar_iszerowidth(character))
         return 0;

@@ -95,7 +95,7 @@ static double time_change(Trials *trials, UbTriedChange *record, const UbChanges
     Trial trial = {trials, changes, .page_faults = NAN, .deviation = ub_deviation_new()};
     g_autoptr(GError) error = NULL;
     bool has_run = ub_run_in_pairs(&(UbPairedRuns){record->kind, budget, run_side, conclude,
-                                                   trials->setup->show_progress, &trial},
+                                                   trials->setup->show_progress, .context = &trial},
                                    &error);
     g_autofree char *difference = ub_describe_deviation(trials->outputs, trial.deviation);
     g_autofree char *variation = ub_describe_variation(trials->outputs);

@@ -41,6 +41,7 @@ void ub_test_remeasure(UbLoopResult *loop, double headroom, double scatter) {
     for (int i = 0; i < BLOCKS; i++) {
         UbTimeBlock block = {{[UB_TIME_ORIGINAL] = sampled(loop->seconds * (1 + (i - 1) * scatter)),
                               [UB_TIME_BOUND] = sampled(loop->seconds / headroom)}};
+        block.times[UB_TIME_OWN] = block.times[UB_TIME_ORIGINAL];
         g_array_append_val(blocks, block);
     }
     ub_measure_by_blocks(loop, blocks);
