@@ -49,6 +49,13 @@ static void share_counts(UbLive *live) {
         span->runs[i] *= (earlier + 1.0) / earlier;
 }
 
+/* From 0 to 1, with no gaps after any number of runs. Random times would leave it to chance how
+ * many samples a loop gets, and so how long it seems to take. */
+static double spread_evenly(int run) {
+    static const double golden_ratio = 1.618033988749895;
+    return fmod((run + 1) * golden_ratio, 1);
+}
+
 void ub_begin_brief_run(UbLive *live, const UbEvent *event, const GArray *modules) {
     UbProcess *process = ub_process_of(live->processes, event->pid);
     for (guint i = 0; i < modules->len; i++) {
@@ -66,7 +73,7 @@ void ub_begin_brief_run(UbLive *live, const UbEvent *event, const GArray *module
                  seconds_to_wake + room_for_slower_runs * live->brief.seconds / live->brief.runs);
     live->brief.seconds_at_load = running_seconds(event->tid);
     ub_tracer_release(live->tracer);
-    ub_tracer_sample_once(live->tracer, g_random_double() * live->brief_seconds);
+    ub_tracer_sample_once(live->tracer, spread_evenly(live->brief.runs) * live->brief_seconds);
 }
 
 void ub_end_brief_run(UbLive *live, const UbEvent *event) {
