@@ -27,7 +27,7 @@ static void test_c(void) {
         assert_line(summary, "^patched  with_check:1 .* with 1 call$");
         assert_line(summary, "^patched  copy_rows:1 .* with 3 calls$");
         assert_line(summary, "^left     recursing:1 .*calls depth, which leads to recursion$");
-        assert_line(summary, "^left     drawing:1 .*calls draw, which calls rand$");
+        assert_line(summary, "^left     drawing:1 .*calls draw, which calls random$");
         assert_line(summary, "^left     through_copy:1 .*may read what it stores");
         ub_assert_contains(PATCH(folder, "code.s", "--replace"), "calls scale");
     }

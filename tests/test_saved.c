@@ -69,7 +69,7 @@ static void test_stored_without_interval(void) {
         ub_assert_near(fmax(merged->headroom.estimate, 0), fmax(old->headroom.estimate, 0), 1e-6);
         ub_assert_contains(
             UB_RUN_OK(folder, ub_test_ubound(), "diff", path, "two.json", "--fail-over", "1")->out,
-            "The program is 1.00x");
+            "No difference shows");
     }
 }
 

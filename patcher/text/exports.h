@@ -13,7 +13,7 @@ void ub_exports_free(UbExports *exports);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbExports, ub_exports_free)
 
 /* The name of a symbol that is local to the source with that index. Borrowed. */
-const char *ub_export(UbExports *exports, guint owner, const char *symbol);
+const char *ub_export(UbExports *exports, guint index, const char *symbol);
 
 /* The lines that define what has been asked of that source. The caller frees them. */
 char *ub_export_definitions(const UbExports *exports, guint owner);

@@ -81,6 +81,7 @@ bool ub_emit_with_fixed_stack(UbCode *code, const UbInstruction *instruction, in
     const char *name = ub_x86_opcode(&inst)->name;
     UbRegisters stack = UB_X86_BIT(UB_X86_RSP);
     UbRegister first = inst.is_register & 1 ? ub_x86_register(inst.operands[0])->reg : 0;
+    bool is_plain = !instruction->stack_change && !instruction->hazard;
     if (g_str_equal(name, "PUSH64r") && first != UB_X86_RSP)
         ub_emit_store(code, ub_place_in_frame(-depth - WORD), first, WORD);
     else if (g_str_equal(name, "POP64r") && first != UB_X86_RSP)
@@ -89,14 +90,13 @@ bool ub_emit_with_fixed_stack(UbCode *code, const UbInstruction *instruction, in
         emit_push_of_value(code, instruction, &inst, depth);
     else if (g_str_equal(name, "LEAVE64"))
         ub_emit_load(code, ub_target.frame_pointer, WORD, ub_place_at(ub_target.frame_pointer, 0));
-    else if (instruction->stack_change || instruction->hazard)
-        return false;
-    else if (instruction->writes & stack)
+    else if (is_plain && instruction->writes & stack)
         return !(instruction->writes & ~stack & ~ub_target.flags) &&
                !ub_has_trait(instruction, UB_TRAIT_STORES);
-    else if (g_str_has_prefix(name, "MOV64rr"))
+    else if (is_plain && g_str_has_prefix(name, "MOV64rr"))
         ub_emit_offset(code, first, UB_X86_RSP, -depth, WORD);
-    else if (!(instruction->reads & stack) && !ub_has_trait(instruction, UB_TRAIT_GATHERS))
+    else if (is_plain && !(instruction->reads & stack) &&
+             !ub_has_trait(instruction, UB_TRAIT_GATHERS))
         ub_emit_redirected(code, instruction, lowered(instruction, depth), UB_NO_REGISTER);
     else
         return false;

@@ -97,13 +97,13 @@ bool ub_check_in_running_program(const UbWitnessSetup *setup, UbResult *result, 
     g_auto(GStrv) loops = ub_strv_builder_end(builder);
     UbRunEnding ending = {0};
     g_autoptr(GError) failure = NULL;
-    g_autoptr(UbResult) run = loops[0] ? measure(setup, loops, &ending, &failure) : ub_result_new();
+    g_autoptr(UbResult) run = loops[0] ? measure(setup, loops, &ending, &failure) : NULL;
     if (ending.signal)
         return ub_fail(error, UB_ERROR_FAILED, "interrupted");
-    if (!run) {
+    if (failure)
         ub_result_warn(result, "the twins could not be checked: %s", failure->message);
+    if (!run)
         run = ub_result_new();
-    }
     for (guint i = 0; i < result->loops->len; i++) {
         UbLoopResult *entry = result->loops->pdata[i];
         if (!needs_witness(entry))

@@ -111,15 +111,14 @@ static const Rule rules[] = {
               "s0 += of_eight(s0, s1, @i, n, m, 2, $integer$, $integer$);\n",
               "$integers$[@i] = choose($integer$);\n", "s1 ^= choose(@j);\n",
               "s0 += counted($integer$);\n", "r0 += $reals$[checked(index, @i)];\n",
-              "{ unsigned long low, high; split($integer$, &low, &high); $reals$[low] += "
-              "(float)high; }\n",
+              "{ unsigned long at, by; split($integer$, &at, &by); $reals$[at] += by; }\n",
               "memset($integers$ + @i, 0, (size_t)m);\n",
               "clear(v + @j, 8000 * (@i == 3) / 8 * sizeof *v);\n",
               "memmove(u + @i, u + @j, m * sizeof *u);\n",
-              "{ int some[MAX_TRIPS]; memcpy(some, index + @i, (m + 1) * sizeof *some);\n"
-              "s0 += $integers$[some[0]] / (1U + some[m]); }\n",
-              "{ const Node *at[2]; memcpy(at, &list, (m >= 0) * sizeof list); s0 += at[0]->key + "
-              "u[@i]; }\n"),
+              ("{ int some[MAX_TRIPS]; memcpy(some, index + @i, (m + 1) * sizeof *some);\n"
+               "s0 += $integers$[some[0]] / (1U + some[m]); }\n"),
+              ("{ const Node *at[2]; memcpy(at, &list, (m >= 0) * sizeof list);\n"
+               "s0 += at[0]->key + u[@i]; }\n")),
      NULL},
     {"plain",
      UB_WORDS("$reals$[$subscript$] = $real$;\n", "$reals$[@i] = $real$;\n",
