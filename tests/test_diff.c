@@ -139,8 +139,9 @@ static void test_saved_repeats(void) {
 static void test_run(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     UB_RUN_OK(folder, "gcc", "-O2", "-g", ub_test_fixture("try/divides.c"), "-o", "a program");
-    const UbTestRun *run = DIFF(folder, "--run", "'./a program' 5000000", "'./a program' 40000000",
-                                "--fail-over", "50", "--json", "diff.json");
+    const UbTestRun *run =
+        DIFF(folder, "--run", "'./a program' 25000000", "'./a program' 125000000", "--fail-over",
+             "50", "--json", "diff.json");
     g_assert_cmpint(run->status, ==, 1);
     ub_assert_contains(run->out, "pairs of runs");
     json_auto_t *json = json_loads(ub_test_read(folder, "diff.json"), 0, NULL);
