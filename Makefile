@@ -37,7 +37,8 @@ LLVM_INCLUDES := $(shell $(LLVM_CONFIG) --includedir)
 LLVM_LINKING := $(if $(wildcard $(shell $(LLVM_CONFIG) --libdir)/libLLVMMC.a),static,shared)
 SFRAME := $(shell $(CC) $(LDFLAGS) -shared -o /dev/null -l:libsframe.a 2>/dev/null && echo -l:libsframe.a)
 OWN_LIBS := $(shell $(LLVM_CONFIG) --ldflags --link-$(LLVM_LINKING) --libs x86desc x86disassembler \
-	x86info) -l:libbfd.a $(SFRAME) -liberty
+	x86info aarch64desc aarch64disassembler aarch64info aarch64asmparser) \
+	-l:libbfd.a $(SFRAME) -liberty
 SYSTEM_LIBS := -Wl,--gc-sections \
 	$(filter -ltinfo,$(shell $(LLVM_CONFIG) --link-$(LLVM_LINKING) --system-libs)) -lstdc++ -lm -ldl -pthread
 LIBS := $(OWN_LIBS) $(shell pkg-config --libs $(MODULES)) $(SYSTEM_LIBS)

@@ -25,9 +25,9 @@ static void compare_last_jump(const UbFunction *function, const UbLoop *loop, Co
         if (op[-1].kind == UB_OP_INSTRUCTION)
             ub_target_decode(op[-1].bytes, (size_t)op[-1].size, 0, &before);
         count->loops++;
-        count->different += (jump[-ub_target_fuses_with_branch(jump - 1)].address / BLOCK !=
+        count->different += (jump[-ub_target->fuses_with_branch(jump - 1)].address / BLOCK !=
                              ub_instruction_end(jump) / BLOCK) !=
-                            (op[-ub_target_fuses_with_branch(&before)].offset / BLOCK !=
+                            (op[-ub_target->fuses_with_branch(&before)].offset / BLOCK !=
                              (op->offset + op->size) / BLOCK);
     }
     g_clear_pointer(&twin, ub_twin_free);

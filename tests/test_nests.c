@@ -124,7 +124,7 @@ static void assert_accesses(const char *body, const char *variant, const char *e
         ub_target_decode(op->bytes, sizeof op->bytes, 0, &decoded);
         if (op->kind != UB_OP_INSTRUCTION || !decoded.access_width)
             continue;
-        g_assert_cmpint(decoded.memory.base, ==, ub_target.stack_pointer);
+        g_assert_cmpint(decoded.memory.base, ==, ub_target->stack_pointer);
         gpointer place = GINT_TO_POINTER(decoded.memory.displacement);
         guint letter = places->len;
         if (!g_ptr_array_find(places, place, &letter))
@@ -164,7 +164,7 @@ static char *twin_text(const char *body, const char *variant) {
             continue;
         UbInstruction decoded;
         ub_target_decode(op->bytes, sizeof op->bytes, 0, &decoded);
-        g_autofree char *line = ub_target_instruction_text(&decoded);
+        g_autofree char *line = ub_target->instruction_text(&decoded);
         g_string_append_printf(text, "%s\n", g_strstrip(line));
     }
     return g_string_free(text, false);

@@ -1,7 +1,7 @@
 /* Both assemblers must read a twin's text as the instructions that were meant. */
-#include "patcher/text/syntax.h"
 #include "tests/support/support.h"
 #include "ubound/emit.h"
+#include "ubound/target.h"
 
 static bool may_be_in_twin(const UbInstruction *instruction) {
     return instruction->flow == UB_FLOW_NEXT && !instruction->hazard && !instruction->target &&
@@ -10,7 +10,7 @@ static bool may_be_in_twin(const UbInstruction *instruction) {
 
 /* Instructions that differ only in their numbers and register numbers are of one shape. */
 static char *shape_of(const UbInstruction *instruction) {
-    char *text = ub_target_instruction_text(instruction), *out = text;
+    char *text = ub_target->instruction_text(instruction), *out = text;
     for (const char *in = text; *in; in++)
         if (g_ascii_isalpha(*in) || *in == '{' || *in == '(')
             *out++ = *in;
@@ -19,10 +19,11 @@ static char *shape_of(const UbInstruction *instruction) {
 }
 
 static void add_forms(UbCode *code, const UbInstruction *instruction) {
-    ub_emit_unchanged(code, instruction);
-    UbRegisters registers = instruction->access_width ? ub_register_form_takes(instruction) : 0;
+    ub_target->emit_unchanged(code, instruction);
+    UbRegisters registers =
+        instruction->access_width ? ub_target->register_form_takes(instruction) : 0;
     if (registers)
-        ub_emit_register_form(code, instruction, ub_take_register(&registers));
+        ub_target->emit_register_form(code, instruction, ub_take_register(&registers));
 }
 
 static void collect_shapes(const char *path, UbCode *code, GHashTable *seen) {
@@ -45,7 +46,7 @@ static char *text_of(const uint8_t *bytes, size_t size, int *length) {
     UbInstruction decoded;
     ub_target_decode(bytes, size, 0, &decoded);
     *length = decoded.size;
-    return ub_target_instruction_text(&decoded);
+    return ub_target->instruction_text(&decoded);
 }
 
 static int sum_of_bytes(const char *text) {
@@ -60,7 +61,7 @@ static void assert_round_trip(UbTestFolder *folder, const UbCode *code, const ch
     g_autoptr(GString) text =
         g_string_new(syntax == UB_SYNTAX_INTEL ? ".intel_syntax noprefix\nstart:\n" : "start:\n");
     for (int i = 0; i < ub_code_length(code); i++) {
-        ub_append_op_text(text, ub_code_op(code, i), syntax, &(UbSymbolicOperands){0});
+        ub_target->append_op_text(text, ub_code_op(code, i), syntax, &(UbSymbolicOperands){0});
         g_string_append_c(text, '\n');
     }
     ub_test_run_ok(folder, UB_WORDS(assembler, "-c", ub_test_write(folder, "all.s", text->str)));
@@ -103,7 +104,7 @@ static void test_decoding(void) {
     static const uint8_t gather[] = {0x62, 0xf2, 0x7d, 0x49, 0x90, 0x0c, 0x86};
     UbInstruction decoded;
     ub_target_decode(store, sizeof store, 0, &decoded);
-    g_autofree char *text = ub_target_instruction_text(&decoded);
+    g_autofree char *text = ub_target->instruction_text(&decoded);
     g_assert_cmpstr(text, ==, "vmovq %xmm17, -800(%rbp)");
     ub_target_decode(gather, sizeof gather, 0, &decoded);
     g_assert_cmpint(decoded.access_width, ==, 64);

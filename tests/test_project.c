@@ -73,13 +73,6 @@ static const char *const layers[][4] = {
     {"runner/sweep", "runner/fit", "runner/cli"},
 };
 
-/* Still to be mended. Add none. */
-static const char *const downward_includes[] = {
-    "patcher/x86/print.c includes patcher/text/syntax.h",
-    "patcher/x86/relocations.c includes patcher/object/machine.h",
-    NULL,
-};
-
 static size_t layer_of(const char *path) {
     g_autofree char *folder = g_path_get_dirname(path);
     for (size_t layer = 0; layer < G_N_ELEMENTS(layers); layer++)
@@ -97,7 +90,7 @@ static void test_includes_point_upwards(void) {
     for (char **line = lines; **line; line++) {
         g_auto(GStrv) parts = g_strsplit_set(*line, ":\"", -1);
         g_autofree char *include = g_strdup_printf("%s includes %s", parts[0], parts[2]);
-        if (layer_of(parts[2]) > layer_of(parts[0]) && !g_strv_contains(downward_includes, include))
+        if (layer_of(parts[2]) > layer_of(parts[0]))
             g_string_append_printf(faults, "%s; ", include);
     }
     g_assert_cmpstr(faults->str, ==, "");

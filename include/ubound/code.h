@@ -28,15 +28,17 @@ typedef struct {
     const char *callee; /* a function of the C library that it calls, or NULL */
     int address_change; /* against the origin's memory operand */
     bool has_origin_address, is_pc_relative;
-    bool is_changed; /* it does not do just what its origin does */
-    bool is_added;   /* a jump where its origin falls through */
+    bool is_changed;    /* it does not do just what its origin does */
+    bool is_added;      /* a jump where its origin falls through */
+    bool is_extra;      /* where another target would need none */
+    bool is_table_base; /* it stands for what the entries of its table count from */
     bool is_conditional, is_call;
     int pushed; /* see UbCode */
     bool calls_address;
     UbCountState count_state;
-    bool restores_errno;
-    bool is_referenced; /* a label that a jump or a table leads to; set by ub_code_lay_out */
-    int offset, size;   /* final after ub_code_lay_out */
+    bool may_leave_frame; /* a store that is meant to */
+    bool is_referenced;   /* a label that a jump or a table leads to; set by ub_code_lay_out */
+    int offset, size;     /* final after ub_code_lay_out */
     uint8_t bytes[UB_LONGEST_INSTRUCTION];
     struct {
         int end_label;
@@ -49,6 +51,7 @@ typedef struct {
 typedef struct {
     const UbJumpTable *original;
     UbIndices labels;
+    int lowest_label; /* set by ub_code_lay_out */
     int offset;
 } UbCodeTable;
 
@@ -62,6 +65,8 @@ typedef struct {
     int pushed; /* bytes by which calls have lowered the stack pointer; places in the frame allow
                    for it */
     bool clears_upper; /* moves of vectors take the encoding with UB_TRAIT_CLEARS_UPPER */
+    UbRegister spare;  /* may be changed to work out an address; or UB_NO_REGISTER */
+    bool is_model; /* it will only be decoded, and a displacement may be left in `address_change` */
     int size;
 } UbCode;
 
@@ -77,6 +82,12 @@ void ub_code_place_label(UbCode *code, int label);
 
 /* The same, but takes the place of a jump to the label that was added just before. */
 void ub_code_fall_into_label(UbCode *code, int label);
+
+/* To an address of the image. */
+void ub_emit_jump_out(UbCode *code, uint64_t address);
+
+/* Keeps the code's `pushed` in step. */
+void ub_emit_move_stack(UbCode *code, int bytes);
 
 static inline UbOp *ub_code_op(const UbCode *code, int index) {
     return &g_array_index(code->ops, UbOp, index);

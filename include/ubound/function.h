@@ -6,7 +6,7 @@
 #include "ubound/image.h"
 #include "ubound/instruction.h"
 
-enum { UB_NONE = -1 };
+enum { UB_NONE = -1, UB_DEEPEST_CALL = 32 };
 
 typedef struct {
     int *items;
@@ -31,10 +31,16 @@ struct UbLoop {
 typedef struct {
     uint64_t address;
     uint64_t base; /* that the entries are relative to, or 0 */
-    int entry_size;
+    int entry_size, scale;
+    bool is_unsigned;
+    int base_source;   /* the instruction that gives the base, or UB_NONE */
     int load;          /* the instruction that reads the entry */
     UbIndices targets; /* a block for each entry; UB_NONE for one that cannot be reached */
 } UbJumpTable;
+
+static inline bool ub_is_narrow(const UbJumpTable *table) {
+    return table->entry_size < (int)sizeof(int32_t);
+}
 
 typedef struct {
     int first, last; /* instructions */
@@ -87,6 +93,11 @@ typedef struct {
 /* As it stands in the image. */
 static inline const UbInstruction *ub_written_instruction(const UbFunction *function, int index) {
     return function->sources ? &function->sources[index].written : &function->instructions[index];
+}
+
+/* Likewise, but the access for a write-back. */
+static inline const UbInstruction *ub_whole_instruction(const UbFunction *function, int index) {
+    return ub_written_instruction(function, index - (function->instructions[index].size == 0));
 }
 
 /* Never fails: what cannot be decoded becomes an instruction with a hazard. The image must

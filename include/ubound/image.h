@@ -49,9 +49,9 @@ typedef struct {
 /* A relocation of an object file, in the terms in which assembly text would write it. */
 typedef struct {
     const char *symbol;   /* never a section's own symbol; NULL if no label can stand for it */
-    const char *modifier; /* such as "@GOTPCREL" or "@tpoff"; "" for none */
+    const char *modifier; /* such as "@GOTPCREL" or ":lo12:"; "" for none */
     /* As in ELF, a PC-relative one counts from the field: text adds the distance from there to
-     * the end of the instruction. */
+     * the end of the instruction. A field that is the whole instruction is not marked so. */
     int64_t addend;
     bool pc_relative;
     bool is_local; /* the symbol, to its file */
@@ -68,6 +68,9 @@ typedef struct {
     const char *root;              /* of a process that sees other files than ubound does */
     const char *const *source_map; /* OLD=NEW, for folders that have moved; ends with NULL */
 } UbSurroundings;
+
+/* Makes ub_target that of the file, if it has one. Only files of ub_target can be opened. */
+void ub_select_target_of_elf(const char *path);
 
 /* Fails with UB_ERROR_INPUT, naming the path and the cause. */
 UbImage *ub_image_open(const char *path, GError **error);

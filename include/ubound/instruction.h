@@ -5,10 +5,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The target numbers its registers below 64. All widths of a register are one register. */
+/* The target numbers its registers below UB_REGISTER_COUNT. All widths of a register are one
+ * register. */
 typedef uint8_t UbRegister;
-typedef uint64_t UbRegisters;
-enum { UB_REGISTER_COUNT = 64, UB_NO_REGISTER = 0xff };
+typedef unsigned __int128 UbRegisters __attribute__((aligned(8)));
+enum { UB_REGISTER_COUNT = 82, UB_NO_REGISTER = 0xff };
 
 static inline UbRegisters ub_register_bit(UbRegister reg) {
     return reg < UB_REGISTER_COUNT ? (UbRegisters)1 << reg : 0;
@@ -16,9 +17,13 @@ static inline UbRegisters ub_register_bit(UbRegister reg) {
 
 /* Removes the lowest register from a set that is not empty. */
 static inline UbRegister ub_take_register(UbRegisters *set) {
-    UbRegister reg = (UbRegister)__builtin_ctzll(*set);
+    uint64_t low = (uint64_t)*set, high = (uint64_t)(*set >> 64);
     *set &= *set - 1;
-    return reg;
+    return (UbRegister)(low ? __builtin_ctzll(low) : 64 + __builtin_ctzll(high));
+}
+
+static inline int ub_count_registers(UbRegisters set) {
+    return __builtin_popcountll((uint64_t)set) + __builtin_popcountll((uint64_t)(set >> 64));
 }
 
 typedef enum {
@@ -54,10 +59,14 @@ typedef enum {
     UB_TRAIT_STORES_FLOAT = 1 << 19, /* by a move that compilers choose for floating-point data */
     UB_TRAIT_COMPARES_AND_SWAPS = 1 << 20,
     UB_TRAIT_BYPASSES_CACHE = 1 << 21, /* a non-temporal access, or a flush */
+    UB_TRAIT_WRITES_BACK = 1 << 22,    /* in a function, that follows as an instruction of size 0 */
+    UB_TRAIT_SCALABLE = 1 << 23, /* its widths are those of the longest vectors that there may be */
+    UB_TRAIT_PREFIXES = 1 << 24, /* the next instruction, which cannot be changed without it */
+    UB_TRAIT_LANDING = 1 << 25,  /* an indirect jump may land only on such */
     /* Only in a function with copies of its callees: */
-    UB_TRAIT_ENTERS_CALLEE = 1 << 22, /* a jump that stands for a call */
-    UB_TRAIT_LEAVES_CALLEE = 1 << 23, /* for a return */
-    UB_TRAIT_BULK_CALL = 1 << 24 /* of memset or its kin, just after a store of its destination */
+    UB_TRAIT_ENTERS_CALLEE = 1 << 26, /* a jump that stands for a call */
+    UB_TRAIT_LEAVES_CALLEE = 1 << 27, /* for a return */
+    UB_TRAIT_BULK_CALL = 1 << 28 /* of memset or its kin, just after a store of its destination */
 } UbTrait;
 
 /* Why no copy of a loop may hold the instruction. */
@@ -75,7 +84,7 @@ typedef enum {
 typedef struct {
     UbRegister base, index;
     UbRegister segment; /* a register that stands for the thread's base address, or none */
-    uint8_t scale;
+    int16_t scale;
     int64_t displacement;
 } UbAddress;
 
@@ -107,17 +116,20 @@ typedef enum {
 
 typedef struct {
     UbOperationKind kind;
-    uint8_t width; /* of the narrowest operand, in bytes */
+    uint8_t width;    /* of the narrowest operand, in bytes */
+    bool is_unsigned; /* it extends that operand with zeros */
     UbOperand result, left, right;
+    UbOperand addend; /* of a product */
 } UbOperation;
 
 typedef struct {
     uint64_t address;
     const uint8_t *bytes; /* borrowed from the image */
     uint8_t size;
-    uint8_t access_width; /* 0 where it has no memory operand */
-    uint8_t vector_width; /* of its widest vector register */
-    int16_t stack_change; /* by a push or a pop */
+    uint16_t access_width; /* 0 where it has no memory operand */
+    uint8_t reach;         /* where it refers to less than 2^reach bytes away; else 0 */
+    uint16_t vector_width; /* of its widest vector register */
+    int16_t stack_change;  /* by a push or a pop */
     UbFlow flow;
     UbHazard hazard;
     unsigned traits;
@@ -132,6 +144,13 @@ typedef struct {
 
 static inline bool ub_has_trait(const UbInstruction *instruction, unsigned traits) {
     return (instruction->traits & traits) != 0;
+}
+
+/* With the shortest vectors. */
+static inline int ub_least_width(const UbInstruction *instruction) {
+    enum { LONGEST_TO_SHORTEST = 16 };
+    return instruction->access_width /
+           (ub_has_trait(instruction, UB_TRAIT_SCALABLE) ? LONGEST_TO_SHORTEST : 1);
 }
 
 static inline UbRegisters ub_address_registers(const UbAddress *address) {

@@ -56,6 +56,7 @@ typedef struct {
     int size;
     bool is_stored, steers;
     bool is_in_frame, is_global; /* neither, if it is reached through a pointer */
+    bool is_static;              /* a global, even if a register leads to it */
     bool is_in_callee;           /* its frame, which holds nothing before the nest starts */
     bool uses_stack_pointer;
     bool is_exposed; /* pointers may reach it */

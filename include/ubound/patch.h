@@ -21,6 +21,7 @@ typedef struct {
     char *reason; /* why it has no twin */
     int inner_loops, calls;
     int loads, stores, in_registers;
+    int extra;          /* see UbTwin */
     GPtrArray *kept;    /* strings: the array loads that stay, each with its reason */
     GPtrArray *assumed; /* strings */
 } UbPatchedLoop;

@@ -24,10 +24,11 @@ typedef struct {
     size_t start, end; /* in the text; without its labels, separator, comment or outer blanks */
     int line;          /* physical, from 1 */
     UbSyntax syntax;
-    bool prefixed_intel;  /* .intel_syntax without noprefix; edits see to that */
-    bool has_unwind_info; /* lies between .cfi_startproc and .cfi_endproc */
-    const char *section;  /* a directive that selects its section again, group included */
-    UbRange range;        /* its bytes in the image */
+    bool prefixed_intel;      /* .intel_syntax without noprefix; edits see to that */
+    bool has_unwind_info;     /* lies between .cfi_startproc and .cfi_endproc */
+    const char *section;      /* a directive that selects its section again, group included */
+    const char *architecture; /* the lines that chose its instruction set, or NULL */
+    UbRange range;            /* its bytes in the image */
 } UbStatement;
 
 /* "-", or its name under /dev. */
@@ -36,7 +37,8 @@ bool ub_is_standard_input(const char *path);
 /* Whether the file should be read as assembly text rather than as ELF, by its content. */
 bool ub_source_is_text(const char *path);
 
-/* Reads and assembles the file. Fails with UB_ERROR_INPUT and one line that names the cause. */
+/* Reads and assembles the file, and makes ub_target that of its text.
+ * Fails with UB_ERROR_INPUT and one line that names the cause. */
 UbSource *ub_source_open(const char *path, GError **error);
 void ub_source_free(UbSource *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbSource, ub_source_free)

@@ -44,6 +44,7 @@ typedef struct {
     int entry, header;            /* labels */
     int loads, stores;            /* of arrays, that were redirected */
     int in_registers;             /* how many of those became register references */
+    int extra; /* instructions in the first copy that only a slot's or a table's address needs */
 } UbTwin;
 
 typedef struct {
@@ -59,6 +60,9 @@ typedef struct {
 UbTwin *ub_twin_build(const UbNest *nest, const UbTwinOptions *options, GError **error);
 void ub_twin_free(UbTwin *twin);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbTwin, ub_twin_free)
+
+/* The value of a slot, 8 bytes at a time: near 1 in every floating-point format. */
+uint64_t ub_slot_word(int access_width, int word, int variation);
 
 /* For people: what the first copy has in the place of one of the function's instructions, parted
  * by "; ". NULL where that is the same as in the function. The caller frees it. */

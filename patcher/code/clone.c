@@ -32,6 +32,19 @@ static UbOp *last_op(const Cloner *cloner) {
     return ub_code_op(cloner->code, ub_code_length(cloner->code) - 1);
 }
 
+void ub_lead_to_table(UbCode *code, int table, int first_op) {
+    const UbJumpTable *original = g_array_index(code->tables, UbCodeTable, table).original;
+    for (int i = first_op; i < ub_code_length(code); i++) {
+        UbOp *op = ub_code_op(code, i);
+        bool is_base = ub_is_narrow(original) && op->origin == original->base_source;
+        if (op->has_origin_address && (op->origin == original->load || is_base)) {
+            op->table = table;
+            op->is_table_base = is_base;
+            op->is_changed = true;
+        }
+    }
+}
+
 static void copy_table(Cloner *cloner, int b, int first_op) {
     const UbJumpTable *original = cloner->function->blocks[b].table;
     UbCodeTable table = {.original = original};
@@ -40,14 +53,8 @@ static void copy_table(Cloner *cloner, int b, int first_op) {
         ub_append_index(&table.labels, to == UB_NONE ? label_of(cloner, b, cloner->copy)
                                                      : edge_label(cloner, b, to));
     }
-    for (int i = first_op; i < ub_code_length(cloner->code); i++) {
-        UbOp *op = ub_code_op(cloner->code, i);
-        if (op->origin == original->load && op->has_origin_address) {
-            op->table = (int)cloner->code->tables->len;
-            op->is_changed = true;
-        }
-    }
     g_array_append_val(cloner->code->tables, table);
+    ub_lead_to_table(cloner->code, (int)cloner->code->tables->len - 1, first_op);
 }
 
 static void emit_branch(Cloner *cloner, int b) {
@@ -58,7 +65,7 @@ static void emit_branch(Cloner *cloner, int b) {
     if (branch == cloner->clone->limit_branch)
         ub_emit_branch_on_equality(cloner->code, leaves, label);
     else
-        ub_emit_branch(cloner->code, branch, label);
+        ub_target->emit_branch(cloner->code, branch, label);
     last_op(cloner)->is_changed = leaves || label != label_of(cloner, block->taken, cloner->copy);
 }
 
@@ -68,7 +75,7 @@ static void emit_fall_through(Cloner *cloner, int position, int to) {
                    label == label_of(cloner, cloner->blocks->items[position + 1], cloner->copy);
     if (follows)
         return;
-    ub_emit_jump(cloner->code, label);
+    ub_target->emit_jump(cloner->code, label);
     last_op(cloner)->is_added = true;
 }
 
@@ -79,17 +86,17 @@ static void end_block(Cloner *cloner, int position) {
     cloner->code->origin = block->last;
     if (ub_has_index(&cloner->clone->dropped_guards, b)) {
         if (ub_error_side(cloner->function, b) == block->taken) {
-            ub_emit_idle_branch(cloner->code, edge_label(cloner, b, block->next));
+            ub_target->emit_idle_branch(cloner->code, edge_label(cloner, b, block->next));
             emit_fall_through(cloner, position, block->next);
         } else {
-            ub_emit_jump(cloner->code, edge_label(cloner, b, block->taken));
+            ub_target->emit_jump(cloner->code, edge_label(cloner, b, block->taken));
         }
         return;
     }
     if (ub_has_trait(ub_last_instruction(cloner->function, b), UB_TRAIT_LEAVES_CALLEE)) {
-        ub_emit_return(cloner->code);
+        ub_target->emit_return(cloner->code, ub_written_instruction(cloner->function, block->last));
     } else if (ub_has_trait(ub_last_instruction(cloner->function, b), UB_TRAIT_ENTERS_CALLEE)) {
-        ub_emit_call(cloner->code, edge_label(cloner, b, block->taken));
+        ub_target->emit_call(cloner->code, edge_label(cloner, b, block->taken));
         emit_fall_through(cloner, position, b + 1);
     } else if (flow == UB_FLOW_BRANCH || flow == UB_FLOW_JUMP) {
         emit_branch(cloner, b);

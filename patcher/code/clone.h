@@ -27,4 +27,7 @@ typedef struct {
 
 bool ub_clone_nest(UbClone *clone, GError **error);
 
+/* Makes the ops from `first_op` on that refer to that table's original refer to the copy. */
+void ub_lead_to_table(UbCode *code, int table, int first_op);
+
 #endif

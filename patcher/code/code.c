@@ -1,5 +1,7 @@
 #include "ubound/code.h"
 
+#include "ubound/target.h"
+
 static void clear_table(gpointer table) {
     g_free(((UbCodeTable *)table)->labels.items);
 }
@@ -12,6 +14,7 @@ UbCode *ub_code_new(const UbFunction *function) {
     g_array_set_clear_func(code->tables, clear_table);
     code->labels = g_array_new(false, false, sizeof(int));
     code->origin = UB_NONE;
+    code->spare = UB_NO_REGISTER;
     return code;
 }
 
@@ -72,4 +75,18 @@ const UbOp *ub_code_op_at(const UbCode *code, uint64_t offset) {
             return next_effective(code, op);
     }
     return NULL;
+}
+
+void ub_emit_jump_out(UbCode *code, uint64_t address) {
+    ub_target->emit_jump(code, UB_NONE);
+    ub_code_op(code, ub_code_length(code) - 1)->address = address;
+}
+
+void ub_emit_move_stack(UbCode *code, int bytes) {
+    int pushed = code->pushed;
+    code->pushed = 0;
+    if (bytes != 0)
+        ub_target->emit_offset(code, ub_target->stack_pointer, ub_target->stack_pointer, bytes,
+                               sizeof(uint64_t));
+    code->pushed = pushed - bytes;
 }

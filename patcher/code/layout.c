@@ -6,14 +6,14 @@
 enum { PADDING_ROUNDS = 4 };
 
 static int lines_spanned(int start, int size) {
-    return (start % ub_target.line_size + size + ub_target.line_size - 1) / ub_target.line_size;
+    return (start % ub_target->line_size + size + ub_target->line_size - 1) / ub_target->line_size;
 }
 
 /* A set of the places in a line at which a loop may start. */
 typedef uint64_t Phases;
 
 static bool reaches_end_of_block(uint64_t start, uint64_t end) {
-    return start / (uint64_t)ub_target.jump_block != end / (uint64_t)ub_target.jump_block;
+    return start / (uint64_t)ub_target->jump_block != end / (uint64_t)ub_target->jump_block;
 }
 
 /* A comparison that runs as one with its branch counts as a part of it. */
@@ -24,19 +24,19 @@ static int start_of_jump(const UbOp *jump) {
     UbInstruction decoded = {0};
     if (jump->is_conditional && before->kind == UB_OP_INSTRUCTION)
         ub_target_decode(before->bytes, (size_t)before->size, 0, &decoded);
-    return ub_target_fuses_with_branch(&decoded) ? before->offset : jump->offset;
+    return ub_target->fuses_with_branch(&decoded) ? before->offset : jump->offset;
 }
 
 static Phases phases_like_original(const UbCode *code, const UbOp *jump, int loop_start) {
     const UbInstruction *original = &code->function->instructions[jump->origin];
     bool is_fused = original->flow == UB_FLOW_BRANCH && jump->origin > 0 &&
-                    ub_target_fuses_with_branch(original - 1);
+                    ub_target->fuses_with_branch(original - 1);
     bool reaches = reaches_end_of_block(
         ub_written_instruction(code->function, jump->origin - is_fused)->address,
         ub_instruction_end(ub_written_instruction(code->function, jump->origin)));
     int start = start_of_jump(jump) - loop_start, end = jump->offset + jump->size - loop_start;
     Phases phases = 0;
-    for (int phase = 0; phase < ub_target.line_size; phase++)
+    for (int phase = 0; phase < ub_target->line_size; phase++)
         phases |= (Phases)(reaches_end_of_block((uint64_t)phase + (uint64_t)start,
                                                 (uint64_t)phase + (uint64_t)end) == reaches)
                   << phase;
@@ -57,7 +57,7 @@ static Phases narrow_by_jumps(const UbCode *code, const UbOp *padding, Phases ph
 
 /* Works from the last round's offsets, of which `padding` still has its own. */
 static int padding_size(const UbCode *code, const UbOp *padding, int offset) {
-    int line = ub_target.line_size, start = ub_code_label(code, padding->label)->offset;
+    int line = ub_target->line_size, start = ub_code_label(code, padding->label)->offset;
     int size = ub_code_label(code, padding->padding.end_label)->offset - start;
     int unpadded = offset + start - (padding->offset + padding->size);
     UbRange original = padding->padding.original;
@@ -71,7 +71,8 @@ static int padding_size(const UbCode *code, const UbOp *padding, int offset) {
         phases |= (Phases)(lines_spanned(other, size) == lines ||
                            lines_spanned(other, size) == lines_spanned(phase, size))
                   << other;
-    phases = narrow_by_jumps(code, padding, phases);
+    if (ub_target->jump_block)
+        phases = narrow_by_jumps(code, padding, phases);
     if (padding->padding.is_executed && lines_spanned(unpadded, size) == lines &&
         (phases >> unpadded % line & 1))
         return 0;
@@ -101,9 +102,9 @@ static bool grow_jumps(UbCode *code, bool *grew, GError **error) {
         UbOp *op = ub_code_op(code, i);
         if (op->kind != UB_OP_JUMP)
             continue;
-        int size = ub_jump_size(op, op->label == UB_NONE
-                                        ? INT32_MAX
-                                        : ub_code_label(code, op->label)->offset - op->offset);
+        int size = ub_target->jump_size(
+            op,
+            op->label == UB_NONE ? INT32_MAX : ub_code_label(code, op->label)->offset - op->offset);
         if (size == 0)
             return ub_fail(error, UB_ERROR_REFUSED, "has a short branch that its copy outgrows");
         *grew |= size > op->size;
@@ -112,12 +113,28 @@ static bool grow_jumps(UbCode *code, bool *grew, GError **error) {
     return true;
 }
 
-static void place_tables(UbCode *code) {
+/* Narrow entries count from the first of their targets, or from halfway if they have a sign. */
+static bool fit_entries(const UbCode *code, UbCodeTable *table) {
+    int lowest = INT32_MAX, highest = 0;
+    for (int i = 0; i < table->labels.count; i++) {
+        int offset = ub_code_label(code, table->labels.items[i])->offset;
+        table->lowest_label = offset < lowest ? table->labels.items[i] : table->lowest_label;
+        lowest = MIN(lowest, offset);
+        highest = MAX(highest, offset);
+    }
+    return !ub_is_narrow(table->original) ||
+           (highest - lowest) / table->original->scale < 1 << 8 * table->original->entry_size;
+}
+
+static bool place_tables(UbCode *code, GError **error) {
     for (guint t = 0; t < code->tables->len; t++) {
         UbCodeTable *table = &g_array_index(code->tables, UbCodeTable, t);
-        table->offset = (code->size + ub_target.line_size - 1) & -ub_target.line_size;
+        table->offset = (code->size + ub_target->line_size - 1) & -ub_target->line_size;
         code->size = table->offset + table->labels.count * table->original->entry_size;
+        if (!fit_entries(code, table))
+            return ub_fail(error, UB_ERROR_REFUSED, "has a switch whose table its copy outgrows");
     }
+    return true;
 }
 
 static void mark_referenced_labels(UbCode *code) {
@@ -141,6 +158,5 @@ bool ub_code_lay_out(UbCode *code, GError **error) {
         changed |= assign_offsets(code, false);
         changed |= round < PADDING_ROUNDS && assign_offsets(code, true);
     }
-    place_tables(code);
-    return true;
+    return place_tables(code, error);
 }

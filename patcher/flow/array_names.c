@@ -28,7 +28,7 @@ static UbBases bases_of_access(const UbValues *values, int instruction) {
 }
 
 static bool is_frame(const UbValues *values, int atom) {
-    return ub_value(values, atom)->location == ub_target.stack_pointer;
+    return ub_value(values, atom)->location == ub_target->stack_pointer;
 }
 
 static guint mix(guint hash, uint64_t more) {
@@ -79,7 +79,8 @@ static char *ask(Search *search, UbRootKind kind, UbRegister reg, int instructio
     UbPathRoot root = {kind, function->instructions[instruction].address, .reg = reg};
     /* Unlike the entry block, that of the reference starts with the frame complete. */
     const UbFrameState *frame = &search->values->frames[function->block_of[search->reference]];
-    int base = kind == UB_ROOT_REALIGNED_FRAME ? frame->registers[ub_target.stack_pointer].base : 0;
+    int base =
+        kind == UB_ROOT_REALIGNED_FRAME ? frame->registers[ub_target->stack_pointer].base : 0;
     for (int r = 0; r < UB_FRAME_REGISTERS; r++) {
         root.frame_registers |=
             frame->registers[r].base == base ? ub_register_bit((UbRegister)r) : 0;

@@ -28,7 +28,7 @@ typedef struct {
 } Body;
 
 int ub_float_operations(const UbInstruction *instruction) {
-    return ub_target_arithmetic(instruction).operations;
+    return ub_target->arithmetic(instruction).operations;
 }
 
 static bool is_zero(const UbForm *form) {
@@ -54,7 +54,7 @@ bool ub_outer_stride(const UbFunction *function, int instruction, int64_t *strid
 static void count_operations(Body *body) {
     int by_size[sizeof(double) + 1] = {0};
     for (int i = 0; i < body->instructions.count; i++) {
-        UbArithmetic arithmetic = ub_target_arithmetic(
+        UbArithmetic arithmetic = ub_target->arithmetic(
             &body->values->function->instructions[body->instructions.items[i]]);
         body->operations += arithmetic.operations;
         if (arithmetic.operations <= 1)
@@ -67,11 +67,13 @@ static void count_operations(Body *body) {
 
 /* A move does not tell the size of its elements, so it is taken from the loop's arithmetic. */
 static int elements_of(const Body *body, const UbInstruction *instruction) {
-    int size = ub_target_arithmetic(instruction).element_size;
+    int size = ub_target->arithmetic(instruction).element_size;
     if (!size)
         size = body->element_size && instruction->vector_width ? body->element_size
                                                                : (int)sizeof(double);
-    return instruction->vector_width ? MAX(1, instruction->access_width / size) : 1;
+    return instruction->vector_width ? MAX(1, ub_least_width(instruction) / size)
+           : instruction->access_width > sizeof(uint64_t) ? 2
+                                                          : 1;
 }
 
 /* Spills, constants, lone variables and reloaded pointers or bounds are no elements. */
@@ -179,17 +181,17 @@ static UbRegisters written_in(const UbFunction *function, const UbLoop *loop) {
 /* Each copy needs its own accumulators, and its own of the values that the outer loop sets. */
 static int largest_factor(const Body *body) {
     const UbFunction *function = body->values->function;
-    UbRegisters read = 0, file = ub_target_spare_vectors(0);
+    UbRegisters read = 0, file = ub_target->spare_vectors(0);
     for (int i = 0; i < body->instructions.count; i++)
-        read |= function->instructions[body->instructions.items[i]].reads & ub_target.vectors;
-    if ((read & ~file) || function->vector_width >= ub_target.line_size)
-        file = ub_target.vectors;
+        read |= function->instructions[body->instructions.items[i]].reads & ub_target->vectors;
+    if ((read & ~file) || function->vector_width >= ub_target->line_size)
+        file = ub_target->vectors;
     UbRegisters held = read & function->blocks[body->loop->header].live_in;
     UbRegisters own = held & written_in(function, body->loop->parent);
-    int spare = __builtin_popcountll(file & ~(held & ~own)) - TEMPORARIES;
+    int spare = ub_count_registers(file & ~(held & ~own)) - TEMPORARIES;
     for (guint i = 0; i < body->accesses->len; i++)
         spare -= access_at(body, i)->jam_distance;
-    return spare / MAX(1, __builtin_popcountll(own));
+    return spare / MAX(1, ub_count_registers(own));
 }
 
 static void choose_jam(const Body *body, double machine_balance, UbBalance *result) {

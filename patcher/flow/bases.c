@@ -47,7 +47,7 @@ static bool find_earlier_form(const UbValues *values, const UbValue *value, UbFo
         *form = *first;
         return true;
     }
-    if (value->kind != UB_VALUE_RESULT || value->location != ub_target.stack_pointer)
+    if (value->kind != UB_VALUE_RESULT || value->location != ub_target->stack_pointer)
         return false;
     int change = values->function->instructions[value->instruction].stack_change;
     int before = ub_value_read(values, value->instruction, value->location);
@@ -88,7 +88,7 @@ static bool is_source_of_pointers(const UbValues *values, int atom) {
     int loader = ub_loader_of(values, atom);
     if (loader != UB_NONE)
         return instructions[loader].access_width >= sizeof(uint64_t);
-    return value->kind == UB_VALUE_ENTRY || value->location == ub_target.stack_pointer ||
+    return value->kind == UB_VALUE_ENTRY || value->location == ub_target->stack_pointer ||
            (value->kind == UB_VALUE_RESULT &&
             ub_has_trait(&instructions[value->instruction], UB_TRAIT_CALLS));
 }

@@ -92,8 +92,8 @@ void ub_treat_call_as_operation(UbInstruction *call, unsigned traits, UbRegister
     call->flow = UB_FLOW_NEXT;
     call->traits = (call->traits & ~(unsigned)UB_TRAIT_CALLS) | traits;
     call->reads = reads;
-    call->writes = ub_target.call_clobbered &
-                   (ub_target.general | ub_target.flags | ub_target_spare_vectors(0));
+    call->writes = ub_target->call_clobbered &
+                   (ub_target->general | ub_target->flags | ub_target->spare_vectors(0));
     call->vector_width = 16;
 }
 
@@ -107,7 +107,7 @@ static void describe_math_call(const char *name, UbInstruction *call) {
         ub_treat_call_as_operation(call,
                                    UB_TRAIT_MATH_CALL | UB_TRAIT_FLOAT | math_functions[i].traits,
                                    (((UbRegisters)1 << math_functions[i].arguments) - 1)
-                                       << ub_target.first_float_argument);
+                                       << ub_target->first_float_argument);
     }
 }
 

@@ -64,7 +64,7 @@ static inline const UbLoop *ub_loop_of(const UbFunction *function, int instructi
  * still fetch a floating-point number that way, which only its later use shows. */
 static inline bool ub_types_differ(const UbInstruction *load, const UbInstruction *store) {
     return ub_has_trait(store, UB_TRAIT_STORES_FLOAT) && load->vector_width == 0 &&
-           !ub_has_trait(load, UB_TRAIT_FLOAT) && !(load->writes & ub_target.float_stack);
+           !ub_has_trait(load, UB_TRAIT_FLOAT) && !(load->writes & ub_target->float_stack);
 }
 
 /* Whether control may go from the block's end to code outside the function. */

@@ -169,8 +169,11 @@ static UbForm result_form(Round *round, int index) {
     if (operation->kind == UB_OPERATION_COPY)
         return left;
     UbForm right = source_form(round, index, &operation->right);
-    if (operation->kind == UB_OPERATION_MULTIPLY)
-        return ub_multiply_forms(round->values, &left, &right);
+    if (operation->kind == UB_OPERATION_MULTIPLY) {
+        left = ub_multiply_forms(round->values, &left, &right);
+        right = operation->addend.kind ? source_form(round, index, &operation->addend)
+                                       : ub_form_of_constant(0);
+    }
     if (operation->kind == UB_OPERATION_SET_BITS &&
         (!ub_form_is_constant(&right) || (uint64_t)right.constant >= LARGEST_UNROLLING ||
          left.count == 0))

@@ -9,7 +9,7 @@ static bool same_place(UbFramePlace a, UbFramePlace b) {
 }
 
 static UbFramePlace place_in(const UbFrameState *state, UbRegister reg, int64_t displacement) {
-    if (!(ub_register_bit(reg) & ub_target.general))
+    if (!(ub_register_bit(reg) & ub_target->general))
         return nowhere;
     UbFramePlace place = state->registers[reg];
     place.offset += (int32_t)displacement;
@@ -40,16 +40,16 @@ static void execute(const UbFunction *function, int index, UbFrameState *state) 
     if (function->sources && function->sources[index].loaded_base != UB_NONE)
         result = (UbFramePlace){function->sources[index].loaded_base,
                                 function->sources[index].loaded_offset};
-    UbFramePlace stack = place_in(state, ub_target.stack_pointer, instruction->stack_change);
+    UbFramePlace stack = place_in(state, ub_target->stack_pointer, instruction->stack_change);
     UbRegisters written = instruction->writes;
     if (ub_has_trait(instruction, UB_TRAIT_CALLS))
-        written = ub_target.call_clobbered;
-    for (UbRegisters left = written & ub_target.general; left;)
+        written = ub_target->call_clobbered;
+    for (UbRegisters left = written & ub_target->general; left;)
         state->registers[ub_take_register(&left)] = nowhere;
     if (result.base != UB_NONE &&
-        (ub_register_bit(instruction->operation.result.reg) & ub_target.general))
+        (ub_register_bit(instruction->operation.result.reg) & ub_target->general))
         state->registers[instruction->operation.result.reg] = result;
-    UbFramePlace *pointer = &state->registers[ub_target.stack_pointer];
+    UbFramePlace *pointer = &state->registers[ub_target->stack_pointer];
     if (instruction->stack_change)
         *pointer = stack;
     else if (pointer->base == UB_NONE)
@@ -62,7 +62,7 @@ static UbFramePlace base_of_block(const UbFunction *function, int block) {
 
 static UbRegisters differing(const UbFrameState *a, const UbFrameState *b) {
     UbRegisters found = 0;
-    for (UbRegisters left = ub_target.general; left;) {
+    for (UbRegisters left = ub_target->general; left;) {
         UbRegister reg = ub_take_register(&left);
         found |= same_place(a->registers[reg], b->registers[reg]) ? 0 : ub_register_bit(reg);
     }
@@ -76,7 +76,7 @@ static UbFrameState state_at_start(const UbFunction *function, int b, const UbFr
     UbFrameState state = {0};
     bool has_state = block->is_root;
     if (block->is_root)
-        unknown |= ub_target.general & ~(b == 0 ? ub_register_bit(ub_target.stack_pointer) : 0);
+        unknown |= ub_target->general & ~(b == 0 ? ub_register_bit(ub_target->stack_pointer) : 0);
     for (int p = 0; p < block->predecessors.count; p++) {
         int from = block->predecessors.items[p];
         if (function->blocks[from].order >= block->order)
@@ -90,7 +90,7 @@ static UbFrameState state_at_start(const UbFunction *function, int b, const UbFr
     while (unknown) {
         UbRegister reg = ub_take_register(&unknown);
         state.registers[reg] =
-            reg == ub_target.stack_pointer ? base_of_block(function, b) : nowhere;
+            reg == ub_target->stack_pointer ? base_of_block(function, b) : nowhere;
     }
     return state;
 }
@@ -147,24 +147,36 @@ static guint lower_bound(GArray *sorted, UbFramePlace place) {
     return low;
 }
 
+/* Where calls push nothing, a function stores its return address above the old frame pointer, and
+ * points the new one at that record. */
+static void note_record(const UbInstruction *instruction, const UbFacts *facts,
+                        UbFramePlace *record) {
+    const UbFramePlace end = {facts->place.base, facts->place.offset + instruction->access_width};
+    if (facts->is_in_frame && (instruction->reads & ub_register_bit(ub_target->link_register)))
+        *record = (UbFramePlace){end.base, end.offset - 2 * (int64_t)sizeof(uint64_t)};
+}
+
 static void note_taken_addresses(const UbFrameState *state, const UbInstruction *instruction,
-                                 const UbFacts *facts, GArray *taken) {
+                                 const UbFacts *facts, UbFramePlace record, GArray *taken) {
     UbFramePlace result = result_place(state, instruction);
+    UbRegister to = instruction->operation.result.reg;
     if (result.base != UB_NONE) {
-        if (instruction->operation.result.reg != ub_target.stack_pointer)
+        if (to != ub_target->stack_pointer &&
+            !(to == ub_target->frame_pointer && same_place(result, record)))
             g_array_append_val(taken, result);
         return;
     }
     if (facts->place.base != UB_NONE && !facts->is_in_frame)
         g_array_append_val(taken, facts->place);
-    UbRegisters stack_pointer = ub_register_bit(ub_target.stack_pointer);
+    UbRegisters stack_pointer = ub_register_bit(ub_target->stack_pointer);
     if ((instruction->writes & stack_pointer) || instruction->flow != UB_FLOW_NEXT)
         return;
     UbRegisters reads = instruction->reads | ub_register_bit(instruction->memory.index);
-    for (UbRegisters left = reads & ub_target.general; left;) {
+    for (UbRegisters left = reads & ub_target->general; left;) {
         UbFramePlace place = state->registers[ub_take_register(&left)];
         /* Arithmetic on the frame pointer itself reaches down into all the locals. */
-        if (place.base == 0 && place.offset >= -(int64_t)sizeof(uint64_t))
+        if (place.base == 0 &&
+            (place.offset >= -(int64_t)sizeof(uint64_t) || same_place(place, record)))
             place.offset = INT32_MIN;
         if (place.base != UB_NONE)
             g_array_append_val(taken, place);
@@ -175,18 +187,20 @@ static void note_taken_addresses(const UbFrameState *state, const UbInstruction 
  * end to `exposed`. Copies of an address say nothing new, and nor does setting a frame pointer. */
 static void note_addresses_in_callee(const UbFrameState *state, const UbInstruction *instruction,
                                      const UbInstructionSource *source, const UbFacts *facts,
-                                     GArray *taken, GArray *exposed) {
-    UbFramePlace end = place_in(state, ub_target.stack_pointer, -source->entry_depth);
+                                     UbFramePlace record, GArray *taken, GArray *exposed) {
+    UbFramePlace end = place_in(state, ub_target->stack_pointer, -source->entry_depth);
     const UbOperation *operation = &instruction->operation;
-    UbFramePlace saved_pointer = {end.base, end.offset - (int64_t)sizeof(uint64_t)};
+    UbFramePlace saved_pointer =
+        ub_target->call_pushes ? (UbFramePlace){end.base, end.offset - (int64_t)sizeof(uint64_t)}
+                               : record;
     bool is_copy = operation->kind == UB_OPERATION_COPY &&
                    operation->left.kind != UB_OPERAND_ADDRESS &&
                    (facts->is_in_frame || facts->place.base == UB_NONE);
-    if (is_copy || (operation->result.reg == ub_target.frame_pointer &&
+    if (is_copy || (operation->result.reg == ub_target->frame_pointer &&
                     same_place(result_place(state, instruction), saved_pointer)))
         return;
     guint first = taken->len;
-    note_taken_addresses(state, instruction, facts, taken);
+    note_taken_addresses(state, instruction, facts, nowhere, taken);
     for (guint i = taken->len; i-- > first;) {
         UbFramePlace start = g_array_index(taken, UbFramePlace, i);
         if (start.base != end.base || start.offset >= end.offset)
@@ -199,6 +213,10 @@ static void note_addresses_in_callee(const UbFrameState *state, const UbInstruct
 
 static void survey_accesses(UbValues *values, GArray *bounds, GArray *taken, GArray *exposed) {
     const UbFunction *function = values->function;
+    /* By the calls in progress. */
+    UbFramePlace records[UB_DEEPEST_CALL + 2];
+    for (size_t i = 0; i < G_N_ELEMENTS(records); i++)
+        records[i] = nowhere;
     for (int i = 0; i < function->order.count; i++) {
         const UbBlock *block = &function->blocks[function->order.items[i]];
         UbFrameState state = values->frames[function->order.items[i]];
@@ -217,13 +235,18 @@ static void survey_accesses(UbValues *values, GArray *bounds, GArray *taken, GAr
                 g_array_append_val(bounds, facts->place);
                 g_array_append_val(bounds, end);
             }
-            if (function->sources && function->sources[at].calls > 0)
-                note_addresses_in_callee(&state, instruction, &function->sources[at], facts, taken,
-                                         exposed);
+            size_t calls = function->sources
+                               ? MIN((size_t)function->sources[at].calls, G_N_ELEMENTS(records) - 1)
+                               : 0;
+            note_record(instruction, facts, &records[calls]);
+            UbFramePlace record = records[calls];
+            if (calls > 0)
+                note_addresses_in_callee(&state, instruction, &function->sources[at], facts, record,
+                                         taken, exposed);
             else
-                note_taken_addresses(&state, instruction, facts, taken);
+                note_taken_addresses(&state, instruction, facts, record, taken);
             execute(function, at, &state);
-            facts->stack = state.registers[ub_target.stack_pointer];
+            facts->stack = state.registers[ub_target->stack_pointer];
         }
     }
 }
@@ -273,6 +296,6 @@ void ub_find_cells(UbValues *values) {
 UbFramePlace ub_stack_before(const UbValues *values, int instruction) {
     int block = values->function->block_of[instruction];
     return instruction == values->function->blocks[block].first
-               ? values->frames[block].registers[ub_target.stack_pointer]
+               ? values->frames[block].registers[ub_target->stack_pointer]
                : values->facts[instruction - 1].stack;
 }

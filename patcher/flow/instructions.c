@@ -12,6 +12,10 @@ void ub_decode_range(UbImage *image, UbRange range, GArray *instructions) {
         ub_target_decode(bytes + (address - range.start), end - address, address, &instruction);
         g_array_append_val(instructions, instruction);
         address += instruction.size;
+        if (!ub_has_trait(&instruction, UB_TRAIT_WRITES_BACK))
+            continue;
+        instruction = ub_target->write_back_of(&instruction);
+        g_array_append_val(instructions, instruction);
     }
 }
 

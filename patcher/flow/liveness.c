@@ -7,16 +7,16 @@
 
 static UbRegisters live_before(const UbInstruction *instruction, UbRegisters live) {
     if (ub_has_trait(instruction, UB_TRAIT_CALLS))
-        return ~ub_target.flags;
+        return ~ub_target->flags;
     return (live & ~instruction->writes) | ub_input_registers(instruction);
 }
 
 static UbRegisters live_out(const UbFunction *function, int b) {
     const UbBlock *block = &function->blocks[b];
-    UbRegisters live = ub_leaves_function(function, b) ? ~ub_target.flags : 0;
+    UbRegisters live = ub_leaves_function(function, b) ? ~ub_target->flags : 0;
     for (int s = 0; s < block->successors.count; s++)
         live |= function->blocks[block->successors.items[s]].live_in;
-    return live | ub_register_bit(ub_target.stack_pointer);
+    return live | ub_register_bit(ub_target->stack_pointer);
 }
 
 UbRegisters ub_live_after(const UbFunction *function, int instruction) {

@@ -23,7 +23,7 @@ uint64_t ub_loop_address(const UbFunction *function, const UbLoop *loop) {
             best_rank = rank;
         }
     }
-    return ub_last_instruction(function, best)->address;
+    return ub_whole_instruction(function, function->blocks[best].last)->address;
 }
 
 /* The tests that gfortran makes up often have the line of a statement inside the loop, or that of

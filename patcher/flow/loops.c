@@ -96,7 +96,8 @@ static void add_to_loops(UbFunction *function, int b) {
     const UbBlock *block = &function->blocks[b];
     int count = 0;
     for (int i = block->first; i <= block->last; i++)
-        count += !ub_has_trait(&function->instructions[i], UB_TRAIT_NO_OPERATION);
+        count += function->instructions[i].size > 0 &&
+                 !ub_has_trait(&function->instructions[i], UB_TRAIT_NO_OPERATION);
     for (UbLoop *loop = (UbLoop *)block->loop; loop; loop = (UbLoop *)loop->parent) {
         ub_append_index(&loop->blocks, b);
         loop->instruction_count += count;

@@ -7,11 +7,11 @@ enum { MOST_ROUNDS = 12 };
 
 UbFramePlace ub_frame_place_of_atom(const UbValues *values, int atom) {
     const UbValue *value = ub_value(values, atom);
-    if (value->location != ub_target.stack_pointer)
+    if (value->location != ub_target->stack_pointer)
         return (UbFramePlace){UB_NONE, 0};
     return value->kind == UB_VALUE_RESULT ? values->facts[value->instruction].stack
            : value->kind == UB_VALUE_PHI
-               ? values->frames[value->block].registers[ub_target.stack_pointer]
+               ? values->frames[value->block].registers[ub_target->stack_pointer]
                : (UbFramePlace){0, 0};
 }
 

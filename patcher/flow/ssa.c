@@ -30,7 +30,7 @@ static void list_locations(Builder *builder, UbRegisters registers, const UbFact
 
 static void list_reads(Builder *builder, int index) {
     const UbInstruction *instruction = &builder->function->instructions[index];
-    UbRegisters arguments = ub_has_trait(instruction, UB_TRAIT_CALLS) ? ub_target.arguments : 0;
+    UbRegisters arguments = ub_has_trait(instruction, UB_TRAIT_CALLS) ? ub_target->arguments : 0;
     bool loads = ub_has_trait(instruction, UB_TRAIT_LOADS);
     list_locations(builder, ub_input_registers(instruction) | arguments,
                    loads ? &builder->values->facts[index] : NULL);
@@ -41,7 +41,7 @@ static void list_writes(Builder *builder, int index) {
     bool calls = instruction->flow == UB_FLOW_CALL;
     bool stores = ub_has_trait(instruction, UB_TRAIT_STORES);
     list_locations(builder,
-                   (calls ? ub_target.call_clobbered : instruction->writes) & builder->ever_read,
+                   (calls ? ub_target->call_clobbered : instruction->writes) & builder->ever_read,
                    stores ? &builder->values->facts[index] : NULL);
     for (int i = 0; calls && i < builder->pointed_at.count; i++)
         builder->list.items[builder->list.count++] = builder->pointed_at.items[i];
@@ -201,7 +201,7 @@ void ub_build_ssa(UbValues *values) {
     g_autoptr(GArray) undo = g_array_new(false, false, sizeof(UbUse));
     Builder builder = {values,
                        values->function,
-                       ub_target.arguments,
+                       ub_target->arguments,
                        .location_count = count,
                        .current = scratch,
                        .at_entry = scratch + count,

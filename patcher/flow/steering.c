@@ -132,7 +132,7 @@ static bool only_prints(UbImage *image, const UbInstruction *call) {
 
 static UbRegisters possible_arguments(UbImage *image, const UbInstruction *call) {
     const char *name = ub_callee_name(image, call);
-    return name && ub_lists_word(" abort __stack_chk_fail ", name) ? 0 : ub_target.arguments;
+    return name && ub_lists_word(" abort __stack_chk_fail ", name) ? 0 : ub_target->arguments;
 }
 
 /* Which registers a call reads is not known. One that a loop left behind after using it is taken
@@ -161,7 +161,7 @@ static void mark_argument(UbSteering *steering, int call, int argument) {
         int source = ub_operand_value(values, value->instruction, &operation->left);
         bool is_number = operation->kind > UB_OPERATION_COPY ||
                          (operation->kind && operation->width < sizeof(uint64_t)) ||
-                         (function->instructions[value->instruction].reads & ub_target.vectors);
+                         (function->instructions[value->instruction].reads & ub_target->vectors);
         bool is_left_behind =
             maker && !ub_loop_contains(maker, caller) && steering->marks[index].is_read;
         if (prints && !is_number && operation->kind == UB_OPERATION_COPY && source != UB_NONE)
@@ -213,7 +213,7 @@ static void mark_sinks(UbSteering *steering, int at) {
     if (ub_has_trait(instruction, UB_TRAIT_LOADS | UB_TRAIT_STORES))
         mark_inputs(steering, at,
                     ub_address_registers(&instruction->memory) |
-                        (ub_has_trait(instruction, UB_TRAIT_MASKED) ? ~ub_target.vectors : 0),
+                        (ub_has_trait(instruction, UB_TRAIT_MASKED) ? ~ub_target->vectors : 0),
                     false, loop);
     if (ub_has_trait(instruction, UB_TRAIT_CALLS)) {
         mark_inputs(steering, at, instruction->reads, true, loop);
@@ -225,7 +225,7 @@ static void mark_sinks(UbSteering *steering, int at) {
         instruction->flow == UB_FLOW_INDIRECT_JUMP || ub_has_trait(instruction, UB_TRAIT_DIVIDES) ||
         (instruction->flow == UB_FLOW_BRANCH && !branch_is_free(values, at) &&
          !retries_swap(values, at)) ||
-        (instruction->writes & ub_register_bit(ub_target.stack_pointer)) || instruction->hazard;
+        (instruction->writes & ub_register_bit(ub_target->stack_pointer)) || instruction->hazard;
     if (steers && !instruction->stack_change)
         follow_instruction(steering, at);
 }

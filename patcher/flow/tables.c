@@ -26,8 +26,19 @@ static bool loads_from_table(const UbValues *values, int at) {
            !values->facts[at].is_in_frame;
 }
 
-/* Walks back from the jump through copies and additions of constants, which go into `base`. */
-static int find_load(const UbValues *values, int jump, int64_t *base) {
+/* A sum that is written as an address, whose index may be scaled. */
+static bool read_sum(const UbInstruction *instruction, UbOperand terms[2], int *scale) {
+    const UbOperation *operation = &instruction->operation;
+    const UbAddress *memory = &instruction->memory;
+    bool is_address = operation->left.kind == UB_OPERAND_ADDRESS && memory->displacement == 0;
+    terms[0] = is_address ? (UbOperand){UB_OPERAND_REGISTER, memory->base, 0} : operation->left;
+    terms[1] = is_address ? (UbOperand){UB_OPERAND_REGISTER, memory->index, 0} : operation->right;
+    *scale = is_address ? memory->scale : 1;
+    return is_address || operation->kind == UB_OPERATION_ADD;
+}
+
+/* Walks back from the jump through copies and additions of constants, which make the base. */
+static int find_load(const UbValues *values, int jump, UbJumpTable *table) {
     const UbInstruction *instructions = values->function->instructions;
     if (loads_from_table(values, jump))
         return jump;
@@ -36,29 +47,30 @@ static int find_load(const UbValues *values, int jump, int64_t *base) {
         at = producer(values, ub_use(values, jump, i)->value);
     for (int step = 0; at != UB_NONE && step < MAX_STEPS_TO_LOAD; step++) {
         const UbOperation *operation = &instructions[at].operation;
-        UbOperand source = operation->left, other = operation->right;
-        bool adds = operation->kind == UB_OPERATION_ADD;
-        if (source.kind == UB_OPERAND_ADDRESS && instructions[at].memory.scale == 1 &&
-            instructions[at].memory.displacement == 0) {
-            source = (UbOperand){UB_OPERAND_REGISTER, instructions[at].memory.base, 0};
-            other = (UbOperand){UB_OPERAND_REGISTER, instructions[at].memory.index, 0};
-            adds = true;
-        }
-        if (adds && is_constant_operand(values, at, &source, base))
-            source = other;
-        else if (adds ? !is_constant_operand(values, at, &other, base)
-                      : operation->kind != UB_OPERATION_COPY)
+        UbOperand terms[2];
+        int scale = 1, source = 0;
+        int64_t constant = 0;
+        if (read_sum(&instructions[at], terms, &scale)) {
+            source = is_constant_operand(values, at, &terms[0], &constant);
+            if (!source && (scale != 1 || !is_constant_operand(values, at, &terms[1], &constant)))
+                return UB_NONE;
+            table->base += (uint64_t)constant * (uint64_t)table->scale;
+            table->base_source = producer(values, ub_operand_value(values, at, &terms[!source]));
+            table->scale = (int16_t)(table->scale * scale);
+        } else if (operation->kind != UB_OPERATION_COPY) {
             return UB_NONE;
-        if (source.kind == UB_OPERAND_MEMORY && loads_from_table(values, at))
+        }
+        table->is_unsigned &= operation->is_unsigned || operation->width == sizeof(uint64_t);
+        if (terms[source].kind == UB_OPERAND_MEMORY && loads_from_table(values, at))
             return at;
-        at = producer(values, ub_operand_value(values, at, &source));
+        at = producer(values, ub_operand_value(values, at, &terms[source]));
     }
     return UB_NONE;
 }
 
 static bool locate_table(const UbValues *values, int jump, UbJumpTable *table) {
-    int64_t base = 0;
-    table->load = find_load(values, jump, &base);
+    *table = (UbJumpTable){.scale = 1, .is_unsigned = true, .base_source = UB_NONE};
+    table->load = find_load(values, jump, table);
     if (table->load == UB_NONE)
         return false;
     const UbInstruction *load = &values->function->instructions[table->load];
@@ -68,26 +80,28 @@ static bool locate_table(const UbValues *values, int jump, UbJumpTable *table) {
     if (!is_constant_operand(values, table->load, &first, &address) && load->memory.scale == 1)
         is_constant_operand(values, table->load, &second, &address);
     table->address = (uint64_t)address;
-    table->base = (uint64_t)base;
     table->entry_size = load->access_width;
-    return !ub_form_is_constant(&values->facts[table->load].address) &&
-           load->access_width == (base ? sizeof(int32_t) : sizeof(uint64_t));
+    bool fits = table->scale == sizeof(uint32_t)
+                    ? table->base && load->access_width <= sizeof(int32_t)
+                    : table->scale == 1 &&
+                          load->access_width == (table->base ? sizeof(int32_t) : sizeof(uint64_t));
+    return fits && !ub_form_is_constant(&values->facts[table->load].address);
 }
 
 static uint64_t checked_length(const UbValues *values, const UbFoundTable *found) {
     const UbFunction *function = values->function;
     int b = function->block_of[found->table.load];
     const UbIndices *predecessors = &function->blocks[b].predecessors;
-    if (predecessors->count != 1 || function->blocks[predecessors->items[0]].next != b)
+    if (predecessors->count != 1)
         return MAX_ENTRIES;
-    int branch = function->blocks[predecessors->items[0]].last;
-    if (values->facts[branch].use_count == 0)
+    const UbBlock *before = &function->blocks[predecessors->items[0]];
+    if (values->facts[before->last].use_count == 0)
         return MAX_ENTRIES;
-    int compare = producer(values, ub_use(values, branch, 0)->value);
+    int compare = producer(values, ub_use(values, before->last, 0)->value);
     if (compare == UB_NONE)
         return MAX_ENTRIES;
-    uint64_t length =
-        ub_target_range_check(&function->instructions[compare], &function->instructions[branch]);
+    uint64_t length = ub_target->range_check(
+        &function->instructions[compare], &function->instructions[before->last], before->next != b);
     /* The check counts only if it is on the very index that the load uses. */
     UbForm checked =
         ub_operand_form(values, compare, &function->instructions[compare].operation.left);
@@ -96,6 +110,13 @@ static uint64_t checked_length(const UbValues *values, const UbFoundTable *found
     return length && ub_forms_equal(&expected, &values->facts[found->table.load].address)
                ? MIN(length, MAX_ENTRIES)
                : MAX_ENTRIES;
+}
+
+static uint64_t target_of_entry(const UbJumpTable *table, const uint8_t *entry) {
+    uint64_t value = 0, sign = (uint64_t)1 << (8 * table->entry_size - 1);
+    memcpy(&value, entry, (size_t)table->entry_size);
+    return table->base +
+           (table->is_unsigned ? value : (value ^ sign) - sign) * (uint64_t)table->scale;
 }
 
 static bool ends_a_part(const UbFunction *function, uint64_t address) {
@@ -114,10 +135,7 @@ static void read_entries(const UbFunction *function, UbJumpTable *table, uint64_
             table->targets.count = 0; /* a part would pass for the whole */
             return;
         }
-        uint64_t address = 0;
-        memcpy(&address, entry, (size_t)table->entry_size);
-        if (table->base)
-            address = table->base + (uint64_t)(int32_t)address;
+        uint64_t address = target_of_entry(table, entry);
         int target = ub_function_instruction_at(function, address);
         /* clang points the entries that cannot occur at the function's end. */
         if (target == UB_NONE ? !ends_a_part(function, address)

@@ -58,7 +58,7 @@ typedef struct {
     UbForm address;
 } UbFacts;
 
-enum { UB_FRAME_REGISTERS = 16 };
+enum { UB_FRAME_REGISTERS = 32 };
 
 /* The frame address that each general register holds. */
 typedef struct {

@@ -10,10 +10,16 @@
 #include <llvm/MC/MCInst.h>
 #include <llvm/MC/MCInstPrinter.h>
 #include <llvm/MC/MCInstrInfo.h>
+#include <llvm/MC/MCObjectFileInfo.h>
+#include <llvm/MC/MCParser/MCAsmParser.h>
+#include <llvm/MC/MCParser/MCTargetAsmParser.h>
 #include <llvm/MC/MCRegisterInfo.h>
+#include <llvm/MC/MCStreamer.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/MCTargetOptions.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/TargetSelect.h>
 
 #include <algorithm>
@@ -24,6 +30,7 @@
 using namespace llvm;
 
 struct UbMc {
+    const Target *target = nullptr;
     std::unique_ptr<MCRegisterInfo> registers;
     std::unique_ptr<MCAsmInfo> assembly;
     std::unique_ptr<MCInstrInfo> instructions;
@@ -50,14 +57,30 @@ static MCInst to_llvm(const UbMc *mc, const UbMcInst *inst, unsigned symbolic) {
     return result;
 }
 
-UbMc *ub_mc_new() {
+static void from_llvm(const MCInst &known, UbMcInst *inst) {
+    *inst = {};
+    inst->opcode = static_cast<uint16_t>(known.getOpcode());
+    inst->prefixes = static_cast<uint16_t>(known.getFlags());
+    for (const MCOperand &operand : known) {
+        inst->is_register |= static_cast<uint16_t>(operand.isReg() << inst->count);
+        inst->operands[inst->count++] =
+            operand.isReg() ? static_cast<unsigned>(operand.getReg()) : operand.getImm();
+    }
+}
+
+UbMc *ub_mc_new(UbMcTarget wanted) {
     static std::once_flag once;
     std::call_once(once, [] {
         LLVMInitializeX86TargetInfo();
         LLVMInitializeX86TargetMC();
         LLVMInitializeX86Disassembler();
+        LLVMInitializeAArch64TargetInfo();
+        LLVMInitializeAArch64TargetMC();
+        LLVMInitializeAArch64Disassembler();
+        LLVMInitializeAArch64AsmParser();
     });
-    const Triple triple("x86_64-unknown-linux-gnu");
+    const bool is_arm = wanted == UB_MC_AARCH64;
+    const Triple triple(is_arm ? "aarch64-unknown-linux-gnu" : "x86_64-unknown-linux-gnu");
 #if LLVM_VERSION_MAJOR >= 22
     const Triple &name = triple;
 #else
@@ -66,10 +89,11 @@ UbMc *ub_mc_new() {
     std::string unused;
     const Target *target = TargetRegistry::lookupTarget(name, unused);
     auto *mc = new UbMc;
+    mc->target = target;
     mc->registers.reset(target->createMCRegInfo(name));
     mc->assembly.reset(target->createMCAsmInfo(*mc->registers, name, MCTargetOptions()));
     mc->instructions.reset(target->createMCInstrInfo());
-    mc->subtarget.reset(target->createMCSubtargetInfo(name, "", ""));
+    mc->subtarget.reset(target->createMCSubtargetInfo(name, "", is_arm ? "+all" : ""));
     mc->context = std::make_unique<MCContext>(triple, mc->assembly.get(), mc->registers.get(),
                                               mc->subtarget.get());
     mc->decoder.reset(target->createMCDisassembler(*mc->subtarget, *mc->context));
@@ -108,15 +132,52 @@ size_t ub_mc_decode(const UbMc *mc, const uint8_t *bytes, size_t size, UbMcInst 
         decoded.size() > UB_MC_MAX_OPERANDS ||
         (LLVM_VERSION_MAJOR < 19 && !mend_displacement(mc, {bytes, length}, decoded)))
         return 0;
-    *inst = {};
-    inst->opcode = static_cast<uint16_t>(decoded.getOpcode());
-    inst->prefixes = static_cast<uint16_t>(decoded.getFlags());
-    for (const MCOperand &operand : decoded) {
-        inst->is_register |= static_cast<uint16_t>(operand.isReg() << inst->count);
-        inst->operands[inst->count++] =
-            operand.isReg() ? static_cast<unsigned>(operand.getReg()) : operand.getImm();
-    }
+    from_llvm(decoded, inst);
     return length;
+}
+
+namespace {
+
+struct LastInstruction : MCStreamer {
+    MCInst inst;
+
+    explicit LastInstruction(MCContext &context) : MCStreamer(context) {
+    }
+    void emitInstruction(const MCInst &parsed, const MCSubtargetInfo & /*unused*/) override {
+        inst = parsed;
+    }
+    bool emitSymbolAttribute(MCSymbol * /*unused*/, MCSymbolAttr /*unused*/) override {
+        return false;
+    }
+    void emitCommonSymbol(MCSymbol * /*unused*/, uint64_t /*unused*/, Align /*unused*/) override {
+    }
+    void emitZerofill(MCSection * /*unused*/, MCSymbol * /*unused*/, uint64_t /*unused*/,
+                      Align /*unused*/, SMLoc /*unused*/) override {
+    }
+};
+
+} // namespace
+
+bool ub_mc_parse(const UbMc *mc, const char *text, UbMcInst *inst) {
+    SourceMgr source;
+    source.AddNewSourceBuffer(MemoryBuffer::getMemBuffer(text), SMLoc());
+    source.setDiagHandler([](const SMDiagnostic &, void *) {});
+    MCContext context(mc->context->getTargetTriple(), mc->assembly.get(), mc->registers.get(),
+                      mc->subtarget.get(), &source);
+    context.setDiagnosticHandler([](auto &&...) {});
+    const std::unique_ptr<MCObjectFileInfo> sections(
+        mc->target->createMCObjectFileInfo(context, false));
+    context.setObjectFileInfo(sections.get());
+    LastInstruction last(context);
+    const std::unique_ptr<MCAsmParser> parser(
+        createMCAsmParser(source, context, last, *mc->assembly));
+    const std::unique_ptr<MCTargetAsmParser> of_target(mc->target->createMCAsmParser(
+        *mc->subtarget, *parser, *mc->instructions, MCTargetOptions()));
+    parser->setTargetParser(*of_target);
+    if (parser->Run(false, true))
+        return false;
+    from_llvm(last.inst, inst);
+    return true;
 }
 
 size_t ub_mc_encode(const UbMc *mc, const UbMcInst *inst, uint8_t bytes[UB_MC_MAX_BYTES]) {

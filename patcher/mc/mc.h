@@ -42,8 +42,10 @@ typedef struct {
     int implicit_read_count, implicit_write_count;
 } UbMcDescription;
 
-/* For x86-64, and for one thread at a time. Names and descriptions outlive it. */
-UbMc *ub_mc_new(void);
+typedef enum { UB_MC_X86_64, UB_MC_AARCH64 } UbMcTarget;
+
+/* For one thread at a time. Names and descriptions outlive it. */
+UbMc *ub_mc_new(UbMcTarget target);
 void ub_mc_free(UbMc *mc);
 
 /* Returns the instruction's size, or 0 if the bytes are none. */
@@ -51,6 +53,9 @@ size_t ub_mc_decode(const UbMc *mc, const uint8_t *bytes, size_t size, UbMcInst 
 
 /* Validates nothing, and writes zeros for a branch's displacement. */
 size_t ub_mc_encode(const UbMc *mc, const UbMcInst *inst, uint8_t bytes[UB_MC_MAX_BYTES]);
+
+/* Reads one AArch64 instruction without symbols. False if the text is none. */
+bool ub_mc_parse(const UbMc *mc, const char *text, UbMcInst *inst);
 
 /* `symbolic` has a bit for each operand to print as UB_MC_PLACEHOLDER. */
 void ub_mc_print(const UbMc *mc, const UbMcInst *inst, bool intel, unsigned symbolic,

@@ -13,7 +13,7 @@ static const char *const hazard_reasons[] = {
 };
 
 bool ub_refuse_at(const UbNest *nest, int instruction, const char *reason, GError **error) {
-    g_autofree char *text = ub_target_instruction_text(&nest->function->instructions[instruction]);
+    g_autofree char *text = ub_target->instruction_text(&nest->function->instructions[instruction]);
     return ub_fail(error, UB_ERROR_REFUSED, "%s (%s)", reason, text);
 }
 
@@ -28,7 +28,7 @@ static bool check_instruction(const UbNest *nest, int index, GError **error) {
     const UbBlock *block = &nest->function->blocks[nest->function->block_of[index]];
     if (instruction->hazard)
         return ub_refuse_at(nest, index, hazard_reasons[instruction->hazard], error);
-    if (instruction->writes & ub_register_bit(ub_target.stack_pointer))
+    if (instruction->writes & ub_register_bit(ub_target->stack_pointer))
         return ub_refuse_at(nest, index, "moves the stack pointer", error);
     if (nest->mode == UB_MODE_REPLACE && index == block->last &&
         ub_leaves_function(nest->function, nest->function->block_of[index]))
@@ -46,8 +46,8 @@ static bool check_instruction(const UbNest *nest, int index, GError **error) {
 static bool check_can_restart(const UbNest *nest, GError **error) {
     if (nest->traits & UB_TRAIT_MATH_CALL)
         return ub_fail(error, UB_ERROR_REFUSED, "calls the maths library");
-    if (((nest->reads | nest->writes) & ub_target.float_stack) ||
-        (nest->function->blocks[nest->loop->header].live_in & ub_target.flags))
+    if (((nest->reads | nest->writes) & ub_target->float_stack) ||
+        (nest->function->blocks[nest->loop->header].live_in & ub_target->flags))
         return ub_fail(error, UB_ERROR_REFUSED, "carries state that its twin cannot set again");
     for (int r = 0; r < nest->reference_count; r++) {
         const UbReference *reference = &nest->references[r];
@@ -112,7 +112,7 @@ static bool check_reference(UbNest *nest, const UbReference *reference, GError *
         return ub_refuse_at(nest, reference->instruction,
                             "is steered by an element that it updates in place", error);
     if (ub_has_trait(instruction, UB_TRAIT_GATHERS) && reference->role == UB_ROLE_ARRAY &&
-        !ub_target_spare_vectors(nest->reads | nest->writes))
+        !ub_target->spare_vectors(nest->reads | nest->writes))
         return ub_refuse_at(nest, reference->instruction,
                             "leaves no register free to redirect its scatter", error);
     return true;

@@ -4,9 +4,10 @@
 static void describe_array(UbNest *nest, UbReference *reference) {
     UbValues *values = nest->function->values;
     const UbForm *address = &ub_reference_facts(nest, reference)->address;
-    int width = ub_reference_instruction(nest, reference)->access_width;
+    const UbInstruction *instruction = ub_reference_instruction(nest, reference);
+    int width = MIN(ub_least_width(instruction), MAX(instruction->vector_width, sizeof(uint64_t)));
     UbForm step = ub_form_step(values, address, reference->loop);
-    if (ub_has_trait(ub_reference_instruction(nest, reference), UB_TRAIT_GATHERS)) {
+    if (ub_has_trait(instruction, UB_TRAIT_GATHERS)) {
         reference->stride_kind = UB_STRIDE_INDIRECT;
     } else if (step.too_long) {
         reference->stride_kind = UB_STRIDE_IRREGULAR;
@@ -17,7 +18,8 @@ static void describe_array(UbNest *nest, UbReference *reference) {
         reference->stride = step.constant;
         /* Arrays are taken to start aligned, so a vector that starts within one is not. */
         UbForm start = ub_form_start(values, address, reference->loop);
-        bool is_misaligned = width >= 16 && (start.constant % width || step.constant % width);
+        bool is_misaligned = width >= 16 && !ub_has_trait(instruction, UB_TRAIT_SCALABLE) &&
+                             (start.constant % width || step.constant % width);
         reference->splits = is_misaligned ? (uint8_t)width : 0;
     }
 }
@@ -87,7 +89,7 @@ static void join_scalar(UbNest *nest, UbReference *reference, int64_t offset) {
     UbScalar *scalar = &nest->scalars[reference->scalar = nest->scalar_count - 1];
     scalar->size = MAX(scalar->size, (int)offset + instruction->access_width);
     scalar->is_stored |= ub_stores(nest, reference);
-    scalar->uses_stack_pointer |= instruction->memory.base == ub_target.stack_pointer;
+    scalar->uses_stack_pointer |= instruction->memory.base == ub_target->stack_pointer;
     if (scalar->is_in_frame && is_counter(nest, reference))
         scalar->is_exposed = false;
 }
@@ -96,13 +98,16 @@ static void start_scalar(UbNest *nest, int lowest) {
     const UbFacts *facts = ub_reference_facts(nest, &nest->references[lowest]);
     const UbAddress *memory = &ub_reference_instruction(nest, &nest->references[lowest])->memory;
     UbFramePlace stack =
-        nest->function->values->frames[nest->loop->header].registers[ub_target.stack_pointer];
+        nest->function->values->frames[nest->loop->header].registers[ub_target->stack_pointer];
     nest->scalars[nest->scalar_count++] = (UbScalar){
         .is_in_callee = nest->function->sources && facts->is_in_frame &&
                         facts->place.base == stack.base && facts->place.offset < stack.offset,
         .lowest = lowest,
         .is_in_frame = facts->is_in_frame,
         .is_global = memory->base == UB_NO_REGISTER && memory->index == UB_NO_REGISTER,
+        .is_static = !facts->is_in_frame &&
+                     (ub_form_is_constant(&facts->address) ||
+                      (memory->base == UB_NO_REGISTER && memory->index == UB_NO_REGISTER)),
         .is_exposed =
             !facts->is_in_frame || ub_cell(nest->function->values, facts->first_cell)->is_exposed,
     };

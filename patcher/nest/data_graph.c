@@ -84,7 +84,7 @@ static void link_instruction(UbNest *nest, const UbNode *node) {
     UbRegisters in_data =
         instruction->reads | (ub_address_registers(&instruction->memory) & ~in_address);
     if (ub_has_trait(instruction, UB_TRAIT_CALLS))
-        in_data |= ub_target.arguments;
+        in_data |= ub_target->arguments;
     for (int i = 0; i < values->facts[node->instruction].use_count; i++) {
         const UbUse *use = ub_use(values, node->instruction, i);
         UbRegisters bit =

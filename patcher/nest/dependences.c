@@ -56,8 +56,8 @@ static int copies_needed(const UbNest *nest, const UbReference *load, int feeder
 
 static void try_feeder(UbNest *nest, UbReference *load, const UbForm *step, int feeder) {
     const UbReference *store = &nest->references[feeder];
-    int store_width = ub_reference_instruction(nest, store)->access_width;
-    int load_width = ub_reference_instruction(nest, load)->access_width;
+    int store_width = ub_least_width(ub_reference_instruction(nest, store));
+    int load_width = ub_least_width(ub_reference_instruction(nest, load));
     UbForm gap = address_difference(nest, load, store);
     if (gap.count > 0 && step->count == 0)
         return;

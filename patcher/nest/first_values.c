@@ -32,7 +32,7 @@ static bool can_run_ahead(const UbNest *nest, const UbNode *node) {
     const UbReference *reference = ub_node_reference(nest, node);
     if (ub_has_trait(instruction, UB_TRAIT_DIVIDES | UB_TRAIT_MASKED | UB_TRAIT_GATHERS |
                                       UB_TRAIT_FLOAT | UB_TRAIT_BULK_CALL) ||
-        (instruction->reads & ~(ub_target.general | ub_target.vectors)))
+        (instruction->reads & ~(ub_target->general | ub_target->vectors)))
         return false;
     if (!reference || ub_reference_facts(nest, reference)->is_in_frame)
         return !reference || !ub_stores(nest, reference) ||

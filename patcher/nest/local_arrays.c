@@ -48,7 +48,8 @@ bool ub_may_be_copied_over(const UbNest *nest, const UbReference *load) {
         if (node->phi != UB_NONE ||
             !ub_has_trait(ub_node_instruction(nest, node), UB_TRAIT_BULK_CALL))
             continue;
-        int destination = ub_value_read(values, node->instruction - 1, ub_target.argument_order[0]);
+        int destination =
+            ub_value_read(values, node->instruction - 1, ub_target->argument_order[0]);
         const UbForm *start = &ub_value(values, destination)->form;
         if (have_common_base(nest, start, &facts->address) ||
             (facts->is_in_frame && ub_may_point_into_frame(values, start)))

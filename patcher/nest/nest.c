@@ -93,7 +93,7 @@ bool ub_nest_cannot_miss(const UbNest *nest) {
             return false;
     }
     for (int s = 0; s < nest->scalar_count; s++)
-        if (!nest->scalars[s].is_in_frame && !nest->scalars[s].is_global)
+        if (!nest->scalars[s].is_in_frame && !nest->scalars[s].is_static)
             return false;
     return !ub_nest_has_arrays(nest) && !ub_nest_first_pinned(nest);
 }
@@ -101,11 +101,10 @@ bool ub_nest_cannot_miss(const UbNest *nest) {
 bool ub_nest_may_share(const UbNest *nest) {
     for (int s = 0; s < nest->scalar_count; s++) {
         const UbScalar *scalar = &nest->scalars[s];
-        const UbInstruction *use =
-            ub_reference_instruction(nest, &nest->references[scalar->lowest]);
+        const UbFacts *use = ub_reference_facts(nest, &nest->references[scalar->lowest]);
         const UbSection *section =
-            ub_image_section_at(nest->function->image, (uint64_t)use->memory.displacement);
-        if (scalar->is_global && !(section && section->constant))
+            ub_image_section_at(nest->function->image, (uint64_t)use->address.constant);
+        if (scalar->is_static && !(section && section->constant))
             return true;
     }
     return false;

@@ -81,7 +81,8 @@ static UbPin pin_of_sink(const UbNest *nest, const UbNode *node) {
     const UbInstruction *instruction = ub_node_instruction(nest, node);
     if (!instruction)
         return UB_PIN_NONE;
-    if (instruction->flow == UB_FLOW_INDIRECT_JUMP)
+    if (instruction->flow == UB_FLOW_INDIRECT_JUMP ||
+        (ub_has_trait(instruction, UB_TRAIT_LEAVES_CALLEE) && instruction->reads))
         return UB_PIN_JUMP;
     if (instruction->flow == UB_FLOW_BRANCH && !ub_is_guard(nest, node->block))
         return UB_PIN_BRANCH;
@@ -159,6 +160,8 @@ static void pin_what_later_code_needs(UbNest *nest) {
 
 /* The high half of a dividend cannot overflow the quotient if it only extends the low half. */
 static bool only_extends(const UbValues *values, int division, int high_half) {
+    if (high_half == UB_NONE)
+        return true;
     const UbValue *value = ub_value(values, high_half);
     if (ub_form_is_constant(&value->form))
         return true;
@@ -247,7 +250,7 @@ static void settle_guards(UbNest *nest) {
 }
 
 static void pin_gathers_without_spare_vector(UbNest *nest) {
-    if (ub_target_spare_vectors(nest->reads | nest->writes))
+    if (ub_target->spare_vectors(nest->reads | nest->writes))
         return;
     UbIndices gathers = {0};
     for (int n = 0; n < nest->graph->node_count; n++) {
@@ -269,7 +272,7 @@ static void survey_floating_point(UbNest *nest) {
         if (node->phi != UB_NONE)
             is_carried[n] = ub_value(values, node->phi)->location >= UB_REGISTER_COUNT ||
                             !(ub_register_bit((UbRegister)ub_value(values, node->phi)->location) &
-                              ub_target.general);
+                              ub_target->general);
         else if (reference)
             is_carried[n] =
                 reference->feeder != UB_NONE ||

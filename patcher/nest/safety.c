@@ -29,7 +29,7 @@ static bool reads_constant_data(const UbNest *nest, const UbReference *load) {
 /* A stream does not run through a variable that is an object of its own. */
 static bool is_lone_variable(const UbNest *nest, const UbReference *reference) {
     const UbScalar *scalar = scalar_of(nest, reference);
-    if (!scalar || !scalar->is_global)
+    if (!scalar || !scalar->is_static)
         return false;
     const UbSymbol *object = ub_image_object_at(
         nest->function->image, (uint64_t)ub_reference_facts(nest, reference)->address.constant);
@@ -61,8 +61,8 @@ static bool may_alias(const UbNest *nest, const UbReference *load, const UbRefer
         (stored && (!stored->is_exposed || !ub_is_private(nest, stored))))
         return false;
     if (loaded && stored) {
-        bool are_fixed = (loaded->is_in_frame || loaded->is_global) &&
-                         (stored->is_in_frame || stored->is_global);
+        bool are_fixed = (loaded->is_in_frame || loaded->is_static) &&
+                         (stored->is_in_frame || stored->is_static);
         return loaded != stored && !are_fixed &&
                !ub_forms_differ_by_constant(&ub_reference_facts(nest, load)->address,
                                             &ub_reference_facts(nest, store)->address);
@@ -210,7 +210,7 @@ static bool tests_induction_variable(const UbNest *nest, int value, const UbLoop
             return true;
         source = use->value;
         sources += use->location >= UB_REGISTER_COUNT ||
-                   !(ub_register_bit((UbRegister)use->location) & ub_target.flags) || sources == 0;
+                   !(ub_register_bit((UbRegister)use->location) & ub_target->flags) || sources == 0;
     }
     return sources == 1 && steps > 0 && tests_induction_variable(nest, source, loop, steps - 1);
 }

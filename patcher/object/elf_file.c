@@ -1,6 +1,7 @@
 /* Opens an ELF file with libbfd and libelf, or says why it is not one that we can read. */
 #include <elfutils/libdwelf.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "patcher/object/input.h"
 #include "patcher/object/object.h"
@@ -16,13 +17,20 @@ static const struct {
     int machine;
     const char *name;
 } machine_names[] = {
-    {EM_386, "32-bit x86"},   {EM_X86_64, "x32 (32-bit x86-64)"},
-    {EM_AARCH64, "AArch64"},  {EM_ARM, "32-bit Arm"},
-    {EM_RISCV, "RISC-V"},     {EM_PPC64, "PowerPC64"},
-    {EM_PPC, "PowerPC"},      {EM_S390, "IBM Z"},
-    {EM_MIPS, "MIPS"},        {EM_SPARCV9, "SPARC"},
-    {EM_CUDA, "NVIDIA GPUs"}, {EM_AMDGPU, "AMD GPUs"},
-    {EM_BPF, "BPF"},          {LOONGARCH, "LoongArch"},
+    {EM_386, "32-bit x86"},
+    {EM_X86_64, "x32 (32-bit x86-64)"},
+    {EM_AARCH64, "32-bit or big-endian AArch64"},
+    {EM_ARM, "32-bit Arm"},
+    {EM_RISCV, "RISC-V"},
+    {EM_PPC64, "PowerPC64"},
+    {EM_PPC, "PowerPC"},
+    {EM_S390, "IBM Z"},
+    {EM_MIPS, "MIPS"},
+    {EM_SPARCV9, "SPARC"},
+    {EM_CUDA, "NVIDIA GPUs"},
+    {EM_AMDGPU, "AMD GPUs"},
+    {EM_BPF, "BPF"},
+    {LOONGARCH, "LoongArch"},
 };
 
 static char *contents(const UbElfFile *file) {
@@ -41,11 +49,28 @@ bool ub_fail_corrupt(GError **error, const char *name, const char *detail) {
 static bool refuse_machine(int machine, const char *name, GError **error) {
     for (size_t i = 0; i < G_N_ELEMENTS(machine_names); i++)
         if (machine_names[i].machine == machine)
-            return ub_fail(error, UB_ERROR_INPUT, "%s is for %s; only x86-64 is supported", name,
+            return ub_fail(error, UB_ERROR_INPUT, "%s is for %s" UB_ONLY_THESE_TARGETS, name,
                            machine_names[i].name);
     return ub_fail(error, UB_ERROR_INPUT,
-                   "%s is for another architecture (ELF machine %d); only x86-64 is supported",
-                   name, machine);
+                   "%s is for another architecture (ELF machine %d)" UB_ONLY_THESE_TARGETS, name,
+                   machine);
+}
+
+static const UbTarget *target_of(const Elf64_Ehdr *header) {
+    const UbTarget *const *target = ub_targets;
+    while (*target && (*target)->elf->machine != header->e_machine)
+        target++;
+    return header->e_ident[EI_CLASS] == ELFCLASS32 ? NULL : *target;
+}
+
+void ub_select_target_of_elf(const char *path) {
+    Elf64_Ehdr header;
+    int descriptor = ub_input_open(path, path, SIZE_LIMIT_MIB, NULL);
+    if (descriptor < 0)
+        return;
+    if (read(descriptor, &header, sizeof header) == sizeof header && target_of(&header))
+        ub_target = target_of(&header);
+    close(descriptor);
 }
 
 /* libbfd would call all of these "file format not recognized". */
@@ -64,8 +89,11 @@ static bool check_header(const UbElfFile *file, const char *name, GError **error
 
     bool big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
     int machine = big_endian ? GUINT16_SWAP_LE_BE(header.e_machine) : header.e_machine;
-    if (machine != file->machine->elf_machine || header.e_ident[EI_CLASS] == ELFCLASS32)
+    if (!target_of(&header))
         return refuse_machine(machine, name, error);
+    if (target_of(&header) != ub_target)
+        return ub_fail(error, UB_ERROR_INPUT, "%s is for %s, so it cannot run on this %s machine",
+                       name, target_of(&header)->name, ub_target->name);
     if (header.e_type == ET_CORE)
         return ub_fail(error, UB_ERROR_INPUT, "%s is a core dump; give the program itself", name);
     if (header.e_shoff == 0)
@@ -125,11 +153,28 @@ static bool read_basics(const UbElfFile *file) {
            ub_file_copy_hash_all(file->copy);
 }
 
+/* A distribution's libbfd may know only its own processor. It then reads the file as plain ELF,
+ * but refuses the section types of other processors. */
+static const char *choose_bfd_target(const UbElfFile *file) {
+    if (bfd_find_target(file->conventions->bfd_target, NULL))
+        return file->conventions->bfd_target;
+    Elf64_Ehdr header;
+    memcpy(&header, contents(file), sizeof header);
+    for (uint64_t i = 0; i < header.e_shnum; i++) {
+        uint64_t offset = header.e_shoff + i * sizeof(Elf64_Shdr) + offsetof(Elf64_Shdr, sh_type);
+        char *type = contents(file) + offset;
+        if (ub_file_copy_read(file->copy, offset, sizeof(Elf64_Word)) &&
+            bfd_getl32(type) >= SHT_LOPROC)
+            bfd_putl32(SHT_PROGBITS, type);
+    }
+    return "elf64-little";
+}
+
 static bool open_with_libraries(UbElfFile *file, const char *name, GError **error) {
     bfd_init();
     bfd_set_error_handler(ignore_message);
-    file->bfd = bfd_openr_iovec(name, file->machine->bfd_target, open_stream, file, read_stream,
-                                NULL, stat_stream);
+    file->bfd = bfd_openr_iovec(name, choose_bfd_target(file), open_stream, file, read_stream, NULL,
+                                stat_stream);
     if (!file->bfd || !bfd_check_format(file->bfd, bfd_object) ||
         bfd_get_flavour(file->bfd) != bfd_target_elf_flavour)
         return ub_fail_corrupt(error, name, "its headers make no sense");
@@ -147,7 +192,7 @@ UbElfFile *ub_elf_file_open(const char *path, const char *name, GError **error) 
     if (descriptor < 0)
         return NULL;
     UbElfFile *file = g_new0(UbElfFile, 1);
-    file->machine = &ub_x86_elf_machine;
+    file->conventions = ub_target->elf;
     file->copy = ub_file_copy_new(descriptor, name, error);
     if (file->copy && check_header(file, name, error) && open_with_libraries(file, name, error))
         return file;

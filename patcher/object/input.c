@@ -14,8 +14,8 @@ static const struct {
     {"!<thin>\n", "is a thin archive; give one of its object files"},
     {"BC\xc0\xde", "is LLVM bitcode, which holds no machine code; compile without -flto"},
     {"\xde\xc0\x17\x0b", "is LLVM bitcode, which holds no machine code; compile without -flto"},
-    {"\xcf\xfa\xed\xfe", "is a Mach-O file; only ELF for x86-64 is supported"},
-    {"MZ\x90", "is a Windows program; only ELF for x86-64 is supported"},
+    {"\xcf\xfa\xed\xfe", "is a Mach-O file; only ELF is supported"},
+    {"MZ\x90", "is a Windows program; only ELF is supported"},
     {"\x1f\x8b", "is compressed with gzip; unpack it first"},
 };
 

@@ -6,6 +6,9 @@
 
 #include "ubound/error.h"
 
+/* Ends a complaint about code for another processor. */
+#define UB_ONLY_THESE_TARGETS "; only x86-64 and AArch64 are supported"
+
 /* Opens a regular file that is neither empty nor above the limit, and never blocks on a FIFO.
  * Messages call it `name`. Returns a descriptor that the caller closes, or -1. */
 int ub_input_open(const char *path, const char *name, uint64_t limit_mib, GError **error);

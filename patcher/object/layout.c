@@ -5,7 +5,6 @@
 
 enum {
     FIRST_ADDRESS = 16 << 20,
-    ROOM_FOR_GAPS = 256 << 20,
     WIDEST_GAP = 16 << 20,
     ALIGNMENT = 64,
     WIDEST_ALIGNMENT_LOG = 21,
@@ -75,7 +74,7 @@ void ub_lay_out_object(UbImage *image) {
     uint64_t count = bfd_count_sections(image->file->bfd) + 1;
     for (long i = 0; i < image->table_size; i++)
         count += lacks_section(image->table[i]);
-    Space space = {FIRST_ADDRESS, MIN(ROOM_FOR_GAPS / count, WIDEST_GAP)};
+    Space space = {FIRST_ADDRESS, MIN(image->file->conventions->room_for_gaps / count, WIDEST_GAP)};
     place_sections(image, &space, SEC_HAS_CONTENTS);
     place_got(image, &space);
     place_undefined_symbols(image, &space);

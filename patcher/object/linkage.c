@@ -100,7 +100,7 @@ const char *ub_image_callee_name(UbImage *image, uint64_t address) {
         return defined_name(image, address);
     uint64_t entry, size = MIN(section->range.end - address, LONGEST_STUB);
     const uint8_t *bytes = ub_image_bytes(image, address, size);
-    if (!bytes || !image->file->machine->stub_got_entry(bytes, size, address, &entry))
+    if (!bytes || !image->file->conventions->stub_got_entry(bytes, size, address, &entry))
         return NULL;
     return ub_image_pointee_name(image, entry);
 }

@@ -12,12 +12,12 @@
 #include <gelf.h>
 
 #include "patcher/object/file_copy.h"
-#include "patcher/object/machine.h"
 #include "patcher/object/sorted.h"
+#include "ubound/target.h"
 
 typedef struct {
     UbFileCopy *copy;
-    const UbElfMachine *machine;
+    const UbElfConventions *conventions;
     bfd *bfd;
     Elf *elf;
 } UbElfFile;

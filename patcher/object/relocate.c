@@ -3,61 +3,68 @@
 
 #include "patcher/object/object.h"
 
-/* arelent pointers. The caller frees the array. NULL if they are corrupt. */
-static GPtrArray *read_relocations(const UbImage *image, asection *section) {
-    long size = bfd_get_reloc_upper_bound(image->file->bfd, section);
-    if (size < 0)
-        return NULL;
-    g_autoptr(GPtrArray) entries = g_ptr_array_new();
-    g_ptr_array_set_size(entries, (int)((size_t)size / sizeof(arelent *)));
-    long count =
-        bfd_canonicalize_reloc(image->file->bfd, section, (arelent **)entries->pdata, image->table);
-    if (count < 0)
-        return NULL;
-    g_ptr_array_set_size(entries, (int)count);
-    return g_steal_pointer(&entries);
+/* The relocations of one section. libbfd knows the types of only some processors. */
+typedef struct {
+    GElf_Shdr section;
+    const char *name;
+    const Elf64_Rela *entries; /* NULL if they are corrupt */
+    size_t count;
+} Relocations;
+
+static bool read_relocations(const UbElfFile *file, Elf_Scn *table, Relocations *found) {
+    GElf_Shdr header;
+    if (!gelf_getshdr(table, &header) || header.sh_type != SHT_RELA)
+        return false;
+    Elf_Scn *section = elf_getscn(file->elf, header.sh_info);
+    const Elf_Data *data = elf_getdata(table, NULL);
+    found->name = ub_elf_file_section_name(file, section);
+    found->entries = data && data->d_type == ELF_T_RELA ? data->d_buf : NULL;
+    found->count = found->entries ? data->d_size / sizeof *found->entries : 0;
+    return found->name && header.sh_size > 0 && gelf_getshdr(section, &found->section);
 }
 
-static uint64_t got_entry_for(UbImage *image, asymbol **symbol) {
-    /* libbfd stands in a symbol of its own where the entry names none. */
-    uintptr_t index = ((uintptr_t)symbol - (uintptr_t)image->table) / sizeof(asymbol *);
-    if (index >= (uintptr_t)image->table_size)
-        return 0;
+/* NULL where the entry names none. libbfd's table lacks the null entry. */
+static const asymbol *symbol_of(const UbImage *image, const Elf64_Rela *entry) {
+    uint64_t index = ELF64_R_SYM(entry->r_info) - 1;
+    return index < (uint64_t)image->table_size ? image->table[index] : NULL;
+}
+
+static uint64_t got_entry_for(UbImage *image, const asymbol *symbol, uint64_t index) {
     uint64_t address = image->got_address + index * sizeof *image->got;
     if (image->got[index] == 0) {
-        image->got[index] = ub_symbol_address(*symbol);
-        UbSymbol entry = {ub_unversioned_name(image, (*symbol)->name), address, sizeof *image->got};
+        image->got[index] = ub_symbol_address(symbol);
+        UbSymbol entry = {ub_unversioned_name(image, symbol->name), address, sizeof *image->got};
         g_array_append_val(image->got_names, entry);
     }
     return address;
 }
 
-static uint64_t target_of(UbImage *image, const arelent *entry, const UbRelocationRule *rule) {
-    switch (rule->target) {
-    case UB_TO_GOT_ENTRY:
-        return got_entry_for(image, entry->sym_ptr_ptr);
-    case UB_TO_GOT:
-        return image->got_address;
-    default:
-        return ub_symbol_address(*entry->sym_ptr_ptr);
-    }
+static uint64_t target_of(UbImage *image, const Elf64_Rela *entry, const UbRelocationRule *rule) {
+    const asymbol *symbol = symbol_of(image, entry);
+    if (rule->target == UB_TO_GOT || !symbol)
+        return rule->target == UB_TO_GOT ? image->got_address : 0;
+    return rule->target == UB_TO_SYMBOL
+               ? ub_symbol_address(symbol)
+               : got_entry_for(image, symbol, ELF64_R_SYM(entry->r_info) - 1);
 }
 
-/* Returns the rule that it followed, or NULL if there is no field to fill. */
-static const UbRelocationRule *apply(UbImage *image, const arelent *entry, uint64_t base,
+/* Returns the rule that it followed, or NULL if it has filled no field. */
+static const UbRelocationRule *apply(UbImage *image, const Elf64_Rela *entry, uint64_t base,
                                      uint8_t *bytes, uint64_t size) {
-    if (!entry->howto || !bytes)
+    enum { PAGE = 4096 };
+    const UbRelocationRule *rule =
+        image->file->conventions->relocation_rule(ELF64_R_TYPE(entry->r_info));
+    if (!rule || !bytes || entry->r_offset > size || rule->size > size - entry->r_offset)
         return NULL;
-    const UbRelocationRule *rule = image->file->machine->relocation_rule(entry->howto->type);
-    unsigned width = bfd_get_reloc_size(entry->howto);
-    if (!rule || entry->address > size || width > size - entry->address)
-        return NULL;
-    uint64_t value = target_of(image, entry, rule) + entry->addend;
-    if (entry->howto->pc_relative)
-        value -= base + entry->address;
-    if (rule->from_got)
-        value -= image->got_address;
-    bfd_put_bits(value, bytes + entry->address, (int)width * 8, false);
+    uint64_t place = base + entry->r_offset;
+    const uint64_t origins[] = {[UB_FROM_FIELD] = place,
+                                [UB_FROM_GOT] = image->got_address,
+                                [UB_FROM_PAGE] = place - place % PAGE};
+    uint64_t value =
+        target_of(image, entry, rule) + (uint64_t)entry->r_addend - origins[rule->origin];
+    uint8_t *field = bytes + entry->r_offset;
+    bfd_put_bits(rule->insert ? rule->insert(rule, (uint32_t)bfd_getl32(field), value) : value,
+                 field, rule->size * 8, false);
     return rule;
 }
 
@@ -65,7 +72,7 @@ static const UbRelocationRule *apply(UbImage *image, const arelent *entry, uint6
 static const UbSymbol *label_for(const UbImage *image, const GArray *labels, const asection *home,
                                  uint64_t target, bool from_instruction) {
     static const int exactly[] = {0, 0};
-    const int *distances = from_instruction ? image->file->machine->field_to_end : exactly;
+    const int *distances = from_instruction ? image->file->conventions->field_to_end : exactly;
     UbRange bounds = {home->vma, home->vma + home->size + 1};
     const int *distance = distances;
     do {
@@ -96,15 +103,17 @@ static const char *quoted_if_needed(UbImage *image, const char *name) {
 }
 
 static UbRelocation describe(UbImage *image, const GArray *labels, const asection *section,
-                             const arelent *entry, const UbRelocationRule *rule) {
-    const asymbol *symbol = *entry->sym_ptr_ptr;
+                             const Elf64_Rela *entry, const UbRelocationRule *rule) {
+    const asymbol *symbol = symbol_of(image, entry);
+    if (!rule || !symbol)
+        return (UbRelocation){.modifier = ""};
     UbRelocation relocation = {.symbol = symbol->name,
                                .modifier = rule->modifier,
-                               .addend = (int64_t)entry->addend,
-                               .pc_relative = entry->howto->pc_relative,
+                               .addend = entry->r_addend,
+                               .pc_relative = rule->origin == UB_FROM_FIELD && !rule->insert,
                                .is_local = symbol->flags & (BSF_LOCAL | BSF_SECTION_SYM)};
     if (symbol->flags & BSF_SECTION_SYM) {
-        uint64_t target = ub_symbol_address(symbol) + entry->addend;
+        uint64_t target = ub_symbol_address(symbol) + (uint64_t)entry->r_addend;
         const UbSymbol *label = label_for(image, labels, symbol->section, target,
                                           relocation.pc_relative && (section->flags & SEC_CODE));
         relocation.symbol = label ? label->name : NULL;
@@ -129,21 +138,29 @@ static GArray *local_labels(const GArray *definitions) {
 
 bool ub_relocate_loaded_sections(UbImage *image, const GArray *definitions, GError **error) {
     g_autoptr(GArray) labels = local_labels(definitions);
-    for (asection *section = image->file->bfd->sections; section; section = section->next) {
-        if (!(section->flags & SEC_ALLOC) || !(section->flags & SEC_RELOC))
+    g_autoptr(GHashTable) by_offset = g_hash_table_new(NULL, NULL);
+    for (asection *section = image->file->bfd->sections; section; section = section->next)
+        if ((section->flags & SEC_ALLOC) && (section->flags & SEC_HAS_CONTENTS) &&
+            section->size > 0)
+            g_hash_table_insert(by_offset, GSIZE_TO_POINTER(section->filepos), section);
+    Relocations found;
+    for (Elf_Scn *table = NULL; (table = elf_nextscn(image->file->elf, table));) {
+        const asection *section =
+            read_relocations(image->file, table, &found) && (found.section.sh_flags & SHF_ALLOC)
+                ? g_hash_table_lookup(by_offset, GSIZE_TO_POINTER(found.section.sh_offset))
+                : NULL;
+        if (!section)
             continue;
-        g_autoptr(GPtrArray) entries = read_relocations(image, section);
-        if (!entries)
+        if (!found.entries)
             return ub_fail_corrupt(error, image->path, "its relocations cannot be read");
         uint8_t *bytes = ub_elf_file_bytes(image->file, section);
-        for (unsigned i = 0; i < entries->len; i++) {
-            const arelent *entry = entries->pdata[i];
-            const UbRelocationRule *rule = apply(image, entry, section->vma, bytes, section->size);
-            if (!rule)
-                continue;
-            UbPlacedRelocation placed = {section->vma + entry->address,
-                                         describe(image, labels, section, entry, rule)};
-            g_array_append_val(image->relocations, placed);
+        for (size_t i = 0; i < found.count; i++) {
+            const Elf64_Rela entry = found.entries[i];
+            const UbRelocationRule *rule = apply(image, &entry, section->vma, bytes, section->size);
+            UbPlacedRelocation placed = {section->vma + entry.r_offset,
+                                         describe(image, labels, section, &entry, rule)};
+            /* Type 0 is for the linker alone. */
+            g_array_append_vals(image->relocations, &placed, ELF64_R_TYPE(entry.r_info) != 0);
         }
     }
     ub_sort_by_address(image->relocations, UB_BY_FIRST_FIELD);
@@ -153,19 +170,18 @@ bool ub_relocate_loaded_sections(UbImage *image, const GArray *definitions, GErr
 
 /* The bytes that libdw will see, which are not the file's if the section is compressed. */
 void ub_relocate_debug_sections(UbImage *image) {
-    static const char *const needed[] = {".debug_info",   ".debug_line",     ".debug_addr",
-                                         ".debug_ranges", ".debug_rnglists", ".debug_str_offsets"};
-    for (asection *section = image->file->bfd->sections; section; section = section->next) {
-        bool is_needed = false;
-        for (size_t i = 0; i < G_N_ELEMENTS(needed); i++)
-            is_needed = is_needed || strcmp(section->name, needed[i]) == 0;
+    static const char *const needed[] = {
+        ".debug_info",     ".debug_line",        ".debug_addr", ".debug_ranges",
+        ".debug_rnglists", ".debug_str_offsets", NULL};
+    Relocations found;
+    for (Elf_Scn *table = NULL; (table = elf_nextscn(image->file->elf, table));) {
         /* libdw ignores sections in groups, which hold type units. */
-        if (!is_needed || bfd_group_name(image->file->bfd, section))
+        if (!read_relocations(image->file, table, &found) || !g_strv_contains(needed, found.name) ||
+            (found.section.sh_flags & SHF_GROUP))
             continue;
-        const Elf_Data *data = ub_elf_file_data(image->file, section->name);
-        g_autoptr(GPtrArray) entries = data ? read_relocations(image, section) : NULL;
-        for (unsigned i = 0; entries && i < entries->len; i++)
-            apply(image, entries->pdata[i], 0, data->d_buf, data->d_size);
+        const Elf_Data *data = ub_elf_file_data(image->file, found.name);
+        for (size_t i = 0; data && i < found.count; i++)
+            apply(image, &found.entries[i], 0, data->d_buf, data->d_size);
     }
 }
 

@@ -115,7 +115,7 @@ static GByteArray *copy_unit(const UbElfFile *file, Identity identity) {
         sections[ENTRIES].bytes = entries->data;
         sections[ENTRIES].header.sh_size = entries->len;
     }
-    GByteArray *copy = ub_start_elf(file->machine->elf_machine);
+    GByteArray *copy = ub_start_elf(file->conventions->machine);
     ub_finish_elf(copy, sections, G_N_ELEMENTS(sections));
     return copy;
 }
@@ -189,7 +189,7 @@ static GByteArray *make_skeleton(const UbDebugSections *sections, Dwarf_Die *ske
         part_from_base(sections, skeleton, ".debug_addr", DW_AT_addr_base, DW_AT_GNU_addr_base),
         part_from_base(sections, skeleton, ".debug_ranges", DW_AT_GNU_ranges_base,
                        DW_AT_GNU_ranges_base)};
-    GByteArray *file = ub_start_elf(sections->file->machine->elf_machine);
+    GByteArray *file = ub_start_elf(sections->file->conventions->machine);
     ub_finish_elf(file, made, G_N_ELEMENTS(made) - (identity.version >= 5));
     return file;
 }

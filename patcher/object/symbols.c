@@ -107,6 +107,12 @@ static flagword flags_of(const GElf_Sym *entry) {
     return by_type[GELF_ST_TYPE(entry->st_info)] | by_binding[GELF_ST_BIND(entry->st_info)];
 }
 
+static bool is_mapping_symbol(const UbSymbolTable *table, const Elf64_Sym *entry) {
+    const char *name = table->names + entry->st_name;
+    return table->file->conventions->has_mapping_symbols && name[0] == '$' && name[1] &&
+           (!name[2] || name[2] == '.');
+}
+
 void ub_add_definition(UbImage *image, uint32_t number, GArray *marks, GArray *definitions) {
     const UbSymbolTable *table = &image->symbol_table;
     const Elf64_Sym *entry = &table->entries[number];
@@ -118,7 +124,8 @@ void ub_add_definition(UbImage *image, uint32_t number, GArray *marks, GArray *d
                                  place_in_object(image->table[number - 1], marks, &address)
                            : is_loaded_once_linked(table->file->elf, entry);
     if (!has_address || (flags & (BSF_SECTION_SYM | BSF_FILE)) ||
-        entry->st_name >= table->names_size || !table->names[entry->st_name])
+        entry->st_name >= table->names_size || !table->names[entry->st_name] ||
+        is_mapping_symbol(table, entry))
         return;
     UbDefinition definition = {
         {ub_unversioned_name(image, table->names + entry->st_name), address, entry->st_size},

@@ -18,7 +18,7 @@ UbUnwindTable ub_image_unwind_table(UbImage *image, uint64_t address) {
     /* The FDE keeps its address, as it holds the function's relative to that. */
     UbMadeUpSection section = {
         ".eh_frame", {.sh_addr = fde.address - cie.size, .sh_size = cie.size + fde.size}, records};
-    GByteArray *file = ub_start_elf(image->file->machine->elf_machine);
+    GByteArray *file = ub_start_elf(image->file->conventions->machine);
     ub_finish_elf(file, &section, 1);
     Elf *elf = elf_memory((char *)file->data, file->len);
     return (UbUnwindTable){elf ? dwarf_getcfi_elf(elf) : NULL, elf, g_byte_array_free(file, false)};

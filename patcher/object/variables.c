@@ -97,7 +97,7 @@ static const char *follow_pointer(Datum pointer, const UbAccessPath *path, int s
 }
 
 static UbRegister register_of(const Dwarf_Op *op, unsigned first_atom) {
-    return ub_target_debug_register(op->atom - first_atom);
+    return ub_target->debug_register(op->atom - first_atom);
 }
 
 /* The variable is at `start`, as moved and followed by the remaining operations. */
@@ -198,7 +198,7 @@ static bool find_frame_base(Dwarf_Die *function, const UbPathRoot *root, int64_t
                                root->code_address, &ops, &count, 1) != 1 ||
         count != 1)
         return false;
-    *base = ub_target.call_pushes;
+    *base = ub_target->call_pushes;
     return (ops->atom == DW_OP_call_frame_cfa && root->kind == UB_ROOT_FRAME) ||
            frame_offset_of(root, register_of(ops, DW_OP_reg0), base);
 }

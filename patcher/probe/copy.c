@@ -31,17 +31,17 @@ bool ub_has_live_flags(const UbFunction *function, int instruction) {
     const UbBlock *block = &function->blocks[function->block_of[instruction]];
     UbRegisters live =
         instruction == block->first ? block->live_in : ub_live_after(function, instruction - 1);
-    return live & ub_target.flags;
+    return live & ub_target->flags;
 }
 
 void ub_emit_moved(UbCode *code, const UbInstruction *instructions, int first, int last) {
     for (code->origin = first; code->origin <= last; code->origin++) {
         const UbInstruction *instruction = &instructions[code->origin];
         if (instruction->flow == UB_FLOW_BRANCH || instruction->flow == UB_FLOW_JUMP) {
-            ub_emit_branch(code, instruction, UB_NONE);
+            ub_target->emit_branch(code, instruction, UB_NONE);
             ub_code_op(code, ub_code_length(code) - 1)->address = instruction->target;
         } else {
-            ub_emit_unchanged(code, instruction);
+            ub_target->emit_unchanged(code, instruction);
         }
     }
     code->origin = UB_NONE;
@@ -59,7 +59,7 @@ static bool copy_instruction(void *context, int instruction, G_GNUC_UNUSED int n
     const Copier *copier = context;
     if (instruction == copier->copy->marked)
         ub_code_place_label(copier->code, copier->copy->mark);
-    ub_emit_unchanged(copier->code, &copier->code->function->instructions[instruction]);
+    ub_target->emit_unchanged(copier->code, &copier->code->function->instructions[instruction]);
     return true;
 }
 

@@ -27,7 +27,7 @@ static Survey survey_loop(const UbFunction *function, const UbLoop *loop) {
         for (int s = 0; s < block->successors.count; s++) {
             int to = block->successors.items[s];
             survey.exits_with_flags |= !ub_loop_holds_block(function, loop, to) &&
-                                       (function->blocks[to].live_in & ub_target.flags);
+                                       (function->blocks[to].live_in & ub_target->flags);
         }
     }
     return survey;
@@ -38,7 +38,7 @@ static bool try_induction(const UbFunction *function, const UbLoop *loop, const 
                           int phi, UbRegisters registers, UbCounting *counting) {
     int location = ub_value(function->values, phi)->location;
     UbRegisters bit = location < UB_REGISTER_COUNT ? ub_register_bit((UbRegister)location) : 0;
-    if (!(bit & registers & ub_target.general & ~survey->written_twice))
+    if (!(bit & registers & ub_target->general & ~survey->written_twice))
         return false;
     UbForm self = ub_form_of_atom(phi), step = ub_form_step(function->values, &self, loop);
     int writer = survey->writers[location];
@@ -67,8 +67,8 @@ bool ub_find_induction(const UbFunction *function, const UbLoop *loop, UbRegiste
 }
 
 UbRegister ub_spare_register(const UbFunction *function, const UbLoop *loop) {
-    UbRegisters spare = ub_target.general & ~survey_loop(function, loop).used &
-                        ~ub_register_bit(ub_target.stack_pointer);
+    UbRegisters spare = ub_target->general & ~survey_loop(function, loop).used &
+                        ~ub_register_bit(ub_target->stack_pointer);
     return spare ? ub_take_register(&spare) : UB_NO_REGISTER;
 }
 
@@ -82,7 +82,7 @@ UbCounting ub_choose_counting(const UbFunction *function, const UbLoop *loop, in
                            1,
                            .stepping_instruction = UB_NONE};
     if (may_use_induction)
-        ub_find_induction(function, loop, ub_target.general, &counting);
+        ub_find_induction(function, loop, ub_target->general, &counting);
     return counting;
 }
 
@@ -92,7 +92,8 @@ void ub_mark_counting(UbCode *code, const UbCounting *counting) {
 }
 
 static UbPlace saved_place(const UbCounting *counting) {
-    return counting->is_in_program ? ub_place_in_frame(-ub_target.red_zone) : CELL(counting, saved);
+    return counting->is_in_program ? ub_place_in_frame(-ub_target->red_zone)
+                                   : CELL(counting, saved);
 }
 
 void ub_emit_count_entry(UbCode *code, const UbCounting *counting) {
@@ -101,8 +102,8 @@ void ub_emit_count_entry(UbCode *code, const UbCounting *counting) {
     if (counting->kind == UB_COUNT_BY_INDUCTION) {
         ub_emit_add(code, CELL(counting, at_entries), counting->reg);
     } else if (counting->kind == UB_COUNT_IN_REGISTER) {
-        ub_emit_store(code, saved_place(counting), counting->reg, WORD);
-        ub_emit_load(code, counting->reg, WORD, CELL(counting, at_exits));
+        ub_target->emit_store(code, saved_place(counting), counting->reg, WORD);
+        ub_target->emit_load(code, counting->reg, WORD, CELL(counting, at_exits));
     }
     ub_mark_counting(code, counting);
 }
@@ -118,7 +119,7 @@ void ub_emit_count_iteration(UbCode *code, const UbCounting *counting, int stop_
 
 void ub_emit_count_elements(UbCode *code, const UbCounting *counting) {
     ub_emit_add_constant(code, CELL(counting, entries), 1);
-    ub_emit_add(code, CELL(counting, at_exits), ub_target.repeat_count);
+    ub_emit_add(code, CELL(counting, at_exits), ub_target->repeat_count);
 }
 
 void ub_emit_count_exit(UbCode *code, const UbCounting *counting, int from_block) {
@@ -130,9 +131,9 @@ void ub_emit_count_exit(UbCode *code, const UbCounting *counting, int from_block
                           from_block))
             ub_emit_add_constant(code, CELL(counting, at_exits), (int32_t)counting->step);
     } else if (counting->kind == UB_COUNT_IN_REGISTER) {
-        ub_emit_store(code, CELL(counting, at_exits), counting->reg, WORD);
+        ub_target->emit_store(code, CELL(counting, at_exits), counting->reg, WORD);
         code->count_state.is_open = false;
-        ub_emit_load(code, counting->reg, WORD, saved_place(counting));
+        ub_target->emit_load(code, counting->reg, WORD, saved_place(counting));
     }
     code->count_state = (UbCountState){0};
 }

@@ -25,7 +25,7 @@ static int find_site(const UbInstruction *instructions, int count, bool at_syste
     for (int i = 1; i < count; i++) {
         const UbInstruction *before = &instructions[i - 1];
         if (before->stack_change || before->flow == UB_FLOW_CALL ||
-            (before->writes & ub_register_bit(ub_target.stack_pointer)))
+            (before->writes & ub_register_bit(ub_target->stack_pointer)))
             break;
         if (instructions[i].hazard == UB_HAZARD_SYSTEM_CALL)
             return before->operation.kind == UB_OPERATION_COPY &&

@@ -20,7 +20,7 @@ static const UbInstruction *find_test(const UbFunction *function, const UbLoop *
                    latch->last > latch->first &&
                    !ub_loop_holds_block(function, loop,
                                         latch->taken == loop->header ? latch->next : latch->taken);
-    return decides && (branch[-1].writes & ub_target.flags) ? branch - 1 : NULL;
+    return decides && (branch[-1].writes & ub_target->flags) ? branch - 1 : NULL;
 }
 
 static int count_readers(const UbFunction *function, const UbLoop *loop, UbRegister reg) {
@@ -40,7 +40,7 @@ static bool choose_limit(Limiter *limiter, const UbLoop *loop) {
     bool compares = test->operation.kind == UB_OPERATION_COMPARE;
     if (!(ub_find_induction(function, loop, test->reads, &limiter->variable) ||
           (compares && test->access_width == 0 &&
-           ub_find_induction(function, loop, ub_target.general, &limiter->variable))) ||
+           ub_find_induction(function, loop, ub_target->general, &limiter->variable))) ||
         limiter->variable.width < (int)sizeof(uint32_t))
         return false;
     if (compares) {
@@ -60,7 +60,7 @@ static bool copy_instruction(void *context, int index, G_GNUC_UNUSED int copy,
         ub_emit_compare(limiter->code, limiter->variable.reg, limiter->limit,
                         limiter->variable.width);
     else
-        ub_emit_unchanged(limiter->code, instruction);
+        ub_target->emit_unchanged(limiter->code, instruction);
     return true;
 }
 
@@ -72,10 +72,10 @@ static int exit_label(void *context, G_GNUC_UNUSED int from, G_GNUC_UNUSED int t
 static void emit_entry(const Limiter *limiter, UbRegister borrowed) {
     UbCode *code = limiter->code;
     const UbCounting *variable = &limiter->variable;
-    ub_emit_store(code, CELL(variable, saved), borrowed, sizeof(uint64_t));
+    ub_target->emit_store(code, CELL(variable, saved), borrowed, sizeof(uint64_t));
     if (borrowed == limiter->limit)
         ub_emit_add(code, CELL(variable, at_exits), variable->reg);
-    ub_emit_load(code, borrowed, sizeof(uint64_t), CELL(variable, at_exits));
+    ub_target->emit_load(code, borrowed, sizeof(uint64_t), CELL(variable, at_exits));
     if (borrowed != limiter->limit)
         ub_emit_subtract(code, CELL(variable, saved), borrowed);
 }
@@ -97,13 +97,13 @@ void ub_add_limited_copy(UbStopper *stopper, const UbLoop *loop, int stop_cell) 
                      .exit_label = exit_label};
     ub_clone_nest(&clone, NULL);
     ub_code_fall_into_label(code, limiter.stop_label);
-    ub_emit_load(code, borrowed, compares ? (int)sizeof(uint64_t) : limiter.variable.width,
-                 CELL(&limiter.variable, saved));
+    ub_target->emit_load(code, borrowed, compares ? (int)sizeof(uint64_t) : limiter.variable.width,
+                         CELL(&limiter.variable, saved));
     ub_emit_jump_through(code, ub_place_of_thread(stop_cell));
 
     stopper->limited_entry = ub_code_new_label(code);
     stopper->limit_step = compares ? limiter.variable.step : -limiter.variable.step;
     ub_code_place_label(code, stopper->limited_entry);
     emit_entry(&limiter, borrowed);
-    ub_emit_jump(code, clone.header);
+    ub_target->emit_jump(code, clone.header);
 }

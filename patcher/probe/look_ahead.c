@@ -11,7 +11,7 @@ static bool refuse(GError **error, const char *cause) {
 }
 
 static bool can_repeat(const UbInstruction *instruction) {
-    UbRegisters stack = ub_register_bit(ub_target.stack_pointer);
+    UbRegisters stack = ub_register_bit(ub_target->stack_pointer);
     bool takes_stack_address =
         ((instruction->reads | instruction->writes) & stack) ||
         (!instruction->access_width && (ub_input_registers(instruction) & stack));
@@ -109,7 +109,7 @@ static bool has_line_of(const UbLookAhead *plan, const UbIndices *targets, int i
     for (int i = 0; i < targets->count; i++) {
         const UbForm *other = &plan->values->facts[targets->items[i]].address;
         if (ub_forms_differ_by_constant(own, other) &&
-            ABS(ub_wrapping_difference(own->constant, other->constant)) < ub_target.line_size)
+            ABS(ub_wrapping_difference(own->constant, other->constant)) < ub_target->line_size)
             return true;
     }
     return false;

@@ -91,7 +91,7 @@ static int trace_to_header(const UbValues *values, const UbLoop *loop, int value
         phi->location >= UB_REGISTER_COUNT || ABS(offset->constant) > LARGEST_CONSTANT)
         return UB_NONE;
     offset->reg = (UbRegister)phi->location;
-    return ub_register_bit(offset->reg) & ub_target.general ? value : UB_NONE;
+    return ub_register_bit(offset->reg) & ub_target->general ? value : UB_NONE;
 }
 
 bool ub_find_step(const UbValues *values, const UbLoop *loop, int phi, UbOffset *step) {
@@ -223,7 +223,7 @@ bool ub_find_loop_end(const UbValues *values, const UbLoop *loop, UbLoopEnd *end
     const UbBlock *block = &function->blocks[exit];
     *end = (UbLoopEnd){ub_last_instruction(function, exit),
                        ub_loop_holds_block(function, loop, block->taken)};
-    UbRelation taken = ub_target_relation(end->branch);
+    UbRelation taken = ub_branch_relation(end->branch);
     end->is_ordered = taken == UB_BELOW || taken == UB_ABOVE;
     int test = end->is_ordered || taken == (end->stays_if_taken ? UB_UNEQUAL : UB_EQUAL)
                    ? find_test(values, loop, block->last)

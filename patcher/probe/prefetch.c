@@ -24,11 +24,11 @@ static UbRegisters find_dead_registers(const UbFunction *function, const UbLoop 
     UbRegisters written = 0;
     for (int i = header->first; i <= header->last && ub_can_move(&function->instructions[i]); i++)
         written |= function->instructions[i].writes;
-    return (written | ub_target.flags) & ~header->live_in;
+    return (written | ub_target->flags) & ~header->live_in;
 }
 
 static UbRegister take_scratch(const Builder *builder, UbRegisters *taken) {
-    UbRegisters usable = ub_target.general & ~*taken;
+    UbRegisters usable = ub_target->general & ~*taken;
     usable = usable & builder->dead ? usable & builder->dead : usable;
     UbRegister reg = usable ? ub_take_register(&usable) : UB_NO_REGISTER;
     *taken |= ub_register_bit(reg);
@@ -44,9 +44,9 @@ static bool has_fixed_stride(const UbLookAhead *plan) {
 
 static bool choose_registers(Builder *builder) {
     const UbLoopEnd *end = builder->end;
-    UbRegisters changed = builder->plan->writes | builder->plan->variables | ub_target.flags;
+    UbRegisters changed = builder->plan->writes | builder->plan->variables | ub_target->flags;
     UbRegisters taken =
-        (builder->plan->reads & ~builder->dead) | ub_register_bit(ub_target.stack_pointer);
+        (builder->plan->reads & ~builder->dead) | ub_register_bit(ub_target->stack_pointer);
     if (end)
         taken |=
             ub_register_bit(end->variable.reg) | ub_register_bit(end->limit.reg) |
@@ -62,15 +62,15 @@ static bool choose_registers(Builder *builder) {
     }
     builder->saved = changed & ~builder->dead;
     builder->frame_bytes =
-        builder->saved ? ub_target.red_zone + WORD * __builtin_popcountll(builder->saved) : 0;
+        builder->saved ? ub_target->red_zone + WORD * ub_count_registers(builder->saved) : 0;
     return builder->scratch != UB_NO_REGISTER && builder->limit != UB_NO_REGISTER &&
-           !(builder->saved & ~ub_target.general);
+           !(builder->saved & ~ub_target->general);
 }
 
 static void move_stack(const Builder *builder, int bytes) {
     if (bytes != 0)
-        ub_emit_offset(builder->code, ub_target.stack_pointer, ub_target.stack_pointer, bytes,
-                       WORD);
+        ub_target->emit_offset(builder->code, ub_target->stack_pointer, ub_target->stack_pointer,
+                               bytes, WORD);
 }
 
 static void move_saved(const Builder *builder, bool restores) {
@@ -78,16 +78,16 @@ static void move_saved(const Builder *builder, bool restores) {
     for (UbRegisters left = builder->saved; left; offset += WORD) {
         UbRegister reg = ub_take_register(&left);
         if (restores)
-            ub_emit_load(builder->code, reg, WORD, ub_place_in_frame(offset));
+            ub_target->emit_load(builder->code, reg, WORD, ub_place_in_frame(offset));
         else
-            ub_emit_store(builder->code, ub_place_in_frame(offset), reg, WORD);
+            ub_target->emit_store(builder->code, ub_place_in_frame(offset), reg, WORD);
     }
 }
 
 static UbPlace place_of(const Builder *builder, const UbInstruction *instruction) {
     UbPlace place = ub_place_of(instruction);
     place.address.displacement +=
-        place.address.base == ub_target.stack_pointer ? builder->frame_bytes : 0;
+        place.address.base == ub_target->stack_pointer ? builder->frame_bytes : 0;
     return place;
 }
 
@@ -99,17 +99,18 @@ static void emit_guard(const Builder *builder, int skip) {
     UbRegister variable = builder->scratch;
     UbRegister limit = end->limit.kind == UB_OPERAND_REGISTER ? end->limit.reg : builder->limit;
     if (end->limit.kind == UB_OPERAND_MEMORY)
-        ub_emit_load(code, limit, width, place_of(builder, end->limit_load));
+        ub_target->emit_load(code, limit, width, place_of(builder, end->limit_load));
     else if (end->limit.kind == UB_OPERAND_CONSTANT)
-        ub_emit_constant(code, limit, (uint64_t)end->limit.constant);
-    ub_emit_offset(code, variable, end->variable.reg, (int32_t)end->variable.constant, width);
+        ub_target->emit_constant(code, limit, (uint64_t)end->limit.constant);
+    ub_target->emit_offset(code, variable, end->variable.reg, (int32_t)end->variable.constant,
+                           width);
     if (end->is_ordered) {
         int stays = ub_code_new_label(code);
         ub_emit_compare(code, end->has_variable_left ? variable : limit,
                         end->has_variable_left ? limit : variable, width);
-        ub_emit_branch(code, end->branch, end->stays_if_taken ? stays : skip);
+        ub_target->emit_branch(code, end->branch, end->stays_if_taken ? stays : skip);
         if (end->stays_if_taken)
-            ub_emit_jump(code, skip);
+            ub_target->emit_jump(code, skip);
         ub_code_place_label(code, stays);
     }
     ub_emit_branch_if_near(code, variable, limit, (int32_t)(end->step * builder->distance), width,
@@ -120,8 +121,8 @@ static void advance_variables(const Builder *builder) {
     for (UbRegisters left = builder->plan->variables; left;) {
         const UbOffset *step = &builder->plan->steps[ub_take_register(&left)];
         if (step->constant != 0)
-            ub_emit_offset(builder->code, step->reg, step->reg,
-                           (int32_t)(step->constant * builder->distance), step->width);
+            ub_target->emit_offset(builder->code, step->reg, step->reg,
+                                   (int32_t)(step->constant * builder->distance), step->width);
         if (step->stride != UB_NO_REGISTER)
             ub_emit_add_multiple(builder->code, step->reg, step->stride,
                                  step->stride_sign * builder->distance, builder->scratch,
@@ -136,14 +137,14 @@ static void emit_look_ahead(const Builder *builder) {
         for (int i = block->first; i <= block->last; i++) {
             const UbInstruction *instruction = &function->instructions[i];
             if (builder->plan->is_target[i])
-                ub_emit_prefetch(builder->code, place_of(builder, instruction), false);
+                ub_target->emit_prefetch(builder->code, place_of(builder, instruction), false);
             if (builder->plan->uses[i] == UB_AHEAD_UNUSED)
                 continue;
-            if (instruction->memory.base == ub_target.stack_pointer)
-                ub_emit_redirected(builder->code, instruction, place_of(builder, instruction),
-                                   UB_NO_REGISTER);
+            if (instruction->memory.base == ub_target->stack_pointer)
+                ub_target->emit_redirected(builder->code, instruction,
+                                           place_of(builder, instruction), UB_NO_REGISTER);
             else
-                ub_emit_unchanged(builder->code, instruction);
+                ub_target->emit_unchanged(builder->code, instruction);
         }
     }
 }

@@ -13,8 +13,8 @@ static bool can_be_site(const UbInstruction *instruction) {
 
 /* Nothing is assumed of calls and returns, across which assembly routines may pass flags. */
 static bool sets_flags_first(const UbInstruction *instructions, int count) {
-    for (int i = 0; i < count && !(ub_input_registers(&instructions[i]) & ub_target.flags); i++)
-        if (ub_target_sets_all_flags(&instructions[i]))
+    for (int i = 0; i < count && !(ub_input_registers(&instructions[i]) & ub_target->flags); i++)
+        if (ub_sets_all_flags(&instructions[i]))
             return true;
     return false;
 }
@@ -35,8 +35,8 @@ static UbProbe *new_probe(const UbFunction *function, const UbInstruction *instr
 }
 
 static void leave_unless_counted(UbCode *code, UbProbeData data, int label) {
-    ub_emit_branch_unless_within(code, ub_target.stack_pointer, ub_place_absolute(data.stack_range),
-                                 label);
+    ub_emit_branch_unless_within(code, ub_target->stack_pointer,
+                                 ub_place_absolute(data.stack_range), label);
 }
 
 UbProbe *ub_detour_new(const UbInstruction *instructions, int site, int counted, UbProbeData data) {
@@ -46,7 +46,7 @@ UbProbe *ub_detour_new(const UbInstruction *instructions, int site, int counted,
     code->origin = site;
     ub_code_place_label(code, probe->entry);
     for (; code->origin < counted; code->origin++)
-        ub_emit_unchanged(code, &instructions[code->origin]);
+        ub_target->emit_unchanged(code, &instructions[code->origin]);
     leave_unless_counted(code, data, go_on);
     if (instructions[counted].hazard == UB_HAZARD_STRING)
         ub_emit_count_elements(code, &probe->counting);
@@ -109,14 +109,14 @@ static bool can_save_on_stack(const UbFunction *function, const UbLoop *loop) {
     for (int i = 0; i < function->instruction_count; i++) {
         const UbInstruction *instruction = &function->instructions[i];
         UbRegister base = instruction->memory.base;
-        if (base == ub_target.stack_pointer || (base == ub_target.frame_pointer && !has_calls))
+        if (base == ub_target->stack_pointer || (base == ub_target->frame_pointer && !has_calls))
             lowest = MIN(lowest, instruction->memory.displacement);
         if ((instruction->stack_change ||
-             (instruction->writes & ub_register_bit(ub_target.stack_pointer))) &&
+             (instruction->writes & ub_register_bit(ub_target->stack_pointer))) &&
             ub_loop_holds_block(function, loop, function->block_of[i]))
             return false;
     }
-    return lowest > MARGIN - ub_target.red_zone;
+    return lowest > MARGIN - ub_target->red_zone;
 }
 
 /* Whether the iteration in which the copy is entered has passed the place that counts. */
@@ -151,13 +151,13 @@ UbProbe *ub_nest_probe_new(const UbFunction *function, const UbLoop *loop, int s
     if (enters_after_count(function, &probe->counting, site))
         ub_emit_add_constant(code, CELL(&probe->counting, at_exits), (int32_t)probe->counting.step);
     ub_emit_count_entry(code, &probe->counting);
-    ub_emit_jump(code, counted.mark);
+    ub_target->emit_jump(code, counted.mark);
 
     ub_code_place_label(code, idle_start);
     ub_emit_nest_copy(code, &idle);
     code->origin = site;
     ub_code_place_label(code, idle_entry);
-    ub_emit_jump(code, idle.mark);
+    ub_target->emit_jump(code, idle.mark);
     if (!ub_code_lay_out(code, NULL))
         return NULL;
     probe->idle_copy = ub_code_label(code, idle_start)->offset;

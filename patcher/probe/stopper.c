@@ -56,7 +56,7 @@ static void emit_copy(UbStopper *stopper, const UbLoop *loop, UbStopperCells cel
     ub_emit_nest_copy(code, &copy);
     ub_code_place_label(code, stopper->entry);
     ub_emit_count_entry(code, &stopper->counting);
-    ub_emit_jump(code, copy.header);
+    ub_target->emit_jump(code, copy.header);
     emit_stop(stopper, loop, copy.stop_label, cells);
     ub_add_limited_copy(stopper, loop, cells.stop);
 }
@@ -77,7 +77,7 @@ UbStopper *ub_loop_stopper_new(const UbFunction *function, const UbLoop *loop, b
     int header = function->blocks[loop->header].first;
     if (loop->string) {
         ub_code_place_label(stopper->code, stopper->entry);
-        ub_emit_unchanged(stopper->code, loop->string);
+        ub_target->emit_unchanged(stopper->code, loop->string);
         ub_emit_jump_through(stopper->code, ub_place_of_thread(cells.stop));
     } else {
         int last = find_covered(function, header, NULL);

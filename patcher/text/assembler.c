@@ -15,16 +15,6 @@
 
 enum { MIB = 1 << 20, WAITING_FACTOR = 6, LOG_BYTES = 64 << 10, LONGEST_MESSAGE = 200 };
 
-static const struct {
-    const char *command[8];
-    const char *keep_labels, *package;
-} assemblers[] = {
-    [UB_GNU_AS] = {{"as", "--64", "--no-warn"}, "--keep-locals", "binutils"},
-    [UB_CLANG] = {{"clang", "--target=x86_64-linux-gnu", "-fintegrated-cc1", "-c", "-w"},
-                  "-Wa,-L",
-                  "clang"},
-};
-
 typedef struct {
     unsigned seconds, memory_mib, output_mib;
 } Limits;
@@ -75,12 +65,29 @@ static bool write_input(const Job *job, GError **error) {
            ub_fail(error, UB_ERROR_FAILED, "%s", cause->message);
 }
 
+/* The caller frees it. */
+static char *gnu_tool(const char *name) {
+    return ub_target == ub_host ? g_strdup(name) : g_strconcat(ub_target->triple, "-", name, NULL);
+}
+
+static char *package_of(UbAssembler assembler) {
+    if (assembler == UB_CLANG || ub_target == ub_host)
+        return g_strdup(assembler == UB_CLANG ? "clang" : "binutils");
+    return g_strdelimit(g_strconcat("binutils-", ub_target->triple, NULL), "_", '-');
+}
+
 static GStrv command_line(const Job *job) {
     const UbAssembly *assembly = job->assembly;
     g_autoptr(UbStrvBuilder) words = ub_strv_builder_new();
-    ub_strv_builder_addv(words, (const char **)assemblers[assembly->assembler].command);
+    g_autofree char *gnu_as = gnu_tool("as");
+    if (assembly->assembler == UB_GNU_AS)
+        ub_strv_builder_add_many(words, gnu_as, ub_target->text->gnu_option, "--no-warn", NULL);
+    else
+        ub_strv_builder_add_many(words, "clang", "-target", ub_target->triple,
+                                 ub_target->text->clang_option, "-fintegrated-cc1", "-c", "-w",
+                                 NULL);
     if (assembly->marks)
-        ub_strv_builder_add(words, assemblers[assembly->assembler].keep_labels);
+        ub_strv_builder_add(words, assembly->assembler == UB_GNU_AS ? "--keep-locals" : "-Wa,-L");
     g_autofree char *includes = ub_absolute_path(assembly->include_folder, NULL);
     ub_strv_builder_add_many(words, "-I", includes, "-o", job->object, job->input, NULL);
     return ub_strv_builder_end(words);
@@ -90,15 +97,15 @@ static bool run_assembler(Job *job, int log, int *status, GError **error) {
     g_auto(GStrv) command = command_line(job);
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LC_ALL", "C", true);
     g_autoptr(GError) cause = NULL;
+    g_autofree char *package = package_of(job->assembly->assembler);
     GPid child;
     job->log_file = log;
     if (!g_spawn_async(NULL, command, environment,
                        G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
                        prepare_child, job, &child, &cause))
         return ub_fail(error, UB_ERROR_FAILED, "%s needs the assembler `%s` (package %s): %s",
-                       job->assembly->name, command[0],
-                       assemblers[job->assembly->assembler].package, cause->message);
-    ub_target_prepare();
+                       job->assembly->name, command[0], package, cause->message);
+    ub_target->prepare();
     return TEMP_FAILURE_RETRY(waitpid(child, status, 0)) == child ||
            ub_fail(error, UB_ERROR_FAILED, "lost `%s`: %s", command[0], g_strerror(errno));
 }
@@ -242,7 +249,8 @@ static void defer_signals(Job *job) {
 
 static bool run_linker(const Job *job, const GPtrArray *objects, guint first, GError **error) {
     g_autoptr(UbStrvBuilder) words = ub_strv_builder_new();
-    ub_strv_builder_add_many(words, "ld", "-r", "--discard-none", "--allow-multiple-definition",
+    g_autofree char *linker = gnu_tool("ld");
+    ub_strv_builder_add_many(words, linker, "-r", "--discard-none", "--allow-multiple-definition",
                              "--unique=.text*", "--unique=.rodata*", "--unique=.data*",
                              "--unique=.bss*", "-o", job->object, NULL);
     for (guint i = 0; i < objects->len; i++) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "patcher/text/scan.h"
+#include "ubound/target.h"
 
 /* The order of edits that start at one offset. */
 typedef enum { AFTER_PREVIOUS, BEFORE_NEXT, REPLACING, APPENDED } Rank;
@@ -89,13 +90,14 @@ static GString *with_original(const char *original, const char *lines) {
     GString *result = g_string_new(NULL);
     const char *first_end = strchrnul(lines, '\n');
     if (first_end > lines && !strchr(original, '\n')) {
-        g_string_printf(result, "%.*s\t# was: %s%s", (int)(first_end - lines), lines, original,
-                        first_end);
+        g_string_printf(result, "%.*s\t%s was: %s%s", (int)(first_end - lines), lines,
+                        ub_target->text->comment, original, first_end);
         return result;
     }
     g_auto(GStrv) old_lines = g_strsplit(original, "\n", -1);
     for (char **line = old_lines; *line; line++)
-        g_string_append_printf(result, "\t# was: %s\n", g_strstrip(*line));
+        g_string_append_printf(result, "\t%s was: %s\n", ub_target->text->comment,
+                               g_strstrip(*line));
     return g_string_append(result, lines);
 }
 
@@ -129,8 +131,10 @@ void ub_edits_replace(UbEdits *edits, const UbStatement *first, const UbStatemen
 void ub_edits_append(UbEdits *edits, const UbStatement *like, const char *lines) {
     size_t end = head_of(edits, ub_source_end(edits->source));
     if (!edits->appended_like || edits->appended_like->syntax != like->syntax)
-        add(edits, end, end, APPENDED,
-            like->syntax == UB_SYNTAX_INTEL ? "\t.intel_syntax noprefix\n" : "\t.att_syntax\n");
+        add(edits, end, end, APPENDED, ub_target->text->syntax_directives[like->syntax]);
+    if (like->architecture &&
+        (!edits->appended_like || edits->appended_like->architecture != like->architecture))
+        add(edits, end, end, APPENDED, like->architecture);
     edits->appended_like = like;
     g_autofree char *placed = g_strconcat("\t", like->section, "\n", lines, NULL);
     add(edits, end, end, APPENDED, placed);

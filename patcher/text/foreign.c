@@ -7,8 +7,6 @@
 
 enum { SAMPLE_BYTES = 256 << 10 };
 
-#define ONLY_X86_64 "; only x86-64 is supported"
-
 /* The first that matches wins. A pattern is matched from the first non-blank of each line, so
  * that source code quoted in comments cannot match. */
 static const struct {
@@ -22,18 +20,15 @@ static const struct {
      "is a debugger's listing, not assembly; give the program itself"},
     {"(0x[0-9a-f]+ \\d+ \\(.*\\)\\s+)?TEXT\\s.*\\(SB\\)", NULL,
      "is Go assembly, which only Go can assemble; give the built binary instead"},
-    {"\\.arch\\s+armv[89]|(ldr|str|ldp|stp|adrp|cbn?z)\\s+[xwdq]\\d+,|"
-     "(add|sub|mov|cmp)\\s+[xw]\\d+, ?(#|[xw]\\d|sp)",
-     NULL, "is AArch64 assembly" ONLY_X86_64},
     {"\\.syntax\\s+unified|\\.eabi_attribute\\s|\\.arch\\s+armv[4-7]|bx\\s+lr\\b", NULL,
-     "is 32-bit Arm assembly" ONLY_X86_64},
+     "is 32-bit Arm assembly" UB_ONLY_THESE_TARGETS},
     {"\\.attribute\\s.*\"rv(32|64)|\\.option\\s+(no)?pic|addiw?\\s+(sp|[ast]\\d+),", NULL,
-     "is RISC-V assembly" ONLY_X86_64},
+     "is RISC-V assembly" UB_ONLY_THESE_TARGETS},
     {"\\.abiversion\\s|\\.machine\\s+\"?(power|ppc)|(mflr|mtctr)\\s|blr\\s*$", NULL,
-     "is PowerPC assembly" ONLY_X86_64},
-    {"\\.set\\s+noreorder|jr\\s+\\$(ra|31)", NULL, "is MIPS assembly" ONLY_X86_64},
-    {"\\.machinemode\\s|br\\s+%r14", NULL, "is IBM Z assembly" ONLY_X86_64},
-    {"\\.target\\s+sm_\\d+", NULL, "is NVIDIA PTX" ONLY_X86_64},
+     "is PowerPC assembly" UB_ONLY_THESE_TARGETS},
+    {"\\.set\\s+noreorder|jr\\s+\\$(ra|31)", NULL, "is MIPS assembly" UB_ONLY_THESE_TARGETS},
+    {"\\.machinemode\\s|br\\s+%r14", NULL, "is IBM Z assembly" UB_ONLY_THESE_TARGETS},
+    {"\\.target\\s+sm_\\d+", NULL, "is NVIDIA PTX" UB_ONLY_THESE_TARGETS},
     {"\\.section\\s+__TEXT,|\\.subsections_via_symbols", NULL,
      "is assembly for macOS; only ELF targets such as Linux are supported"},
     {"\\.seh_proc\\s|\\.def\\s.*;", NULL,
@@ -59,7 +54,8 @@ static const struct {
     {"[\\w:~][^#\"\\n]*\\(.*\\)[^#\\n]*:\\s*(#.*)?$", NULL,
      "has demangled labels; in Compiler Explorer, turn off \"Demangle identifiers\""},
     {"(pushl|popl)\\s+%e|(push|pop)\\s+e[a-d]x|(push|pop)\\s+e(bp|si|di)|call\\s+__x86\\.get_pc",
-     "[^#\\n]*\\br([abcd]x|[sd]i|[sb]p)\\b", "is 32-bit x86 code" ONLY_X86_64 ": drop -m32"},
+     "[^#\\n]*\\br([abcd]x|[sd]i|[sb]p)\\b",
+     "is 32-bit x86 code" UB_ONLY_THESE_TARGETS ": drop -m32"},
 };
 
 static bool is_utf16(const char *bytes, size_t size) {
@@ -69,12 +65,13 @@ static bool is_utf16(const char *bytes, size_t size) {
     return has_mark || (bytes[0] && !bytes[1] && bytes[2] && !bytes[3]);
 }
 
-/* The offset of the first NUL that no # precedes on its line, or the size. */
+/* The offset of the first NUL that no comment precedes on its line, or the size. */
 static size_t find_stray_nul(const GString *bytes) {
     const char *end = bytes->str + bytes->len;
     for (const char *at = bytes->str; (at = strchr(at, '\0')) < end;) {
         const char *line = memrchr(bytes->str, '\n', (size_t)(at - bytes->str));
-        if (!strchr(line ? line : bytes->str, '#'))
+        line = line ? line : bytes->str;
+        if (!strchr(line, '#') && !strstr(line, "//"))
             return (size_t)(at - bytes->str);
         at = memchr(at, '\n', (size_t)(end - at));
         if (!at)
@@ -128,9 +125,21 @@ const char *ub_foreign_text_complaint(const char *text) {
     return NULL;
 }
 
+const UbTarget *ub_target_of_text(const GString *text) {
+    g_autoptr(GString) pattern = g_string_new("^[ \\t]*+(?:[\\w.$]++:[ \\t]*+)?(?:");
+    for (const UbTarget *const *target = ub_targets; *target; target++)
+        g_string_append_printf(pattern, "(%s)%c", (*target)->text->typical_line,
+                               target[1] ? '|' : ')');
+    g_autoptr(GRegex) lines = g_regex_new(pattern->str, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_regex_match_full(lines, text->str, (gssize)text->len, 0, 0, &match, NULL)
+               ? ub_targets[g_match_info_get_match_count(match) - 2]
+               : NULL;
+}
+
 bool ub_lacks_intel_directive(const char *text) {
     g_autofree char *sample = sample_of(text);
-    return !strstr(text, "_syntax") &&
+    return ub_target == &ub_x86_64 && !strstr(text, "_syntax") &&
            has_line_like(sample,
                          "(?i)\\w+\\s[^#%\\n]*(\\bptr "
                          "\\[|\\[r\\w+|\\b([re]([abcd]x|[sd]i|[sb]p)|[xyz]mm\\d+|r\\d+d?),)");
@@ -149,11 +158,13 @@ bool ub_check_is_64_bit(const char *path, const char *text, const GArray *pieces
     for (unsigned i = 0; i < pieces->len; i++) {
         const UbPiece *piece = &g_array_index(pieces, UbPiece, i);
         if (piece->kind == UB_PIECE_NARROW_CODE)
-            return ub_fail(error, UB_ERROR_INPUT, "%s:%d: 16-bit or 32-bit x86 code" ONLY_X86_64,
-                           path, piece->line);
+            return ub_fail(error, UB_ERROR_INPUT,
+                           "%s:%d: 16-bit or 32-bit x86 code" UB_ONLY_THESE_TARGETS, path,
+                           piece->line);
         if (mentions_stack && piece->kind == UB_PIECE_INSTRUCTION && uses_32_bit_stack(text, piece))
             return ub_fail(error, UB_ERROR_INPUT,
-                           "%s:%d: 32-bit x86 code" ONLY_X86_64 ": drop -m32", path, piece->line);
+                           "%s:%d: 32-bit x86 code" UB_ONLY_THESE_TARGETS ": drop -m32", path,
+                           piece->line);
     }
     return true;
 }

@@ -6,14 +6,17 @@
 
 /* Appends a jump like `branch`, or a plain one for NULL. */
 static void print_jump(const UbPlacement *placement, const UbInstruction *branch, UbSyntax syntax,
-                       const char *target, GString *out) {
+                       const char *target, bool is_far, GString *out) {
     g_autoptr(UbCode) code = ub_code_new(placement->twin->nest->own_function);
     if (branch)
-        ub_emit_branch(code, branch, UB_NONE);
+        ub_target->emit_branch(code, branch, UB_NONE);
     else
-        ub_emit_jump(code, UB_NONE);
+        ub_target->emit_jump(code, UB_NONE);
+    if (is_far)
+        ub_code_op(code, 0)->size = ub_target->jump_size(ub_code_op(code, 0), INT32_MAX);
     g_string_append_c(out, '\t');
-    ub_append_op_text(out, ub_code_op(code, 0), syntax, &(UbSymbolicOperands){.target = target});
+    ub_target->append_op_text(out, ub_code_op(code, 0), syntax,
+                              &(UbSymbolicOperands){.target = target});
     g_string_append_c(out, '\n');
 }
 
@@ -37,7 +40,7 @@ static bool retarget(UbPlacement *placement, bool back_edges, const char *target
         if (!out)
             return false;
         print_jump(placement, &function->instructions[from->last],
-                   ub_syntax_at(placement, from->last), target, out);
+                   ub_syntax_at(placement, from->last), target, !back_edges, out);
     }
     return true;
 }
@@ -54,7 +57,7 @@ static int header_offset(const UbPlacement *placement, const UbInstruction *head
     const UbTwin *twin = placement->twin;
     if (placement->options->in_place && ub_loop_is_innermost(twin->nest->own_loop))
         return ub_code_label(twin->code, twin->header)->offset;
-    return (int)(header->address % (uint64_t)ub_target.line_size);
+    return (int)(header->address % (uint64_t)ub_target->line_size);
 }
 
 bool ub_plan_hook(UbPlacement *placement, GError **error) {
@@ -73,10 +76,15 @@ bool ub_plan_hook(UbPlacement *placement, GError **error) {
 
     placement->hooks_header = !lines_still_run || !back_edge_falls_in(nest);
     if (placement->hooks_header) {
-        print_jump(placement, NULL, ub_syntax_at(placement, first), entry->str, out);
-        g_string_insert(out, (gssize)out->len - 1,
-                        runs_beside ? "\t# ubound: run the twin, then come back"
-                                    : "\t# ubound: set up the twin that replaces this loop");
+        if (ub_has_trait(header, UB_TRAIT_LANDING)) {
+            g_autofree char *landing = ub_target->instruction_text(header);
+            g_string_append_printf(out, "\t%s\n", landing);
+        }
+        print_jump(placement, NULL, ub_syntax_at(placement, first), entry->str, true, out);
+        g_string_append_printf(g_string_truncate(out, out->len - 1), "\t%s ubound: %s\n",
+                               ub_target->text->comment,
+                               runs_beside ? "run the twin, then come back"
+                                           : "set up the twin that replaces this loop");
     }
     if (placement->hooks_header && lines_still_run)
         ub_print_alignment(header_offset(placement, header), out);

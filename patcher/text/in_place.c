@@ -76,7 +76,8 @@ static bool mark_piece(UbPlacement *placement, int index, const char *name, bool
         return false;
     uint64_t address = placement->twin->nest->function->instructions[index].address;
     if (ub_source_statement_at(placement->printer.source, address)->has_unwind_info)
-        g_string_append(out, starts ? ub_unwinding_stops : ub_unwinding_resumes);
+        g_string_append(out, starts ? ub_target->text->unwinding_stops
+                                    : ub_target->text->unwinding_resumes);
     if (starts)
         g_string_append_printf(out, "%s:\n", name);
     else

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "patcher/text/syntax.h"
+#include "ubound/target.h"
 
 static bool starts_comment(const char *text, const char *word) {
     while (word > text && (word[-1] == ' ' || word[-1] == '\t'))
         word--;
-    return word > text && word[-1] == '#';
+    return word > text && (word[-1] == '#' || word[-1] == '/');
 }
 
 GArray *ub_find_marked_regions(const char *text) {
@@ -44,8 +44,9 @@ void ub_add_byte_markers(const UbSource *source, GArray *regions) {
     for (guint i = 0; i < sections->len; i++) {
         const UbSection *section = &g_array_index(sections, UbSection, i);
         for (uint64_t at = section->range.start; section->executable && at < section->range.end;) {
-            UbRange region = {.start = find_marker(source, section, ub_start_marker, &at)};
-            region.end = find_marker(source, section, ub_end_marker, &at);
+            UbRange region = {.start =
+                                  find_marker(source, section, ub_target->text->start_marker, &at)};
+            region.end = find_marker(source, section, ub_target->text->end_marker, &at);
             g_array_append_vals(regions, &region, region.start != UINT64_MAX);
         }
     }

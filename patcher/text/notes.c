@@ -19,6 +19,7 @@ void ub_describe_twin(const UbSource *source, const UbTwin *twin, UbPatchedLoop 
     const UbNest *nest = twin->nest;
     record->loads = twin->loads;
     record->stores = twin->stores;
+    record->extra = twin->extra;
     record->in_registers = twin->in_registers;
     record->inner_loops = nest->own_loop->last_descendant - nest->own_loop->number;
     for (int n = 0; n < nest->graph->node_count; n++) {

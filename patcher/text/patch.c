@@ -6,6 +6,7 @@
 #include "patcher/text/markers.h"
 #include "patcher/text/notes.h"
 #include "patcher/text/placement.h"
+#include "patcher/text/reach.h"
 #include "patcher/twin/nest_finder.h"
 #include "patcher/twin/patchability.h"
 #include "ubound/threads.h"
@@ -179,7 +180,7 @@ static void free_patch(void *data) {
 
 static UbPatchedFile start_file(const Work *work) {
     return (UbPatchedFile){work->source, ub_edits_new(work->source), g_hash_table_new(NULL, NULL),
-                           work->exports};
+                           work->exports, g_array_new(false, false, sizeof(UbGrowth))};
 }
 
 static void patch_part(void *context, int thread, int number) {
@@ -217,6 +218,7 @@ static UbPatch *join_parts(const Work *work, int count) {
     patch->text = ub_edits_apply(file.edits);
     ub_edits_free(file.edits);
     g_hash_table_unref(file.labels);
+    g_array_unref(file.growths);
     return patch;
 }
 

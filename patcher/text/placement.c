@@ -1,5 +1,6 @@
 #include "patcher/text/placement.h"
 
+#include "patcher/text/reach.h"
 #include "ubound/twin_symbol.h"
 
 typedef struct {
@@ -120,6 +121,26 @@ static void note_label(UbPatchedFile *file, uint64_t address, bool is_placed) {
         g_hash_table_insert(file->labels, key, GINT_TO_POINTER(is_placed));
 }
 
+static bool make_room(UbPatchedFile *file, const UbPlacement *placement, GError **error) {
+    enum { JUMP = 4 };
+    if (ub_target->text->sizes_branches)
+        return true;
+    /* A hook has a landing and a jump, and may then fill one line and most of another. */
+    int hook =
+        2 * JUMP +
+        (placement->twin->nest->mode == UB_MODE_BESIDE ? 2 * (ub_target->line_size - JUMP) : 0);
+    guint known = file->growths->len;
+    for (guint i = 0; i < placement->pending->len; i++) {
+        const PendingEdit *edit = &g_array_index(placement->pending, PendingEdit, i);
+        UbGrowth growth = {edit->first->range.start, edit->kind == UB_EDIT_BEFORE ? hook : JUMP};
+        g_array_append_vals(file->growths, &growth, edit->kind != UB_EDIT_APPEND);
+    }
+    if (ub_check_reach(placement->twin->nest->own_function, file->growths, error))
+        return true;
+    g_array_set_size(file->growths, known);
+    return false;
+}
+
 static void commit(UbPatchedFile *file, const UbPlacement *placement) {
     for (guint i = 0; i < placement->pending->len; i++) {
         const PendingEdit *edit = &g_array_index(placement->pending, PendingEdit, i);
@@ -152,7 +173,8 @@ static UbTwin *try_placement(UbPatchedFile *file, const UbNest *nest, const UbTw
         .pending = pending};
     if (!ub_plan_hook(&placement, error) ||
         (options->in_place && !ub_plan_in_place(&placement, error)) ||
-        !plan_appendix(&placement, error) || !plan_tables(&placement, error))
+        !plan_appendix(&placement, error) || !plan_tables(&placement, error) ||
+        !make_room(file, &placement, error))
         return NULL;
     commit(file, &placement);
     return g_steal_pointer(&twin);
@@ -162,7 +184,8 @@ UbTwin *ub_place_twin(UbPatchedFile *file, const UbNest *nest, const UbVariant *
                       GError **error) {
     /* Lines that cannot be edited, as in a macro, are left behind as dead code. */
     UbTwin *twin = NULL;
-    if (nest->mode == UB_MODE_REPLACE && !(nest->traits & UB_TRAIT_SHORT_REACH))
+    if (nest->mode == UB_MODE_REPLACE && ub_target->text->sizes_branches &&
+        !(nest->traits & UB_TRAIT_SHORT_REACH))
         twin =
             try_placement(file, nest, &(UbTwinOptions){.variant = variant, .in_place = true}, NULL);
     return twin ? twin : try_placement(file, nest, &(UbTwinOptions){.variant = variant}, error);
@@ -174,6 +197,7 @@ void ub_take_placements(UbPatchedFile *file, UbPatchedFile later) {
     for (gpointer address, is_placed; g_hash_table_iter_next(&labels, &address, &is_placed);)
         note_label(file, GPOINTER_TO_SIZE(address), is_placed);
     g_hash_table_unref(later.labels);
+    g_array_unref(later.growths);
     ub_edits_take(file->edits, later.edits);
 }
 

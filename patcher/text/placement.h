@@ -13,6 +13,7 @@ typedef struct {
     UbEdits *edits;
     GHashTable *labels; /* an address that needs a label, to whether it has one yet */
     UbExports *exports;
+    GArray *growths; /* UbGrowth */
 } UbPatchedFile;
 
 /* Builds the twin and places it. Fails with UB_ERROR_REFUSED. */

@@ -7,6 +7,8 @@
 #include "ubound/emit.h"
 #include "ubound/target.h"
 
+enum { FIELD_SIZE = 4 };
+
 void ub_append_label_name(const UbPrinter *printer, int label, GString *out) {
     ub_append_numbered(out, ".Lubound", (guint64)printer->serial, 10);
     ub_append_numbered(out, "_", (guint64)label, 10);
@@ -51,10 +53,11 @@ static bool add_relocations(const UbPrinter *printer, const UbOp *op, GString *d
                             GString *immediate, GError **error) {
     const UbFunction *function = printer->code->function;
     const UbInstruction *origin = ub_written_instruction(function, op->origin);
-    for (int offset = 1; offset + 4 <= origin->size; offset++) {
+    for (int offset = ub_target->elf->first_field; offset + FIELD_SIZE <= origin->size; offset++) {
         const UbRelocation *relocation =
             ub_image_relocation_at(function->image, origin->address + (uint64_t)offset);
-        bool is_immediate = relocation && !origin->target && ub_field_is_immediate(origin, offset);
+        bool is_immediate =
+            relocation && !origin->target && ub_target->field_is_immediate(origin, offset);
         if (!relocation || (!is_immediate && !op->has_origin_address))
             continue;
         if (!relocation->symbol)
@@ -63,11 +66,12 @@ static bool add_relocations(const UbPrinter *printer, const UbOp *op, GString *d
         bool is_foreign =
             relocation->is_local && !ub_source_has_code(printer->source, origin->address);
         int owner = is_foreign ? ub_source_owner(printer->source, origin->address) : UB_NONE;
-        g_string_printf(out, "%s%s",
-                        owner == UB_NONE
-                            ? relocation->symbol
-                            : ub_export(printer->exports, (guint)owner, relocation->symbol),
-                        relocation->modifier);
+        const char *name = owner == UB_NONE
+                               ? relocation->symbol
+                               : ub_export(printer->exports, (guint)owner, relocation->symbol);
+        bool leads = ub_target->text->modifier_leads;
+        g_string_printf(out, "%s%s", leads ? relocation->modifier : name,
+                        leads ? name : relocation->modifier);
         append_offset(out, relocation->addend + (is_immediate ? 0 : op->address_change) +
                                (relocation->pc_relative ? origin->size - offset : 0));
     }
@@ -81,6 +85,10 @@ static void lead_to_table(const UbPrinter *printer, const UbOp *op, GString *dis
     bool names_table = displacement->len > 0;
     g_string_truncate(displacement, 0);
     append_table_name(printer, op->table, displacement);
+    if (op->is_pc_relative) {
+        g_string_append(displacement, op->is_table_base ? "_base" : "");
+        return;
+    }
     if (names_table)
         old -= (int64_t)g_array_index(code->tables, UbCodeTable, op->table).original->address;
     else
@@ -89,21 +97,21 @@ static void lead_to_table(const UbPrinter *printer, const UbOp *op, GString *dis
 }
 
 static bool may_name_symbol(const UbPrinter *printer, const UbOp *op) {
-    enum { FIELD_SIZE = 4 };
     return op->is_pc_relative || op->table != UB_NONE ||
            (op->origin != UB_NONE &&
-            ub_written_instruction(printer->code->function, op->origin)->size > FIELD_SIZE);
+            ub_written_instruction(printer->code->function, op->origin)->size >=
+                ub_target->elf->first_field + FIELD_SIZE);
 }
 
 static bool append_instruction(UbPrinter *printer, const UbOp *op, UbSyntax syntax, GString *out,
                                GError **error) {
     if (op->callee) {
-        g_autofree char *target = g_strconcat(op->callee, "@PLT", NULL);
-        ub_append_op_text(out, op, syntax, &(UbSymbolicOperands){.target = target});
+        g_autofree char *target = g_strconcat(op->callee, ub_target->text->call_suffix, NULL);
+        ub_target->append_op_text(out, op, syntax, &(UbSymbolicOperands){.target = target});
         return true;
     }
     if (!may_name_symbol(printer, op)) {
-        ub_append_op_text(out, op, syntax, &(UbSymbolicOperands){0});
+        ub_target->append_op_text(out, op, syntax, &(UbSymbolicOperands){0});
         return true;
     }
     g_autoptr(GString) displacement = g_string_new(NULL);
@@ -119,7 +127,7 @@ static bool append_instruction(UbPrinter *printer, const UbOp *op, UbSyntax synt
     }
     UbSymbolicOperands symbolic = {displacement->len ? displacement->str : NULL,
                                    immediate->len ? immediate->str : NULL, NULL};
-    ub_append_op_text(out, op, syntax, &symbolic);
+    ub_target->append_op_text(out, op, syntax, &symbolic);
     return true;
 }
 
@@ -130,32 +138,25 @@ static bool append_jump(UbPrinter *printer, const UbOp *op, UbSyntax syntax, GSt
         ub_append_label_name(printer, op->label, target);
     else if (!want_label(printer, op->address, target, error))
         return false;
-    ub_append_op_text(out, op, syntax, &(UbSymbolicOperands){.target = target->str});
+    ub_target->append_op_text(out, op, syntax, &(UbSymbolicOperands){.target = target->str});
     return true;
 }
 
 void ub_print_alignment(int offset, GString *out) {
-    g_string_append_printf(out, "\t.balign %d\n", ub_target.line_size);
-    if (offset % ub_target.line_size)
-        g_string_append_printf(out, "\t.fill %d, 1, %s\n", offset % ub_target.line_size,
-                               ub_padding_byte);
-}
-
-/* Older versions of clang have no directive for them. */
-static void print_no_operations(const UbOp *op, GString *out) {
-    g_autofree uint8_t *bytes = g_malloc((size_t)op->size);
-    ub_encode_op(op, 0, 0, bytes);
-    for (int i = 0; i < op->size; i++)
-        g_string_append_printf(out, i == 0 ? "\t.byte %#x" : ", %#x", bytes[i]);
-    g_string_append(out, "\t# ubound: padding that does nothing\n");
+    g_string_append_printf(out, "\t.balign %d\n", ub_target->line_size);
+    if (offset % ub_target->line_size)
+        ub_target->append_padding(out, offset % ub_target->line_size, false);
 }
 
 static void print_padding(const UbOp *op, GString *out) {
     int end = op->offset + op->size;
-    if (!op->padding.is_executed || (op->size > 0 && end % ub_target.line_size == 0))
+    /* An assembler that sizes branches may have shifted what came before. */
+    bool may_be_shifted = op->offset == 0 || ub_target->text->sizes_branches;
+    if ((may_be_shifted && !op->padding.is_executed) ||
+        (op->size > 0 && end % ub_target->line_size == 0))
         ub_print_alignment(end, out);
     else if (op->size > 0)
-        print_no_operations(op, out);
+        ub_target->append_padding(out, op->size, op->padding.is_executed);
 }
 
 bool ub_print_op(UbPrinter *printer, const UbOp *op, UbSyntax syntax, GString *out,
@@ -184,9 +185,10 @@ static void comment_on_last_line(const UbPrinter *printer, int origin, GString *
                   statement->range.end == ub_instruction_end(instruction);
     g_autofree char *text = is_own ? g_strndup(ub_source_text(printer->source) + statement->start,
                                                statement->end - statement->start)
-                                   : ub_target_instruction_text(instruction);
+                                   : ub_target->instruction_text(instruction);
     g_string_truncate(out, out->len - 1);
-    g_string_append(out, "\t# was: ");
+    g_string_append_c(out, '\t');
+    g_string_append(g_string_append(out, ub_target->text->comment), " was: ");
     g_string_append(out, strpbrk(text, "\r\n") ? g_strdelimit(text, "\r\n", ' ') : text);
     g_string_append_c(out, '\n');
 }
@@ -201,26 +203,48 @@ bool ub_print_ops(UbPrinter *printer, int first, int end, UbSyntax syntax, GStri
         if (!ub_print_op(printer, op, syntax, out, error))
             return false;
         if (op->kind == UB_OP_INSTRUCTION && op->is_changed && op->origin != UB_NONE &&
-            op->origin != commented)
+            printer->code->function->instructions[op->origin].size > 0 && op->origin != commented)
             comment_on_last_line(printer, commented = op->origin, out);
     }
     return true;
 }
 
+static bool print_table_base(UbPrinter *printer, const UbCodeTable *table, const char *name,
+                             GString *base, GString *out, GError **error) {
+    const UbJumpTable *original = table->original;
+    if (!ub_is_narrow(original))
+        return !original->base ||
+               want_label(printer, original->base, g_string_append_c(base, '-'), error);
+    g_string_append_printf(base, "-%s_base", name);
+    g_string_append_printf(out, "\t.set %s_base, ", name);
+    ub_append_label_name(printer, table->lowest_label, out);
+    append_offset(out,
+                  original->is_unsigned ? 0 : original->scale << (8 * original->entry_size - 1));
+    g_string_append_c(out, '\n');
+    return true;
+}
+
 bool ub_print_table(UbPrinter *printer, int index, GString *out, GError **error) {
+    static const char *const directives[] = {
+        [1] = "byte", [2] = "short", [4] = "long", [8] = "quad"};
     const UbCodeTable *table = &g_array_index(printer->code->tables, UbCodeTable, index);
     g_autoptr(GString) name = g_string_new(NULL);
     g_autoptr(GString) old = g_string_new(NULL);
-    g_autoptr(GString) base = g_string_new(table->original->base ? "-" : "");
+    g_autoptr(GString) base = g_string_new(NULL);
     append_table_name(printer, index, name);
     if (!want_label(printer, table->original->address, old, error) ||
-        (table->original->base && !want_label(printer, table->original->base, base, error)))
+        !print_table_base(printer, table, name->str, base, out, error))
         return false;
     g_string_append_printf(out, "\t.balign %d\n%s:\n", table->original->entry_size, name->str);
     for (int i = 0; i < table->labels.count; i++) {
-        g_string_append(out, table->original->entry_size == 4 ? "\t.long " : "\t.quad ");
+        bool is_scaled = table->original->scale > 1;
+        g_string_append_printf(out, "\t.%s %s", directives[table->original->entry_size],
+                               is_scaled ? "(" : "");
         ub_append_label_name(printer, table->labels.items[i], out);
-        g_string_append_printf(out, "%s\n", base->str);
+        g_string_append(out, base->str);
+        if (is_scaled)
+            ub_append_numbered(out, ")/", (guint64)table->original->scale, 10);
+        g_string_append_c(out, '\n');
     }
     g_string_append_printf(out, "\t.set %s_shift, %s-%s\n", name->str, name->str, old->str);
     return true;

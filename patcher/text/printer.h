@@ -4,7 +4,7 @@
 #define PATCHER_TEXT_PRINTER_H
 
 #include "patcher/text/exports.h"
-#include "patcher/text/syntax.h"
+#include "ubound/target.h"
 
 typedef struct {
     const UbSource *source;

@@ -1,4 +1,4 @@
-#include "patcher/text/syntax.h"
+#include "ubound/target.h"
 #include "ubound/twin.h"
 
 char *ub_twin_replacement_text(const UbTwin *twin, int instruction) {
@@ -13,7 +13,8 @@ char *ub_twin_replacement_text(const UbTwin *twin, int instruction) {
             continue;
         is_changed |= op->is_changed;
         g_string_append(text, text->len > 0 ? "; " : "");
-        ub_append_op_text(text, op, UB_SYNTAX_ATT, &(UbSymbolicOperands){.target = op->callee});
+        ub_target->append_op_text(text, op, UB_SYNTAX_ATT,
+                                  &(UbSymbolicOperands){.target = op->callee});
     }
     return is_kept && !is_changed ? NULL : g_strdup(g_strdelimit(text->str, "\t", ' '));
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ubound/target.h"
+
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 static const char no_break_space[] = "\xc2\xa0";
 
@@ -19,6 +21,11 @@ static bool is_name_character(char c) {
 
 static bool starts_line_comment(const char *at) {
     return at[0] == '#' || (at[0] == '/' && at[1] == '/');
+}
+
+/* Where # marks a number, it starts a comment only in the place of a statement. */
+static bool ends_statement(const char *at) {
+    return starts_line_comment(at) && (at[0] != '#' || ub_target->text->comment[0] == '#');
 }
 
 static bool starts_block_comment(const char *at) {
@@ -101,7 +108,7 @@ static bool skip_to_clause(UbScanner *scanner) {
 /* As in GNU as, a line end ends the statement even inside a comment. */
 static const char *statement_end(const char *at) {
     const char *end = at;
-    while (!is_line_end(*at) && *at != ';' && !starts_line_comment(at)) {
+    while (!is_line_end(*at) && *at != ';' && !ends_statement(at)) {
         if (is_blank(*at)) {
             at++;
         } else if (starts_block_comment(at)) {
@@ -133,7 +140,7 @@ bool ub_scan_next(UbScanner *scanner, UbClause *clause) {
 }
 
 static const char *skip_comment_or_token(const char *at) {
-    if (starts_line_comment(at))
+    if (starts_line_comment(at) && !(at[0] == '#' && (g_ascii_isdigit(at[1]) || at[1] == '-')))
         return strchrnul(at, '\n');
     if (!starts_block_comment(at))
         return skip_token(at);

@@ -56,7 +56,7 @@ static bool needs_clang(const char *text) {
 }
 
 static bool was_written_by_llvm(const char *text) {
-    return needs_clang(text) || strstr(text, "# -- Begin function") ||
+    return needs_clang(text) || strstr(text, " -- Begin function") ||
            strstr(text, "\"rustc version ");
 }
 
@@ -118,12 +118,24 @@ static uint64_t end_of_piece(const uint64_t *marks, unsigned count, unsigned ind
     return section->range.end;
 }
 
+static const char *follow_architecture(UbSource *source, const UbPiece *piece, const char *before) {
+    if (piece->kind != UB_PIECE_ARCHITECTURE && piece->kind != UB_PIECE_EXTENSION)
+        return before;
+    g_autofree char *line = g_strdup_printf("\t%.*s\n", (int)(piece->end - piece->start),
+                                            source->text->str + piece->start);
+    if (piece->kind == UB_PIECE_ARCHITECTURE || !before)
+        return g_string_chunk_insert_const(source->strings, line);
+    g_autofree char *lines = g_strconcat(before, strstr(before, line) ? "" : line, NULL);
+    return g_string_chunk_insert_const(source->strings, lines);
+}
+
 static void list_statements(UbSource *source, const GArray *all_marks) {
     const GArray *pieces = source->pieces;
     const uint64_t *marks = &g_array_index(all_marks, uint64_t, source->first_mark);
     g_array_set_size(source->statements, 0);
     g_autoptr(UbSectionTracker) tracker = ub_section_tracker_new(source->strings);
     UbModes modes = {UB_DIALECT_ATT, UB_UNWIND_OFF};
+    const char *architecture = NULL;
     source->end = g_array_index(pieces, UbPiece, pieces->len - 1).start;
     for (unsigned i = 0; i < pieces->len; i++) {
         const UbPiece *piece = &g_array_index(pieces, UbPiece, i);
@@ -141,6 +153,7 @@ static void list_statements(UbSource *source, const GArray *all_marks) {
                 .prefixed_intel = modes.dialect == UB_DIALECT_INTEL_PREFIXED,
                 .has_unwind_info = modes.unwind == UB_UNWIND_ON,
                 .section = ub_section_tracker_directive(tracker, section->name),
+                .architecture = architecture,
                 .range = {address, end_of_piece(marks, pieces->len, i, section)},
             };
             if (statement.range.end > address)
@@ -149,6 +162,7 @@ static void list_statements(UbSource *source, const GArray *all_marks) {
         if (piece->kind == UB_PIECE_END)
             source->end = piece->start;
         ub_modes_update(&modes, piece->modes);
+        architecture = follow_architecture(source, piece, architecture);
         ub_section_tracker_follow(tracker, source->text->str, piece);
     }
 }
@@ -225,6 +239,15 @@ static bool read_as_intel(UbSource *source, GArray *marks, bool keeps_object) {
     return read_bytes(source, marks, keeps_object, NULL);
 }
 
+static bool select_target(const UbSource *source, GError **error) {
+    const UbTarget *target = ub_target_of_text(source->bytes);
+    if (source->first_mark == 0)
+        ub_target = target ? target : &ub_x86_64;
+    return !target || target == ub_target ||
+           ub_fail(error, UB_ERROR_INPUT, "%s is %s assembly, but the first file is for %s",
+                   source->path, target->name, ub_target->name);
+}
+
 /* Adds its marks to those of earlier files. */
 static UbSource *open_source(const char *path, GArray *marks, bool keeps_object, GError **error) {
     g_autoptr(UbSource) source = g_new0(UbSource, 1);
@@ -236,7 +259,7 @@ static UbSource *open_source(const char *path, GArray *marks, bool keeps_object,
     source->first_mark = marks->len;
     source->bytes =
         is_piped ? ub_read_standard_input(source->path, error) : ub_read_assembly(path, error);
-    if (!source->bytes)
+    if (!source->bytes || !select_target(source, error))
         return NULL;
     g_autoptr(GError) cause = NULL;
     if (!read_bytes(source, marks, keeps_object, &cause) &&

@@ -12,6 +12,8 @@ typedef enum {
     UB_PIECE_PADDING = UB_STATEMENT_PADDING,
     /* Those from here on emit nothing. */
     UB_PIECE_MODE,
+    UB_PIECE_ARCHITECTURE,
+    UB_PIECE_EXTENSION, /* of the architecture */
     UB_PIECE_SECTION,
     UB_PIECE_NAMED_SECTION, /* .text and the like */
     UB_PIECE_SUBSECTION,

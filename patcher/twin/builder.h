@@ -43,6 +43,13 @@ typedef struct {
     UbRegisters reset; /* get a new value before it, which breaks their chain */
 } UbTreatment;
 
+/* An address that a register holds for the twin's whole run. */
+typedef struct {
+    UbRegister reg;
+    int origin;      /* the instruction that refers to it; UB_NONE for a place in the frame */
+    int64_t address; /* or the offset of that place */
+} UbHeldAddress;
+
 typedef struct {
     UbTwin *twin;
     const UbNest *nest;
@@ -68,6 +75,10 @@ typedef struct {
     bool keeps_errno;
     int errno_cell;
     UbBulkCells bulk;
+    UbHeldAddress held[UB_REGISTER_COUNT];
+    int held_count;
+    bool *is_idle;    /* for each node: a write-back that only redirected accesses would use */
+    int written_back; /* the last write-back that its access has made, or made needless */
 } UbBuilder;
 
 /* treatments.c */
@@ -84,6 +95,15 @@ int ub_store_slot(const UbBuilder *builder, const UbReference *reference, int co
 /* UB_NO_REGISTER if the nest leaves none. */
 UbRegister ub_helper_register(UbBuilder *builder, UbHelper helper);
 
+/* One more general register for the twin's whole run; likewise. */
+UbRegister ub_borrow_register(UbBuilder *builder);
+
+/* Those of the nest that hold nothing before or after the instruction. */
+UbRegisters ub_dead_around(const UbBuilder *builder, int instruction);
+
+/* A general one that the instruction's replacement may change, or UB_NO_REGISTER. */
+UbRegister ub_temporary_for(UbBuilder *builder, int instruction);
+
 typedef struct {
     UbRegister reg;
     bool is_spilled;
@@ -97,6 +117,15 @@ void ub_return_scratch(UbBuilder *builder, UbScratch scratch);
 void ub_plan_saves(UbBuilder *builder);
 void ub_emit_saves(UbBuilder *builder);
 void ub_emit_restores(UbBuilder *builder, UbRegisters registers);
+
+/* addresses.c */
+void ub_find_idle_write_backs(UbBuilder *builder);
+/* The access at that place, by as few instructions as the free registers allow. */
+void ub_emit_access(UbBuilder *builder, int instruction, UbPlace place, UbRegister zeros);
+/* Whether it would not reach what it refers to from the twin. */
+bool ub_is_out_of_reach(const UbBuilder *builder, int instruction);
+bool ub_emit_from_afar(UbBuilder *builder, int instruction, GError **error);
+void ub_emit_held_addresses(UbBuilder *builder);
 
 /* body.c */
 bool ub_emit_twin_instruction(UbBuilder *builder, int instruction, int copy, GError **error);

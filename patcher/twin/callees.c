@@ -4,7 +4,7 @@
 #include "patcher/words.h"
 #include "ubound/emit.h"
 
-enum { MOST_INSTRUCTIONS = 10000, MOST_BYTES = 8 * MOST_INSTRUCTIONS, DEEPEST_CALL = 32 };
+enum { MOST_INSTRUCTIONS = 10000, MOST_BYTES = 8 * MOST_INSTRUCTIONS };
 
 struct UbCallees {
     UbImage *image;
@@ -44,7 +44,7 @@ bool ub_is_on_way_to_return(const UbFunction *function, int block) {
 }
 
 UbInstruction ub_tail_call(const UbFunction *function, const UbInstruction *jump) {
-    UbInstruction call = ub_call_instruction(jump->target);
+    UbInstruction call = ub_target->call_instruction(jump->target);
     ub_describe_call(function->image, &call);
     return call;
 }
@@ -56,15 +56,15 @@ static int depth_of_place(const UbValues *values, UbFramePlace start, UbFramePla
     int cause = place.base - 1;
     if (cause < 0 || cause >= values->function->instruction_count ||
         ub_input_registers(&values->function->instructions[cause]) !=
-            ub_register_bit(ub_target.stack_pointer))
+            ub_register_bit(ub_target->stack_pointer))
         return UB_UNKNOWN_DEPTH;
     int before = depth_of_place(values, start, ub_stack_before(values, cause));
-    return before == UB_UNKNOWN_DEPTH ? before : before + ub_target.line_size - (int)place.offset;
+    return before == UB_UNKNOWN_DEPTH ? before : before + ub_target->line_size - (int)place.offset;
 }
 
 int ub_stack_depth(const UbFunction *function, int block, int instruction) {
     const UbValues *values = function->values;
-    return depth_of_place(values, values->frames[block].registers[ub_target.stack_pointer],
+    return depth_of_place(values, values->frames[block].registers[ub_target->stack_pointer],
                           ub_stack_before(values, instruction));
 }
 
@@ -92,7 +92,7 @@ static char *examine_instruction(UbCallees *callees, UbCallee *callee, int index
 }
 
 static char *examine(UbCallees *callees, UbCallee *callee, const UbRoutine *routine) {
-    if (routine->body.end - routine->body.start > MOST_BYTES || callees->depth > DEEPEST_CALL)
+    if (routine->body.end - routine->body.start > MOST_BYTES || callees->depth > UB_DEEPEST_CALL)
         return g_strdup("is too large to copy");
     UbFunction *function = callee->function = ub_function_outline(callees->image, routine);
     callee->size = function->instruction_count;

@@ -4,6 +4,8 @@
 #include "ubound/backports.h"
 #include "ubound/emit.h"
 
+enum { WORD = sizeof(uint64_t) };
+
 /* Far from any address of the image, which a jump may still lead to. */
 static const uint64_t first_address = (uint64_t)1 << 60;
 
@@ -45,11 +47,14 @@ static void add(Inliner *inliner, UbInstruction instruction) {
 }
 
 static void add_control(Inliner *inliner, UbFlow flow, unsigned traits) {
-    UbInstruction control = ub_call_instruction(0);
+    UbInstruction control = ub_target->call_instruction(0);
+    UbRegisters link = ub_register_bit(ub_target->link_register);
     add(inliner, (UbInstruction){.bytes = control.bytes,
                                  .size = control.size,
                                  .flow = flow,
                                  .traits = traits,
+                                 .reads = traits & UB_TRAIT_LEAVES_CALLEE ? link : 0,
+                                 .writes = traits & UB_TRAIT_ENTERS_CALLEE ? link : 0,
                                  .memory = control.memory});
 }
 
@@ -67,6 +72,8 @@ static void add_code(Inliner *inliner, UbCode *code) {
             (size_t)op->size, 0, &decoded);
         if (op->is_pc_relative)
             decoded.memory.displacement = (int64_t)op->address;
+        else if (!op->has_origin_address)
+            decoded.memory.displacement += op->address_change;
         add(inliner, decoded);
     }
     g_array_set_size(code->ops, 0);
@@ -74,13 +81,13 @@ static void add_code(Inliner *inliner, UbCode *code) {
 
 /* The twin gives the function other addresses, so only its count matters to the analysis. */
 static void add_bulk_call(Inliner *inliner, UbCode *code, UbInstruction call, int depth) {
-    UbPlace kept = ub_place_in_frame(-depth - ub_target.call_pushes);
-    ub_emit_store(code, kept, ub_target.argument_order[0], sizeof(uint64_t));
+    UbPlace kept = ub_place_in_frame(-depth - WORD);
+    ub_target->emit_store(code, kept, ub_target->argument_order[0], WORD);
     add_code(inliner, code);
     ub_treat_call_as_operation(&call, UB_TRAIT_BULK_CALL,
-                               ub_register_bit(ub_target.argument_order[2]));
+                               ub_register_bit(ub_target->argument_order[2]));
     add(inliner, call);
-    ub_emit_load(code, ub_target.result, sizeof(uint64_t), kept);
+    ub_target->emit_load(code, ub_target->result, WORD, kept);
     add_code(inliner, code);
 }
 
@@ -97,7 +104,7 @@ static void add_call(Inliner *inliner, UbCode *code, const Copy *copy, UbInstruc
         Copy next = is_tail ? *copy
                             : (Copy){.continuation = jump + 1,
                                      .calls = copy->calls + 1,
-                                     .entry_depth = depth + ub_target.call_pushes};
+                                     .entry_depth = depth + ub_target->call_pushes};
         next.function = callee->function;
         next.stack_depths = callee->stack_depths;
         next.caller = jump;
@@ -105,10 +112,20 @@ static void add_call(Inliner *inliner, UbCode *code, const Copy *copy, UbInstruc
         add_control(inliner, UB_FLOW_JUMP, is_tail ? 0 : UB_TRAIT_ENTERS_CALLEE);
         return;
     }
+    /* The call takes the place of a jump, which left the return address alone. */
+    bool keeps_link =
+        is_tail && call.flow != UB_FLOW_STOP && ub_target->link_register != UB_NO_REGISTER;
+    UbPlace link = ub_place_in_frame(-depth - 2 * WORD);
+    if (keeps_link)
+        ub_target->emit_store(code, link, ub_target->link_register, WORD);
+    add_code(inliner, code);
     if (call.flow == UB_FLOW_CALL)
         add_bulk_call(inliner, code, call, depth);
     else
         add(inliner, call);
+    if (keeps_link)
+        ub_target->emit_load(code, ub_target->link_register, WORD, link);
+    add_code(inliner, code);
     if (is_tail && call.flow != UB_FLOW_STOP)
         add_return(inliner, copy);
 }
@@ -128,7 +145,7 @@ static void add_with_fixed_stack(Inliner *inliner, UbCode *code, const Copy *cop
     bool is_tail = copy->stack_depths && at.flow == UB_FLOW_JUMP &&
                    function->blocks[function->block_of[index]].taken == UB_NONE;
     bool uses_stack = at.stack_change || ((ub_input_registers(&at) | at.writes) &
-                                          ub_register_bit(ub_target.stack_pointer));
+                                          ub_register_bit(ub_target->stack_pointer));
     bool pushes_symbol = at.stack_change && !at.access_width && has_relocation(function, &at);
     if (at.flow == UB_FLOW_RETURN) {
         add_return(inliner, copy);
@@ -139,7 +156,7 @@ static void add_with_fixed_stack(Inliner *inliner, UbCode *code, const Copy *cop
     } else if (!uses_stack || at.flow != UB_FLOW_NEXT || ub_has_trait(&at, UB_TRAIT_MATH_CALL)) {
         add(inliner, at);
     } else if (depth != UB_UNKNOWN_DEPTH && !pushes_symbol &&
-               ub_emit_with_fixed_stack(code, &function->instructions[index], depth)) {
+               ub_target->emit_with_fixed_stack(code, &function->instructions[index], depth)) {
         add_code(inliner, code);
     } else {
         at.hazard = UB_HAZARD_STACK;
@@ -151,6 +168,8 @@ static void add_table(Inliner *inliner, const UbFunction *function, const UbBloc
                       const int *firsts) {
     UbFoundTable found = {firsts[block->last], *block->table};
     found.table.load = firsts[block->table->load];
+    if (found.table.base_source != UB_NONE)
+        found.table.base_source = firsts[found.table.base_source];
     found.table.targets = (UbIndices){0};
     for (int i = 0; i < block->table->targets.count; i++) {
         int target = block->table->targets.items[i];
@@ -210,6 +229,7 @@ static void add_block(Inliner *inliner, UbCode *code, const Copy *copy, int b, c
 /* Returns where each instruction has gone. The caller frees it. */
 static int *add_copy(Inliner *inliner, Copy copy, const bool *is_open) {
     g_autoptr(UbCode) code = ub_code_new(copy.function);
+    code->is_model = true;
     int *firsts = g_new0(int, copy.function->instruction_count);
     if (copy.stack_depths)
         add_link(inliner, copy.caller, next_index(inliner));

@@ -22,7 +22,7 @@ static char *why_nothing_changes(const UbNest *nest) {
     const UbReference *pinned = ub_nest_first_pinned(nest);
     if (!pinned)
         return g_strdup("touches no array, only variables through pointers, whose misses stay");
-    g_autofree char *text = ub_target_instruction_text(ub_reference_instruction(nest, pinned));
+    g_autofree char *text = ub_target->instruction_text(ub_reference_instruction(nest, pinned));
     return g_strdup_printf("has only loads that must stay: %s (%s)", ub_pin_reason(pinned->pin),
                            text);
 }

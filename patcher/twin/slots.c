@@ -13,6 +13,7 @@ typedef struct {
 } Planner;
 
 int ub_allocate_cell(UbBuilder *builder, int size, int alignment) {
+    alignment = MIN(alignment, ub_target->line_size);
     int place = (builder->frame.size + alignment - 1) & -alignment;
     bool covers_pushed_word = place < 0 && place + size > -UB_WORD;
     if (builder->frame.keeps_flags && covers_pushed_word)
@@ -27,7 +28,7 @@ static int natural_size(int width) {
 
 /* A misaligned stream crosses a line in a share of its accesses; so do that share of the slots. */
 static int misaligned_slot(Planner *planner, const UbReference *reference, int size, bool stores) {
-    int line = ub_target.line_size, *owed = &planner->owed_splits[stores];
+    int line = ub_target->line_size, *owed = &planner->owed_splits[stores];
     *owed += reference->splits;
     bool splits = 2 * *owed >= line;
     *owed -= splits ? line : 0;
@@ -36,13 +37,20 @@ static int misaligned_slot(Planner *planner, const UbReference *reference, int s
            skew;
 }
 
+static int widest_slot(const UbNest *nest) {
+    int widest = ub_target->line_size;
+    for (int r = 0; r < nest->reference_count; r++)
+        widest = MAX(widest, ub_reference_instruction(nest, &nest->references[r])->access_width);
+    return widest;
+}
+
 static int new_slot(Planner *planner, const UbReference *reference, bool stores) {
     UbBuilder *builder = planner->builder;
-    int line = ub_target.line_size;
+    int line = ub_target->line_size;
     int size = natural_size(ub_reference_instruction(builder->nest, reference)->access_width);
     if (builder->frame.size > PAGE - 8 * line && !reference->is_sampled) {
         for (int i = 0; i < 2 && !planner->has_shared; i++)
-            planner->shared[i] = ub_allocate_cell(builder, line, line);
+            planner->shared[i] = ub_allocate_cell(builder, widest_slot(builder->nest), line);
         planner->has_shared = true;
         return planner->shared[stores];
     }
@@ -91,7 +99,7 @@ static void assign_array(Planner *planner, int r) {
 
 static void assign_scalar(UbBuilder *builder, int s) {
     const UbNest *nest = builder->nest;
-    int alignment = MIN(natural_size(nest->scalars[s].size), ub_target.line_size);
+    int alignment = MIN(natural_size(nest->scalars[s].size), ub_target->line_size);
     int skew = 0, strictest = 0;
     for (int r = 0; nest->scalars[s].size > UB_WORD && r < nest->reference_count; r++) {
         const UbInstruction *instruction = ub_reference_instruction(nest, &nest->references[r]);
@@ -109,7 +117,7 @@ void ub_assign_slots(UbBuilder *builder) {
     const UbNest *nest = builder->nest;
     Planner planner = {.builder = builder};
     g_autofree bool *has_cell = g_new0(bool, nest->scalar_count + 1);
-    builder->frame.size = nest->traits & UB_ANY_CALL ? 0 : -ub_target.red_zone;
+    builder->frame.size = nest->traits & UB_ANY_CALL ? 0 : -ub_target->red_zone;
     for (int inner = 1; inner >= 0; inner--)
         for (int r = 0; r < nest->reference_count; r++) {
             const UbReference *reference = &nest->references[r];
@@ -136,8 +144,9 @@ void ub_assign_slots(UbBuilder *builder) {
         return;
     builder->bulk.left = ub_allocate_cell(builder, UB_WORD, UB_WORD);
     /* A whole page apart, each load would be mistaken for a recent store. */
-    builder->bulk.source = ub_allocate_cell(builder, UB_BULK_PIECE + PAGE / 2, ub_target.line_size);
-    builder->bulk.destination = ub_allocate_cell(builder, UB_BULK_PIECE, ub_target.line_size);
+    builder->bulk.source =
+        ub_allocate_cell(builder, UB_BULK_PIECE + PAGE / 2, ub_target->line_size);
+    builder->bulk.destination = ub_allocate_cell(builder, UB_BULK_PIECE, ub_target->line_size);
 }
 
 int ub_store_slot(const UbBuilder *builder, const UbReference *reference, int copy) {

@@ -10,9 +10,9 @@ static void copy_bytes(UbBuilder *builder, UbPlace real, int cell, int size, Dir
     UbCode *code = builder->code;
     UbRegisters avoid = ub_address_registers(&real.address);
     UbScratch base = {UB_NO_REGISTER, false};
-    if (real.address.base == ub_target.stack_pointer) {
+    if (real.address.base == ub_target->stack_pointer) {
         base = ub_take_scratch(builder, dead, avoid);
-        ub_emit_load(code, base.reg, UB_WORD, ub_place_in_frame(builder->frame.link));
+        ub_target->emit_load(code, base.reg, UB_WORD, ub_place_in_frame(builder->frame.link));
         real.address.base = base.reg;
     }
     UbScratch data = ub_take_scratch(builder, dead, avoid | ub_register_bit(base.reg));
@@ -20,8 +20,8 @@ static void copy_bytes(UbBuilder *builder, UbPlace real, int cell, int size, Dir
         while (width > size)
             width /= 2;
         UbPlace private = ub_place_in_frame(cell);
-        ub_emit_load(code, data.reg, width, direction == INTO_TWIN ? real : private);
-        ub_emit_store(code, direction == INTO_TWIN ? private : real, data.reg, width);
+        ub_target->emit_load(code, data.reg, width, direction == INTO_TWIN ? real : private);
+        ub_target->emit_store(code, direction == INTO_TWIN ? private : real, data.reg, width);
         real.address.displacement += width;
     }
     ub_return_scratch(builder, data);
@@ -35,8 +35,8 @@ static UbPlace place_of_scalar(const UbNest *nest, const UbScalar *scalar) {
         return ub_place_of(ub_reference_instruction(nest, lowest));
     UbFramePlace wanted = ub_reference_facts(nest, lowest)->place;
     const UbFramePlace *held = nest->function->values->frames[nest->loop->header].registers;
-    UbRegister reg = ub_target.stack_pointer;
-    UbRegisters live = nest->function->blocks[nest->loop->header].live_in & ub_target.general;
+    UbRegister reg = ub_target->stack_pointer;
+    UbRegisters live = nest->function->blocks[nest->loop->header].live_in & ub_target->general;
     while (held[reg].base != wanted.base)
         reg = ub_take_register(&live);
     return ub_place_at(reg, wanted.offset - held[reg].offset);
@@ -87,25 +87,26 @@ static bool emit_prologue(UbBuilder *builder, GError **error) {
 
 static void quiet_float(UbBuilder *builder) {
     UbScratch scratch = ub_take_scratch(builder, dead_at_header(builder), 0);
-    ub_emit_quiet_float(builder->code, &builder->float_state, scratch.reg);
+    ub_target->emit_quiet_float(builder->code, &builder->float_state, scratch.reg);
     ub_return_scratch(builder, scratch);
 }
 
 static void copy_errno(UbBuilder *builder, Direction direction) {
-    UbPlace real = ub_place_at(ub_emit_errno_address(builder->code), 0);
+    UbPlace real = ub_place_at(ub_target->emit_errno_address(builder->code), 0);
     copy_bytes(builder, real, builder->errno_cell, sizeof(int), direction,
-               ub_target.call_clobbered);
+               ub_target->call_clobbered);
     if (direction == BACK_TO_PROGRAM)
-        ub_code_op(builder->code, ub_code_length(builder->code) - 1)->restores_errno = true;
+        ub_code_op(builder->code, ub_code_length(builder->code) - 1)->may_leave_frame = true;
 }
 
 bool ub_emit_entry(UbBuilder *builder, GError **error) {
     UbCode *code = builder->code;
-    UbRegisters dead = dead_at_header(builder) & ub_target.general;
+    UbRegisters dead = dead_at_header(builder) & ub_target->general & ~ub_target->reserved;
     code->count_state = (UbCountState){0};
     ub_code_place_label(code, builder->twin->entry);
     ub_code_label(code, builder->twin->entry)->is_referenced = true;
-    ub_emit_open_frame(code, &builder->frame, dead ? ub_take_register(&dead) : UB_NO_REGISTER);
+    ub_target->emit_open_frame(code, &builder->frame,
+                               dead ? ub_take_register(&dead) : UB_NO_REGISTER);
     ub_emit_saves(builder);
     if (builder->keeps_errno) {
         copy_errno(builder, INTO_TWIN);
@@ -117,8 +118,9 @@ bool ub_emit_entry(UbBuilder *builder, GError **error) {
     ub_emit_fills(builder);
     ub_emit_restores(builder, ub_register_bit(builder->fill_vector));
     if (builder->helpers[UB_HELPER_STACK_POINTER] != UB_NO_REGISTER)
-        ub_emit_load(code, builder->helpers[UB_HELPER_STACK_POINTER], UB_WORD,
-                     ub_place_in_frame(builder->frame.link));
+        ub_target->emit_load(code, builder->helpers[UB_HELPER_STACK_POINTER], UB_WORD,
+                             ub_place_in_frame(builder->frame.link));
+    ub_emit_held_addresses(builder);
     if (!emit_prologue(builder, error))
         return false;
     if (builder->nest->prologue.count > 0) {
@@ -126,13 +128,13 @@ bool ub_emit_entry(UbBuilder *builder, GError **error) {
         copy_fixed_scalars(builder, true);
     }
     if (builder->frame.keeps_flags)
-        ub_emit_restore_flags(code, &builder->frame);
+        ub_target->emit_restore_flags(code, &builder->frame);
     /* A short twin would run unseen while the code before it waits, and seem to take no time. */
     if (builder->nest->mode == UB_MODE_BESIDE)
-        ub_emit_barrier(code);
+        ub_target->emit_barrier(code);
     if (builder->options->counting)
         ub_emit_count_entry(code, builder->options->counting);
-    ub_emit_jump(code, builder->twin->header);
+    ub_target->emit_jump(code, builder->twin->header);
     return true;
 }
 
@@ -141,7 +143,7 @@ void ub_emit_restart(UbBuilder *builder, int from_block) {
     ub_emit_restores(builder, builder->nest->writes);
     copy_fixed_scalars(builder, true);
     ub_emit_count_entry(builder->code, builder->options->counting);
-    ub_emit_jump(builder->code, builder->twin->header);
+    ub_target->emit_jump(builder->code, builder->twin->header);
 }
 
 /* The code after a replaced nest reads the frame that the nest would have left. */
@@ -160,14 +162,16 @@ void ub_emit_exit(UbBuilder *builder, int b) {
     UbCode *code = builder->code;
     bool replaces = builder->nest->mode == UB_MODE_REPLACE;
     if (builder->quiets_float)
-        ub_emit_restore_float(code, &builder->float_state);
+        ub_target->emit_restore_float(code, &builder->float_state);
     if (builder->keeps_errno)
         copy_errno(builder, BACK_TO_PROGRAM);
     if (replaces)
         copy_frame_back(builder, ~function->blocks[b].live_in);
     ub_emit_restores(builder, replaces ? builder->borrowed : builder->saved);
     if (builder->frame.keeps_flags && !replaces)
-        ub_emit_restore_flags(code, &builder->frame);
-    ub_emit_load(code, ub_target.stack_pointer, UB_WORD, ub_place_in_frame(builder->frame.link));
+        ub_target->emit_restore_flags(code, &builder->frame);
+    UbRegisters dead = ~function->blocks[b].live_in & ub_target->general & ~ub_target->reserved;
+    ub_target->emit_close_frame(code, &builder->frame,
+                                dead ? ub_take_register(&dead) : UB_NO_REGISTER);
     ub_emit_jump_out(code, function->instructions[function->blocks[b].first].address);
 }

@@ -74,7 +74,7 @@ static bool is_safe_to_load(const UbNest *nest, int n) {
     const UbInstruction *instruction = ub_node_instruction(nest, node);
     if (nest->dropped_guards.count > 0 || nest->assumes_fixed_bounds ||
         !ub_is_steady(nest, node->block) || ub_has_trait(instruction, UB_TRAIT_MASKED) ||
-        (instruction->reads & ub_register_bit(ub_target.stack_pointer)))
+        (instruction->reads & ub_register_bit(ub_target->stack_pointer)))
         return false;
     UbIndices sources = {0};
     ub_add_inputs(nest, n, UB_EDGE_ADDRESS, &sources);
@@ -137,7 +137,7 @@ static void break_chain(UbBuilder *builder, int n, const bool *is_needed) {
             through_memory = true;
     }
     const UbInstruction *instruction = ub_node_instruction(nest, node);
-    carried &= instruction->reads & (ub_target.general | ub_target.vectors);
+    carried &= instruction->reads & (ub_target->general | ub_target->vectors);
     through_memory &= ub_has_trait(instruction, UB_TRAIT_LOADS);
     if ((!carried && !through_memory) || !feeds_itself(nest, n))
         return;
@@ -151,7 +151,7 @@ bool ub_plan_treatments(UbBuilder *builder, GError **error) {
     const UbVariant *variant = builder->options->variant;
     if (variant->is_bound)
         return true;
-    if ((nest->reads | nest->writes) & ub_target.float_stack)
+    if ((nest->reads | nest->writes) & ub_target->float_stack)
         return ub_fail(error, UB_ERROR_REFUSED,
                        "uses the floating-point stack, which variant %s would upset",
                        variant->name);

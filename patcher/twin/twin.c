@@ -13,7 +13,7 @@ typedef struct {
 
 /* A twin's callees have no frames of their own, so only return addresses are on its stack. */
 static int bytes_pushed(const UbFunction *function, int instruction) {
-    return function->sources ? function->sources[instruction].calls * ub_target.call_pushes : 0;
+    return function->sources ? function->sources[instruction].calls * ub_target->call_pushes : 0;
 }
 
 static bool emit_instruction(void *context, int instruction, int copy, GError **error) {
@@ -94,6 +94,8 @@ static void emit_exits(Assembly *assembly) {
     for (int i = 0; i < assembly->exit_labels.count; i++) {
         int exit = (first + i) % assembly->exit_labels.count;
         ub_code_place_label(code, assembly->exit_labels.items[exit]);
+        if (code->tables->len > 0 && ub_target->emit_landing)
+            ub_target->emit_landing(code);
         code->pushed = assembly->exit_pushes.items[exit];
         ub_emit_move_stack(code, code->pushed);
         if (builder->options->counting)
@@ -114,12 +116,15 @@ static void count_accesses(const UbBuilder *builder) {
         builder->twin->stores += stores;
         builder->twin->in_registers += builder->slots[r].is_in_register ? loads + stores : 0;
     }
+    for (int i = 0; i < builder->twin->first_copy_end; i++)
+        builder->twin->extra += ub_code_op(builder->code, i)->is_extra;
 }
 
 static bool run_passes(Assembly *assembly, GError **error) {
     UbBuilder *builder = &assembly->builder;
     if (!ub_plan_treatments(builder, error))
         return false;
+    ub_find_idle_write_backs(builder);
     ub_assign_slots(builder);
     if (!emit_body(assembly, error))
         return false;
@@ -138,14 +143,16 @@ UbTwin *ub_twin_build(const UbNest *nest, const UbTwinOptions *options, GError *
     g_autofree UbSlots *slots = g_new0(UbSlots, nest->reference_count + 1);
     g_autofree int *cells = g_new0(int, nest->scalar_count + 1);
     g_autofree UbTreatment *treatments = g_new0(UbTreatment, nest->graph->node_count);
+    g_autofree bool *is_idle = g_new0(bool, nest->graph->node_count);
     twin->nest = nest;
     twin->code = ub_code_new(nest->function);
     twin->code->clears_upper = nest->traits & UB_TRAIT_CLEARS_UPPER;
     twin->entry = ub_code_new_label(twin->code);
     UbRegisters live_in = nest->function->blocks[nest->loop->header].live_in;
     Assembly assembly = {.builder = {twin, nest, options, twin->code, live_in,
-                                     .frame.keeps_flags = live_in & ub_target.flags, .slots = slots,
-                                     .cells = cells, .treatments = treatments}};
+                                     .frame.keeps_flags = live_in & ub_target->flags,
+                                     .slots = slots, .cells = cells, .treatments = treatments,
+                                     .is_idle = is_idle, .written_back = UB_NONE}};
     for (int i = 0; i < UB_HELPER_COUNT; i++)
         assembly.builder.helpers[i] = UB_NO_REGISTER;
     if (options->counting && options->counting->kind == UB_COUNT_IN_REGISTER)

@@ -15,7 +15,7 @@ static int size_of_format(const char *format) {
     return format[1] == 'D' ? 8 : format[1] == 'S' ? 4 : format[1] == 'H' ? 2 : 0;
 }
 
-UbArithmetic ub_target_arithmetic(const UbInstruction *instruction) {
+UbArithmetic ub_x86_arithmetic(const UbInstruction *instruction) {
     if (!instruction->vector_width && !ub_has_trait(instruction, UB_TRAIT_FLOAT))
         return (UbArithmetic){0};
     UbMcInst inst = ub_x86_inst(instruction);
@@ -28,7 +28,7 @@ UbArithmetic ub_target_arithmetic(const UbInstruction *instruction) {
     for (size_t i = 0; i < G_N_ELEMENTS(operations); i++) {
         if (!g_str_has_prefix(name, operations[i]))
             continue;
-        if (instruction->writes & ub_target.float_stack)
+        if (instruction->writes & ub_x86_64.float_stack)
             return (UbArithmetic){1, instruction->access_width};
         const char *format = name + strlen(operations[i]);
         format += strspn(format, "C123");

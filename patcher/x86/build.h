@@ -30,7 +30,7 @@ UbOp *ub_x86_emit_named(UbCode *code, const char *name, const UbX86Operand *oper
 UbOp *ub_x86_emit(UbCode *code, const UbMcInst *inst, const UbPlace *place);
 
 /* On a condition code. */
-void ub_x86_emit_branch(UbCode *code, int condition, int label);
+void ub_x86_emit_branch_on(UbCode *code, int condition, int label);
 
 void ub_x86_add_operand(UbMcInst *inst, int64_t value, bool is_register);
 

@@ -39,7 +39,7 @@ static void read_address(const UbMcInst *inst, const UbX86Opcode *opcode, UbInst
     const UbX86Register *base = ub_x86_register(parts[UB_X86_BASE]);
     const UbX86Register *index = ub_x86_register(parts[UB_X86_INDEX]);
     out->memory = (UbAddress){base->reg, index->reg, ub_x86_register(parts[UB_X86_SEGMENT])->reg,
-                              (uint8_t)parts[UB_X86_SCALE], parts[UB_X86_DISPLACEMENT]};
+                              (int16_t)parts[UB_X86_SCALE], parts[UB_X86_DISPLACEMENT]};
     if (base->is_pc) {
         out->memory.displacement += (int64_t)ub_instruction_end(out);
         out->traits |= UB_TRAIT_PC_RELATIVE;
@@ -139,7 +139,6 @@ void ub_x86_decode(const uint8_t *bytes, size_t size, uint64_t address, UbInstru
     ub_x86_describe_operation(&inst, out);
 }
 
-/* LLVM says that of many instructions which keep some. */
 /* What follows the verb in the opcode's name, such as "32ri"; NULL if it has none of those. */
 static const char *form_after_verb(const UbInstruction *instruction, const char *const *verbs) {
     UbMcInst inst = ub_x86_inst(instruction);
@@ -150,14 +149,15 @@ static const char *form_after_verb(const UbInstruction *instruction, const char 
     return NULL;
 }
 
-bool ub_target_sets_all_flags(const UbInstruction *instruction) {
+/* LLVM says that of many instructions which keep some. */
+bool ub_sets_all_flags(const UbInstruction *instruction) {
     static const char *const verbs[] = {"ADD", "SUB", "CMP", "TEST", "AND",
                                         "OR",  "XOR", "NEG", NULL};
     return (instruction->writes & UB_X86_FLAGS) == UB_X86_FLAGS &&
            form_after_verb(instruction, verbs);
 }
 
-bool ub_target_fuses_with_branch(const UbInstruction *instruction) {
+bool ub_x86_fuses_with_branch(const UbInstruction *instruction) {
     static const char *const verbs[] = {"ADD", "SUB", "CMP", "TEST", "AND", "INC", "DEC", NULL};
     const char *form =
         instruction->writes & UB_X86_FLAGS ? form_after_verb(instruction, verbs) : NULL;
@@ -165,7 +165,7 @@ bool ub_target_fuses_with_branch(const UbInstruction *instruction) {
            !ub_has_trait(instruction, UB_TRAIT_STORES | UB_TRAIT_PC_RELATIVE);
 }
 
-char *ub_target_instruction_text(const UbInstruction *instruction) {
+char *ub_x86_instruction_text(const UbInstruction *instruction) {
     if (instruction->hazard == UB_HAZARD_UNDECODED && instruction->size == 1)
         return g_strdup_printf(".byte 0x%02x", instruction->bytes[0]);
     UbMcInst inst = ub_x86_inst(instruction);
@@ -178,10 +178,11 @@ char *ub_target_instruction_text(const UbInstruction *instruction) {
     return g_string_free(result, false);
 }
 
-uint64_t ub_target_range_check(const UbInstruction *compare, const UbInstruction *branch) {
+uint64_t ub_x86_range_check(const UbInstruction *compare, const UbInstruction *branch,
+                            bool is_taken) {
     const UbOperation *operation = &compare->operation;
     if (operation->kind != UB_OPERATION_COMPARE || operation->right.kind != UB_OPERAND_CONSTANT ||
-        operation->right.constant < 0 || branch->flow != UB_FLOW_BRANCH)
+        operation->right.constant < 0 || branch->flow != UB_FLOW_BRANCH || is_taken)
         return 0;
     UbMcInst inst = ub_x86_inst(branch);
     bool is_above = (ub_x86_opcode(&inst)->habits & UB_X86_HAS_CONDITION) &&

@@ -256,6 +256,6 @@ unsigned ub_x86_find_opcode(const char *name) {
     return GPOINTER_TO_UINT(g_hash_table_lookup(by_name, name));
 }
 
-void ub_target_prepare(void) {
+void ub_x86_prepare(void) {
     ub_x86_find_opcode("");
 }

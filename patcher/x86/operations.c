@@ -68,12 +68,12 @@ static bool complete_sources(const UbX86Opcode *opcode, int count, UbOperation *
 void ub_x86_describe_operation(const UbMcInst *inst, UbInstruction *out) {
     const UbX86Opcode *opcode = ub_x86_opcode(inst);
     bool is_zeroing = (opcode->habits & UB_X86_SAME_SOURCES_CANCEL) && !out->reads &&
-                      (out->writes & ub_target.general) && opcode->memory < 0;
+                      (out->writes & ub_x86_64.general) && opcode->memory < 0;
     if ((opcode->operation == UB_OPERATION_OTHER && !is_zeroing) || out->hazard)
         return;
     Operands list = list_operands(inst, opcode);
-    UbOperation operation = {opcode->operation, (uint8_t)list.width, list.items[0], list.items[1],
-                             list.items[2]};
+    UbOperation operation = {opcode->operation, (uint8_t)list.width, false,
+                             list.items[0],     list.items[1],       list.items[2]};
     if (is_zeroing) {
         operation.kind = UB_OPERATION_COPY;
         operation.left = constant(0);
@@ -91,7 +91,7 @@ void ub_x86_describe_operation(const UbMcInst *inst, UbInstruction *out) {
     out->operation = operation;
 }
 
-UbRelation ub_target_relation(const UbInstruction *branch) {
+UbRelation ub_branch_relation(const UbInstruction *branch) {
     /* By condition code. */
     static const UbRelation relations[16] = {
         [2] = UB_BELOW, [3] = UB_ABOVE,  [4] = UB_EQUAL,  [5] = UB_UNEQUAL, [6] = UB_BELOW,

@@ -1,15 +1,36 @@
 /* LLVM's printing, made acceptable to GNU as too. */
 #include <string.h>
 
-#include "patcher/text/syntax.h"
 #include "patcher/x86/x86.h"
 
-const char ub_unwinding_stops[] = "\t.cfi_undefined 16\n";
-/* Not .cfi_restore: libgcc takes that to mean "unchanged", and then unwinds one frame for ever. */
-const char ub_unwinding_resumes[] = "\t.cfi_offset 16, -8\n";
-const char ub_padding_byte[] = "0x90";
-const uint8_t ub_start_marker[] = {0xbb, 111, 0, 0, 0, 100, 103, 144};
-const uint8_t ub_end_marker[] = {0xbb, 222, 0, 0, 0, 100, 103, 144};
+const UbTextConventions ub_x86_text = {
+    .typical_line = "[a-z]\\w*\\s[^#/\"\\n]*%[re][a-z0-9]{1,2}\\b|\\.intel_syntax",
+    .comment = "#",
+    .gnu_option = "--64",
+    .clang_option = "-m64",
+    .syntax_directives = {"\t.att_syntax\n", "\t.intel_syntax noprefix\n"},
+    .call_suffix = "@PLT",
+    .sizes_branches = true,
+    .unwinding_stops = "\t.cfi_undefined 16\n",
+    /* Not .cfi_restore: libgcc takes that to mean "unchanged", and then unwinds one frame for ever.
+     */
+    .unwinding_resumes = "\t.cfi_offset 16, -8\n",
+    .start_marker = {0xbb, 111, 0, 0, 0, 100, 103, 144},
+    .end_marker = {0xbb, 222, 0, 0, 0, 100, 103, 144},
+};
+
+void ub_x86_append_padding(GString *out, int size, bool is_executed) {
+    if (!is_executed) {
+        g_string_append_printf(out, "\t.fill %d, 1, 0x90\n", size);
+        return;
+    }
+    /* Older versions of clang have no directive for long ones. */
+    g_autofree uint8_t *bytes = g_malloc((size_t)size);
+    ub_encode_op(&(UbOp){UB_OP_PADDING, .size = size}, 0, 0, bytes);
+    for (int i = 0; i < size; i++)
+        g_string_append_printf(out, i == 0 ? "\t.byte %#x" : ", %#x", bytes[i]);
+    g_string_append(out, "\t# ubound: padding that does nothing\n");
+}
 
 static bool ends_in_immediate(const UbMcInst *inst) {
     const UbX86Opcode *opcode = ub_x86_opcode(inst);
@@ -18,7 +39,7 @@ static bool ends_in_immediate(const UbMcInst *inst) {
            !(opcode->habits & UB_X86_HAS_CONDITION);
 }
 
-bool ub_field_is_immediate(const UbInstruction *instruction, int offset) {
+bool ub_x86_field_is_immediate(const UbInstruction *instruction, int offset) {
     UbMcInst inst = ub_x86_inst(instruction);
     return ends_in_immediate(&inst) &&
            (ub_x86_opcode(&inst)->memory < 0 || offset + 4 == instruction->size);
@@ -104,8 +125,8 @@ static const Pattern *find_pattern(const UbOp *op, UbSyntax syntax,
     return pattern;
 }
 
-void ub_append_op_text(GString *out, const UbOp *op, UbSyntax syntax,
-                       const UbSymbolicOperands *symbolic) {
+void ub_x86_append_op_text(GString *out, const UbOp *op, UbSyntax syntax,
+                           const UbSymbolicOperands *symbolic) {
     const Pattern *pattern = find_pattern(op, syntax, symbolic);
     const char *immediate = pattern->has_immediate ? symbolic->immediate : NULL;
     const char *displacement = pattern->has_displacement ? symbolic->displacement : NULL;

@@ -3,36 +3,6 @@
 
 #include "patcher/x86/x86.h"
 
-#define SCRATCH_AND_ARGUMENTS                                                                      \
-    (UB_X86_BIT(UB_X86_RAX) | ARGUMENTS | UB_X86_BIT(UB_X86_R10) | UB_X86_BIT(UB_X86_R11))
-#define ARGUMENTS                                                                                  \
-    (UB_X86_BIT(UB_X86_RDI) | UB_X86_BIT(UB_X86_RSI) | UB_X86_BIT(UB_X86_RDX) |                    \
-     UB_X86_BIT(UB_X86_RCX) | UB_X86_BIT(UB_X86_R8) | UB_X86_BIT(UB_X86_R9))
-
-const UbTarget ub_target = {
-    .stack_pointer = UB_X86_RSP,
-    .counter_base = UB_X86_GS,
-    .thread_base = UB_X86_FS,
-    .repeat_count = UB_X86_RCX,
-    .string_source = UB_X86_RSI,
-    .string_destination = UB_X86_RDI,
-    .general = UB_X86_BIT(UB_X86_XMM0) - 1,
-    .vectors = UB_X86_BIT(UB_X86_K0) - UB_X86_BIT(UB_X86_XMM0),
-    .masks = UB_X86_MASKS,
-    .frame_pointer = UB_X86_RBP,
-    .flags = UB_X86_FLAGS,
-    .float_stack = UB_X86_BIT(UB_X86_X87),
-    .arguments = ARGUMENTS,
-    .argument_order = {UB_X86_RDI, UB_X86_RSI, UB_X86_RDX, UB_X86_RCX, UB_X86_R8, UB_X86_R8 + 1},
-    .first_float_argument = UB_X86_XMM0,
-    .result = UB_X86_RAX,
-    .call_clobbered = SCRATCH_AND_ARGUMENTS | (UB_X86_BIT(UB_X86_FS) - UB_X86_BIT(UB_X86_XMM0)),
-    .call_pushes = 8,
-    .red_zone = 128,
-    .line_size = 64,
-    .jump_block = 32, /* the microcode for Intel's erratum SKX102, in the Skylake family */
-};
-
 static const struct {
     const char *name;
     UbRegister first;
@@ -120,11 +90,11 @@ static const Registers *registers(void) {
     return learnt;
 }
 
-UbRegisters ub_target_spare_vectors(UbRegisters used) {
+UbRegisters ub_x86_spare_vectors(UbRegisters used) {
     return (UB_X86_BIT(UB_X86_XMM0 + 16) - UB_X86_BIT(UB_X86_XMM0)) & ~used;
 }
 
-UbRegister ub_target_debug_register(unsigned number) {
+UbRegister ub_x86_debug_register(unsigned number) {
     static const UbRegister reordered[] = {UB_X86_RAX, UB_X86_RDX, UB_X86_RCX, UB_X86_RBX,
                                            UB_X86_RSI, UB_X86_RDI, UB_X86_RBP, UB_X86_RSP};
     if (number < G_N_ELEMENTS(reordered))
@@ -137,7 +107,7 @@ const UbMc *ub_x86_mc(void) {
     static GPrivate of_thread = G_PRIVATE_INIT((GDestroyNotify)ub_mc_free);
     UbMc *mc = g_private_get(&of_thread);
     if (!mc)
-        g_private_set(&of_thread, mc = ub_mc_new());
+        g_private_set(&of_thread, mc = ub_mc_new(UB_MC_X86_64));
     return mc;
 }
 

@@ -3,41 +3,41 @@
 #include <glib.h>
 #include <string.h>
 
-#include "patcher/object/machine.h"
+#include "patcher/x86/x86.h"
 
 /* Thread-local offsets are given the symbol's address, which keeps the variables apart. */
 static const UbRelocationRule rules[] = {
-    [R_X86_64_8] = {"", UB_TO_SYMBOL, false},
-    [R_X86_64_16] = {"", UB_TO_SYMBOL, false},
-    [R_X86_64_32] = {"", UB_TO_SYMBOL, false},
-    [R_X86_64_32S] = {"", UB_TO_SYMBOL, false},
-    [R_X86_64_64] = {"", UB_TO_SYMBOL, false},
-    [R_X86_64_PC8] = {"", UB_TO_SYMBOL, false},
-    [R_X86_64_PC16] = {"", UB_TO_SYMBOL, false},
-    [R_X86_64_PC32] = {"", UB_TO_SYMBOL, false},
-    [R_X86_64_PC64] = {"", UB_TO_SYMBOL, false},
-    [R_X86_64_PLT32] = {"@PLT", UB_TO_SYMBOL, false},
-    [R_X86_64_PLTOFF64] = {"@PLTOFF", UB_TO_SYMBOL, true},
-    [R_X86_64_GOTOFF64] = {"@GOTOFF", UB_TO_SYMBOL, true},
-    [R_X86_64_SIZE32] = {"@SIZE", UB_TO_SYMBOL, false},
-    [R_X86_64_SIZE64] = {"@SIZE", UB_TO_SYMBOL, false},
-    [R_X86_64_TPOFF32] = {"@tpoff", UB_TO_SYMBOL, false},
-    [R_X86_64_TPOFF64] = {"@tpoff", UB_TO_SYMBOL, false},
-    [R_X86_64_DTPOFF32] = {"@dtpoff", UB_TO_SYMBOL, false},
-    [R_X86_64_DTPOFF64] = {"@dtpoff", UB_TO_SYMBOL, false},
-    [R_X86_64_GOTPCREL] = {"@GOTPCREL", UB_TO_GOT_ENTRY, false},
-    [R_X86_64_GOTPCRELX] = {"@GOTPCREL", UB_TO_GOT_ENTRY, false},
-    [R_X86_64_REX_GOTPCRELX] = {"@GOTPCREL", UB_TO_GOT_ENTRY, false},
-    [R_X86_64_GOTPCREL64] = {"@GOTPCREL", UB_TO_GOT_ENTRY, false},
-    [R_X86_64_GOT32] = {"@GOT", UB_TO_GOT_ENTRY, true},
-    [R_X86_64_GOT64] = {"@GOT", UB_TO_GOT_ENTRY, true},
-    [R_X86_64_GOTPLT64] = {"@GOTPLT", UB_TO_GOT_ENTRY, true},
-    [R_X86_64_GOTTPOFF] = {"@gottpoff", UB_TO_GOT_ENTRY, false},
-    [R_X86_64_TLSGD] = {"@tlsgd", UB_TO_GOT_ENTRY, false},
-    [R_X86_64_TLSLD] = {"@tlsld", UB_TO_GOT_ENTRY, false},
-    [R_X86_64_GOTPC32_TLSDESC] = {"@tlsdesc", UB_TO_GOT_ENTRY, false},
-    [R_X86_64_GOTPC32] = {"", UB_TO_GOT, false},
-    [R_X86_64_GOTPC64] = {"", UB_TO_GOT, false},
+    [R_X86_64_8] = {"", 1, UB_FROM_ZERO, UB_TO_SYMBOL},
+    [R_X86_64_16] = {"", 2, UB_FROM_ZERO, UB_TO_SYMBOL},
+    [R_X86_64_32] = {"", 4, UB_FROM_ZERO, UB_TO_SYMBOL},
+    [R_X86_64_32S] = {"", 4, UB_FROM_ZERO, UB_TO_SYMBOL},
+    [R_X86_64_64] = {"", 8, UB_FROM_ZERO, UB_TO_SYMBOL},
+    [R_X86_64_PC8] = {"", 1, UB_FROM_FIELD, UB_TO_SYMBOL},
+    [R_X86_64_PC16] = {"", 2, UB_FROM_FIELD, UB_TO_SYMBOL},
+    [R_X86_64_PC32] = {"", 4, UB_FROM_FIELD, UB_TO_SYMBOL},
+    [R_X86_64_PC64] = {"", 8, UB_FROM_FIELD, UB_TO_SYMBOL},
+    [R_X86_64_PLT32] = {"@PLT", 4, UB_FROM_FIELD, UB_TO_SYMBOL},
+    [R_X86_64_PLTOFF64] = {"@PLTOFF", 8, UB_FROM_GOT, UB_TO_SYMBOL},
+    [R_X86_64_GOTOFF64] = {"@GOTOFF", 8, UB_FROM_GOT, UB_TO_SYMBOL},
+    [R_X86_64_SIZE32] = {"@SIZE", 4, UB_FROM_ZERO, UB_TO_SYMBOL},
+    [R_X86_64_SIZE64] = {"@SIZE", 8, UB_FROM_ZERO, UB_TO_SYMBOL},
+    [R_X86_64_TPOFF32] = {"@tpoff", 4, UB_FROM_ZERO, UB_TO_SYMBOL},
+    [R_X86_64_TPOFF64] = {"@tpoff", 8, UB_FROM_ZERO, UB_TO_SYMBOL},
+    [R_X86_64_DTPOFF32] = {"@dtpoff", 4, UB_FROM_ZERO, UB_TO_SYMBOL},
+    [R_X86_64_DTPOFF64] = {"@dtpoff", 8, UB_FROM_ZERO, UB_TO_SYMBOL},
+    [R_X86_64_GOTPCREL] = {"@GOTPCREL", 4, UB_FROM_FIELD, UB_TO_GOT_ENTRY},
+    [R_X86_64_GOTPCRELX] = {"@GOTPCREL", 4, UB_FROM_FIELD, UB_TO_GOT_ENTRY},
+    [R_X86_64_REX_GOTPCRELX] = {"@GOTPCREL", 4, UB_FROM_FIELD, UB_TO_GOT_ENTRY},
+    [R_X86_64_GOTPCREL64] = {"@GOTPCREL", 8, UB_FROM_FIELD, UB_TO_GOT_ENTRY},
+    [R_X86_64_GOT32] = {"@GOT", 4, UB_FROM_GOT, UB_TO_GOT_ENTRY},
+    [R_X86_64_GOT64] = {"@GOT", 8, UB_FROM_GOT, UB_TO_GOT_ENTRY},
+    [R_X86_64_GOTPLT64] = {"@GOTPLT", 8, UB_FROM_GOT, UB_TO_GOT_ENTRY},
+    [R_X86_64_GOTTPOFF] = {"@gottpoff", 4, UB_FROM_FIELD, UB_TO_GOT_ENTRY},
+    [R_X86_64_TLSGD] = {"@tlsgd", 4, UB_FROM_FIELD, UB_TO_GOT_ENTRY},
+    [R_X86_64_TLSLD] = {"@tlsld", 4, UB_FROM_FIELD, UB_TO_GOT_ENTRY},
+    [R_X86_64_GOTPC32_TLSDESC] = {"@tlsdesc", 4, UB_FROM_FIELD, UB_TO_GOT_ENTRY},
+    [R_X86_64_GOTPC32] = {"", 4, UB_FROM_FIELD, UB_TO_GOT},
+    [R_X86_64_GOTPC64] = {"", 8, UB_FROM_FIELD, UB_TO_GOT},
 };
 
 /* A 4-byte displacement, then an immediate of 0, 1, 4 or 2 bytes. */
@@ -74,10 +74,12 @@ static bool stub_got_entry(const uint8_t *bytes, size_t size, uint64_t address, 
     return true;
 }
 
-const UbElfMachine ub_x86_elf_machine = {
-    .elf_machine = EM_X86_64,
+const UbElfConventions ub_x86_elf = {
+    .machine = EM_X86_64,
     .bfd_target = "elf64-x86-64",
     .field_to_end = field_to_end,
+    .first_field = 1,
+    .room_for_gaps = 256 << 20,
     .relocation_rule = relocation_rule,
     .stub_got_entry = stub_got_entry,
 };

@@ -4,7 +4,7 @@
 #include "patcher/x86/build.h"
 #include "ubound/backports.h"
 
-void ub_emit_unchanged(UbCode *code, const UbInstruction *instruction) {
+void ub_x86_emit_unchanged(UbCode *code, const UbInstruction *instruction) {
     UbOp *op = ub_code_add(code, UB_OP_INSTRUCTION);
     op->size = instruction->size;
     memcpy(op->bytes, instruction->bytes, instruction->size);
@@ -35,8 +35,8 @@ static void make_temporal(UbMcInst *inst) {
     }
 }
 
-void ub_emit_redirected(UbCode *code, const UbInstruction *instruction, UbPlace place,
-                        UbRegister zeros) {
+void ub_x86_emit_redirected(UbCode *code, const UbInstruction *instruction, UbPlace place,
+                            UbRegister zeros) {
     UbMcInst inst = ub_x86_inst(instruction);
     int memory = ub_x86_opcode(&inst)->memory, index_width = 8;
     if (ub_has_trait(instruction, UB_TRAIT_GATHERS)) {
@@ -56,7 +56,8 @@ static bool has_high_byte(const UbMcInst *inst) {
     return false;
 }
 
-bool ub_emit_with_stand_in(UbCode *code, const UbInstruction *instruction, UbRegister stand_in) {
+bool ub_x86_emit_with_stand_in(UbCode *code, const UbInstruction *instruction,
+                               UbRegister stand_in) {
     UbMcInst inst = ub_x86_inst(instruction);
     if (stand_in >= UB_X86_R8 && has_high_byte(&inst))
         return false;
@@ -125,17 +126,17 @@ static bool find_register_form(const UbInstruction *instruction, RegisterForm *f
     return form->description.has_encoding && form->inst.count == form->description.operand_count;
 }
 
-UbRegisters ub_register_form_takes(const UbInstruction *instruction) {
+UbRegisters ub_x86_register_form_takes(const UbInstruction *instruction) {
     RegisterForm form;
     if (!find_register_form(instruction, &form))
         return 0;
     int register_class = form.description.operands[form.first].register_class;
     if (ub_x86_class_width(register_class, UB_X86_RAX))
-        return ub_target.general;
-    return ub_x86_class_width(register_class, UB_X86_XMM0) ? ub_target_spare_vectors(0) : 0;
+        return ub_x86_64.general;
+    return ub_x86_class_width(register_class, UB_X86_XMM0) ? ub_x86_spare_vectors(0) : 0;
 }
 
-void ub_emit_register_form(UbCode *code, const UbInstruction *instruction, UbRegister reg) {
+void ub_x86_emit_register_form(UbCode *code, const UbInstruction *instruction, UbRegister reg) {
     RegisterForm form;
     find_register_form(instruction, &form);
     int width = ub_x86_class_width(form.description.operands[form.first].register_class, reg);

@@ -19,14 +19,14 @@ static void name_vector_opcode(const UbCode *code, const char *stem, UbRegister 
 }
 
 static void name_move(const UbCode *code, UbRegister reg, int width, bool loads, char name[32]) {
-    bool is_vector = ub_register_bit(reg) & ub_target.vectors;
+    bool is_vector = ub_register_bit(reg) & ub_x86_64.vectors;
     if (is_vector && width <= WORD)
         g_snprintf(name, 32, "%sMOVS%c%s%s", code->clears_upper ? "V" : "",
                    width == WORD ? 'D' : 'S', reg >= FIRST_EVEX_ONLY ? "Z" : "",
                    loads ? "rm" : "mr");
     else if (is_vector)
         name_vector_opcode(code, "MOVUPS", reg, width, loads ? "rm" : "mr", name);
-    else if (ub_register_bit(reg) & ub_target.masks)
+    else if (ub_register_bit(reg) & ub_x86_64.masks)
         g_strlcpy(name, loads ? "KMOVQkm" : "KMOVQmk", 32);
     else
         g_snprintf(name, 32, "MOV%d%s", 8 * width, loads ? "rm" : "mr");
@@ -34,43 +34,43 @@ static void name_move(const UbCode *code, UbRegister reg, int width, bool loads,
 
 /* A move of one element still names a whole vector register. */
 static int named_width(UbRegister reg, int width) {
-    return ub_register_bit(reg) & ub_target.vectors ? MAX(width, 16) : width;
+    return ub_register_bit(reg) & ub_x86_64.vectors ? MAX(width, 16) : width;
 }
 
-void ub_emit_load(UbCode *code, UbRegister reg, int width, UbPlace from) {
+void ub_x86_emit_load(UbCode *code, UbRegister reg, int width, UbPlace from) {
     char name[32];
     name_move(code, reg, width, true, name);
     EMIT(code, name, REG(reg, named_width(reg, width)), MEM(from));
 }
 
-void ub_emit_store(UbCode *code, UbPlace to, UbRegister reg, int width) {
+void ub_x86_emit_store(UbCode *code, UbPlace to, UbRegister reg, int width) {
     char name[32];
     name_move(code, reg, width, false, name);
     EMIT(code, name, MEM(to), REG(reg, named_width(reg, width)));
 }
 
-void ub_emit_constant(UbCode *code, UbRegister reg, uint64_t value) {
+void ub_x86_emit_constant(UbCode *code, UbRegister reg, uint64_t value) {
     EMIT(code, "MOV64ri", REG(reg, WORD), IMM(value));
 }
 
-void ub_emit_broadcast(UbCode *code, UbRegister vector, int width, UbPlace eight_bytes) {
+void ub_x86_emit_broadcast(UbCode *code, UbRegister vector, int width, UbPlace eight_bytes) {
     char name[32];
     name_vector_opcode(code, width == 16 ? "MOVDDUP" : "BROADCASTSD", vector, width, "rm", name);
     EMIT(code, name, REG(vector, width), MEM(eight_bytes));
 }
 
-void ub_emit_zero_vector(UbCode *code, UbRegister vector) {
+void ub_x86_emit_zero_vector(UbCode *code, UbRegister vector) {
     EMIT(code, "VPXORrr", REG(vector, 16), REG(vector, 16), REG(vector, 16));
 }
 
-void ub_emit_copy_vector(UbCode *code, UbRegister to, UbRegister from, int width) {
+void ub_x86_emit_copy_vector(UbCode *code, UbRegister to, UbRegister from, int width) {
     char name[32];
     name_vector_opcode(code, "MOVAPS", MAX(to, from), width, "rr", name);
     EMIT(code, name, REG(to, width), REG(from, width));
 }
 
-void ub_emit_reset(UbCode *code, UbRegister reg) {
-    if (ub_register_bit(reg) & ub_target.general) {
+void ub_x86_emit_reset(UbCode *code, UbRegister reg) {
+    if (ub_register_bit(reg) & ub_x86_64.general) {
         EMIT(code, "MOV32ri", REG(reg, 4), IMM(1));
         return;
     }
@@ -79,7 +79,7 @@ void ub_emit_reset(UbCode *code, UbRegister reg) {
     EMIT(code, name, REG(reg, 16), REG(reg, 16), REG(reg, 16));
 }
 
-void ub_emit_prefetch(UbCode *code, UbPlace place, bool to_store) {
+void ub_x86_emit_prefetch(UbCode *code, UbPlace place, bool to_store) {
     EMIT(code, to_store ? "PREFETCHW" : "PREFETCHT0", MEM(place));
 }
 
@@ -87,7 +87,7 @@ void ub_emit_increment(UbCode *code, UbRegister reg) {
     EMIT(code, "LEA64r", REG(reg, WORD), MEM(ub_place_at(reg, 1)));
 }
 
-void ub_emit_offset(UbCode *code, UbRegister to, UbRegister from, int32_t offset, int width) {
+void ub_x86_emit_offset(UbCode *code, UbRegister to, UbRegister from, int32_t offset, int width) {
     EMIT(code, width == WORD ? "LEA64r" : "LEA64_32r", REG(to, width),
          MEM(ub_place_at(from, offset)));
 }
@@ -121,19 +121,19 @@ static void lower_stack(UbCode *code, int bytes) {
 }
 
 static void align_and_link(UbCode *code, const UbFrame *frame, UbRegister old_stack_pointer) {
-    EMIT(code, "AND64ri8", RSP, RSP, IMM(-ub_target.line_size));
-    ub_emit_store(code, ub_place_in_frame(frame->link), old_stack_pointer, WORD);
+    EMIT(code, "AND64ri8", RSP, RSP, IMM(-ub_x86_64.line_size));
+    ub_x86_emit_store(code, ub_place_in_frame(frame->link), old_stack_pointer, WORD);
 }
 
-void ub_emit_open_frame(UbCode *code, const UbFrame *frame, UbRegister scratch) {
+void ub_x86_emit_open_frame(UbCode *code, const UbFrame *frame, UbRegister scratch) {
     if (scratch != UB_NO_REGISTER && !frame->keeps_flags) {
         EMIT(code, "MOV64rr", REG(scratch, WORD), RSP);
-        lower_stack(code, ub_target.red_zone + frame->size);
+        lower_stack(code, ub_x86_64.red_zone + frame->size);
         align_and_link(code, frame, scratch);
         return;
     }
-    int pushed = ub_target.red_zone + WORD;
-    lower_stack(code, ub_target.red_zone);
+    int pushed = ub_x86_64.red_zone + WORD;
+    lower_stack(code, ub_x86_64.red_zone);
     EMIT(code, "PUSH64r", REG(UB_X86_RAX, WORD));
     EMIT(code, "LEA64r", REG(UB_X86_RAX, WORD), MEM(ub_place_in_frame(pushed)));
     if (frame->keeps_flags)
@@ -141,14 +141,18 @@ void ub_emit_open_frame(UbCode *code, const UbFrame *frame, UbRegister scratch) 
     lower_stack(code, frame->size);
     align_and_link(code, frame, UB_X86_RAX);
     if (frame->keeps_flags) {
-        ub_emit_load(code, UB_X86_RAX, WORD, ub_place_at(UB_X86_RAX, -pushed - WORD));
-        ub_emit_store(code, ub_place_in_frame(frame->flags), UB_X86_RAX, WORD);
-        ub_emit_load(code, UB_X86_RAX, WORD, ub_place_in_frame(frame->link));
+        ub_x86_emit_load(code, UB_X86_RAX, WORD, ub_place_at(UB_X86_RAX, -pushed - WORD));
+        ub_x86_emit_store(code, ub_place_in_frame(frame->flags), UB_X86_RAX, WORD);
+        ub_x86_emit_load(code, UB_X86_RAX, WORD, ub_place_in_frame(frame->link));
     }
-    ub_emit_load(code, UB_X86_RAX, WORD, ub_place_at(UB_X86_RAX, -pushed));
+    ub_x86_emit_load(code, UB_X86_RAX, WORD, ub_place_at(UB_X86_RAX, -pushed));
 }
 
-void ub_emit_restore_flags(UbCode *code, const UbFrame *frame) {
+void ub_x86_emit_close_frame(UbCode *code, const UbFrame *frame, G_GNUC_UNUSED UbRegister scratch) {
+    ub_x86_emit_load(code, UB_X86_RSP, WORD, ub_place_in_frame(frame->link));
+}
+
+void ub_x86_emit_restore_flags(UbCode *code, const UbFrame *frame) {
     EMIT(code, "PUSH64rmm", MEM(ub_place_in_frame(frame->flags)));
     EMIT(code, "POPF64", NO_OPERANDS);
 }
@@ -157,20 +161,20 @@ void ub_emit_restore_flags(UbCode *code, const UbFrame *frame) {
 enum { FXSAVE_SIZE = 512, FXSAVE_MXCSR = 24 };
 enum { MXCSR_MASKS = 0x1f80, MXCSR_FLUSH = 0x8040, X87_MASKS = 0x3f };
 
-int ub_float_state_size(const UbFloatState *state) {
+int ub_x86_float_state_size(const UbFloatState *state) {
     return (state->has_stack ? FXSAVE_SIZE : WORD) + WORD;
 }
 
 static void load_control_word(UbCode *code, const UbFloatState *state, const char *opcode,
                               int saved_at, int bits, UbRegister scratch) {
-    UbPlace changed = ub_place_in_frame(state->place + ub_float_state_size(state) - WORD);
-    ub_emit_load(code, scratch, 4, ub_place_in_frame(state->place + saved_at));
+    UbPlace changed = ub_place_in_frame(state->place + ub_x86_float_state_size(state) - WORD);
+    ub_x86_emit_load(code, scratch, 4, ub_place_in_frame(state->place + saved_at));
     EMIT(code, "OR32ri", REG(scratch, 4), REG(scratch, 4), IMM(bits));
-    ub_emit_store(code, changed, scratch, 4);
+    ub_x86_emit_store(code, changed, scratch, 4);
     EMIT(code, opcode, MEM(changed));
 }
 
-void ub_emit_quiet_float(UbCode *code, const UbFloatState *state, UbRegister scratch) {
+void ub_x86_emit_quiet_float(UbCode *code, const UbFloatState *state, UbRegister scratch) {
     const char *save = code->clears_upper ? "VSTMXCSR" : "STMXCSR";
     EMIT(code, state->has_stack ? "FXSAVE64" : save, MEM(ub_place_in_frame(state->place)));
     load_control_word(code, state, code->clears_upper ? "VLDMXCSR" : "LDMXCSR",
@@ -180,24 +184,16 @@ void ub_emit_quiet_float(UbCode *code, const UbFloatState *state, UbRegister scr
         load_control_word(code, state, "FLDCW16m", 0, X87_MASKS, scratch);
 }
 
-void ub_emit_restore_float(UbCode *code, const UbFloatState *state) {
+void ub_x86_emit_restore_float(UbCode *code, const UbFloatState *state) {
     const char *restore = code->clears_upper ? "VLDMXCSR" : "LDMXCSR";
     EMIT(code, state->has_stack ? "FXRSTOR64" : restore, MEM(ub_place_in_frame(state->place)));
 }
 
-uint64_t ub_slot_word(int access_width, int word, int variation) {
-    enum { X87_WIDTH = 10, X87_EXPONENT_OF_ONE = 0x3fff };
-    uint64_t low_digits = (uint64_t)(variation % 64) * 0x0000100300001003;
-    if (access_width == X87_WIDTH)
-        return word ? X87_EXPONENT_OF_ONE : 0x80000800000000a7 + low_digits;
-    return 0x3ff000013f8000a7 + low_digits;
-}
-
-void ub_emit_barrier(UbCode *code) {
+void ub_x86_emit_barrier(UbCode *code) {
     EMIT(code, "LFENCE", NO_OPERANDS);
 }
 
-UbRegister ub_emit_errno_address(UbCode *code) {
+UbRegister ub_x86_emit_errno_address(UbCode *code) {
     EMIT(code, "CALL64pcrel32", IMM(0))->callee = "__errno_location";
     return UB_X86_RAX;
 }
@@ -211,13 +207,8 @@ static UbOp *add_jump(UbCode *code, const UbMcInst *short_form, int label) {
     return op;
 }
 
-void ub_emit_jump(UbCode *code, int label) {
+void ub_x86_emit_jump(UbCode *code, int label) {
     add_jump(code, &(UbMcInst){.opcode = (uint16_t)ub_x86_find_opcode("JMP_1"), .count = 1}, label);
-}
-
-void ub_emit_jump_out(UbCode *code, uint64_t address) {
-    ub_emit_jump(code, UB_NONE);
-    ub_code_op(code, ub_code_length(code) - 1)->address = address;
 }
 
 void ub_emit_jump_through(UbCode *code, UbPlace pointer) {
@@ -226,18 +217,18 @@ void ub_emit_jump_through(UbCode *code, UbPlace pointer) {
 
 enum { ON_OVERFLOW = 0, ON_BORROW = 2, ON_EQUAL = 4, ON_UNEQUAL = 5, UNLESS_ABOVE, ON_ABOVE };
 
-void ub_x86_emit_branch(UbCode *code, int condition, int label) {
+void ub_x86_emit_branch_on(UbCode *code, int condition, int label) {
     UbMcInst branch = {(uint16_t)ub_x86_find_opcode("JCC_1"), .count = 2,
                        .operands = {0, condition}};
     add_jump(code, &branch, label)->is_conditional = true;
 }
 
-void ub_emit_idle_branch(UbCode *code, int label) {
-    ub_x86_emit_branch(code, ON_OVERFLOW, label);
+void ub_x86_emit_idle_branch(UbCode *code, int label) {
+    ub_x86_emit_branch_on(code, ON_OVERFLOW, label);
 }
 
 void ub_emit_branch_on_equality(UbCode *code, bool if_equal, int label) {
-    ub_x86_emit_branch(code, if_equal ? ON_EQUAL : ON_UNEQUAL, label);
+    ub_x86_emit_branch_on(code, if_equal ? ON_EQUAL : ON_UNEQUAL, label);
 }
 
 void ub_emit_branch_if_near(UbCode *code, UbRegister reg, UbRegister limit, int32_t distance,
@@ -248,7 +239,7 @@ void ub_emit_branch_if_near(UbCode *code, UbRegister reg, UbRegister limit, int3
     if (distance > 0)
         EMIT(code, is_wide ? "NEG64r" : "NEG32r", REG(reg, width), REG(reg, width));
     EMIT(code, is_wide ? "CMP64ri32" : "CMP32ri", REG(reg, width), IMM(ABS(distance)));
-    ub_x86_emit_branch(code, UNLESS_ABOVE, label);
+    ub_x86_emit_branch_on(code, UNLESS_ABOVE, label);
 }
 
 void ub_emit_count_down(UbCode *code, UbRegister reg, UbPlace place, int label) {
@@ -256,36 +247,36 @@ void ub_emit_count_down(UbCode *code, UbRegister reg, UbPlace place, int label) 
         EMIT(code, "SUB64mi8", MEM(place), IMM(1));
     else
         EMIT(code, "SUB64ri8", REG(reg, WORD), REG(reg, WORD), IMM(1));
-    ub_x86_emit_branch(code, ON_BORROW, label);
+    ub_x86_emit_branch_on(code, ON_BORROW, label);
 }
 
 void ub_emit_quiet_count_down(UbCode *code, UbPlace place, UbPlace scratch, UbPlace stop_pointer) {
     int stop = ub_code_new_label(code), go_on = ub_code_new_label(code);
-    ub_emit_store(code, scratch, UB_X86_RCX, WORD);
-    ub_emit_load(code, UB_X86_RCX, WORD, place);
+    ub_x86_emit_store(code, scratch, UB_X86_RCX, WORD);
+    ub_x86_emit_load(code, UB_X86_RCX, WORD, place);
     add_jump(code, &(UbMcInst){.opcode = (uint16_t)ub_x86_find_opcode("JRCXZ"), .count = 1}, stop)
         ->is_conditional = true;
     EMIT(code, "LEA64r", REG(UB_X86_RCX, WORD), MEM(ub_place_at(UB_X86_RCX, -1)));
-    ub_emit_store(code, place, UB_X86_RCX, WORD);
-    ub_emit_jump(code, go_on);
+    ub_x86_emit_store(code, place, UB_X86_RCX, WORD);
+    ub_x86_emit_jump(code, go_on);
     ub_code_place_label(code, stop);
-    ub_emit_load(code, UB_X86_RCX, WORD, scratch);
+    ub_x86_emit_load(code, UB_X86_RCX, WORD, scratch);
     ub_emit_jump_through(code, stop_pointer);
     ub_code_place_label(code, go_on);
-    ub_emit_load(code, UB_X86_RCX, WORD, scratch);
+    ub_x86_emit_load(code, UB_X86_RCX, WORD, scratch);
 }
 
 void ub_emit_branch_unless_within(UbCode *code, UbRegister reg, UbPlace ends, int label) {
     EMIT(code, "CMP64rm", REG(reg, WORD), MEM(ends));
-    ub_x86_emit_branch(code, ON_BORROW, label);
+    ub_x86_emit_branch_on(code, ON_BORROW, label);
     ends.address.displacement += WORD;
     EMIT(code, "CMP64rm", REG(reg, WORD), MEM(ends));
-    ub_x86_emit_branch(code, ON_ABOVE, label);
+    ub_x86_emit_branch_on(code, ON_ABOVE, label);
 }
 
-void ub_emit_branch(UbCode *code, const UbInstruction *branch, int label) {
+void ub_x86_emit_branch(UbCode *code, const UbInstruction *branch, int label) {
     if (branch->flow == UB_FLOW_JUMP) {
-        ub_emit_jump(code, label);
+        ub_x86_emit_jump(code, label);
         return;
     }
     UbMcInst inst = ub_x86_inst(branch);
@@ -294,7 +285,7 @@ void ub_emit_branch(UbCode *code, const UbInstruction *branch, int label) {
     add_jump(code, &inst, label)->is_conditional = true;
 }
 
-int ub_jump_size(const UbOp *jump, int64_t distance) {
+int ub_x86_jump_size(const UbOp *jump, int64_t distance) {
     enum { FIRST_SHORT_BRANCH = 0x70, ADDRESS_SIZE_PREFIX = 0x67 };
     if (jump->is_call)
         return NEAR_JUMP;

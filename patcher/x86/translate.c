@@ -103,7 +103,7 @@ static void load_address(UbCode *code, const UbInstruction *instruction) {
     if (ub_has_trait(instruction, UB_TRAIT_GATHERS))
         place.address = ub_place_at(place.address.base, place.address.displacement).address;
     if (ub_has_trait(instruction, UB_TRAIT_PC_RELATIVE))
-        ub_emit_constant(code, UB_X86_RCX, (uint64_t)place.address.displacement);
+        ub_x86_emit_constant(code, UB_X86_RCX, (uint64_t)place.address.displacement);
     else
         EMIT(code, "LEA64r", RCX, MEM(place));
 }
@@ -111,61 +111,62 @@ static void load_address(UbCode *code, const UbInstruction *instruction) {
 static void log_access(Translator *translator, const UbInstruction *instruction,
                        const UbLoggedAccess *access) {
     UbCode *code = translator->code;
-    ub_emit_store(code, scratch(translator, 0), UB_X86_RCX, WORD);
-    ub_emit_store(code, scratch(translator, 1), UB_X86_RDX, WORD);
+    ub_x86_emit_store(code, scratch(translator, 0), UB_X86_RCX, WORD);
+    ub_x86_emit_store(code, scratch(translator, 1), UB_X86_RDX, WORD);
     if (access->kind != UB_LOGGED_STRING)
         load_address(code, instruction);
-    ub_emit_load(code, UB_X86_RDX, WORD, ub_place_of_thread(translator->cells->log));
+    ub_x86_emit_load(code, UB_X86_RDX, WORD, ub_place_of_thread(translator->cells->log));
     if (access->kind == UB_LOGGED_STRING) {
-        ub_emit_store(code, log_word(translator, access->word), UB_X86_RSI, WORD);
-        ub_emit_store(code, log_word(translator, access->word + 1), UB_X86_RDI, WORD);
+        ub_x86_emit_store(code, log_word(translator, access->word), UB_X86_RSI, WORD);
+        ub_x86_emit_store(code, log_word(translator, access->word + 1), UB_X86_RDI, WORD);
     }
-    ub_emit_store(code, log_word(translator, access->word + 2 * (access->kind == UB_LOGGED_STRING)),
-                  UB_X86_RCX, WORD);
+    ub_x86_emit_store(code,
+                      log_word(translator, access->word + 2 * (access->kind == UB_LOGGED_STRING)),
+                      UB_X86_RCX, WORD);
     if (access->kind == UB_LOGGED_GATHER)
-        ub_emit_store(code, log_word(translator, access->word + 1), instruction->memory.index,
-                      MAX(16, access->lanes * access->index_width));
-    ub_emit_load(code, UB_X86_RCX, WORD, scratch(translator, 0));
-    ub_emit_load(code, UB_X86_RDX, WORD, scratch(translator, 1));
+        ub_x86_emit_store(code, log_word(translator, access->word + 1), instruction->memory.index,
+                          MAX(16, access->lanes * access->index_width));
+    ub_x86_emit_load(code, UB_X86_RCX, WORD, scratch(translator, 0));
+    ub_x86_emit_load(code, UB_X86_RDX, WORD, scratch(translator, 1));
 }
 
 /* The copy is too far from the original for a PC-relative operand. */
 static void emit_work(Translator *translator, const UbInstruction *instruction) {
     UbCode *code = translator->code;
     if (!ub_has_trait(instruction, UB_TRAIT_PC_RELATIVE)) {
-        ub_emit_unchanged(code, instruction);
+        ub_x86_emit_unchanged(code, instruction);
         return;
     }
-    UbRegisters free = ub_target.general & ~UB_X86_BIT(UB_X86_RSP) &
+    UbRegisters free = ub_x86_64.general & ~UB_X86_BIT(UB_X86_RSP) &
                        ~(ub_input_registers(instruction) | instruction->writes);
     UbRegister base = ub_take_register(&free);
-    ub_emit_store(code, scratch(translator, 0), base, WORD);
-    ub_emit_constant(code, base, (uint64_t)instruction->memory.displacement);
-    ub_emit_redirected(code, instruction, ub_place_at(base, 0), UB_NO_REGISTER);
-    ub_emit_load(code, base, WORD, scratch(translator, 0));
+    ub_x86_emit_store(code, scratch(translator, 0), base, WORD);
+    ub_x86_emit_constant(code, base, (uint64_t)instruction->memory.displacement);
+    ub_x86_emit_redirected(code, instruction, ub_place_at(base, 0), UB_NO_REGISTER);
+    ub_x86_emit_load(code, base, WORD, scratch(translator, 0));
 }
 
 static void load_target(Translator *translator, const UbInstruction *jump) {
     UbCode *code = translator->code;
     UbMcInst inst = ub_x86_inst(jump);
-    ub_emit_store(code, scratch(translator, 0), UB_X86_RCX, WORD);
+    ub_x86_emit_store(code, scratch(translator, 0), UB_X86_RCX, WORD);
     if (jump->flow == UB_FLOW_RETURN) {
         EMIT(code, "POP64r", RCX);
     } else if (jump->access_width) {
         UbPlace target = ub_place_at(UB_X86_RCX, 0);
         target.address.segment = jump->memory.segment;
         load_address(code, jump);
-        ub_emit_load(code, UB_X86_RCX, WORD, target);
+        ub_x86_emit_load(code, UB_X86_RCX, WORD, target);
     } else if (inst.is_register & 1) {
         EMIT(code, "MOV64rr", RCX, REG(ub_x86_register(inst.operands[0])->reg, WORD));
     } else {
-        ub_emit_constant(code, UB_X86_RCX, jump->target);
+        ub_x86_emit_constant(code, UB_X86_RCX, jump->target);
     }
 }
 
 static void go_to(Translator *translator, uint64_t address) {
-    ub_emit_store(translator->code, scratch(translator, 0), UB_X86_RCX, WORD);
-    ub_emit_constant(translator->code, UB_X86_RCX, address);
+    ub_x86_emit_store(translator->code, scratch(translator, 0), UB_X86_RCX, WORD);
+    ub_x86_emit_constant(translator->code, UB_X86_RCX, address);
     ub_emit_jump_through(translator->code, ub_place_of_thread(translator->cells->dispatcher));
 }
 
@@ -177,7 +178,7 @@ static void emit_ending(Translator *translator, const UbInstruction *last) {
     }
     if (last->flow == UB_FLOW_BRANCH) {
         int taken = ub_code_new_label(code);
-        ub_emit_branch(code, last, taken);
+        ub_x86_emit_branch(code, last, taken);
         go_to(translator, ub_instruction_end(last));
         ub_code_place_label(code, taken);
         go_to(translator, last->target);
@@ -185,10 +186,10 @@ static void emit_ending(Translator *translator, const UbInstruction *last) {
     }
     load_target(translator, last);
     if (last->flow == UB_FLOW_CALL) {
-        ub_emit_store(code, scratch(translator, 1), UB_X86_RDX, WORD);
-        ub_emit_constant(code, UB_X86_RDX, ub_instruction_end(last));
+        ub_x86_emit_store(code, scratch(translator, 1), UB_X86_RDX, WORD);
+        ub_x86_emit_constant(code, UB_X86_RDX, ub_instruction_end(last));
         EMIT(code, "PUSH64r", RDX);
-        ub_emit_load(code, UB_X86_RDX, WORD, scratch(translator, 1));
+        ub_x86_emit_load(code, UB_X86_RDX, WORD, scratch(translator, 1));
     }
     ub_emit_jump_through(code, ub_place_of_thread(translator->cells->dispatcher));
 }

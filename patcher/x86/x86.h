@@ -5,7 +5,7 @@
 #include <glib.h>
 
 #include "patcher/mc/mc.h"
-#include "ubound/target.h"
+#include "ubound/emit.h"
 
 /* General registers are numbered as they are encoded. The carry is a register of its own
  * because inc and dec leave it alone; the whole x87 and MMX state is one. */
@@ -92,8 +92,6 @@ unsigned ub_x86_find_opcode(const char *name);
 const UbX86Opcode *ub_x86_opcode(const UbMcInst *inst);
 
 /* The instruction as LLVM has it, with a lock prefix joined to it. */
-/* As ub_target_decode, but anew each time. */
-void ub_x86_decode(const uint8_t *bytes, size_t size, uint64_t address, UbInstruction *out);
 
 UbMcInst ub_x86_inst(const UbInstruction *instruction);
 
@@ -101,5 +99,55 @@ void ub_x86_describe_operation(const UbMcInst *inst, UbInstruction *out);
 
 /* Of all lanes of a gather or scatter. */
 int ub_x86_gathered_bytes(const UbInstruction *instruction);
+
+/* The members of ub_x86_64. */
+extern const UbElfConventions ub_x86_elf;
+extern const UbTextConventions ub_x86_text;
+void ub_x86_prepare(void);
+void ub_x86_decode(const uint8_t *bytes, size_t size, uint64_t address, UbInstruction *out);
+UbInstruction ub_x86_call_instruction(uint64_t target);
+bool ub_x86_fuses_with_branch(const UbInstruction *instruction);
+UbRegisters ub_x86_spare_vectors(UbRegisters used);
+UbArithmetic ub_x86_arithmetic(const UbInstruction *instruction);
+UbRegister ub_x86_debug_register(unsigned number);
+uint64_t ub_x86_range_check(const UbInstruction *compare, const UbInstruction *branch,
+                            bool is_taken);
+char *ub_x86_instruction_text(const UbInstruction *instruction);
+void ub_x86_append_op_text(GString *out, const UbOp *op, UbSyntax syntax,
+                           const UbSymbolicOperands *symbolic);
+void ub_x86_append_padding(GString *out, int size, bool is_executed);
+bool ub_x86_field_is_immediate(const UbInstruction *instruction, int offset);
+void ub_x86_emit_load(UbCode *code, UbRegister reg, int width, UbPlace from);
+void ub_x86_emit_store(UbCode *code, UbPlace to, UbRegister reg, int width);
+void ub_x86_emit_constant(UbCode *code, UbRegister reg, uint64_t value);
+void ub_x86_emit_broadcast(UbCode *code, UbRegister vector, int width, UbPlace eight_bytes);
+void ub_x86_emit_zero_vector(UbCode *code, UbRegister vector);
+void ub_x86_emit_copy_vector(UbCode *code, UbRegister to, UbRegister from, int width);
+void ub_x86_emit_reset(UbCode *code, UbRegister reg);
+void ub_x86_emit_prefetch(UbCode *code, UbPlace place, bool to_store);
+void ub_x86_emit_offset(UbCode *code, UbRegister to, UbRegister from, int32_t offset, int width);
+void ub_x86_emit_barrier(UbCode *code);
+void ub_x86_emit_open_frame(UbCode *code, const UbFrame *frame, UbRegister scratch);
+void ub_x86_emit_close_frame(UbCode *code, const UbFrame *frame, UbRegister scratch);
+void ub_x86_emit_restore_flags(UbCode *code, const UbFrame *frame);
+int ub_x86_float_state_size(const UbFloatState *state);
+void ub_x86_emit_quiet_float(UbCode *code, const UbFloatState *state, UbRegister scratch);
+void ub_x86_emit_restore_float(UbCode *code, const UbFloatState *state);
+void ub_x86_emit_jump(UbCode *code, int label);
+void ub_x86_emit_branch(UbCode *code, const UbInstruction *branch, int label);
+void ub_x86_emit_idle_branch(UbCode *code, int label);
+int ub_x86_jump_size(const UbOp *jump, int64_t distance);
+void ub_x86_emit_call(UbCode *code, int label);
+void ub_x86_emit_return(UbCode *code, const UbInstruction *written);
+void ub_x86_emit_library_call(UbCode *code, const UbInstruction *call);
+void ub_x86_emit_bulk_call(UbCode *code, const UbInstruction *call, const UbBulkCells *cells);
+UbRegister ub_x86_emit_errno_address(UbCode *code);
+bool ub_x86_emit_with_fixed_stack(UbCode *code, const UbInstruction *instruction, int depth);
+void ub_x86_emit_unchanged(UbCode *code, const UbInstruction *instruction);
+void ub_x86_emit_redirected(UbCode *code, const UbInstruction *instruction, UbPlace place,
+                            UbRegister zeros);
+bool ub_x86_emit_with_stand_in(UbCode *code, const UbInstruction *instruction, UbRegister stand_in);
+UbRegisters ub_x86_register_form_takes(const UbInstruction *instruction);
+void ub_x86_emit_register_form(UbCode *code, const UbInstruction *instruction, UbRegister reg);
 
 #endif

@@ -42,7 +42,7 @@ static char *format_row(const UbFunction *function, int index, const char *repla
     const UbInstruction *instruction = &function->instructions[index];
     if (replacement && !*replacement)
         return g_strdup("");
-    g_autofree char *own = g_strdelimit(ub_target_instruction_text(instruction), "\t", ' ');
+    g_autofree char *own = g_strdelimit(ub_target->instruction_text(instruction), "\t", ' ');
     const char *callee =
         instruction->flow == UB_FLOW_CALL ? ub_callee_name(function->image, instruction) : NULL;
     g_autofree char *name = callee ? ub_demangle(callee) : NULL;

@@ -13,14 +13,14 @@ enum { NOTHING, HALF, WHOLE, LENGTHS };
 
 /* A piece that would pass the end of what is left starts earlier, at the same place in a line. */
 static void set_piece(const UbSnapshot *snapshot, uint64_t elements, uint64_t width) {
-    uint64_t left = ub_thread_register(snapshot->state, ub_target.repeat_count);
+    uint64_t left = ub_thread_register(snapshot->state, ub_target->repeat_count);
     uint64_t back =
-        (elements > left ? (elements - left) * width : 0) & -(uint64_t)ub_target.line_size;
-    UbRegister pointers[] = {ub_target.string_source, ub_target.string_destination};
+        (elements > left ? (elements - left) * width : 0) & -(uint64_t)ub_target->line_size;
+    UbRegister pointers[] = {ub_target->string_source, ub_target->string_destination};
     for (size_t i = 0; i < G_N_ELEMENTS(pointers); i++)
         ub_sandbox_set_register(snapshot->sandbox, pointers[i],
                                 ub_thread_register(snapshot->state, pointers[i]) - back);
-    ub_sandbox_set_register(snapshot->sandbox, ub_target.repeat_count, elements);
+    ub_sandbox_set_register(snapshot->sandbox, ub_target->repeat_count, elements);
 }
 
 /* The first rounds warm the cache, and the slowest were interrupted. */
@@ -35,7 +35,7 @@ static double usual_cycles(const UbGuestCommand *const runs[ROUNDS]) {
 /* Copies the pages that the longest piece may touch. */
 static void fetch_data(const UbSnapshot *snapshot) {
     enum { PAGES_AROUND = LONGEST_PIECE / UB_PAGE + 1 };
-    UbRegister pointers[] = {ub_target.string_source, ub_target.string_destination};
+    UbRegister pointers[] = {ub_target->string_source, ub_target->string_destination};
     for (size_t i = 0; i < G_N_ELEMENTS(pointers); i++)
         for (int page = -PAGES_AROUND; page <= PAGES_AROUND; page++)
             ub_sandbox_fetch(snapshot->sandbox,
@@ -56,7 +56,7 @@ double ub_time_string(UbLoopPlace place, const UbSnapshot *snapshot, double leng
     if (!address)
         return NAN;
     length =
-        fmax(isnan(length) ? (double)ub_thread_register(snapshot->state, ub_target.repeat_count)
+        fmax(isnan(length) ? (double)ub_thread_register(snapshot->state, ub_target->repeat_count)
                            : length,
              2);
     double whole = floor(fmin(length, (double)LONGEST_PIECE / access.width));

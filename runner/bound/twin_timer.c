@@ -55,7 +55,7 @@ typedef struct {
 } Store;
 
 static void note_access(const UbAccess *access, int time, Habits *habits, Store *stores) {
-    uint64_t line = (uint64_t)ub_target.line_size, word = access->address / sizeof(uint32_t);
+    uint64_t line = (uint64_t)ub_target->line_size, word = access->address / sizeof(uint32_t);
     Store *last = &stores[word % RECENT_STORES];
     habits->count++;
     habits->splits += access->address % line + access->size > line;
@@ -97,7 +97,7 @@ static bool follow_habits(UbTwinTimer *timer, const UbLoopTrace *trace, GError *
             habits[r].after_store > rare_dependence * habits[r].count)
             return ub_fail(error, UB_ERROR_REFUSED, "has a dependence that only its data shows");
         int splits =
-            (int)lround((double)habits[r].splits * ub_target.line_size / MAX(habits[r].count, 1));
+            (int)lround((double)habits[r].splits * ub_target->line_size / MAX(habits[r].count, 1));
         if (ABS(splits - reference->splits) > SAME_SPLITS) {
             g_clear_pointer(&timer->twin, ub_twin_free);
             reference->splits = (uint8_t)splits;

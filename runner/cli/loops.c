@@ -47,6 +47,7 @@ static bool list_file(const char *path, Options *options, GError **error) {
         g_autoptr(UbSource) source = ub_source_open(path, error);
         return source && show(ub_source_image(source), source, options, error);
     }
+    ub_select_target_of_elf(path);
     const UbSurroundings surroundings = {NULL, (const char *const *)options->source_map};
     g_autoptr(UbImage) image = ub_image_open_as(path, path, &surroundings, error);
     return image && show(image, NULL, options, error);

@@ -87,7 +87,7 @@ bool ub_leave_wrapper(const UbAllocatorHooks *hooks, UbThreadState *state) {
     if (!hooks->pages || offset >= offset_of(ub_allocator_end))
         return false;
     if (offset >= offset_of(ub_allocator_framed) && offset < offset_of(ub_allocator_unframed))
-        ub_thread_set_register(state, ub_target.stack_pointer,
+        ub_thread_set_register(state, ub_target->stack_pointer,
                                ub_thread_stack(state) + ALLOCATOR_FRAME);
     /* Moved instructions change the stack as they do in their own place, and keep their lengths. */
     uint64_t moved = slot < ALLOCATOR_FUNCTIONS
@@ -158,8 +158,8 @@ void ub_read_allocator_stack(const UbAllocatorHooks *hooks, const UbAllocatorRec
     ub_note_wrapper(hooks, &copy);
     UbThreadState state = {0};
     ub_thread_set_pc(&state, hooks->hooks[ALLOCATOR_FREE].address);
-    ub_thread_set_register(&state, ub_target.stack_pointer, copy.start);
-    ub_thread_set_register(&state, ub_target.frame_pointer, record->frame_pointer);
+    ub_thread_set_register(&state, ub_target->stack_pointer, copy.start);
+    ub_thread_set_register(&state, ub_target->frame_pointer, record->frame_pointer);
     ub_code_map_read_stack(map, pid, &state, &copy, stack);
     stack->count--;
     memmove(stack->places, stack->places + 1, (size_t)stack->count * sizeof *stack->places);

@@ -25,7 +25,7 @@ uint64_t ub_counting_value(const UbHook *hook, const UbThreadState *state) {
 void ub_take_original_state(const UbHook *hook, const UbOp *op, pid_t tid, UbThreadState *state) {
     uint64_t saved;
     if (op->count_state.has_borrowed) {
-        if (!ub_peek(tid, ub_thread_stack(state) - (uint64_t)ub_target.red_zone, &saved,
+        if (!ub_peek(tid, ub_thread_stack(state) - (uint64_t)ub_target->red_zone, &saved,
                      sizeof saved))
             return;
         ub_thread_set_register(state, hook->probe->counting.reg, saved);

@@ -10,7 +10,7 @@ static uint64_t round_up(uint64_t address, uint64_t unit) {
 }
 
 uint64_t ub_start_within(UbRange room, const UbRoomNeeds *needs) {
-    uint64_t start = round_up(MAX(room.start, needs->starts.start), (uint64_t)ub_target.line_size);
+    uint64_t start = round_up(MAX(room.start, needs->starts.start), (uint64_t)ub_target->line_size);
     return start < needs->starts.end && start + needs->size <= room.end ? start : 0;
 }
 
@@ -40,7 +40,7 @@ static const UbRange *overlapping(const GArray *taken, UbRange pages) {
 static UbRange pages_in_gap(UbRange gap, const GArray *taken, const UbRoomNeeds *needs) {
     while (gap.end >= gap.start + needs->size && needs->starts.end > needs->starts.start) {
         uint64_t start = MIN(gap.end - needs->size, needs->starts.end - 1);
-        start &= -(uint64_t)ub_target.line_size;
+        start &= -(uint64_t)ub_target->line_size;
         UbRange pages = {start & -(uint64_t)UB_PAGE, round_up(start + needs->size, UB_PAGE)};
         if (start < needs->starts.start || pages.start < gap.start)
             break;

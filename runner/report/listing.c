@@ -67,7 +67,7 @@ static char *written_text(const Lister *lister, const UbInstruction *instruction
 
 static char *text_of(const Lister *lister, const UbInstruction *instruction) {
     char *written = lister->source ? written_text(lister, instruction) : NULL;
-    return g_strstrip(written ? written : ub_target_instruction_text(instruction));
+    return g_strstrip(written ? written : ub_target->instruction_text(instruction));
 }
 
 static char *variable_of(const Lister *lister, const UbInstruction *instruction) {
@@ -96,7 +96,7 @@ static const char *access_of(const UbInstruction *instruction) {
 /* A nest's function may have copies of its callees, and then other numbers. */
 static const UbLoop *own_loop_at(const UbNest *nest, int instruction) {
     return ub_function_loop_at(nest->own_function,
-                               ub_written_instruction(nest->function, instruction)->address);
+                               ub_whole_instruction(nest->function, instruction)->address);
 }
 
 static UbListedReference describe_reference(const Lister *lister, const UbNest *nest,
@@ -113,7 +113,7 @@ static UbListedReference describe_reference(const Lister *lister, const UbNest *
                                                   ub_function_instruction_at(
                                                       nest->own_function, instruction->address))),
         .access = access_of(instruction),
-        .width = instruction->access_width,
+        .width = ub_least_width(instruction),
         .role = reference->role,
         .pin_reason = reference->role == UB_ROLE_PINNED ? ub_pin_reason(reference->pin) : NULL,
         .stride_kind = reference->stride_kind,

@@ -24,6 +24,9 @@ static char *describe_changes(const UbPatchedLoop *loop) {
                                plural(loop->inner_loops));
     if (loop->calls)
         g_string_append_printf(text, ", with %d call%s", loop->calls, plural(loop->calls));
+    if (loop->extra)
+        g_string_append_printf(text, "; %d more instruction%s than the loop", loop->extra,
+                               plural(loop->extra));
     if (loop->kept->len)
         g_string_append(text, "; the bound is partial");
     return g_string_free(text, false);

@@ -17,7 +17,7 @@ static uint64_t find_address(const UbThreadState *state, UbCodePlace place) {
     if (bytes)
         ub_target_decode(bytes, UB_LONGEST_INSTRUCTION, ub_thread_pc(state), &instruction);
     if (instruction.hazard == UB_HAZARD_STRING)
-        return value_of(state, ub_target.string_destination);
+        return value_of(state, ub_target->string_destination);
     if (!instruction.access_width || ub_has_trait(&instruction, UB_TRAIT_GATHERS))
         return 0;
     const UbAddress *memory = &instruction.memory;

@@ -57,7 +57,7 @@ static bool starts_in_long_string(const UbOpenWindow *window) {
     if (bytes)
         ub_target_decode(bytes, 4, place.address, &first);
     return ub_describe_string(&first, &access) && access.repeats && access.stores &&
-           ub_thread_register(&window->state, ub_target.repeat_count) * (uint64_t)access.width >=
+           ub_thread_register(&window->state, ub_target->repeat_count) * (uint64_t)access.width >=
                UB_LONG_STRING;
 }
 

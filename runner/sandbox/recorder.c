@@ -44,7 +44,7 @@ static void begin_again(UbRecorder *recorder) {
 
 const UbRecording *ub_recorder_start(UbRecorder *recorder, pid_t tid, const UbThreadState *state,
                                      int steps) {
-    recorder->recording.thread_base = ub_thread_register(state, ub_target.thread_base);
+    recorder->recording.thread_base = ub_thread_register(state, ub_target->thread_base);
     recorder->wanted_steps = steps;
     ub_pieces_check(recorder->pieces, tid);
     begin_again(recorder);
@@ -139,7 +139,7 @@ static void add_addresses(Addresses *addresses, uint64_t start, uint64_t size) {
 
 void ub_recorder_prepare_replays(UbRecorder *recorder) {
     const UbRecording *recording = &recorder->recording;
-    g_auto(Addresses) written = new_addresses((uint64_t)ub_target.line_size),
+    g_auto(Addresses) written = new_addresses((uint64_t)ub_target->line_size),
                       code = new_addresses(UB_PAGE), prefetched = new_addresses(UB_PAGE),
                       data = new_addresses(UB_PAGE);
     g_autoptr(GArray) accesses = g_array_new(false, false, sizeof(UbAccess));
@@ -162,7 +162,7 @@ void ub_recorder_prepare_replays(UbRecorder *recorder) {
             ub_recorder_truncate(recorder, i);
     }
     /* Pushes are not logged. */
-    uint64_t lowest = stack.start - 2 * (uint64_t)ub_target.red_zone;
+    uint64_t lowest = stack.start - 2 * (uint64_t)ub_target->red_zone;
     add_addresses(&written, lowest, stack.end - lowest);
     add_addresses(&data, stack.start, stack.end + 1 - stack.start);
     for (guint i = 0; i < data.list->len; i++)

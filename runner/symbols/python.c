@@ -129,7 +129,7 @@ void ub_python_read_stack(UbPython *python, pid_t tid, const UbThreadState *stat
     stack->count = 0;
     if (python->version != KNOWN_VERSION)
         return;
-    uint64_t cframe = find_cframe(python, tid, ub_thread_register(state, ub_target.thread_base));
+    uint64_t cframe = find_cframe(python, tid, ub_thread_register(state, ub_target->thread_base));
     uint8_t record[FRAME_INSTRUCTION + sizeof cframe];
     for (uint64_t frame = word_at(tid, cframe + CFRAME_FRAME);
          frame && stack->count < UB_MAX_FRAMES && ub_peek(tid, frame, record, sizeof record);

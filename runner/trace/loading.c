@@ -18,5 +18,5 @@ UbLoading ub_follow_loading(UbLoading loading, pid_t tid, const UbThreadState *s
         return loading;
     if (call.number == SYS_execve && ub_proc_auxiliary_value(tid, AT_BASE) == 0)
         return UB_LOADING_DONE;
-    return ub_thread_register(state, ub_target.thread_base) ? UB_LOADING_RELOCATES : loading;
+    return ub_thread_register(state, ub_target->thread_base) ? UB_LOADING_RELOCATES : loading;
 }

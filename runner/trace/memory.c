@@ -42,7 +42,7 @@ bool ub_peek(pid_t tid, uint64_t address, void *bytes, size_t size) {
 
 /* Of a word that holds those bytes, and touches no cache line or page that they do not. */
 static uint64_t start_of_word(uint64_t address, size_t size) {
-    uint64_t end_of_line = ((address + size - 1) | (uint64_t)(ub_target.line_size - 1)) + 1;
+    uint64_t end_of_line = ((address + size - 1) | (uint64_t)(ub_target->line_size - 1)) + 1;
     return MIN(address, end_of_line - sizeof(uint64_t));
 }
 

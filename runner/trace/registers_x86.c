@@ -36,9 +36,9 @@ static size_t offset_of(UbRegister reg) {
     static const size_t general[] = {AT(rax), AT(rcx), AT(rdx), AT(rbx), AT(rsp), AT(rbp),
                                      AT(rsi), AT(rdi), AT(r8),  AT(r9),  AT(r10), AT(r11),
                                      AT(r12), AT(r13), AT(r14), AT(r15)};
-    if (ub_register_bit(reg) & ub_target.general)
+    if (ub_register_bit(reg) & ub_target->general)
         return general[reg];
-    return reg == ub_target.counter_base ? AT(gs_base) : AT(fs_base);
+    return reg == ub_target->counter_base ? AT(gs_base) : AT(fs_base);
 }
 
 uint64_t ub_thread_register(const UbThreadState *state, UbRegister reg) {

@@ -72,7 +72,7 @@ static void note_step(UbSite *site, const UbStep *step, uint64_t address) {
     int64_t distance = (int64_t)(address - site->last);
     const UbInstruction *instruction = &site->function->instructions[site->instruction];
     bool is_spill = instruction->memory.index == UB_NO_REGISTER &&
-                    address - step->stack_pointer + (uint64_t)ub_target.red_zone < UB_PAGE;
+                    address - step->stack_pointer + (uint64_t)ub_target->red_zone < UB_PAGE;
     if (site->last != 0) {
         site->stride = site->votes == 0 ? distance : site->stride;
         site->votes += distance == site->stride ? 1 : -1;

@@ -55,7 +55,7 @@ static Value later(Value one, Value other) {
 
 static Value latest(const Flow *flow, UbRegisters registers) {
     Value value = {0};
-    for (registers &= ~ub_register_bit(ub_target.stack_pointer); registers;)
+    for (registers &= ~ub_register_bit(ub_target->stack_pointer); registers;)
         value = later(value, flow->registers[ub_take_register(&registers)]);
     return value;
 }

@@ -25,7 +25,7 @@ static void name_user(UbLineUse *line, const UbStep *step, const UbPiece *caller
     line->image_address = access->address - piece->bias;
     line->is_atomic = ub_has_trait(&piece->function->instructions[index], UB_TRAIT_ATOMIC);
     line->is_near_stack =
-        access->address - step->stack_pointer + (uint64_t)ub_target.red_zone < NEAR_STACK;
+        access->address - step->stack_pointer + (uint64_t)ub_target->red_zone < NEAR_STACK;
 }
 
 static void add_access(UbFootprint *footprint, const UbStep *step, const UbPiece *caller,

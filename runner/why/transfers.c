@@ -46,7 +46,7 @@ static bool find_signature(const char *name, Signature *signature) {
 }
 
 static uint64_t argument(const UbSnapshot *snapshot, int position) {
-    return ub_sandbox_register(snapshot->sandbox, ub_target.argument_order[position - 1]);
+    return ub_sandbox_register(snapshot->sandbox, ub_target->argument_order[position - 1]);
 }
 
 static bool moves_little(const UbSnapshot *snapshot, const Signature *signature) {

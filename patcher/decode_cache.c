@@ -2,11 +2,12 @@
  * No instruction is the start of another, so equal bytes settle it. */
 #include <string.h>
 
-#include "patcher/x86/x86.h"
+#include "ubound/target.h"
 
 enum { ENTRY_BITS = 13, SHORT_KEY = 3, LONG_KEY = 6, LONGEST = 15 };
 
 typedef struct {
+    const UbTarget *target;
     UbInstruction instruction;
     uint8_t bytes[LONGEST];
 } Entry;
@@ -26,13 +27,12 @@ static Entry *entry_for(const uint8_t *bytes, size_t length) {
 static bool recall(const Entry *entry, const uint8_t *bytes, size_t size, uint64_t address,
                    UbInstruction *out) {
     const UbInstruction *known = &entry->instruction;
-    if (known->size == 0 || known->size > size || memcmp(entry->bytes, bytes, known->size) != 0)
+    if (entry->target != ub_target || known->size > size ||
+        memcmp(entry->bytes, bytes, known->size) != 0)
         return false;
     *out = *known;
     out->address = address;
     out->bytes = bytes;
-    if (ub_has_trait(out, UB_TRAIT_PC_RELATIVE))
-        out->memory.displacement += (int64_t)(address - known->address);
     return true;
 }
 
@@ -43,11 +43,13 @@ void ub_target_decode(const uint8_t *bytes, size_t size, uint64_t address, UbIns
     Entry *long_entry = entry_for(bytes, MIN(size, LONG_KEY));
     if (recall(long_entry, bytes, size, address, out))
         return;
-    ub_x86_decode(bytes, size, address, out);
-    /* Jumps seldom repeat. */
-    if (out->flow != UB_FLOW_NEXT || out->hazard || out->size > LONGEST)
+    ub_target->decode(bytes, size, address, out);
+    /* What depends on its address seldom repeats. */
+    if (out->flow != UB_FLOW_NEXT || out->hazard || ub_has_trait(out, UB_TRAIT_PC_RELATIVE) ||
+        out->size > LONGEST)
         return;
     Entry *entry = out->size <= SHORT_KEY + 1 ? short_entry : long_entry;
+    entry->target = ub_target;
     entry->instruction = *out;
     memcpy(entry->bytes, bytes, out->size);
 }
