@@ -4,6 +4,7 @@
  * For a longer campaign, set UBOUND_PROPERTY_SEED (the first) and UBOUND_PROPERTY_COUNT (of
  * seeds). A failure names its seed and leaves its files in place. */
 #include "tests/support/command.h"
+#include "tests/support/emulator.h"
 #include "tests/support/generator.h"
 #include "tests/support/seeds.h"
 
@@ -12,7 +13,11 @@ enum { KERNELS = 12, DEFAULT_SEEDS = 2 };
 typedef struct {
     const char *name;
     const char *const *command;
+    bool is_emulated;
 } Build;
+
+#define ARM_GCC "aarch64-linux-gnu-gcc"
+#define ARM_CLANG "clang", "--target=aarch64-linux-gnu"
 
 static const Build builds[] = {
     {"gcc-O0", UB_WORDS("gcc", "-O0")},
@@ -24,6 +29,17 @@ static const Build builds[] = {
     {"clang-O0", UB_WORDS("clang", "-O0", "-fPIC")},
     {"clang-O2-intel", UB_WORDS("clang", "-O2", "-g", "-masm=intel")},
     {"clang-O3-native", UB_WORDS("clang", "-O3", "-march=native", "-fPIC")},
+    {"aarch64-gcc-O0", UB_WORDS(ARM_GCC, "-O0", "-mbranch-protection=standard"), true},
+    {"aarch64-gcc-Os-pic", UB_WORDS(ARM_GCC, "-Os", "-fpic", "-g"), true},
+    {"aarch64-gcc-O3", UB_WORDS(ARM_GCC, "-O3", "-funroll-loops", "-fstack-protector-strong"),
+     true},
+    {"aarch64-gcc-sve",
+     UB_WORDS(ARM_GCC, "-O3", "-ffast-math", "-march=armv8.4-a+sve",
+              "-mbranch-protection=standard"),
+     true},
+    {"aarch64-clang-O0", UB_WORDS(ARM_CLANG, "-O0", "-fPIC"), true},
+    {"aarch64-clang-sve",
+     UB_WORDS(ARM_CLANG, "-O3", "-g", "-mcpu=neoverse-v1", "-mbranch-protection=standard"), true},
 };
 
 typedef struct {
@@ -38,9 +54,13 @@ static bool is_apart(const Trial *trial) {
 }
 
 static const char *link_and_run(const Trial *trial, const char *kernels, const char *helpers) {
-    ub_test_run_ok(trial->folder, UB_WORDS(trial->build->command[0], "-o", "program", kernels,
-                                           "driver.o", is_apart(trial) ? helpers : "-lm", "-lm"));
-    return ub_test_run_ok(trial->folder, UB_WORDS("./program"))->out;
+    bool is_emulated = trial->build->is_emulated;
+    ub_test_run_joined(trial->folder, trial->build->command,
+                       UB_WORDS("-g0", "-o", "program", kernels, "driver.o",
+                                is_apart(trial) ? helpers : "-lm", "-lm",
+                                is_emulated ? "-static" : NULL));
+    return is_emulated ? ub_test_emulate(trial->folder, "./program")
+                       : UB_RUN_OK(trial->folder, "./program")->out;
 }
 
 static const char *patch_and_run(const Trial *trial, const char *const options[]) {
@@ -76,7 +96,7 @@ static bool check_seed(const Trial *trial) {
     bool has_calls = false;
     for (size_t v = 0; v < G_N_ELEMENTS(variants); v++) {
         g_assert_cmpstr(patch_and_run(trial, UB_WORDS("--variant", variants[v])), ==, expected);
-        has_calls |= ub_test_run(trial->folder, UB_WORDS("grep", "-aqE", "callq?\\s+.Lubound",
+        has_calls |= ub_test_run(trial->folder, UB_WORDS("grep", "-aqE", "(callq?|bl)\\s+.Lubound",
                                                          "kernels.patched.s"))
                          ->status == 0;
         /* Every kernel gets fresh data, so all of them can be replaced at once. */
@@ -88,11 +108,13 @@ static bool check_seed(const Trial *trial) {
 
 static void test_build(const void *data) {
     const Build *build = data;
-    if (!ub_test_needs_program(build->command[0]))
+    if (!ub_test_needs_program(build->command[0]) ||
+        (build->is_emulated && !ub_test_needs_aarch64()))
         return;
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
-    ub_test_run_ok(folder,
-                   UB_WORDS(build->command[0], "-O1", "-c", ub_test_fixture("property/driver.c")));
+    ub_test_run_joined(
+        folder, build->command,
+        UB_WORDS("-O1", "-fno-fast-math", "-c", ub_test_fixture("property/driver.c")));
     UbTestSeeds seeds = ub_test_seeds(DEFAULT_SEEDS);
     bool has_calls = false;
     for (unsigned seed = seeds.first; seed < seeds.end; seed++)
