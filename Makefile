@@ -55,7 +55,9 @@ ALL_CORES = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 MAIN = runner/cli/main.c
 STATIC_LINK = runner/cli/static_link.c
-SOURCES := $(filter-out $(MAIN) $(STATIC_LINK),$(wildcard patcher/*.c patcher/*/*.c patcher/*/*.cpp \
+OTHER_HOST := $(if $(filter aarch64%,$(shell $(CC) -dumpmachine)),x86,aarch64)
+OF_OTHER_HOST = %_$(OTHER_HOST).c %_$(OTHER_HOST).S
+SOURCES := $(filter-out $(MAIN) $(STATIC_LINK) $(OF_OTHER_HOST),$(wildcard patcher/*.c patcher/*/*.c patcher/*/*.cpp \
 	runner/*/*.c runner/*/*.S))
 TEST_SOURCES := $(wildcard tests/test_*.c)
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
@@ -215,6 +217,7 @@ $(TIDY_GOALS): tidy/%:
 		$(if $(filter %.cpp,$*),$(UB_CXXFLAGS),$(UB_CFLAGS) $(TEST_PATHS))
 
 tidy/bench/parallel/%: UB_CFLAGS += -fopenmp $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
+tidy/%_aarch64.c: UB_CFLAGS += --target=aarch64-linux-gnu
 tidy/tests/%.cpp: UB_CXXFLAGS += -fexceptions
 
 check-scripts:

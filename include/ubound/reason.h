@@ -31,6 +31,7 @@ typedef enum {
     UB_REASON_NO_SANDBOX,
     UB_REASON_UNDECODED,
     UB_REASON_UNCONFIRMED,
+    UB_REASON_MAY_DEPEND,
     UB_REASON_NO_TWIN, /* the detail is the patcher's refusal */
     UB_REASON_TOO_FEW_SAMPLES,
     UB_REASON_MIXED_CALLS,

@@ -10,6 +10,7 @@
 #include "runner/report/terminal.h"
 #include "runner/result/result_reader.h"
 #include "runner/sweep/words.h"
+#include "runner/trace/host.h"
 #include "ubound/backports.h"
 
 #define DEFAULT_BUDGET 60
@@ -78,6 +79,8 @@ static GStrv split_command(const char *line, GError **error) {
 
 static bool run_commands(char *const lines[], double budget, UbResultFiles *files,
                          UbResult *results[], GError **error) {
+    if (!UB_HAS_RUN)
+        return ub_refuse_without_run("diff --run", error);
     g_auto(GStrv) before = split_command(lines[UB_BEFORE], error);
     g_auto(GStrv) after = before ? split_command(lines[UB_AFTER], error) : NULL;
     if (!after)
@@ -91,8 +94,8 @@ static bool run_commands(char *const lines[], double budget, UbResultFiles *file
         return false;
     fprintf(stderr, "Running both commands in turn, for up to %g s. Their output is discarded.\n",
             budget);
-    bool has_run =
-        ub_run_versions((char **[]){before, after}, budget, ub_show_progress, results, error);
+    bool has_run = UB_HAS_RUN && ub_run_versions((char **[]){before, after}, budget,
+                                                 ub_show_progress, results, error);
     ub_show_progress("");
     return has_run;
 }

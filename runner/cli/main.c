@@ -4,6 +4,7 @@
 
 #include "runner/cli/cli.h"
 #include "runner/report/terminal.h"
+#include "runner/trace/host.h"
 
 enum { STATUS_FAILED = 1, STATUS_BAD_INPUT = 2 };
 
@@ -14,13 +15,16 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
-    {"run", "measure the hot loops of an unmodified program, in one run", ub_command_run},
-    {"try", "try the changes that need no edit, and measure what each gains", ub_command_try},
+    {"run", "measure the hot loops of an unmodified program, in one run",
+     UB_HAS_RUN ? ub_command_run : NULL},
+    {"try", "try the changes that need no edit, and measure what each gains",
+     UB_HAS_RUN ? ub_command_try : NULL},
     {"loops", "list the loops of an assembly, object or executable file", ub_command_loops},
     {"patch", "give each loop of an assembly file a twin without cache misses", ub_command_patch},
     {"compare", "time an original and a patched binary, loop by loop", ub_command_compare},
     {"machine", "measure the machine, and say what works on it", ub_command_machine},
-    {"sweep", "build and measure a suite of benchmarks over flags and sizes", ub_command_sweep},
+    {"sweep", "build and measure a suite of benchmarks over flags and sizes",
+     UB_HAS_RUN ? ub_command_sweep : NULL},
     {"fit", "fit a complexity formula to a sweep, and predict other sizes", ub_command_fit},
     {"report", "show or merge saved results", ub_command_report},
     {"diff", "show what a change won or lost, loop by loop", ub_command_diff},
@@ -56,7 +60,8 @@ static bool dispatch(int argc, char **argv, int *status, GError **error) {
     }
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         if (g_str_equal(argv[0], commands[i].name))
-            return commands[i].run(argc, argv, status, error);
+            return commands[i].run ? commands[i].run(argc, argv, status, error)
+                                   : ub_refuse_without_run(argv[0], error);
     return ub_fail(error, UB_ERROR_INPUT, "unknown %s '%s'; see 'ubound --help'",
                    argv[0][0] == '-' ? "option" : "command", argv[0]);
 }

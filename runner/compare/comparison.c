@@ -6,6 +6,7 @@
 #include "runner/compare/witness.h"
 #include "runner/judge/judge.h"
 #include "runner/trace/counters.h"
+#include "runner/trace/host.h"
 #include "ubound/backports.h"
 
 struct UbComparison {
@@ -14,6 +15,7 @@ struct UbComparison {
     UbCodeMap *maps[UB_SIDE_COUNT];
     UbProfile *profiles[UB_SIDE_COUNT]; /* of the last runs */
     UbTwinIndex *twins;
+    UbDistances *distances;    /* NULL where a replay checks the twins */
     UbEntryTimes *entry_times; /* made after the first round, which shows what libraries are used */
     const char *const *source_map;
     double timeout;
@@ -73,6 +75,7 @@ UbComparison *ub_comparison_new(const UbComparisonSetup *setup, GError **error) 
     g_autoptr(UbComparison) comparison = g_new0(UbComparison, 1);
     comparison->result = ub_result_new();
     comparison->twins = ub_twin_index_new();
+    comparison->distances = UB_HAS_RUN ? NULL : ub_distances_new();
     comparison->source_map = setup->source_map;
     comparison->timeout = setup->timeout;
     for (int side = 0; side < UB_SIDE_COUNT; side++) {
@@ -94,6 +97,7 @@ void ub_comparison_free(UbComparison *comparison) {
     if (!comparison)
         return;
     ub_entry_times_free(comparison->entry_times);
+    ub_distances_free(comparison->distances);
     ub_twin_index_free(comparison->twins);
     for (int side = 0; side < UB_SIDE_COUNT; side++) {
         ub_profile_free(comparison->profiles[side]);
@@ -109,8 +113,9 @@ UbResult *ub_comparison_result(const UbComparison *comparison) {
 
 static UbProfile *run_side(const UbComparison *comparison, UbSide side, GError **error) {
     g_autoptr(GError) problem = NULL;
-    UbProfile *profile = ub_profile_run(&comparison->programs[side], comparison->timeout,
-                                        comparison->maps[side], comparison->twins, &problem);
+    UbProfile *profile = ub_profile_run(
+        &comparison->programs[side], comparison->timeout, comparison->maps[side], comparison->twins,
+        side == UB_ORIGINAL ? comparison->distances : NULL, &problem);
     if (profile)
         return profile;
     bool may_be_misled = problem->code == UB_ERROR_FAILED && patching_of(comparison, side).replaces;
@@ -180,6 +185,19 @@ static bool take_pair(void *context, bool *is_settled, GError **error) {
     return true;
 }
 
+static bool check_by_distances(const UbComparison *comparison) {
+    for (guint i = 0; i < comparison->result->loops->len; i++) {
+        UbLoopResult *entry = comparison->result->loops->pdata[i];
+        const UbLoopPlace *place =
+            g_hash_table_lookup(ub_entry_places(comparison->entry_times), entry);
+        if (entry->verdict > UB_VERDICT_CPU &&
+            !(place && ub_are_distances_far(comparison->distances, *place)))
+            ub_set_reason(entry, UB_REASON_MAY_DEPEND, NULL);
+    }
+    ub_judge(comparison->result);
+    return true;
+}
+
 bool ub_comparison_run(UbComparison *comparison, double budget,
                        void (*show_progress)(const char *line), GError **error) {
     static const double share_of_check = 0.5;
@@ -192,5 +210,6 @@ bool ub_comparison_run(UbComparison *comparison, double budget,
     const UbWitnessSetup witness = {comparison->programs[UB_ORIGINAL], comparison->source_map,
                                     share_of_check * budget,
                                     ub_entry_places(comparison->entry_times)};
-    return ub_check_in_running_program(&witness, comparison->result, error);
+    return UB_HAS_RUN ? ub_check_in_running_program(&witness, comparison->result, error)
+                      : check_by_distances(comparison);
 }

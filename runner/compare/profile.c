@@ -4,13 +4,24 @@
 #include "runner/trace/clock.h"
 #include "runner/trace/counters.h"
 #include "runner/trace/ending.h"
+#include "ubound/target.h"
 
 typedef struct {
     UbProfile *profile;
     UbCodeMap *map;
     UbTwinIndex *twins;
+    UbDistances *distances;
     int live_threads;
 } Recording;
+
+static void note_distances(UbDistances *distances, UbLoopPlace place, const UbThreadState *state) {
+    uint64_t registers[UB_REGISTER_COUNT] = {0};
+    for (UbRegisters left = state ? ub_host->general : 0; left;) {
+        UbRegister reg = ub_take_register(&left);
+        registers[reg] = ub_thread_register(state, reg);
+    }
+    ub_note_distances(distances, place, state ? registers : NULL);
+}
 
 /* No unwinder gets past a twin, but one finds it under the library functions that it calls. */
 static void read_stack(const Recording *recording, const UbEvent *event, UbSample *sample) {
@@ -28,6 +39,9 @@ static void read_stack(const Recording *recording, const UbEvent *event, UbSampl
             sample->twin ? NULL : ub_code_map_function(recording->map, stack.places[frame]);
         const UbLoop *loop =
             function ? ub_function_loop_at(function, stack.places[frame].address) : NULL;
+        if (loop && loops == 0 && recording->distances)
+            note_distances(recording->distances, (UbLoopPlace){function, loop},
+                           frame == 0 ? &state : NULL);
         if (loop)
             sample->places[loops++] = (UbLoopPlace){function, loop};
     }
@@ -72,7 +86,7 @@ static UbEvent record_to_end(Recording *recording, UbTracer *tracer, double time
 }
 
 UbProfile *ub_profile_run(const UbProgram *program, double timeout, UbCodeMap *map,
-                          UbTwinIndex *twins, GError **error) {
+                          UbTwinIndex *twins, UbDistances *distances, GError **error) {
     UbTraceOptions options = {.program = *program, .dies_with_tracer = true};
     g_autoptr(UbTracer) tracer = ub_tracer_spawn(&options, NULL, error);
     if (!tracer)
@@ -86,7 +100,8 @@ UbProfile *ub_profile_run(const UbProgram *program, double timeout, UbCodeMap *m
     if (!counters)
         profile->no_counters_reason = g_strdup(no_counters->message);
 
-    Recording recording = {.profile = profile, .map = map, .twins = twins, .live_threads = 1};
+    Recording recording = {
+        .profile = profile, .map = map, .twins = twins, .distances = distances, .live_threads = 1};
     ub_tracer_set_sample_period(tracer, UB_DENSE_SAMPLE_PERIOD);
     int64_t start = g_get_monotonic_time();
     UbEvent ending = record_to_end(&recording, tracer, timeout);

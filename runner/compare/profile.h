@@ -3,6 +3,7 @@
 #define UBOUND_PROFILE_H
 
 #include "runner/account/blocks.h"
+#include "runner/compare/distances.h"
 #include "runner/compare/twins.h"
 
 enum { UB_SAMPLED_LOOPS = 6 };
@@ -23,9 +24,10 @@ typedef struct {
 } UbProfile;
 
 /* Fails if the program crashes, exits with a status other than 0, or runs for more seconds than
- * the timeout, where that is not 0. The samples point into the map and the index. */
+ * the timeout, where that is not 0. The samples point into the map and the index.
+ * They are noted in `distances`, unless that is NULL. */
 UbProfile *ub_profile_run(const UbProgram *program, double timeout, UbCodeMap *map,
-                          UbTwinIndex *twins, GError **error);
+                          UbTwinIndex *twins, UbDistances *distances, GError **error);
 void ub_profile_free(UbProfile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UbProfile, ub_profile_free)
 

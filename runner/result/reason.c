@@ -28,6 +28,7 @@ static const struct {
     [UB_REASON_NO_SANDBOX] = {"ubound's sandbox cannot start here"},
     [UB_REASON_UNDECODED] = {"has instructions that cannot be decoded"},
     [UB_REASON_UNCONFIRMED] = {"only its twin says memory, and no replay has confirmed that"},
+    [UB_REASON_MAY_DEPEND] = {"may load what it has just stored, which its twin does not"},
     [UB_REASON_NO_TWIN] = {"can have no twin", .detail_stands_alone = true},
     [UB_REASON_TOO_FEW_SAMPLES] = {"too few samples"},
     [UB_REASON_MIXED_CALLS] = {"alternates too quickly with calls that were not selected"},

@@ -105,16 +105,19 @@ static uint64_t compute(UbUnwindValue value, const uint64_t bases[], UbStackCopy
     return word;
 }
 
-static bool step_to_caller(UbFrame *frame, const UbUnwindRule *rule, UbStackCopy *copy) {
+static bool step_to_caller(UbUnwoundFrame *frame, const UbUnwindRule *rule, UbStackCopy *copy) {
     uint64_t bases[UB_BASE_COUNT] = {[UB_BASE_STACK_POINTER] = frame->stack_pointer,
-                                     [UB_BASE_FRAME_POINTER] = frame->frame_pointer};
+                                     [UB_BASE_FRAME_POINTER] = frame->frame_pointer,
+                                     [UB_BASE_LINK_REGISTER] = frame->link_register};
     uint64_t caller_stack = compute(rule->caller_stack, bases, copy);
     /* Only a signal handler may have a stack of its own. */
-    if (caller_stack <= frame->stack_pointer && !rule->is_signal_frame)
+    bool may_be_empty = rule->return_address.base == UB_BASE_LINK_REGISTER;
+    if (caller_stack + may_be_empty <= frame->stack_pointer && !rule->is_signal_frame)
         return false;
     bases[UB_BASE_CALLER_STACK] = frame->stack_pointer = caller_stack;
     frame->frame_pointer = compute(rule->frame_pointer, bases, copy);
-    frame->pc = compute(rule->return_address, bases, copy);
+    frame->pc = ub_plain_return_address(compute(rule->return_address, bases, copy));
+    frame->link_register = 0;
     while (frame->pc != 0 && frame->pc == copy->wrapper_return) {
         bases[UB_BASE_STACK_POINTER] = frame->stack_pointer + copy->wrapper_frame;
         frame->pc = compute((UbUnwindValue){0, UB_BASE_STACK_POINTER, true}, bases, copy);
@@ -125,7 +128,7 @@ static bool step_to_caller(UbFrame *frame, const UbUnwindRule *rule, UbStackCopy
 
 int ub_unwinder_list_calls(UbUnwinder *unwinder, UbModules *modules, UbStackCopy *copy,
                            const UbThreadState *state, uint64_t *calls, int capacity) {
-    UbFrame frame = ub_innermost_frame(state);
+    UbUnwoundFrame frame = ub_innermost_frame(state);
     for (int count = 0;; count++) {
         UbUnwindRule rule = rule_at(unwinder, ub_module_at(modules, frame.pc), frame.pc);
         if (rule.is_outermost)

@@ -11,7 +11,8 @@ typedef enum {
     UB_BASE_ZERO,
     UB_BASE_STACK_POINTER,
     UB_BASE_FRAME_POINTER,
-    UB_BASE_CALLER_STACK, /* DWARF's canonical frame address */
+    UB_BASE_LINK_REGISTER, /* known only in the innermost frame */
+    UB_BASE_CALLER_STACK,  /* DWARF's canonical frame address */
     UB_BASE_COUNT
 } UbUnwindBase;
 
@@ -28,10 +29,10 @@ typedef struct {
 } UbUnwindRule;
 
 typedef struct {
-    uint64_t pc, stack_pointer, frame_pointer;
-} UbFrame;
+    uint64_t pc, stack_pointer, frame_pointer, link_register;
+} UbUnwoundFrame;
 
-UbFrame ub_innermost_frame(const UbThreadState *state);
+UbUnwoundFrame ub_innermost_frame(const UbThreadState *state);
 
 /* `address` is in the terms of the table. Where that has no entry, every value is unknown. */
 UbUnwindRule ub_unwind_rule_at(Dwarf_CFI *table, uint64_t address);

@@ -41,7 +41,9 @@ static const UbCallShape shapes[] = {
     {SYS_accept, .reads = true, .descriptor = 1},
     {SYS_accept4, .reads = true, .descriptor = 1},
     {SYS_connect, .descriptor = 1},
+#ifdef SYS_epoll_wait
     {SYS_epoll_wait, .milliseconds = 4},
+#endif
     {SYS_epoll_pwait, .milliseconds = 4},
     {EPOLL_PWAIT2, .timespec = 4},
     {SYS_rt_sigtimedwait, .timespec = 3},

@@ -1,5 +1,7 @@
 #include "runner/trace/calls.h"
 
+#include "runner/trace/host.h"
+
 #include <errno.h>
 #include <glib.h>
 #include <sys/ptrace.h>
@@ -59,7 +61,7 @@ static void let_result_stand(UbCalls *calls, pid_t tid, UbThreadState state) {
 
 static UbStopChange take_call_stop(UbCalls *calls, pid_t tid, const UbThreadState *state,
                                    bool awaits_interrupt) {
-    bool enters = ub_thread_call_result(state) == -ENOSYS;
+    bool enters = ub_thread_enters_call(state);
     if (enters && !calls->is_in_stub) {
         calls->entered_at = g_get_monotonic_time();
         if (ub_thread_system_call(state) == SYS_ptrace)
@@ -89,6 +91,17 @@ static UbStopChange take_call_stop(UbCalls *calls, pid_t tid, const UbThreadStat
     return UB_STOP_GONE;
 }
 
+/* Where a cut call could not be finished, every call is watched so that no sample falls into one.
+ */
+static UbStopChange pass_call_stop(UbCalls *calls, pid_t tid, const UbThreadState *state,
+                                   bool awaits_interrupt) {
+    calls->is_in_call = ub_thread_enters_call(state);
+    if (awaits_interrupt && !calls->is_in_call)
+        ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    ptrace(PTRACE_SYSCALL, tid, NULL, NULL);
+    return UB_STOP_GONE;
+}
+
 static int64_t latest_start(const UbCalls *calls, pid_t tid) {
     if (calls->entered_at)
         return calls->entered_at;
@@ -107,6 +120,9 @@ UbStopChange ub_calls_take_stop(UbCalls *calls, pid_t tid, int wait_status, bool
     UbThreadState state;
     if (!ub_thread_read(tid, &state))
         return ub_is_call_stop(wait_status) ? UB_STOP_GONE : UB_STOP_STAYS;
+    if (!UB_HAS_RUN)
+        return ub_is_call_stop(wait_status) ? pass_call_stop(calls, tid, &state, awaits_interrupt)
+                                            : UB_STOP_STAYS;
     if (ub_is_call_stop(wait_status))
         return take_call_stop(calls, tid, &state, awaits_interrupt);
     if (event != 0 && event != PTRACE_EVENT_STOP) {
@@ -154,5 +170,6 @@ int ub_calls_resume(UbCalls *calls, pid_t tid) {
         if (!calls->is_in_stub)
             let_result_stand(calls, tid, *state);
     }
-    return calls->is_in_stub || calls->calls_to_watch > 0 ? PTRACE_SYSCALL : PTRACE_CONT;
+    return !UB_HAS_RUN || calls->is_in_stub || calls->calls_to_watch > 0 ? PTRACE_SYSCALL
+                                                                         : PTRACE_CONT;
 }

@@ -236,8 +236,15 @@ static void shorten_timeout(const UbCutCall *cut, UbStubCall *next) {
 
 /* A descriptor's timeout cannot be shortened, so the time that is left is spent in poll. */
 static UbStubCall await_descriptor(const UbCutCall *cut) {
+#ifdef SYS_poll
     UbStubCall wait = {
         .call = {SYS_poll, {scratch_word(cut, POLL_WORD), 1, (uint64_t)milliseconds_left(cut)}}};
+#else
+    UbStubCall wait = {
+        .call = {SYS_ppoll, {scratch_word(cut, POLL_WORD), 1, scratch_word(cut, HEADER_WORD)}},
+        .scratch[HEADER_WORD] = (uint64_t)time_left(cut) / G_USEC_PER_SEC,
+        (uint64_t)time_left(cut) % G_USEC_PER_SEC * THOUSAND};
+#endif
     wait.use = count_so_far(cut) > 0 ? UB_RESULT_STAYS : UB_CALL_IS_REPEATED;
     struct pollfd polled = {(int)own_argument(&cut->state, cut->shape->descriptor),
                             cut->shape->reads ? POLLIN : POLLOUT, 0};

@@ -1,4 +1,4 @@
-/* The general registers of a stopped thread. Only registers_x86.c knows their names. */
+/* The general registers of a stopped thread. Only registers_*.c know their names. */
 #ifndef UBOUND_REGISTERS_H
 #define UBOUND_REGISTERS_H
 
@@ -10,7 +10,14 @@
 
 #include "ubound/instruction.h"
 
+#ifdef __aarch64__
+typedef struct {
+    struct user_regs_struct general;
+    int system_call;
+} UbThreadState;
+#else
 typedef struct user_regs_struct UbThreadState;
+#endif
 
 /* These fail only if the thread is not stopped, as when it has just been killed. */
 bool ub_thread_read(pid_t tid, UbThreadState *state);
@@ -19,6 +26,9 @@ bool ub_thread_write(pid_t tid, const UbThreadState *state);
 uint64_t ub_thread_pc(const UbThreadState *state);
 void ub_thread_set_pc(UbThreadState *state, uint64_t pc);
 uint64_t ub_thread_stack(const UbThreadState *state);
+
+/* Without what a processor keeps in the bits above a return address. */
+uint64_t ub_plain_return_address(uint64_t address);
 
 /* A general register, or one that stands for a base address of the thread. */
 uint64_t ub_thread_register(const UbThreadState *state, UbRegister reg);
@@ -44,6 +54,9 @@ void ub_thread_prepare_call(UbThreadState *state, uint64_t address, const UbSyst
 
 /* For a thread that is stopped as it enters another call. */
 void ub_thread_replace_call(UbThreadState *state, const UbSystemCall *call);
+
+/* For a thread that is stopped at one end of a call. */
+bool ub_thread_enters_call(const UbThreadState *state);
 
 int64_t ub_thread_call_result(const UbThreadState *state);
 void ub_thread_set_call_result(UbThreadState *state, int64_t result);

@@ -1,6 +1,7 @@
 #include "runner/trace/registers.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
@@ -29,6 +30,10 @@ void ub_thread_set_pc(UbThreadState *state, uint64_t pc) {
 
 uint64_t ub_thread_stack(const UbThreadState *state) {
     return state->rsp;
+}
+
+uint64_t ub_plain_return_address(uint64_t address) {
+    return address;
 }
 
 static size_t offset_of(UbRegister reg) {
@@ -81,6 +86,10 @@ void ub_thread_prepare_call(UbThreadState *state, uint64_t address, const UbSyst
     state->rax = (uint64_t)call->number;
     state->rip = address;
     ub_thread_forget_call(state);
+}
+
+bool ub_thread_enters_call(const UbThreadState *state) {
+    return ub_thread_call_result(state) == -ENOSYS;
 }
 
 int64_t ub_thread_call_result(const UbThreadState *state) {

@@ -1,5 +1,7 @@
 #include "runner/trace/threads.h"
 
+#include "runner/trace/host.h"
+
 #include <math.h>
 #include <sched.h>
 #include <sys/ptrace.h>
@@ -104,8 +106,10 @@ static pid_t event_message(pid_t tid) {
 static bool was_created_sharing_memory(pid_t tid, const UbThreadState *state) {
     uint64_t argument = ub_thread_call(state).arguments[0];
     switch (ub_thread_system_call(state)) {
+#ifdef SYS_vfork
     case SYS_vfork:
         return true;
+#endif
     case SYS_clone:
         return (argument & CLONE_VM) != 0;
     case SYS_clone3: /* the flags come first in its structure */
@@ -136,12 +140,23 @@ static double unsampled_kernel_seconds(const UbThread *thread) {
            thread->kernel_seconds;
 }
 
+/* On AArch64 a stop does not show whether it came from a page fault. So while a thread takes
+ * faults, its samples count for the kernel until they have caught up with the kernel's own count.
+ */
+static bool is_turn_of_faults(UbThread *thread) {
+    UbThreadStatistics now = ub_proc_statistics(thread->tid);
+    bool has_faulted = now.page_faults > thread->page_faults;
+    thread->page_faults = now.page_faults;
+    return has_faulted && now.kernel_seconds > thread->kernel_seconds;
+}
+
 /* Serves a signal too, which would otherwise use up the interrupt that asked for a sample. */
 static void on_interrupt(UbThreads *threads, UbThread *thread, const UbThreadState *state) {
     static const double least_seconds = 1e-4;
     if (!thread->wants_sample)
         return;
-    bool in_kernel = ub_thread_was_in_kernel(thread->tid, state);
+    bool in_kernel =
+        ub_thread_was_in_kernel(thread->tid, state) || (!UB_HAS_RUN && is_turn_of_faults(thread));
     if (!in_kernel)
         ub_thread_reload_vectors(thread->tid);
     double most_seconds = in_kernel ? unsampled_kernel_seconds(thread) : INFINITY;
@@ -362,6 +377,9 @@ void ub_threads_absorb(UbThreads *threads, pid_t tid, int wait_status) {
 }
 
 bool ub_thread_interrupt(UbThread *thread) {
+    /* It would cut the call short for good, so it waits for its end. */
+    if (!UB_HAS_RUN && thread->calls.is_in_call)
+        return thread->is_interrupted = true;
     return thread->is_interrupted = ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL) == 0;
 }
 

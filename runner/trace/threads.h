@@ -25,6 +25,7 @@ typedef struct {
     uint64_t event_serial; /* of the event that it is stopped for, or 0 */
     UbThreadTimes sampled; /* at its last sample */
     double kernel_seconds; /* of its samples in the kernel */
+    long page_faults;      /* at its last sample; only on AArch64 */
     UbCalls calls;
 } UbThread;
 

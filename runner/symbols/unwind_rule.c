@@ -5,7 +5,9 @@
 #include <dwarf.h>
 #include <glib.h>
 
-enum { DWARF_RBP = 6, DWARF_RSP = 7, DWARF_RIP = 16 };
+#include "runner/trace/host.h"
+#include "ubound/target.h"
+
 enum { DEEPEST_STACK = 8, WIDEST_SHIFT = 16, PAGE_MASK_BITS = 0xfff };
 
 static const UbUnwindValue unknown = {.base = UB_BASE_UNKNOWN};
@@ -15,8 +17,12 @@ typedef struct {
     int depth;
 } Stack;
 
-UbFrame ub_innermost_frame(const UbThreadState *state) {
-    return (UbFrame){.pc = state->rip, .stack_pointer = state->rsp, .frame_pointer = state->rbp};
+UbUnwoundFrame ub_innermost_frame(const UbThreadState *state) {
+    return (UbUnwoundFrame){ub_thread_pc(state), ub_thread_stack(state),
+                            ub_thread_register(state, ub_host->frame_pointer),
+                            ub_host->link_register == UB_NO_REGISTER
+                                ? 0
+                                : ub_thread_register(state, ub_host->link_register)};
 }
 
 static UbUnwindValue sum_of(UbUnwindBase base, int64_t offset) {
@@ -31,11 +37,12 @@ static UbUnwindValue constant(uint64_t number) {
 
 static UbUnwindValue register_plus(uint64_t number, uint64_t offset, uint64_t address) {
     /* A PLT's rule asks only for the place within a stub, which loading does not change. */
-    if (number == DWARF_RIP)
+    if (number == UB_DWARF_PC)
         return constant((address + offset) & PAGE_MASK_BITS);
-    if (number == DWARF_RSP)
+    if (number == UB_DWARF_STACK_POINTER)
         return sum_of(UB_BASE_STACK_POINTER, (int64_t)offset);
-    return number == DWARF_RBP ? sum_of(UB_BASE_FRAME_POINTER, (int64_t)offset) : unknown;
+    return number == UB_DWARF_FRAME_POINTER ? sum_of(UB_BASE_FRAME_POINTER, (int64_t)offset)
+                                            : unknown;
 }
 
 static UbUnwindValue load_from(UbUnwindValue address) {
@@ -101,6 +108,9 @@ static UbUnwindValue saved_register(Dwarf_Frame *frame, int number, uint64_t add
     size_t count;
     if (dwarf_frame_register(frame, number, room, &operations, &count) != 0)
         return unknown;
+    /* Without operations, libdw tells the same value from a lost one by the pointer. */
+    if (count == 0 && !operations && number == ub_host->link_register)
+        return sum_of(UB_BASE_LINK_REGISTER, 0);
     return count == 0 ? if_unsaved : load_from(evaluate(operations, count, address));
 }
 
@@ -116,7 +126,7 @@ UbUnwindRule ub_unwind_rule_at(Dwarf_CFI *table, uint64_t address) {
     rule.caller_stack = evaluate(operations, count, address);
     rule.return_address = saved_register(frame, return_register, address, constant(0));
     rule.frame_pointer =
-        saved_register(frame, DWARF_RBP, address, sum_of(UB_BASE_FRAME_POINTER, 0));
+        saved_register(frame, UB_DWARF_FRAME_POINTER, address, sum_of(UB_BASE_FRAME_POINTER, 0));
     rule.is_outermost = rule.return_address.base == UB_BASE_ZERO;
     return rule;
 }
