@@ -91,12 +91,22 @@ static UbStopChange take_call_stop(UbCalls *calls, pid_t tid, const UbThreadStat
     return UB_STOP_GONE;
 }
 
+/* An interrupt that was sent as the thread entered the call would still cut it. */
+static void postpone_call(pid_t tid, UbThreadState state) {
+    enum { INSTRUCTION_SIZE = 4 };
+    ub_thread_forget_call(&state);
+    ub_thread_set_pc(&state, ub_thread_pc(&state) - INSTRUCTION_SIZE);
+    ub_thread_write(tid, &state);
+}
+
 /* Where a cut call could not be finished, every call is watched so that no sample falls into one.
  */
 static UbStopChange pass_call_stop(UbCalls *calls, pid_t tid, const UbThreadState *state,
                                    bool awaits_interrupt) {
     calls->is_in_call = ub_thread_enters_call(state);
-    if (awaits_interrupt && !calls->is_in_call)
+    if (awaits_interrupt && calls->is_in_call)
+        postpone_call(tid, *state);
+    else if (awaits_interrupt)
         ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
     ptrace(PTRACE_SYSCALL, tid, NULL, NULL);
     return UB_STOP_GONE;

@@ -30,6 +30,10 @@ uint64_t ub_thread_pc(const UbThreadState *state) {
     return state->general.pc;
 }
 
+void ub_thread_set_pc(UbThreadState *state, uint64_t pc) {
+    state->general.pc = pc;
+}
+
 uint64_t ub_thread_stack(const UbThreadState *state) {
     return state->general.sp;
 }
