@@ -225,6 +225,7 @@ check-scripts:
 
 # Add each new Python file. The other benchmark scripts are not checked.
 PYTHON = bench/applications bench/campaign bench/common.py bench/diff-noise bench/try-gains \
+	bench/compare-accuracy bench/twin-model \
 	$(wildcard bench/campaign_parts/*.py bench/programs/*.py)
 
 check-python-style:

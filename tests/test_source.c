@@ -116,7 +116,6 @@ static const struct {
     {"blank", " \n\n", "is empty"},
     {"llvm-ir", "; ModuleID = 'a.c'\ndefine void @f() {\n  ret void\n}\n", "LLVM IR"},
     {"lto", ".section .gnu.lto_.symtab.1,\"e\",@progbits\n.string \"f\"\n", "-flto"},
-    {"aarch64", "f:\n\tldr d0, [x1, x3, lsl 3]\n\tret\n", "AArch64"},
     {"risc-v", "f:\n\taddi sp,sp,-16\n\tret\n", "RISC-V"},
     {"32-bit", "f:\n\tmovl 4(%esp), %eax\n\tret\n", "input.s:2: 32-bit"},
     {"go", "TEXT sum(SB), NOSPLIT, $0-8\n\tMOVQ n+0(FP), AX\n\tRET\n", "Go assembly"},

@@ -337,10 +337,10 @@ void ub_source_free(UbSource *source) {
     ub_image_free(source->image);
     g_string_chunk_free(source->strings);
     g_array_unref(source->statements);
-    if (source->bytes) {
+    if (source->bytes)
         g_string_free(source->bytes, true);
+    if (source->text)
         g_string_free(source->text, true);
-    }
     g_clear_pointer(&source->pieces, g_array_unref);
     g_clear_pointer(&source->object, g_bytes_unref);
     g_clear_pointer(&source->owners, g_hash_table_unref);

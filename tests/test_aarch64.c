@@ -1,0 +1,173 @@
+/* ubound loops and ubound patch on AArch64 code, which runs under an emulator. */
+#include "runner/compare/distances.h"
+#include "tests/support/command.h"
+#include "tests/support/emulator.h"
+#include "ubound/target.h"
+#include "ubound/twin.h"
+
+#define GCC "aarch64-linux-gnu-gcc"
+#define UBOUND(folder, ...) UB_RUN_OK(folder, ub_test_ubound(), __VA_ARGS__)
+
+static void assert_like(const char *text, const char *pattern) {
+    g_autoptr(GRegex) wrapping = g_regex_new("\n {9}(?!assumed|kept)", 0, 0, NULL);
+    g_autofree char *lines = g_regex_replace_literal(wrapping, text, -1, 0, " ", 0, NULL);
+    if (!g_regex_match_simple(pattern, lines, G_REGEX_MULTILINE, 0))
+        g_error("nothing is like '%s' in:\n%s", pattern, text);
+}
+
+static const char *run_forms(UbTestFolder *folder, const char *assembly) {
+    UB_RUN_OK(folder, GCC, "-static", ub_test_fixture("aarch64/forms.c"), assembly, "-o", "forms");
+    return ub_test_emulate(folder, "./forms");
+}
+
+static void test_results_are_kept(void) {
+    if (!ub_test_needs_aarch64() || !ub_test_needs_program("clang"))
+        return;
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    const char *forms = ub_test_fixture("aarch64/forms.s"), *right = run_forms(folder, forms);
+    for (const UbVariant *variant = ub_variants; variant->name; variant++) {
+        UBOUND(folder, "patch", forms, "--variant", variant->name, "-o", "beside.s");
+        g_assert_cmpstr(run_forms(folder, "beside.s"), ==, right);
+        UBOUND(folder, "patch", forms, "--variant", variant->name, "--replace", "-o", "replaced.s");
+        g_assert_cmpstr(run_forms(folder, "replaced.s"), !=, right);
+        UB_RUN_OK(folder, "clang", "--target=aarch64-linux-gnu", "-c", "beside.s");
+    }
+}
+
+static void test_forms(void) {
+    if (!ub_test_needs_aarch64())
+        return;
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    const char *summary =
+        UBOUND(folder, "patch", ub_test_fixture("aarch64/forms.s"), "-o", "out.s")->out;
+    assert_like(summary, "^patched  idle_write_backs:1 .*: 1 load and 1 store$");
+    assert_like(summary, "^patched  steering_write_back:1 .*; 1 more instruction than the loop$");
+    assert_like(summary, "^patched  structures:1 .*: 3 loads and 1 store$");
+    assert_like(summary, "^patched  scalable:1 .*: 4 loads and 2 stores$");
+    assert_like(summary, "^patched  constants:1 .*: 1 load and 1 store$");
+    assert_like(summary, "^patched  carries:1 ");
+    assert_like(summary, "^patched  dispatch:1 .*: 1 load and 1 store$");
+    assert_like(summary, "^left     full_table:1 .*table has no room");
+    assert_like(summary, "^patched  far_entry:1 ");
+    assert_like(summary, "^patched  atomic_sums:1 ");
+    assert_like(summary, "^left     exclusives:1 .*synchronises with other threads");
+    assert_like(summary, "^patched  signed_calls:1 .* with 2 calls$");
+
+    const char *text = ub_test_read(folder, "out.s");
+    assert_like(text, "ldr\tx3, \\[x\\d+\\], #0\t// was: ldr x3, \\[x1\\], #8");
+    assert_like(text, "stp\tx4, x3, \\[sp.*// was: stnp");
+    assert_like(text, "^\\.Lnext:\n\tbti j\n\tb\t");
+    assert_like(text, "tbnz\tx2, #63, \\.\\+8; b\t");
+}
+
+static void test_listing(void) {
+    if (!ub_test_needs_aarch64())
+        return;
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    const char *forms = ub_test_fixture("aarch64/forms.s");
+    UB_RUN_OK(folder, GCC, "-c", forms);
+    UB_RUN_OK(folder, GCC, "forms.o", ub_test_fixture("aarch64/forms.c"), "-o", "program");
+    for (const char *const *file = UB_WORDS(forms, "forms.o", "program"); *file; file++) {
+        const char *listing = UBOUND(folder, "loops", *file)->out;
+        assert_like(listing, "array  store   8 B  stride 8 +str x3, \\[x0, #8\\]!");
+        assert_like(listing, "array  load   48 B  stride 48 +ld3");
+        assert_like(listing, "array  store  32 B  stride 64 +st2");
+        assert_like(listing, "array  load   32 B  fixed stride +ld2d");
+        assert_like(listing, "array  load   16 B  indirect +ld1d");
+        assert_like(listing, "^dispatch:1 .* gets a twin");
+        ub_assert_lacks(listing, "$x");
+        ub_assert_lacks(listing, "targets are unknown");
+    }
+    ub_test_assert_error(
+        ub_test_run(folder, UB_WORDS(ub_test_ubound(), "compare", "program", "program")), 2,
+        "is for AArch64");
+}
+
+static void test_compilers_output(void) {
+    if (!ub_test_needs_aarch64())
+        return;
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    for (const char *const *level = UB_WORDS("-O0", "-O2"); *level; level++) {
+        UB_RUN_OK(folder, GCC, *level, "-g", "-S", ub_test_fixture("patch/calls.c"));
+        const char *summary = UBOUND(folder, "patch", "calls.s")->out;
+        assert_like(summary, "^patched  nested:1 \\(calls.c:\\d+\\).* with 3 calls");
+        assert_like(summary, "^patched  copy_rows:1 .* with 3 calls");
+        assert_like(summary, "^left     drawing:1 .*calls draw, which calls random$");
+        UB_RUN_OK(folder, GCC, "-static", "calls.s", "-o", "original", "-lm");
+        UB_RUN_OK(folder, GCC, "-static", "calls.patched.s", "-o", "patched", "-lm");
+        g_assert_cmpstr(ub_test_emulate(folder, "./patched"), ==,
+                        ub_test_emulate(folder, "./original"));
+    }
+}
+
+static void test_text(void) {
+    if (!ub_test_needs_aarch64())
+        return;
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    ub_test_write(folder, "marked.s",
+                  "# a comment\r\nf:\r\n1: str x2, [x0, #8]! // one; of two\r\n subs "
+                  "x2,\xc2\xa0x2, #1 ; b.ne 1b\r\n"
+                  " mov x1, #111\r\n .byte 213,3,32,31\r\n"
+                  "2: str x3, [x0], #8\r\n subs x3, x3, #1\r\n b.ne 2b\r\n"
+                  " mov x1, #222\r\n .byte 213,3,32,31\r\n ret\r\n");
+    ub_assert_contains(UBOUND(folder, "loops", "marked.s")->out, "2 loops");
+    const char *summary = UBOUND(folder, "patch", "marked.s")->out;
+    assert_like(summary, "^patched  f:2 ");
+    ub_assert_lacks(summary, "f:1");
+    UB_RUN_OK(folder, GCC, "-c", "marked.patched.s");
+
+    ub_test_write(folder, "other.s", "g: movq %rax, %rbx\nret\n");
+    ub_test_assert_error(
+        ub_test_run(folder, UB_WORDS(ub_test_ubound(), "patch", "marked.s", "other.s")), 2,
+        "other.s is x86-64 assembly, but the first file is for AArch64");
+    ub_test_write(folder, "wrong.s", "f: add x0, x1, x2\n ldr x0, [x1, #99999999]\n");
+    ub_test_assert_error(ub_test_run(folder, UB_WORDS(ub_test_ubound(), "loops", "wrong.s")), 2,
+                         "wrong.s:2: ");
+}
+
+/* With x0 and x1 that far apart. */
+static bool are_far(const char *body, uint64_t distance) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    g_autofree char *text = g_strconcat("f:\n", body, "\nsubs x9, x9, #1\nb.ne f\nret\n", NULL);
+    g_autoptr(UbSource) source = ub_source_open(ub_test_write(folder, "f.s", text), NULL);
+    UbImage *image = ub_source_image(source);
+    g_autoptr(UbFunction) function =
+        ub_function_analyze(image, &g_array_index(ub_image_routines(image), UbRoutine, 0));
+    g_autoptr(UbDistances) distances = ub_distances_new();
+    const uint64_t registers[UB_REGISTER_COUNT] = {1 << 30, (1 << 30) - distance, 0, 4096};
+    UbLoopPlace place = {function, function->loops};
+    g_assert_false(ub_are_distances_far(distances, place));
+    ub_note_distances(distances, place, registers);
+    return ub_are_distances_far(distances, place);
+}
+
+static void test_distances(void) {
+    if (!ub_test_needs_aarch64())
+        return;
+    static const struct {
+        const char *body;
+        uint64_t near, far;
+    } cases[] = {
+        {"ldr d0, [x1], #8; str d0, [x0], #8", 24, 4096},
+        {"ldr d0, [x1, x2]; str d0, [x0, x2]; add x2, x2, x3", 8192, 1 << 20},
+        {"ld1d z0.d, p0/z, [x1, x2, lsl #3]; st1d z0.d, p0, [x0, x2, lsl #3]; incd x2", 1024,
+         1 << 20},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_assert_false(are_far(cases[i].body, cases[i].near));
+        g_assert_true(are_far(cases[i].body, cases[i].far));
+    }
+    g_assert_true(are_far("ldr d0, [x0]; str d0, [x0], #8", 0));
+    g_assert_false(are_far("ldr x2, [x1], #8; ldr x4, [x0, x2]; str x4, [x0, x2]", 1 << 20));
+}
+
+int main(int argc, char **argv) {
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/aarch64/results-are-kept", test_results_are_kept);
+    g_test_add_func("/aarch64/forms", test_forms);
+    g_test_add_func("/aarch64/listing", test_listing);
+    g_test_add_func("/aarch64/compilers-output", test_compilers_output);
+    g_test_add_func("/aarch64/text", test_text);
+    g_test_add_func("/aarch64/distances", test_distances);
+    return g_test_run();
+}
