@@ -125,6 +125,42 @@ static void test_text(void) {
                          "wrong.s:2: ");
 }
 
+/* Any word that is read as an access can be pointed at a slot, and is then as wide as before. */
+static void test_any_access(void) {
+    enum { WORDS = 150000, LEAST_ACCESSES = 10000 };
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autoptr(GString) faults = g_string_new(NULL);
+    int accesses = 0;
+    ub_target = &ub_aarch64;
+    for (int i = 0; i < WORDS; i++) {
+        uint32_t word = g_rand_int(random);
+        UbInstruction before, after;
+        ub_target_decode((const uint8_t *)&word, sizeof word, 0, &before);
+        g_autofree char *text = ub_target->instruction_text(&before);
+        g_assert_cmpint(ub_target->arithmetic(&before).element_size, <=, sizeof(double));
+        UbRegisters written = before.writes & ub_target->general;
+        /* The architecture leaves open what a pair of one register loads. */
+        bool is_defined = !strstr(text, "p") || ub_count_registers(before.writes) != 1 ||
+                          ub_has_trait(&before, UB_TRAIT_SCALABLE);
+        if (!before.access_width || before.hazard || !is_defined || (written & before.reads) ||
+            strstr(text, "zr"))
+            continue;
+        UbRegisters unused = ~(before.reads | before.writes);
+        UbRegister base = ub_take_register(&unused);
+        unused &= ub_target->vectors;
+        g_autoptr(UbCode) code = ub_code_new(NULL);
+        ub_target->emit_redirected(code, &before, ub_place_at(base, 0), ub_take_register(&unused));
+        ub_target_decode(ub_code_op(code, 0)->bytes, sizeof word, 0, &after);
+        accesses++;
+        if (ub_code_length(code) != 1 || after.access_width != before.access_width ||
+            after.memory.base != base || after.reads != before.reads ||
+            after.writes != before.writes)
+            g_string_append_printf(faults, "%s\n", text);
+    }
+    g_assert_cmpint(accesses, >, LEAST_ACCESSES);
+    g_assert_cmpstr(faults->str, ==, "");
+}
+
 /* With x0 and x1 that far apart. */
 static bool are_far(const char *body, uint64_t distance) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
@@ -168,6 +204,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/aarch64/listing", test_listing);
     g_test_add_func("/aarch64/compilers-output", test_compilers_output);
     g_test_add_func("/aarch64/text", test_text);
+    g_test_add_func("/aarch64/any-access", test_any_access);
     g_test_add_func("/aarch64/distances", test_distances);
     return g_test_run();
 }

@@ -29,7 +29,7 @@ static bool is_known(const UbA64Text *text) {
                    "ldxp", "ldaxp", "ld1", "ld2", "ld3", "ld4", "ldnt1", "str", "stur", "stp",
                    "stnp", "stlr", "stlur", "stxr", "stlxr", "stxp", "stlxp", "st1", "st2", "st3",
                    "st4", "stnt1", "prf")) &&
-           !STARTS(text, "ldraa", "ldrab", "st2g");
+           !STARTS(text, "ldraa", "ldrab", "st2g", "ld1q", "st1q", "ldclrp", "ldsetp", "swpp");
 }
 
 static int count_in_list(const char *list) {

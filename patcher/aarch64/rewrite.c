@@ -55,7 +55,12 @@ static UbA64Access access_of(const UbInstruction *instruction, UbRegister zeros)
         return access;
     bool has_vector_base = text.parts.items[0][0] == 'z';
     const char *shape = strchr(text.parts.items[!has_vector_base], '.');
-    const char *modifier = !has_vector_base ? text.parts.items[2] : shape[1] == 's' ? "uxtw" : "";
+    /* A prefetch has only forms that scale the index by its element. */
+    int shift = ub_has_trait(instruction, UB_TRAIT_PREFETCHES)
+                    ? __builtin_ctz((unsigned)ub_a64_letter_size(text.mnemonic[strlen("prf")]))
+                    : 0;
+    g_autofree char *scaled = g_strdup_printf("%s #%d", shape[1] == 's' ? "uxtw" : "lsl", shift);
+    const char *modifier = !has_vector_base ? text.parts.items[2] : scaled;
     g_snprintf(access.index, sizeof access.index, ", z%d%s%s%s", zeros - UB_A64_V0, shape,
                *modifier ? ", " : "", modifier);
     return access;
