@@ -14,12 +14,12 @@ typedef enum { UB_FROM_ZERO, UB_FROM_FIELD, UB_FROM_GOT, UB_FROM_PAGE } UbReloca
 typedef struct UbRelocationRule UbRelocationRule;
 struct UbRelocationRule {
     const char *modifier; /* as assembly text writes it beside the symbol */
-    uint8_t size;
+    int size;
     UbRelocationOrigin origin;
     UbRelocationTarget target;
     /* For a field that is some bits of an instruction: gives the instruction with the value. */
     uint32_t (*insert)(const UbRelocationRule *rule, uint32_t instruction, uint64_t value);
-    uint8_t shift, bits; /* of the value, for that function */
+    int shift, bits; /* of the value, for that function */
 };
 
 typedef struct {

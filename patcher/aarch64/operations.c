@@ -41,8 +41,8 @@ static bool read_sum(const UbA64Text *text, UbInstruction *out, UbOperation *ope
     operation->left = operand_at(text, 1 - compares);
     operation->right = operand_at(text, 2 - compares);
     if (operation->right.kind == UB_OPERAND_CONSTANT) {
-        operation->right.constant *= (ub_a64_is(text, " cmn ") ? -1 : 1) *
-                                     (*text->operands.items[2 - compares] == '#' ? 1 << shift : 0);
+        int64_t factor = *text->operands.items[2 - compares] == '#' ? INT64_C(1) << shift : 0;
+        operation->right.constant *= ub_a64_is(text, " cmn ") ? -factor : factor;
         return true;
     }
     bool extends = *modifier && modifier[1] == 'x';

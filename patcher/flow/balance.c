@@ -72,8 +72,8 @@ static int elements_of(const Body *body, const UbInstruction *instruction) {
         size = body->element_size && instruction->vector_width ? body->element_size
                                                                : (int)sizeof(double);
     return instruction->vector_width ? MAX(1, ub_least_width(instruction) / size)
-           : instruction->access_width > sizeof(uint64_t) ? 2
-                                                          : 1;
+           : instruction->access_width == 2 * sizeof(uint64_t) ? 2
+                                                               : 1;
 }
 
 /* Spills, constants, lone variables and reloaded pointers or bounds are no elements. */

@@ -45,7 +45,7 @@ typedef struct {
 typedef enum { UB_MC_X86_64, UB_MC_AARCH64 } UbMcTarget;
 
 /* For one thread at a time. Names and descriptions outlive it. */
-UbMc *ub_mc_new(UbMcTarget target);
+UbMc *ub_mc_new(UbMcTarget wanted);
 void ub_mc_free(UbMc *mc);
 
 /* Returns the instruction's size, or 0 if the bytes are none. */

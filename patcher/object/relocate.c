@@ -54,7 +54,7 @@ static const UbRelocationRule *apply(UbImage *image, const Elf64_Rela *entry, ui
     enum { PAGE = 4096 };
     const UbRelocationRule *rule =
         image->file->conventions->relocation_rule(ELF64_R_TYPE(entry->r_info));
-    if (!rule || !bytes || entry->r_offset > size || rule->size > size - entry->r_offset)
+    if (!rule || !bytes || entry->r_offset > size || (uint64_t)rule->size > size - entry->r_offset)
         return NULL;
     uint64_t place = base + entry->r_offset;
     const uint64_t origins[] = {[UB_FROM_FIELD] = place,

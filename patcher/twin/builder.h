@@ -99,10 +99,10 @@ UbRegister ub_helper_register(UbBuilder *builder, UbHelper helper);
 UbRegister ub_borrow_register(UbBuilder *builder);
 
 /* Those of the nest that hold nothing before or after the instruction. */
-UbRegisters ub_dead_around(const UbBuilder *builder, int instruction);
+UbRegisters ub_dead_around(const UbBuilder *builder, int index);
 
 /* A general one that the instruction's replacement may change, or UB_NO_REGISTER. */
-UbRegister ub_temporary_for(UbBuilder *builder, int instruction);
+UbRegister ub_temporary_for(UbBuilder *builder, int index);
 
 typedef struct {
     UbRegister reg;
@@ -121,10 +121,10 @@ void ub_emit_restores(UbBuilder *builder, UbRegisters registers);
 /* addresses.c */
 void ub_find_idle_write_backs(UbBuilder *builder);
 /* The access at that place, by as few instructions as the free registers allow. */
-void ub_emit_access(UbBuilder *builder, int instruction, UbPlace place, UbRegister zeros);
+void ub_emit_access(UbBuilder *builder, int index, UbPlace place, UbRegister zeros);
 /* Whether it would not reach what it refers to from the twin. */
-bool ub_is_out_of_reach(const UbBuilder *builder, int instruction);
-bool ub_emit_from_afar(UbBuilder *builder, int instruction, GError **error);
+bool ub_is_out_of_reach(const UbBuilder *builder, int index);
+bool ub_emit_from_afar(UbBuilder *builder, int index, GError **error);
 void ub_emit_held_addresses(UbBuilder *builder);
 
 /* body.c */
