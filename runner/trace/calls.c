@@ -103,10 +103,14 @@ static void postpone_call(pid_t tid, UbThreadState state) {
  */
 static UbStopChange pass_call_stop(UbCalls *calls, pid_t tid, const UbThreadState *state,
                                    bool awaits_interrupt) {
-    calls->is_in_call = ub_thread_enters_call(state);
-    if (awaits_interrupt && calls->is_in_call)
+    bool enters = ub_thread_enters_call(state);
+    bool postpones = enters && awaits_interrupt && !calls->is_in_call;
+    /* A postponed call counts as begun, or further samples could put it off for ever. */
+    calls->is_in_call = enters || calls->is_postponed;
+    calls->is_postponed = postpones;
+    if (postpones)
         postpone_call(tid, *state);
-    else if (awaits_interrupt)
+    else if (awaits_interrupt && !enters)
         ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
     ptrace(PTRACE_SYSCALL, tid, NULL, NULL);
     return UB_STOP_GONE;

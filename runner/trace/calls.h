@@ -11,7 +11,7 @@ typedef struct {
     bool is_cut;     /* the program's call has yet to be finished */
     bool is_in_stub; /* for that; never while its stop is reported */
     bool stops_when_done;
-    bool is_in_call; /* known only where every call is watched */
+    bool is_in_call, is_postponed; /* known only where every call is watched */
     int calls_to_watch;
     UbLoading loading;  /* once it is done, an interrupt is asked for */
     int64_t entered_at; /* the watched call that it is in; or 0 */
