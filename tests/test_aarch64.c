@@ -8,13 +8,6 @@
 #define GCC "aarch64-linux-gnu-gcc"
 #define UBOUND(folder, ...) UB_RUN_OK(folder, ub_test_ubound(), __VA_ARGS__)
 
-static void assert_like(const char *text, const char *pattern) {
-    g_autoptr(GRegex) wrapping = g_regex_new("\n {9}(?!assumed|kept)", 0, 0, NULL);
-    g_autofree char *lines = g_regex_replace_literal(wrapping, text, -1, 0, " ", 0, NULL);
-    if (!g_regex_match_simple(pattern, lines, G_REGEX_MULTILINE, 0))
-        g_error("nothing is like '%s' in:\n%s", pattern, text);
-}
-
 static const char *run_forms(UbTestFolder *folder, const char *assembly) {
     UB_RUN_OK(folder, GCC, "-static", ub_test_fixture("aarch64/forms.c"), assembly, "-o", "forms");
     return ub_test_emulate(folder, "./forms");
@@ -40,24 +33,25 @@ static void test_forms(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
     const char *summary =
         UBOUND(folder, "patch", ub_test_fixture("aarch64/forms.s"), "-o", "out.s")->out;
-    assert_like(summary, "^patched  idle_write_backs:1 .*: 1 load and 1 store$");
-    assert_like(summary, "^patched  steering_write_back:1 .*; 1 more instruction than the loop$");
-    assert_like(summary, "^patched  structures:1 .*: 3 loads and 1 store$");
-    assert_like(summary, "^patched  scalable:1 .*: 4 loads and 2 stores$");
-    assert_like(summary, "^patched  constants:1 .*: 1 load and 1 store$");
-    assert_like(summary, "^patched  carries:1 ");
-    assert_like(summary, "^patched  dispatch:1 .*: 1 load and 1 store$");
-    assert_like(summary, "^left     full_table:1 .*table has no room");
-    assert_like(summary, "^patched  far_entry:1 ");
-    assert_like(summary, "^patched  atomic_sums:1 ");
-    assert_like(summary, "^left     exclusives:1 .*synchronises with other threads");
-    assert_like(summary, "^patched  signed_calls:1 .* with 2 calls$");
+    ub_assert_line(summary, "^patched  idle_write_backs:1 .*: 1 load and 1 store$");
+    ub_assert_line(summary,
+                   "^patched  steering_write_back:1 .*; 1 more instruction than the loop$");
+    ub_assert_line(summary, "^patched  structures:1 .*: 3 loads and 1 store$");
+    ub_assert_line(summary, "^patched  scalable:1 .*: 4 loads and 2 stores$");
+    ub_assert_line(summary, "^patched  constants:1 .*: 1 load and 1 store$");
+    ub_assert_line(summary, "^patched  carries:1 ");
+    ub_assert_line(summary, "^patched  dispatch:1 .*: 1 load and 1 store$");
+    ub_assert_line(summary, "^left     full_table:1 .*table has no room");
+    ub_assert_line(summary, "^patched  far_entry:1 ");
+    ub_assert_line(summary, "^patched  atomic_sums:1 ");
+    ub_assert_line(summary, "^left     exclusives:1 .*synchronises with other threads");
+    ub_assert_line(summary, "^patched  signed_calls:1 .* with 2 calls$");
 
     const char *text = ub_test_read(folder, "out.s");
-    assert_like(text, "ldr\tx3, \\[x\\d+\\], #0\t// was: ldr x3, \\[x1\\], #8");
-    assert_like(text, "stp\tx4, x3, \\[sp.*// was: stnp");
-    assert_like(text, "^\\.Lnext:\n\tbti j\n\tb\t");
-    assert_like(text, "tbnz\tx2, #63, \\.\\+8; b\t");
+    ub_assert_line(text, "ldr\tx3, \\[x\\d+\\], #0\t// was: ldr x3, \\[x1\\], #8");
+    ub_assert_line(text, "stp\tx4, x3, \\[sp.*// was: stnp");
+    ub_assert_line(text, "^\\.Lnext:\n\tbti j\n\tb\t");
+    ub_assert_line(text, "tbnz\tx2, #63, \\.\\+8; b\t");
 }
 
 static void test_listing(void) {
@@ -69,12 +63,12 @@ static void test_listing(void) {
     UB_RUN_OK(folder, GCC, "forms.o", ub_test_fixture("aarch64/forms.c"), "-o", "program");
     for (const char *const *file = UB_WORDS(forms, "forms.o", "program"); *file; file++) {
         const char *listing = UBOUND(folder, "loops", *file)->out;
-        assert_like(listing, "array  store   8 B  stride 8 +str x3, \\[x0, #8\\]!");
-        assert_like(listing, "array  load   48 B  stride 48 +ld3");
-        assert_like(listing, "array  store  32 B  stride 64 +st2");
-        assert_like(listing, "array  load   32 B  fixed stride +ld2d");
-        assert_like(listing, "array  load   16 B  indirect +ld1d");
-        assert_like(listing, "^dispatch:1 .* gets a twin");
+        ub_assert_line(listing, "array  store   8 B  stride 8 +str x3, \\[x0, #8\\]!");
+        ub_assert_line(listing, "array  load   48 B  stride 48 +ld3");
+        ub_assert_line(listing, "array  store  32 B  stride 64 +st2");
+        ub_assert_line(listing, "array  load   32 B  fixed stride +ld2d");
+        ub_assert_line(listing, "array  load   16 B  indirect +ld1d");
+        ub_assert_line(listing, "^dispatch:1 .* gets a twin");
         ub_assert_lacks(listing, "$x");
         ub_assert_lacks(listing, "targets are unknown");
     }
@@ -90,9 +84,9 @@ static void test_compilers_output(void) {
     for (const char *const *level = UB_WORDS("-O0", "-O2"); *level; level++) {
         UB_RUN_OK(folder, GCC, *level, "-g", "-S", ub_test_fixture("patch/calls.c"));
         const char *summary = UBOUND(folder, "patch", "calls.s")->out;
-        assert_like(summary, "^patched  nested:1 \\(calls.c:\\d+\\).* with 3 calls");
-        assert_like(summary, "^patched  copy_rows:1 .* with 3 calls");
-        assert_like(summary, "^left     drawing:1 .*calls draw, which calls random$");
+        ub_assert_line(summary, "^patched  nested:1 \\(calls.c:\\d+\\).* with 3 calls");
+        ub_assert_line(summary, "^patched  copy_rows:1 .* with 3 calls");
+        ub_assert_line(summary, "^left     drawing:1 .*calls draw, which calls random$");
         UB_RUN_OK(folder, GCC, "-static", "calls.s", "-o", "original", "-lm");
         UB_RUN_OK(folder, GCC, "-static", "calls.patched.s", "-o", "patched", "-lm");
         g_assert_cmpstr(ub_test_emulate(folder, "./patched"), ==,
@@ -112,7 +106,7 @@ static void test_text(void) {
                   " mov x1, #222\r\n .byte 213,3,32,31\r\n ret\r\n");
     ub_assert_contains(UBOUND(folder, "loops", "marked.s")->out, "2 loops");
     const char *summary = UBOUND(folder, "patch", "marked.s")->out;
-    assert_like(summary, "^patched  f:2 ");
+    ub_assert_line(summary, "^patched  f:2 ");
     ub_assert_lacks(summary, "f:1");
     UB_RUN_OK(folder, GCC, "-c", "marked.patched.s");
 

@@ -3,32 +3,27 @@
 
 #define PATCH(folder, ...) UB_RUN_OK(folder, ub_test_ubound(), "patch", __VA_ARGS__)->out
 
-/* Whose patched form must print what the original does. Returns the summary on one line. */
-static char *patch_program(UbTestFolder *folder, const char *const build[], const char *fixture) {
+/* Whose patched form must print what the original does. Returns the summary. */
+static const char *patch_program(UbTestFolder *folder, const char *const build[],
+                                 const char *fixture) {
     ub_test_run_joined(folder, build, UB_WORDS("-S", ub_test_fixture(fixture), "-o", "code.s"));
     const char *summary = PATCH(folder, "code.s");
     UB_RUN_OK(folder, build[0], "code.s", "-o", "original", "-lm");
     UB_RUN_OK(folder, build[0], "code.patched.s", "-o", "patched", "-lm");
     g_assert_cmpstr(UB_RUN_OK(folder, "./patched")->out, ==, UB_RUN_OK(folder, "./original")->out);
-    g_autoptr(GRegex) wrapping = g_regex_new("\n {9}(?!assumed|kept)", 0, 0, NULL);
-    return g_regex_replace_literal(wrapping, summary, -1, 0, " ", 0, NULL);
-}
-
-static void assert_line(const char *summary, const char *pattern) {
-    if (!g_regex_match_simple(pattern, summary, G_REGEX_MULTILINE, 0))
-        g_error("no line is like '%s' in:\n%s", pattern, summary);
+    return summary;
 }
 
 static void test_c(void) {
     for (const char *const *level = UB_WORDS("-O0", "-O2"); *level; level++) {
         g_autoptr(UbTestFolder) folder = ub_test_folder_new();
-        g_autofree char *summary = patch_program(folder, UB_WORDS("gcc", *level), "patch/calls.c");
-        assert_line(summary, "^patched  nested:1 .* with 3 calls$");
-        assert_line(summary, "^patched  with_check:1 .* with 1 call$");
-        assert_line(summary, "^patched  copy_rows:1 .* with 3 calls$");
-        assert_line(summary, "^left     recursing:1 .*calls depth, which leads to recursion$");
-        assert_line(summary, "^left     drawing:1 .*calls draw, which calls random$");
-        assert_line(summary, "^left     through_copy:1 .*may read what it stores");
+        const char *summary = patch_program(folder, UB_WORDS("gcc", *level), "patch/calls.c");
+        ub_assert_line(summary, "^patched  nested:1 .* with 3 calls$");
+        ub_assert_line(summary, "^patched  with_check:1 .* with 1 call$");
+        ub_assert_line(summary, "^patched  copy_rows:1 .* with 3 calls$");
+        ub_assert_line(summary, "^left     recursing:1 .*calls depth, which leads to recursion$");
+        ub_assert_line(summary, "^left     drawing:1 .*calls draw, which calls random$");
+        ub_assert_line(summary, "^left     through_copy:1 .*may read what it stores");
         ub_assert_contains(PATCH(folder, "code.s", "--replace"), "calls scale");
     }
 }
@@ -38,11 +33,11 @@ static void test_iterators(void) {
         if (!ub_test_needs_program(*compiler))
             return;
         g_autoptr(UbTestFolder) folder = ub_test_folder_new();
-        g_autofree char *summary =
+        const char *summary =
             patch_program(folder, UB_WORDS(*compiler, "-O0"), "patch/iterators.cpp");
-        assert_line(summary, "^patched  total:1 .*1 load and 0 stores, with . calls$");
-        assert_line(summary, "^patched  raise:1 .*1 load and 1 store, with . calls$");
-        assert_line(summary, "^patched  gather:1 .*2 loads and 1 store, with . calls$");
+        ub_assert_line(summary, "^patched  total:1 .*1 load and 0 stores, with . calls$");
+        ub_assert_line(summary, "^patched  raise:1 .*1 load and 1 store, with . calls$");
+        ub_assert_line(summary, "^patched  gather:1 .*2 loads and 1 store, with . calls$");
     }
 }
 
@@ -50,9 +45,9 @@ static void test_fortran_checks(void) {
     if (!ub_test_needs_program("gfortran"))
         return;
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
-    g_autofree char *summary = patch_program(
+    const char *summary = patch_program(
         folder, UB_WORDS("gfortran", "-O1", "-fno-inline", "-fcheck=bounds"), "patch/checks.f90");
-    assert_line(summary, "^patched  cells::update:1 .* with 1 call$");
+    ub_assert_line(summary, "^patched  cells::update:1 .* with 1 call$");
 }
 
 static void test_several_files(void) {

@@ -83,6 +83,9 @@ void ub_code_place_label(UbCode *code, int label);
 /* The same, but takes the place of a jump to the label that was added just before. */
 void ub_code_fall_into_label(UbCode *code, int label);
 
+/* Byte for byte, with what it refers to. */
+void ub_emit_copy(UbCode *code, const UbInstruction *instruction);
+
 /* To an address of the image. */
 void ub_emit_jump_out(UbCode *code, uint64_t address);
 

@@ -18,19 +18,10 @@ static void emit_write_back(UbCode *code, const UbOperation *sum) {
 }
 
 void ub_a64_emit_unchanged(UbCode *code, const UbInstruction *instruction) {
-    if (instruction->size == 0) {
+    if (instruction->size == 0)
         emit_write_back(code, &instruction->operation);
-        return;
-    }
-    UbOp *op = ub_code_add(code, UB_OP_INSTRUCTION);
-    op->size = instruction->size;
-    memcpy(op->bytes, instruction->bytes, instruction->size);
-    op->is_changed = false;
-    op->has_origin_address = true;
-    op->is_pc_relative = ub_has_trait(instruction, UB_TRAIT_PC_RELATIVE);
-    op->address = (uint64_t)instruction->memory.displacement;
-    if (instruction->target)
-        op->callee = ub_image_callee_name(code->function->image, instruction->target);
+    else
+        ub_emit_copy(code, instruction);
 }
 
 /* The assembler chooses an unscaled form by itself, and a non-temporal one might evict its slot. */

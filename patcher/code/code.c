@@ -1,5 +1,7 @@
 #include "ubound/code.h"
 
+#include <string.h>
+
 #include "ubound/target.h"
 
 static void clear_table(gpointer table) {
@@ -89,4 +91,19 @@ void ub_emit_move_stack(UbCode *code, int bytes) {
         ub_target->emit_offset(code, ub_target->stack_pointer, ub_target->stack_pointer, bytes,
                                sizeof(uint64_t));
     code->pushed = pushed - bytes;
+}
+
+void ub_emit_copy(UbCode *code, const UbInstruction *instruction) {
+    UbOp *op = ub_code_add(code, UB_OP_INSTRUCTION);
+    op->size = instruction->size;
+    memcpy(op->bytes, instruction->bytes, instruction->size);
+    op->is_changed = false;
+    op->has_origin_address = true;
+    op->is_pc_relative = ub_has_trait(instruction, UB_TRAIT_PC_RELATIVE);
+    op->address = (uint64_t)instruction->memory.displacement;
+    if (instruction->target) {
+        op->callee = ub_image_callee_name(code->function->image, instruction->target);
+        op->address = instruction->target;
+        op->calls_address = true;
+    }
 }

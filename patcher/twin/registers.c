@@ -15,24 +15,24 @@ static UbRegister cheapest(const UbBuilder *builder, UbRegisters candidates) {
     return UB_NO_REGISTER;
 }
 
-UbRegister ub_helper_register(UbBuilder *builder, UbHelper helper) {
-    if (builder->helpers[helper] != UB_NO_REGISTER)
-        return builder->helpers[helper];
+static UbRegister borrow(UbBuilder *builder, bool is_vector) {
     UbRegisters used = builder->nest->reads | builder->nest->writes | builder->borrowed;
-    bool is_vector = helper == UB_HELPER_ZEROS || helper == UB_HELPER_VECTOR_SOURCE ||
-                     helper == UB_HELPER_VECTOR_SINK;
     UbRegister reg =
         cheapest(builder, is_vector ? ub_target->spare_vectors(used) : usable_general() & ~used);
     builder->borrowed |= ub_register_bit(reg);
-    return builder->helpers[helper] = reg;
+    return reg;
+}
+
+UbRegister ub_helper_register(UbBuilder *builder, UbHelper helper) {
+    bool is_vector = helper == UB_HELPER_ZEROS || helper == UB_HELPER_VECTOR_SOURCE ||
+                     helper == UB_HELPER_VECTOR_SINK;
+    if (builder->helpers[helper] == UB_NO_REGISTER)
+        builder->helpers[helper] = borrow(builder, is_vector);
+    return builder->helpers[helper];
 }
 
 UbRegister ub_borrow_register(UbBuilder *builder) {
-    UbRegister reg =
-        cheapest(builder, usable_general() &
-                              ~(builder->nest->reads | builder->nest->writes | builder->borrowed));
-    builder->borrowed |= ub_register_bit(reg);
-    return reg;
+    return borrow(builder, false);
 }
 
 UbRegisters ub_dead_around(const UbBuilder *builder, int index) {

@@ -25,7 +25,7 @@ void ub_x86_emit_return(UbCode *code, G_GNUC_UNUSED const UbInstruction *written
 void ub_x86_emit_library_call(UbCode *code, const UbInstruction *call) {
     int padding = code->pushed % (2 * WORD);
     ub_emit_move_stack(code, -padding);
-    ub_x86_emit_unchanged(code, call);
+    ub_emit_copy(code, call);
     ub_emit_move_stack(code, padding);
 }
 

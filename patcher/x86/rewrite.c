@@ -4,21 +4,6 @@
 #include "patcher/x86/build.h"
 #include "ubound/backports.h"
 
-void ub_x86_emit_unchanged(UbCode *code, const UbInstruction *instruction) {
-    UbOp *op = ub_code_add(code, UB_OP_INSTRUCTION);
-    op->size = instruction->size;
-    memcpy(op->bytes, instruction->bytes, instruction->size);
-    op->is_changed = false;
-    op->has_origin_address = true;
-    op->is_pc_relative = ub_has_trait(instruction, UB_TRAIT_PC_RELATIVE);
-    op->address = (uint64_t)instruction->memory.displacement;
-    if (instruction->target) {
-        op->callee = ub_image_callee_name(code->function->image, instruction->target);
-        op->address = instruction->target;
-        op->calls_address = true;
-    }
-}
-
 /* A non-temporal store would take its slot out of the cache. */
 static void make_temporal(UbMcInst *inst) {
     static const char *const renames[][2] = {{"MOVNTPS", "MOVAPS"},  {"MOVNTPD", "MOVAPS"},

@@ -134,7 +134,7 @@ static void log_access(Translator *translator, const UbInstruction *instruction,
 static void emit_work(Translator *translator, const UbInstruction *instruction) {
     UbCode *code = translator->code;
     if (!ub_has_trait(instruction, UB_TRAIT_PC_RELATIVE)) {
-        ub_x86_emit_unchanged(code, instruction);
+        ub_emit_copy(code, instruction);
         return;
     }
     UbRegisters free = ub_x86_64.general & ~UB_X86_BIT(UB_X86_RSP) &

@@ -143,7 +143,6 @@ void ub_x86_emit_library_call(UbCode *code, const UbInstruction *call);
 void ub_x86_emit_bulk_call(UbCode *code, const UbInstruction *call, const UbBulkCells *cells);
 UbRegister ub_x86_emit_errno_address(UbCode *code);
 bool ub_x86_emit_with_fixed_stack(UbCode *code, const UbInstruction *instruction, int depth);
-void ub_x86_emit_unchanged(UbCode *code, const UbInstruction *instruction);
 void ub_x86_emit_redirected(UbCode *code, const UbInstruction *instruction, UbPlace place,
                             UbRegister zeros);
 bool ub_x86_emit_with_stand_in(UbCode *code, const UbInstruction *instruction, UbRegister stand_in);

@@ -8,4 +8,7 @@
 const UbTestRun *ub_test_run_joined(UbTestFolder *folder, const char *const head[],
                                     const char *const tail[]);
 
+/* Some line fits the pattern, once the wrapped ones of `ubound patch` are joined. */
+void ub_assert_line(const char *text, const char *pattern);
+
 #endif
