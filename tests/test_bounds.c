@@ -62,6 +62,26 @@ static void test_inexact(const void *shape) {
     g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
 }
 
+static double count_by(int width, int64_t step, int64_t stepped, uint64_t unstepped) {
+    const uint64_t start = 0xfedcba9876543210;
+    uint64_t mask = width == sizeof(uint64_t) ? UINT64_MAX : UINT32_MAX;
+    UbCountCells before = {1, 2, 3}, after = before;
+    after.at_entries += start & mask;
+    after.at_exits += (start + (uint64_t)stepped * (uint64_t)step) & mask;
+    after.unstepped += unstepped;
+    return ub_iterations_between(&(UbCounting){UB_COUNT_BY_INDUCTION, .width = width, .step = step},
+                                 &before, &after);
+}
+
+static void test_wrapped_counts(void) {
+    const int64_t steps[] = {1, -1, 8, -24, 1000003, (int64_t)0x9e3779b97f4a7c15};
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        g_assert_cmpfloat(count_by(4, steps[i], 200000000, 5), ==, 200000005);
+        g_assert_cmpfloat(count_by(8, steps[i], 7000000000, 5), ==, 7000000005);
+        g_assert_cmpfloat(count_by(8, steps[i], -9, 0), ==, -9);
+    }
+}
+
 static bool stays_in_l1(const char *shape, int recordings, double share_of_time, bool has_threads) {
     UbTestFuture future = ub_test_record_future("counted.c", shape);
     UbSnapshot snapshot = snapshot_of(&future);
@@ -95,10 +115,12 @@ static void add_shapes(const char *group, const char *const shapes[], GTestDataF
 
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
-    add_shapes("/bounds/exact/",
-               UB_WORDS("upwards", "narrow", "downwards", "to-zero", "rotated", "derived"),
-               test_exact);
+    add_shapes(
+        "/bounds/exact/",
+        UB_WORDS("upwards", "narrow", "downwards", "to-zero", "rotated", "derived", "wide-step"),
+        test_exact);
     add_shapes("/bounds/inexact/", UB_WORDS("counter-as-index", "sentinel"), test_inexact);
+    g_test_add_func("/bounds/wrapped-counts", test_wrapped_counts);
     g_test_add_func("/bounds/fit", test_fit);
     return g_test_run();
 }

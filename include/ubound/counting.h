@@ -6,6 +6,7 @@
 
 typedef struct {
     uint64_t at_entries, at_exits; /* their difference is the iterations times the step */
+    uint64_t unstepped;            /* iterations that this difference lacks */
     uint64_t entries;
     uint64_t saved; /* in the sandbox: the program's value of a borrowed register */
 } UbCountCells;
@@ -36,7 +37,7 @@ UbCounting ub_choose_counting(const UbFunction *function, const UbLoop *loop, in
 UbCountCells ub_settled_cells(const UbCounting *counting, const UbOp *op, UbCountCells cells,
                               uint64_t register_value);
 
-/* Both are settled. */
+/* Both are settled. The sums may have wrapped around. */
 double ub_iterations_between(const UbCounting *counting, const UbCountCells *before,
                              const UbCountCells *after);
 

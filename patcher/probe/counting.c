@@ -1,9 +1,15 @@
 #include "patcher/probe/counting.h"
 
+#include <limits.h>
+
 #include "patcher/flow/values.h"
 
-/* Sums of a 32-bit variable wrap, and must not do so twice between two samples. */
-enum { LARGEST_NARROW_STEP = 16, WORD = 8 };
+/* Sums wrap around, and what is left of them must hold the iterations between two samples. */
+enum { FEWEST_COUNTING_BITS = 28, WORD = 8 };
+
+static int counting_bits(int width, int64_t step) {
+    return width * CHAR_BIT - __builtin_ctzll((uint64_t)step);
+}
 
 typedef struct {
     UbRegisters used, written_twice;
@@ -46,8 +52,8 @@ static bool try_induction(const UbFunction *function, const UbLoop *loop, const 
     bool steps_itself = (ub_input_registers(&function->instructions[writer]) & bit) &&
                         !function->instructions[writer].access_width;
     if (!ub_form_is_constant(&step) || step.constant == 0 || !steps_itself ||
-        step.constant != (int32_t)step.constant || ub_loop_of(function, writer) != loop ||
-        (operation->width < WORD && ABS(step.constant) > LARGEST_NARROW_STEP))
+        ub_loop_of(function, writer) != loop ||
+        counting_bits(operation->width, step.constant) < FEWEST_COUNTING_BITS)
         return false;
     *counting = (UbCounting){UB_COUNT_BY_INDUCTION,  counting->cells, (UbRegister)location,
                              operation->width,       step.constant,   writer,
@@ -129,7 +135,7 @@ void ub_emit_count_exit(UbCode *code, const UbCounting *counting, int from_block
         code->count_state.is_open = false;
         if (!ub_dominates(code->function, code->function->block_of[counting->stepping_instruction],
                           from_block))
-            ub_emit_add_constant(code, CELL(counting, at_exits), (int32_t)counting->step);
+            ub_emit_add_constant(code, CELL(counting, unstepped), 1);
     } else if (counting->kind == UB_COUNT_IN_REGISTER) {
         ub_target->emit_store(code, CELL(counting, at_exits), counting->reg, WORD);
         code->count_state.is_open = false;
@@ -146,12 +152,23 @@ UbCountCells ub_settled_cells(const UbCounting *counting, const UbOp *op, UbCoun
     return cells;
 }
 
+/* Modulo 2^64, by Newton's iteration: each round doubles the bits that are right. */
+static uint64_t reciprocal_of_odd(uint64_t odd) {
+    uint64_t reciprocal = odd;
+    while (odd * reciprocal != 1)
+        reciprocal *= 2 - odd * reciprocal;
+    return reciprocal;
+}
+
 double ub_iterations_between(const UbCounting *counting, const UbCountCells *before,
                              const UbCountCells *after) {
-    uint64_t advance =
-        (after->at_exits - after->at_entries) - (before->at_exits - before->at_entries);
-    if (counting->step < 0)
-        advance = -advance;
-    double distance = counting->width < WORD ? (double)(uint32_t)advance : (double)(int64_t)advance;
-    return distance / (double)ABS(counting->step);
+    uint64_t step = (uint64_t)counting->step;
+    uint64_t advance = (after->at_exits - after->at_entries) -
+                       (before->at_exits - before->at_entries) +
+                       (after->unstepped - before->unstepped) * step;
+    int zeros = __builtin_ctzll(step);
+    int lost = WORD * CHAR_BIT - counting_bits(counting->width, counting->step);
+    uint64_t steps = (advance >> zeros) * reciprocal_of_odd(step >> zeros) << lost;
+    /* Only a wide variable has a bit to spare for the sign, which shows sums that were spoilt. */
+    return counting->width < WORD ? (double)(steps >> lost) : (double)((int64_t)steps >> lost);
 }

@@ -149,7 +149,7 @@ UbProbe *ub_nest_probe_new(const UbFunction *function, const UbLoop *loop, int s
     ub_code_place_label(code, probe->entry);
     leave_unless_counted(code, data, idle_entry);
     if (enters_after_count(function, &probe->counting, site))
-        ub_emit_add_constant(code, CELL(&probe->counting, at_exits), (int32_t)probe->counting.step);
+        ub_emit_add_constant(code, CELL(&probe->counting, unstepped), 1);
     ub_emit_count_entry(code, &probe->counting);
     ub_target->emit_jump(code, counted.mark);
 

@@ -130,7 +130,7 @@ const UbGuestCommand *ub_scout_run(const UbScout *scout, const UbSnapshot *snaps
         return ub_sandbox_run(snapshot->sandbox, piece_at(trace, slice->first)->range.start,
                               (uint64_t)slice->iterations, GUEST_STOPPED);
     return ub_sandbox_run(snapshot->sandbox, scout->limited_entry,
-                          (uint64_t)(slice->iterations * scout->stopper->limit_step),
+                          (uint64_t)slice->iterations * (uint64_t)scout->stopper->limit_step,
                           GUEST_STOPPED);
 }
 

@@ -5,7 +5,7 @@
 
 #define GUEST_COUNT 0x000 /* UbCountCells */
 #define GUEST_COUNT_AT_EXITS 0x008
-#define GUEST_SCRATCH 0x020 /* two words */
+#define GUEST_COUNT_WORDS 5
 #define GUEST_LOG 0x030
 #define GUEST_DISPATCHER 0x038
 #define GUEST_STOP 0x040
@@ -37,6 +37,7 @@
 #define GUEST_FLAGS 0x1a8
 #define GUEST_CLOCK 0x1b0 /* start and end of the program's clock pages; start of the guest's */
 #define GUEST_QUIET_PAGES 0x1c8 /* a tick that finds this page count ends the run; -1 for none */
+#define GUEST_SCRATCH 0x1d0     /* two words */
 #define GUEST_CELLS_END 0x200
 
 #define GUEST_POOL_PAGES 1024
@@ -94,6 +95,8 @@ typedef struct {
     UbCountCells cells;
     uint64_t registers[17]; /* the start of an mcontext_t */
 } UbGuestTick;
+
+G_STATIC_ASSERT(sizeof(UbCountCells) == GUEST_COUNT_WORDS * sizeof(uint64_t));
 
 /* The guest's code, which runs at any address. */
 extern const char ub_guest_code[], ub_guest_code_end[];

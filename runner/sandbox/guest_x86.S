@@ -281,7 +281,7 @@ entry ub_guest_on_tick
     stosq
     movq %gs:GUEST_SELF, %rsi
     addq $GUEST_COUNT, %rsi
-    movl $4, %ecx
+    movl $GUEST_COUNT_WORDS, %ecx
     rep movsq
     leaq CONTEXT_REGISTERS(%r13), %rsi
     movl $17, %ecx
