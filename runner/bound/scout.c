@@ -21,6 +21,11 @@ enum { PASSES_OF_COLD_CODE = 2 };
 /* The first slices bring the code into the processor's caches. */
 enum { LEAD_IN_FRACTION = 4 };
 
+/* Slices that all start from one branch history leave the predictor less to learn: else Zen 3 takes
+ * hundreds of passes for an interpreter's jumps. But it no longer tells where a slice ends, which
+ * only long ones can bear. */
+enum { LONG_BESIDE_MISPREDICTION = 3000 /* instructions */ };
+
 /* A slice that takes this many times longer than is usual was interrupted. */
 static const double interrupted = 4;
 
@@ -183,6 +188,8 @@ static void script_pass(const UbScout *scout, const UbSnapshot *snapshot, const 
         }
         lead_in -= instructions;
         Trial trial = {slice, ub_scout_run(scout, snapshot, trace, &slice)};
+        if (plan->longest >= LONG_BESIDE_MISPREDICTION)
+            ub_sandbox_fix_branch_history(snapshot->sandbox);
         if (trials && slice.kind != UB_SLICE_UNTIMED && !is_lead_in)
             g_array_append_val(trials, trial);
     }

@@ -70,6 +70,7 @@ static UbSlice fill_slice(Planner *planner, UbSliceKind kind, int first, int mos
 
 static int add_slice(Planner *planner, UbSlice slice) {
     g_array_append_val(planner->plan->slices, slice);
+    planner->plan->longest = MAX(planner->plan->longest, slice.instructions);
     if (slice.kind == UB_SLICE_UNTIMED)
         planner->untimed_instructions += ub_arrival(planner->trace, slice.first)->inside;
     return slice.first + slice.iterations;

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     GArray *slices;                    /* one after the other, from the first arrival */
     GArray *lines;                     /* uint64_t */
+    int longest;                       /* the instructions of a slice */
     double instructions_per_iteration; /* inside the loop, over the whole trace */
     bool is_partial;                   /* most of its slices do not fit */
 } UbSlicePlan;

@@ -77,6 +77,7 @@ typedef struct {
         struct {
             uint64_t address, budget, expected_ending;
             uint64_t cycles, new_pages, stack_pointer;
+            uint64_t first_branches; /* taken before the clock is read */
         } run;
     };
 } UbGuestCommand;

@@ -170,6 +170,9 @@ run:
     movq %rax, %gs:GUEST_COUNT_AT_EXITS
     movq %gs:GUEST_PAGE_COUNT, %rax
     movq %rax, WORD(4)
+    movq WORD(6), %rcx
+1:  subq $1, %rcx
+    jae 1b
     mfence /* another core wrote the command, and the run's stores would queue behind this one */
     read_time
     movq %rax, %gs:GUEST_START_TIME

@@ -151,6 +151,11 @@ const UbGuestCommand *ub_sandbox_run(UbSandbox *sandbox, uint64_t address, uint6
                     (UbGuestCommand){GUEST_RUN, .run = {address, budget, (uint64_t)ending}});
 }
 
+void ub_sandbox_fix_branch_history(UbSandbox *sandbox) {
+    enum { BRANCHES = 100 };
+    sandbox->memory->commands[sandbox->steps - 1].run.first_branches = BRANCHES;
+}
+
 static void set_timer(UbSandbox *sandbox, int first, int period) {
     struct itimerval timer = {.it_value.tv_usec = first, .it_interval.tv_usec = period};
     add_call(sandbox,

@@ -100,6 +100,9 @@ void ub_sandbox_evict(UbSandbox *sandbox, double cache_bytes);
 const UbGuestCommand *ub_sandbox_run(UbSandbox *sandbox, uint64_t address, uint64_t budget,
                                      int ending);
 
+/* Has the run that was added last start from a branch history that is always the same. */
+void ub_sandbox_fix_branch_history(UbSandbox *sandbox);
+
 /* In microseconds. */
 int ub_sandbox_tick_period(const UbSandbox *sandbox, int shortest);
 
