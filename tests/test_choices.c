@@ -82,7 +82,7 @@ static int settled_pages(bool runs_out, int instructions) {
     int pages = UB_FIRST_PAGES;
     for (int i = 0; i < 100; i++)
         pages =
-            ub_choose_pages(UB_SCOPE_LOOP, (UbWindowView){pages, instructions, runs_out, false});
+            ub_choose_pages(UB_SCOPE_LOOP, (UbWindowView){pages, instructions, runs_out, false, 1});
     return pages;
 }
 
@@ -92,8 +92,12 @@ static void test_pages(void) {
     g_assert_cmpint(settled_pages(false, WINDOW), <, UB_FIRST_PAGES);
     g_assert_cmpint(settled_pages(false, WINDOW), >=, 4);
     g_assert_cmpint(
-        ub_choose_pages(UB_SCOPE_LOOP, (UbWindowView){UB_FIRST_PAGES, 2000, true, true}), >,
+        ub_choose_pages(UB_SCOPE_LOOP, (UbWindowView){UB_FIRST_PAGES, 2000, true, true, 1}), >,
         UB_FIRST_PAGES);
+    UbWindowView learnt = {UB_MOST_PAGES, 1500, true, .gain_by_learning = 7};
+    g_assert_cmpint(ub_choose_pages(UB_SCOPE_LOOP, learnt), ==, UB_PAGES_FOR_PATTERNS);
+    learnt.is_unforeseen = true;
+    g_assert_cmpint(ub_choose_pages(UB_SCOPE_LOOP, learnt), ==, UB_MOST_PAGES);
 }
 
 int main(int argc, char **argv) {

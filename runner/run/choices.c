@@ -13,6 +13,8 @@ enum { CHEAP_SPACING = 300 };
 
 static const double chance_of_room = 0.3;
 
+static const double gain_from_pattern = 3;
+
 /* In windows. One narrows the interval by less and less. */
 static const double reserve_per_window = 0.3, reserve_per_square = 0.02;
 
@@ -82,12 +84,15 @@ double ub_window_reserve(UbScopeKind kind, double share, int windows, int failur
     return windows > 0 ? had * (reserve_per_window + reserve_per_square * had) : 0;
 }
 
-/* Unforeseen branches are priced by a replay's first pass, which needs a long lead-in. */
+/* Unforeseen branches are priced by a replay's first pass, which needs a long lead-in. A part of a
+ * long pattern is learnt better than the program learns the whole. */
 int ub_choose_pages(UbScopeKind kind, UbWindowView last) {
     if (!last.ran_out)
         return MAX(last.pages - PAGES_GIVEN_BACK,
                    kind == UB_SCOPE_REST ? UB_FIRST_PAGES : FEWEST_PAGES);
-    int wanted =
-        kind == UB_SCOPE_LOOP && !last.is_unforeseen ? LONG_LOOP_WINDOW : LONG_OTHER_WINDOW;
-    return CLAMP(last.pages * wanted / MAX(last.instructions, 1), last.pages, UB_MOST_PAGES);
+    bool is_loop = kind == UB_SCOPE_LOOP && !last.is_unforeseen;
+    bool has_pattern = is_loop && last.gain_by_learning >= gain_from_pattern;
+    int wanted = is_loop && !has_pattern ? LONG_LOOP_WINDOW : LONG_OTHER_WINDOW;
+    int pages = MAX(last.pages * wanted / MAX(last.instructions, 1), last.pages);
+    return MIN(pages, has_pattern ? UB_PAGES_FOR_PATTERNS : UB_MOST_PAGES);
 }

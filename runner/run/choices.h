@@ -42,13 +42,19 @@ double ub_window_reserve(UbScopeKind kind, double share, int windows, int failur
 
 typedef struct {
     int pages, instructions;
-    bool ran_out;       /* of pages */
-    bool is_unforeseen; /* earlier windows did not foretell its branches */
+    bool ran_out;            /* of pages */
+    bool is_unforeseen;      /* earlier windows did not foretell its branches */
+    double gain_by_learning; /* the first replay's time over a later one's */
 } UbWindowView;
 
 /* How many pages the scope's next window should copy. */
 int ub_choose_pages(UbScopeKind kind, UbWindowView last);
 
-enum { UB_FIRST_PAGES = 32, UB_MOST_PAGES = 96, UB_PAGES_FOR_CAUSES = 256 };
+enum {
+    UB_FIRST_PAGES = 32,
+    UB_MOST_PAGES = 96,
+    UB_PAGES_FOR_CAUSES = 256,
+    UB_PAGES_FOR_PATTERNS = 256
+};
 
 #endif

@@ -100,7 +100,8 @@ static void conclude(UbLive *live, UbOpenWindow *window) {
     ub_price_window(live, window, &logged);
     UbLiveScope *scope = ub_live_scope(live, logged.scope);
     UbWindowView view = {window->pages, instructions, window->snapshot.recording->ran_out,
-                         scope->windows->len > 0 && logged.price.novelty >= UB_UNLEARNABLE};
+                         scope->windows->len > 0 && logged.price.novelty >= UB_UNLEARNABLE,
+                         logged.price.fresh / logged.price.learnt};
     if (!live->setup->machine)
         scope->pages = ub_choose_pages(ub_kind_to_measure(live, logged.scope), view);
     ub_live_scope(live, former_owner)->findings += logged.scope != former_owner;
