@@ -174,6 +174,30 @@ static void test_pool(void) {
     g_assert_cmpint(unmeasured(apart, large.scope + 1)->reason, ==, UB_REASON_TOO_FEW_SAMPLES);
 }
 
+/* Each small loop's windows also run the next small loop, or the large one. */
+static double doubt_of_pool(bool turns_with_members) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode large = add_work(log, UB_SCOPE_LOOP, plenty);
+    guint first = log->windows->len;
+    add_small_loops(log, false);
+    for (guint i = first; i < log->windows->len; i++) {
+        UbWindow *window = ub_log_window(log, i);
+        const UbWindow *next = ub_log_window(log, i + 1 < log->windows->len ? i + 1 : first);
+        UbPart other = g_array_index(next->parts, UbPart, 0);
+        other.frame = turns_with_members ? other.frame : large.frame;
+        other.bytes = 0;
+        g_array_append_val(window->parts, other);
+        window->turns = (int)(other.instructions / 100);
+    }
+    g_autoptr(GArray) entries = account(log);
+    return measured(entries, POOL)->estimate.doubt.above;
+}
+
+static void test_turns_among_members_leave_no_doubt(void) {
+    g_assert_cmpfloat(doubt_of_pool(true), <, 0.01);
+    g_assert_cmpfloat(doubt_of_pool(false), >, 0.1);
+}
+
 static void test_impossible_member_does_not_sink_pool(void) {
     g_autoptr(UbLog) log = ub_log_new();
     add_work(log, UB_SCOPE_LOOP, plenty);
@@ -500,6 +524,8 @@ int main(int argc, char **argv) {
     g_test_add_func("/account/only-kernel-time", test_only_kernel_time);
     g_test_add_func("/account/shared-access-is-no-miss", test_shared_access_is_no_miss);
     g_test_add_func("/account/signals", test_signals);
+    g_test_add_func("/account/turns-among-members-leave-no-doubt",
+                    test_turns_among_members_leave_no_doubt);
     g_test_add_func("/account/pool", test_pool);
     g_test_add_func("/account/what-stays-out-of-pool", test_what_stays_out_of_pool);
     g_test_add_func("/account/interwoven-loop-joins-its-function",

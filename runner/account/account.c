@@ -213,24 +213,41 @@ static void add_share(UbAccountEntry *sum, const UbAccountEntry *part, double sh
     sum->rest_share += share * part->rest_share;
 }
 
+/* What its samples hold of another member's time stays in the pool. Of any other's they can hold
+ * only what they have beyond its bound. */
+static UbEstimate estimate_of_member(const UbSortedLog *sorted, const UbAccountEntry *entry,
+                                     const bool *is_member) {
+    UbEstimate estimate = entry->estimate;
+    double most = fmax(log(estimate.counted_seconds / estimate.bound_seconds), 0);
+    estimate.doubt.above =
+        fmax(estimate.doubt.above - ub_doubt_of_turns(sorted, entry->scope, NULL), 0) +
+        fmin(ub_doubt_of_turns(sorted, entry->scope, is_member), most);
+    return estimate;
+}
+
 /* Moves their time to the pool, unless they are too few to make one. */
 static UbAccountEntry pool_small_loops(const UbSortedLog *sorted, GArray *entries, double total) {
     UbAccountEntry pool = {UB_NONE, .members = g_array_new(false, false, sizeof(int))};
     g_autoptr(GArray) estimates = g_array_new(false, false, sizeof(UbEstimate));
-    g_autoptr(GArray) positions = g_array_new(false, false, sizeof(guint));
+    g_autofree bool *is_member = g_new(bool, entries->len);
     for (guint i = 0; i < entries->len; i++) {
         const UbAccountEntry *entry = &g_array_index(entries, UbAccountEntry, i);
-        if (entry->seconds < share_of_own_entry * total && lacks_evidence(sorted, entry)) {
-            g_array_append_val(estimates, entry->estimate);
-            g_array_append_val(positions, i);
-        }
+        is_member[i] = entry->seconds < share_of_own_entry * total && lacks_evidence(sorted, entry);
+    }
+    for (int i = 0; i < (int)entries->len; i++) {
+        if (!is_member[i])
+            continue;
+        UbEstimate member =
+            estimate_of_member(sorted, &g_array_index(entries, UbAccountEntry, i), is_member);
+        g_array_append_val(estimates, member);
     }
     pool.estimate = ub_estimate_pool((const UbEstimate *)estimates->data, (int)estimates->len);
     if (!(pool.estimate.ratio > 0) || pool.estimate.counted_samples < FEWEST_SAMPLES / 2)
         return pool;
-    for (guint i = positions->len; i-- > 0;) {
-        UbAccountEntry *entry =
-            &g_array_index(entries, UbAccountEntry, g_array_index(positions, guint, i));
+    for (guint i = entries->len; i-- > 0;) {
+        if (!is_member[i])
+            continue;
+        UbAccountEntry *entry = &g_array_index(entries, UbAccountEntry, i);
         UbAccountEntry left = {entry->scope, .reason = UB_REASON_POOLED};
         if (entry->kernel_seconds >= share_of_own_kernel_time * total) {
             left.kernel_seconds = entry->kernel_seconds;

@@ -323,20 +323,59 @@ static guint windows_for_stretch(Stretch whole, int fewest) {
     return (guint)(fewest * (1 + squares / MAX(windows->len, 1) / doubling_variance));
 }
 
+static double weight_of_doubt(const UbSortedWindow *window) {
+    return isnan(window->price) ? 0 : window->share * window->seconds_sampled;
+}
+
+static double instructions_of_strangers(const UbSortedLog *sorted, int number, int scope,
+                                        const bool *is_fellow) {
+    const GArray *parts = ub_log_window(sorted->log, number)->parts;
+    double instructions = 0;
+    for (guint i = 0; parts && i < parts->len; i++) {
+        const UbPart *part = &g_array_index(parts, UbPart, i);
+        int owner = sorted->owners[part->frame];
+        instructions += owner == scope || (is_fellow && is_fellow[owner]) ? 0 : part->instructions;
+    }
+    return instructions;
+}
+
+/* However fast the instructions before a turn are, a mispredicted exit and a probe's way out take
+ * their time. */
+double ub_doubt_of_turns(const UbSortedLog *sorted, int scope, const bool *is_fellow) {
+    enum { INSTRUCTIONS_UNDER_WAY = 100 };
+    static const double seconds_of_exit = 25e-9;
+    const GArray *windows = sorted->records[scope].windows;
+    double sum = 0, weights = 0;
+    for (guint i = 0; i < windows->len; i++) {
+        int number = index_at(windows, i);
+        const UbSortedWindow *window = &sorted->windows[number];
+        if (weight_of_doubt(window) == 0)
+            continue;
+        double others = instructions_of_strangers(sorted, number, scope, NULL);
+        double each = fmax(INSTRUCTIONS_UNDER_WAY, seconds_of_exit / window->price);
+        double taken = fmin(each * ub_log_window(sorted->log, number)->turns / fmax(others, 1), 1) *
+                       instructions_of_strangers(sorted, number, scope, is_fellow);
+        sum += weight_of_doubt(window) * log1p(taken / window->instructions);
+        weights += weight_of_doubt(window);
+    }
+    return weights > 0 ? sum / weights : 0;
+}
+
 static void add_doubts(const Stretch *whole, UbEstimate *estimate) {
     UbDoubt sum = {0};
     double weights = 0;
     for (guint i = 0; i < whole->records->windows->len; i++) {
         int number = index_at(whole->records->windows, i);
         const UbSortedWindow *window = &whole->sorted->windows[number];
-        double weight = window->share * window->seconds_sampled;
-        if (isnan(window->price) || weight == 0)
+        double weight = weight_of_doubt(window);
+        if (weight == 0)
             continue;
         sum = ub_add_doubt(sum, window->doubt, weight);
         weights += weight;
         estimate->partial_windows += ub_log_window(whole->sorted->log, number)->price.is_partial;
     }
     estimate->doubt = ub_add_doubt((UbDoubt){0}, sum, weights > 0 ? 1 / weights : 0);
+    estimate->doubt.above += ub_doubt_of_turns(whole->sorted, whole->scope, NULL);
 }
 
 UbEstimate ub_estimate_scope(const UbSortedLog *sorted, int scope, int rank) {

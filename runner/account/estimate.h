@@ -24,6 +24,11 @@ enum { UB_ALL_RANKS = -2 };
 
 UbEstimate ub_estimate_scope(const UbSortedLog *sorted, int scope, int rank);
 
+/* A part of its doubt above. Where a scope has short turns, its samples may hold the time of the
+ * instructions before each, which were still under way. That is no error where those are of a
+ * fellow, with which it is judged. `is_fellow` is by scope, or NULL. */
+double ub_doubt_of_turns(const UbSortedLog *sorted, int scope, const bool *is_fellow);
+
 /* Of several scopes together, which stand for others like them. As far as they were not counted,
  * its variance comes from how much they differ. */
 UbEstimate ub_estimate_pool(const UbEstimate *members, int count);

@@ -93,16 +93,6 @@ static double all_runs(const UbSortedWindow *window) {
     return runs;
 }
 
-/* A window is timed as a whole. Where a scope has short turns in it, its samples may hold the time
- * of the instructions before each, which were still under way. However fast those are, a
- * mispredicted exit and a probe's way out take their time. */
-static double doubt_of_turns(const UbSortedWindow *window, int turns) {
-    enum { INSTRUCTIONS_UNDER_WAY = 100 };
-    static const double seconds_of_exit = 25e-9;
-    double each = fmax(INSTRUCTIONS_UNDER_WAY, seconds_of_exit / window->price);
-    return log(fmin(1 + each * turns / window->instructions, 1 / window->share));
-}
-
 /* A stop slows a replay by up to this many instructions, as an anchor does the program. Returns the
  * logarithm of what those that no anchor matches may have added. */
 static double doubt_of_stops(const UbSortedWindow *window, int stops) {
@@ -160,7 +150,7 @@ static void price_windows(UbSortedLog *sorted, const UbSortedLog *whole, int sco
         double half = witnesses->twins > 0 ? 0 : doubt_of_stops(window, logged->stops) / 2;
         window->price /= exp(half);
         window->doubt.below += half;
-        window->doubt.above += half + doubt_of_turns(window, logged->turns);
+        window->doubt.above += half;
     }
 }
 
