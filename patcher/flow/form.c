@@ -13,6 +13,11 @@ static int64_t add_multiple(int64_t sum, int64_t value, int64_t factor) {
 }
 
 void ub_form_add(UbForm *sum, const UbForm *other, int64_t factor) {
+    if (other->count == 0) {
+        sum->constant = add_multiple(sum->constant, other->constant, factor);
+        sum->too_long |= other->too_long;
+        return;
+    }
     UbForm merged = {.constant = add_multiple(sum->constant, other->constant, factor),
                      .too_long = sum->too_long || other->too_long};
     for (int i = 0, j = 0; i < sum->count || j < other->count;) {

@@ -54,14 +54,15 @@ static int copies_needed(const UbNest *nest, const UbReference *load, int feeder
     return distance + store_comes_first;
 }
 
-static void try_feeder(UbNest *nest, UbReference *load, const UbForm *step, int feeder) {
+/* `gap` is the load's address less the store's. */
+static void try_feeder(UbNest *nest, UbReference *load, const UbForm *step, int feeder,
+                       UbForm gap) {
     const UbReference *store = &nest->references[feeder];
     int store_width = ub_least_width(ub_reference_instruction(nest, store));
     int load_width = ub_least_width(ub_reference_instruction(nest, load));
-    UbForm gap = address_difference(nest, load, store);
-    if (gap.count > 0 && step->count == 0)
-        return;
     int farthest = load->feeder == UB_NONE ? MAX_DISTANCE : load->distance;
+    /* A symbolic step leads away from a constant gap. */
+    farthest = gap.count == 0 && step->count > 0 ? 0 : farthest;
     for (int distance = 0; distance <= farthest && !gap.too_long;
          distance++, ub_form_add(&gap, step, 1)) {
         int copies = copies_needed(nest, load, feeder, distance);
@@ -89,19 +90,72 @@ static bool is_plain_array(const UbNest *nest, const UbReference *reference, uns
            !ub_has_trait(instruction, UB_TRAIT_GATHERS);
 }
 
+static const UbForm *address_of(const UbNest *nest, int reference) {
+    return &ub_reference_facts(nest, &nest->references[reference])->address;
+}
+
+static const UbLoop *loop_of(const UbNest *nest, int reference) {
+    return ub_loop_of(nest->function, nest->references[reference].instruction);
+}
+
+/* For each reference, the first of its loop whose address differs from its own by a constant. */
+static int *list_leaders(const UbNest *nest) {
+    int *leaders = g_new(int, nest->reference_count + 1);
+    for (int r = 0; r < nest->reference_count; r++) {
+        int first = 0;
+        while (first < r &&
+               (leaders[first] != first || loop_of(nest, first) != loop_of(nest, r) ||
+                !ub_forms_differ_by_constant(address_of(nest, first), address_of(nest, r))))
+            first++;
+        leaders[r] = first;
+    }
+    return leaders;
+}
+
+static int64_t offset_from_leader(const UbNest *nest, const int *leaders, int reference) {
+    return (int64_t)((uint64_t)address_of(nest, reference)->constant -
+                     (uint64_t)address_of(nest, leaders[reference])->constant);
+}
+
+/* For all loads with that leader. An unrolled body has hundreds of references, but few leaders. */
+static void find_feeders(UbNest *nest, const int *leaders, int leader) {
+    const UbLoop *loop = loop_of(nest, leader);
+    UbForm step = ub_form_step(nest->function->values, address_of(nest, leader), loop);
+    g_autofree UbForm *gaps = g_new(UbForm, nest->reference_count);
+    g_autofree bool *has_gap = g_new0(bool, nest->reference_count);
+    for (int s = 0; s < nest->reference_count; s++) {
+        if (!is_plain_array(nest, &nest->references[s], UB_TRAIT_STORES) ||
+            loop_of(nest, s) != loop)
+            continue;
+        int other = leaders[s];
+        if (!has_gap[other])
+            gaps[other] =
+                address_difference(nest, &nest->references[leader], &nest->references[other]);
+        has_gap[other] = true;
+        if (gaps[other].count > 0 && gaps[other].count != step.count)
+            continue;
+        for (int l = leader; l < nest->reference_count; l++) {
+            if (leaders[l] != leader || !is_plain_array(nest, &nest->references[l], UB_TRAIT_LOADS))
+                continue;
+            UbForm gap = gaps[other];
+            ub_form_add(&gap, &(UbForm){offset_from_leader(nest, leaders, l)}, 1);
+            ub_form_add(&gap, &(UbForm){offset_from_leader(nest, leaders, s)}, -1);
+            try_feeder(nest, &nest->references[l], &step, s, gap);
+        }
+    }
+}
+
 void ub_find_dependences(UbNest *nest) {
+    g_autofree int *leaders = list_leaders(nest);
+    g_autofree bool *is_done = g_new0(bool, nest->reference_count + 1);
     nest->copies = 1;
     for (int l = 0; l < nest->reference_count; l++) {
-        UbReference *load = &nest->references[l];
+        const UbReference *load = &nest->references[l];
         if (!is_plain_array(nest, load, UB_TRAIT_LOADS))
             continue;
-        const UbLoop *loop = ub_loop_of(nest->function, load->instruction);
-        UbForm step =
-            ub_form_step(nest->function->values, &ub_reference_facts(nest, load)->address, loop);
-        for (int s = 0; s < nest->reference_count; s++)
-            if (is_plain_array(nest, &nest->references[s], UB_TRAIT_STORES) &&
-                ub_loop_of(nest->function, nest->references[s].instruction) == loop)
-                try_feeder(nest, load, &step, s);
+        if (!is_done[leaders[l]])
+            find_feeders(nest, leaders, leaders[l]);
+        is_done[leaders[l]] = true;
         if (load->feeder != UB_NONE)
             nest->copies =
                 MAX(nest->copies, copies_needed(nest, load, load->feeder, load->distance));
