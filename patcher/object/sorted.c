@@ -15,7 +15,13 @@ static int compare_addresses(const void *left, const void *right, void *key) {
 }
 
 void ub_sort_by_address(GArray *array, size_t key) {
-    g_array_sort_with_data(array, compare_addresses, &key);
+    size_t size = g_array_get_element_size(array);
+    for (guint i = 1; i < array->len; i++)
+        if (address_of(array->data + i * size, key) <
+            address_of(array->data + (i - 1) * size, key)) {
+            g_array_sort_with_data(array, compare_addresses, &key);
+            return;
+        }
 }
 
 unsigned ub_count_up_to(const GArray *array, size_t key, uint64_t address) {

@@ -11,7 +11,7 @@
 #include "patcher/twin/patchability.h"
 #include "ubound/threads.h"
 
-enum { ROUTINES_IN_PART = 8, PARTS_FOR_THREAD = 2 };
+enum { BYTES_IN_PART = 2048, PARTS_FOR_THREAD = 2 };
 
 /* What the threads that patch one file share. */
 typedef struct {
@@ -24,11 +24,14 @@ typedef struct {
     GMutex lock;         /* for that, and for the image's debug information */
     UbCallees *callees[UB_MOST_THREADS];
     struct Patcher *parts;
+    GPtrArray *by_size; /* the same, the largest first */
 } Work;
 
 /* For some routines in a row. */
 typedef struct Patcher {
     Work *work;
+    guint first_routine, end_routine;
+    uint64_t bytes;
     UbPatchedFile file;
     UbCallees *callees;
     GPtrArray *loops; /* UbPatchedLoop */
@@ -188,11 +191,12 @@ static void patch_part(void *context, int thread, int number) {
     UbImage *image = ub_source_image(work->source);
     if (!work->callees[thread])
         work->callees[thread] = ub_callees_new(image);
-    Patcher *patcher = &work->parts[number];
-    *patcher = (Patcher){work, start_file(work), work->callees[thread], .loops = g_ptr_array_new()};
+    Patcher *patcher = work->by_size->pdata[number];
+    patcher->file = start_file(work);
+    patcher->callees = work->callees[thread];
+    patcher->loops = g_ptr_array_new();
     const GArray *routines = ub_image_routines(image);
-    guint first = (guint)number * ROUTINES_IN_PART;
-    for (guint i = first; i < MIN(first + ROUTINES_IN_PART, routines->len); i++) {
+    for (guint i = patcher->first_routine; i < patcher->end_routine; i++) {
         const UbRoutine *routine = &g_array_index(routines, UbRoutine, i);
         if (!routine->is_fragment && ub_source_has_code(work->source, routine->body.start) &&
             is_selected_routine(patcher, routine))
@@ -222,20 +226,44 @@ static UbPatch *join_parts(const Work *work, int count) {
     return patch;
 }
 
+static int largest_first(const void *one, const void *other) {
+    uint64_t a = (*(Patcher *const *)one)->bytes, b = (*(Patcher *const *)other)->bytes;
+    return (a < b) - (a > b);
+}
+
+/* A large one that came last would leave the other threads idle. */
+static void divide_into_parts(Work *work, const GArray *routines) {
+    Patcher *part = NULL;
+    for (guint i = 0; i < routines->len; i++) {
+        if (!part || part->bytes >= BYTES_IN_PART) {
+            part = &work->parts[work->by_size->len];
+            *part = (Patcher){work, .first_routine = i};
+            g_ptr_array_add(work->by_size, part);
+        }
+        UbRange body = g_array_index(routines, UbRoutine, i).body;
+        part->bytes += body.end - body.start;
+        part->end_routine = i + 1;
+    }
+    g_ptr_array_sort(work->by_size, largest_first);
+}
+
 static UbPatch *patch_source(const UbSource *source, const UbPatchOptions *options,
                              GHashTable *matched, UbExports *exports) {
     g_autoptr(GArray) marked = ub_find_marked_regions(ub_source_text(source));
     ub_add_byte_markers(source, marked);
-    int count = (int)(ub_image_routines(ub_source_image(source))->len + ROUTINES_IN_PART - 1) /
-                ROUTINES_IN_PART;
-    g_autofree Patcher *parts = g_new0(Patcher, count + 1);
+    const GArray *routines = ub_image_routines(ub_source_image(source));
+    g_autofree Patcher *parts = g_new(Patcher, routines->len + 1);
+    g_autoptr(GPtrArray) by_size = g_ptr_array_new();
     Work work = {options,
                  source,
                  exports,
                  marked,
                  marked->len > 0 && ub_selection_is_empty(&options->selection),
                  matched,
-                 .parts = parts};
+                 .parts = parts,
+                 .by_size = by_size};
+    divide_into_parts(&work, routines);
+    int count = (int)by_size->len;
     g_mutex_init(&work.lock);
     ub_image_prepare_for_threads(ub_source_image(source));
     ub_share_parts(count, ub_threads_for(count, PARTS_FOR_THREAD), patch_part, &work);
