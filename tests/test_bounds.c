@@ -62,6 +62,20 @@ static void test_inexact(const void *shape) {
     g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
 }
 
+static bool is_dispatch_loop(const char *shape) {
+    UbTestFuture future = ub_test_record_future("counted.c", shape);
+    g_autoptr(UbLoopTrace) trace = trace_of_shape(future.recording);
+    g_assert_cmpint(trace->iterations, >, 100);
+    bool is_one = ub_is_dispatch_loop(trace);
+    g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
+    return is_one;
+}
+
+static void test_dispatch(void) {
+    g_assert_true(is_dispatch_loop("dispatch"));
+    g_assert_false(is_dispatch_loop("rotated"));
+}
+
 static double count_by(int width, int64_t step, int64_t stepped, uint64_t unstepped) {
     const uint64_t start = 0xfedcba9876543210;
     uint64_t mask = width == sizeof(uint64_t) ? UINT64_MAX : UINT32_MAX;
@@ -120,6 +134,7 @@ int main(int argc, char **argv) {
         UB_WORDS("upwards", "narrow", "downwards", "to-zero", "rotated", "derived", "wide-step"),
         test_exact);
     add_shapes("/bounds/inexact/", UB_WORDS("counter-as-index", "sentinel"), test_inexact);
+    g_test_add_func("/bounds/dispatch", test_dispatch);
     g_test_add_func("/bounds/wrapped-counts", test_wrapped_counts);
     g_test_add_func("/bounds/fit", test_fit);
     return g_test_run();

@@ -101,3 +101,13 @@ bool ub_has_one_path(const UbLoopTrace *trace) {
         changes += ub_arrival(trace, i)->path != ub_arrival(trace, i - 1)->path;
     return changes <= rare_path * trace->iterations;
 }
+
+bool ub_is_dispatch_loop(const UbLoopTrace *trace) {
+    int jumps = 0;
+    for (int i = 0; i < (int)trace->recording->steps->len; i++) {
+        const UbPiece *piece = ub_step(trace->recording, i)->piece;
+        jumps += trace->is_inside[i] && piece->function == trace->place.function &&
+                 ub_piece_end(piece)->flow == UB_FLOW_INDIRECT_JUMP;
+    }
+    return ub_has_short_iterations(trace) && 2 * jumps >= trace->iterations;
+}

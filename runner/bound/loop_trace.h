@@ -47,6 +47,9 @@ static inline bool ub_has_short_iterations(const UbLoopTrace *trace) {
     return trace->inside < LONG_ITERATION * trace->iterations;
 }
 
+/* Whether its iterations are short, and most take an indirect jump, as in a small interpreter. */
+bool ub_is_dispatch_loop(const UbLoopTrace *trace);
+
 /* Whether the recording never leaves the loop. */
 bool ub_loop_trace_stays_inside(const UbLoopTrace *trace);
 

@@ -31,6 +31,10 @@ typedef struct {
     UbCauses *causes; /* with --why; else NULL */
     UbTransfers transfers;
     double iterations, entries; /* all that its own anchor has counted */
+    /* A count in each iteration can spoil the prediction of a dispatch, and double its time. Such a
+     * loop is counted like other code, at rarer places. */
+    bool counts_at_sites;
+    double timed_iterations, timed_seconds; /* in its windows, without misses */
 } UbLiveScope;
 
 /* Beside each of the log's anchors. */
@@ -95,9 +99,9 @@ static inline UbLiveScope *ub_live_scope(const UbLive *live, int index) {
 /* A loop around cold code is measured as the rest is, and will most likely be joined to that. */
 static inline UbScopeKind ub_kind_to_measure(const UbLive *live, int index) {
     const UbLiveScope *scope = ub_live_scope(live, index);
-    return 2 * scope->cold_windows > (int)scope->windows->len
-               ? UB_SCOPE_REST
-               : ub_log_scope(live->log, index)->kind;
+    if (2 * scope->cold_windows > (int)scope->windows->len)
+        return UB_SCOPE_REST;
+    return scope->counts_at_sites ? UB_SCOPE_FUNCTION : ub_log_scope(live->log, index)->kind;
 }
 
 static inline UbLiveAnchor *ub_live_anchor(const UbLive *live, int index) {

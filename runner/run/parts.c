@@ -1,7 +1,5 @@
 #include "runner/run/parts.h"
 
-#include <math.h>
-
 #include "runner/bound/first_level.h"
 
 enum { SECTION_INSTRUCTIONS = 1500, MOST_SECTIONS = 32, SEEN_LINES = 4096 };
@@ -116,8 +114,6 @@ UbParts ub_list_parts(UbLog *log, const UbLoopTrace *trace, int frame, int scope
         }
         follow_calls(&lister, step->piece);
     }
-    lister.result.stop_spacing =
-        trace->place.loop ? INFINITY : lister.result.instructions / trace->iterations;
     return lister.result;
 }
 

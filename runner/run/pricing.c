@@ -115,8 +115,9 @@ static void log_parts(const Pricing *pricing, const UbLoopTrace *trace) {
     if (trace->place.loop)
         ub_work_add(pricing->scope->work, trace, parts.is_own);
     /* A loop's own anchor runs in each of its iterations. */
-    bool needs_sites =
-        !trace->place.loop || ub_log_scope(live->log, logged->scope)->counting_failure;
+    bool needs_sites = !trace->place.loop || pricing->scope->counts_at_sites ||
+                       ub_log_scope(live->log, logged->scope)->counting_failure;
+    parts.stop_spacing = logged->stops > 0 ? parts.instructions / logged->stops : INFINITY;
     ub_revise_sites(live, logged->scope, &parts, needs_sites);
 }
 
@@ -216,7 +217,7 @@ static void observe_loop(const Pricing *pricing, const UbLoopTrace *trace) {
         ub_inspect_transfers(
             &scope->transfers, pricing->snapshot,
             ub_rank_number(live->workers, ub_log_sample(live->log, pricing->logged->sample)->rank));
-    if (scope->anchors->len == 0)
+    if (scope->anchors->len == 0 && !scope->counts_at_sites)
         ub_anchor_loop(live, pricing->logged->scope, trace);
 }
 
@@ -243,6 +244,10 @@ static void price_loop(const Pricing *pricing, const UbLoopTrace *trace) {
         return;
     }
     log_parts(pricing, trace);
+    if (scope->counts_at_sites) {
+        scope->timed_iterations += trace->iterations;
+        scope->timed_seconds += ub_scout_price(&logged->price, witnesses.novelty) * trace->inside;
+    }
     if (asks_why)
         find_causes(pricing, trace, has_twin && !witnesses.follows_scout,
                     has_scout ? ub_scout_price(&logged->price, witnesses.novelty) : NAN,

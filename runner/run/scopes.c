@@ -134,7 +134,9 @@ void ub_prepare_loop_scope(UbLive *live, int number, const UbLoopTrace *trace) {
     if (scope->work)
         return;
     scope->work = ub_work_new();
-    scope->scout = ub_scout_new(trace->place, ub_has_short_iterations(trace));
+    scope->counts_at_sites = ub_is_dispatch_loop(trace);
+    if (!scope->counts_at_sites)
+        scope->scout = ub_scout_new(trace->place, ub_has_short_iterations(trace));
     scope->l1_fit = live->setup->method == UB_CHOOSE_BEST ? ub_l1_fit_new() : NULL;
     scope->causes = live->setup->machine ? ub_causes_new(live->setup->machine) : NULL;
 }
@@ -217,7 +219,10 @@ void ub_describe_live_scope(const UbAccountEntry *account, UbLoopResult *entry, 
     const UbLiveScope *scope = ub_live_scope(context, account->scope);
     const UbLoop *loop = ub_log_scope(((const UbLive *)context)->log, account->scope)->place.loop;
     double own_seconds = entry->seconds - entry->access_seconds;
-    double iteration_seconds = account->estimate.counted_seconds / account->estimate.loop_runs;
+    double iteration_seconds =
+        scope->counts_at_sites
+            ? scope->timed_seconds / scope->timed_iterations / account->estimate.ratio
+            : account->estimate.counted_seconds / account->estimate.loop_runs;
     double trip_count =
         scope->entries > 0 && !account->runs_outside ? scope->iterations / scope->entries : NAN;
     bool is_timed = !account->reason && isfinite(iteration_seconds);
