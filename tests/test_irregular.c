@@ -96,6 +96,17 @@ static void test_dispatch(void) {
     g_assert_cmpfloat(json_number_value(json_object_get(loop, "iteration_seconds")), >, 0);
 }
 
+/* The function that misses runs too briefly to be timed apart from the one that it jumps to. */
+static void test_tail_calls(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    UB_RUN_OK(folder, "gcc", "-O2", "-g", ub_test_fixture("run/shapes.c"));
+    UB_MEASURE(folder, UB_AMPLE_BUDGET, "./a.out", "tail-calls");
+    json_auto_t *result = ub_test_load_result(folder);
+    const json_t *first = json_array_get(json_object_get(result, "loops"), 0);
+    g_assert_cmpstr(text_of(first, "id"), ==, "(other code)");
+    g_assert_cmpstr(text_of(first, "verdict"), ==, "memory");
+}
+
 /* Anchors for the slow code get into the loop before it is found. They must not stay. */
 static void test_preceded_loop(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
@@ -109,6 +120,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/irregular/data-in-l1", test_data_in_l1);
     g_test_add_func("/irregular/short-recursion", test_short_recursion);
     g_test_add_func("/irregular/dispatch", test_dispatch);
+    g_test_add_func("/irregular/tail-calls", test_tail_calls);
     g_test_add_func("/irregular/preceded-loop", test_preceded_loop);
     g_test_add_func("/irregular/reduction", test_reduction);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

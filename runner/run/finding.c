@@ -196,8 +196,8 @@ static int find_loop_scope(UbLive *live, const UbOpenWindow *window, int owner) 
     return chosen < 0 ? UB_NONE : apply_selection(live, scope, is_new, is_selected);
 }
 
-/* Of a routine that is on the window's first stack. Its callees run below its stack pointer, until
- * other code runs above. */
+/* Of a routine that is on the window's first stack. Its callees run below its stack pointer. What
+ * it jumps to does not, and has no frame of it to be found by. */
 static double share_under(const UbRecording *recording, const UbRoutine *routine) {
     uint64_t top = 0;
     bool is_inside = true;
@@ -208,8 +208,9 @@ static double share_under(const UbRecording *recording, const UbRoutine *routine
             top = is_inside ? MAX(top, step->stack_pointer) : step->stack_pointer;
             is_inside = true;
             own++;
+        } else {
+            is_inside &= own == 0 || step->stack_pointer < top;
         }
-        is_inside &= own == 0 || step->stack_pointer <= top;
         inside += is_inside;
     }
     return own > 0 ? (double)inside / recording->steps->len : 0;
