@@ -107,6 +107,17 @@ static void test_tail_calls(void) {
     g_assert_cmpstr(text_of(first, "verdict"), ==, "memory");
 }
 
+/* No stack shows the loop that calls it, so its windows are the rest's. */
+static void test_short_loop_without_caller(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    UB_RUN_OK(folder, "gcc", "-O2", "-fno-asynchronous-unwind-tables",
+              ub_test_fixture("run/shapes.c"));
+    UB_MEASURE(folder, UB_AMPLE_BUDGET, "./a.out", "short-loop");
+    json_auto_t *result = ub_test_load_result(folder);
+    g_assert_cmpfloat(json_number_value(json_object_get(json_object_get(result, "time"), "judged")),
+                      >, 0.5);
+}
+
 /* Anchors for the slow code get into the loop before it is found. They must not stay. */
 static void test_preceded_loop(void) {
     g_autoptr(UbTestFolder) folder = ub_test_folder_new();
@@ -121,6 +132,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/irregular/short-recursion", test_short_recursion);
     g_test_add_func("/irregular/dispatch", test_dispatch);
     g_test_add_func("/irregular/tail-calls", test_tail_calls);
+    g_test_add_func("/irregular/short-loop-without-caller", test_short_loop_without_caller);
     g_test_add_func("/irregular/preceded-loop", test_preceded_loop);
     g_test_add_func("/irregular/reduction", test_reduction);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

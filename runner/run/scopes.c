@@ -9,6 +9,9 @@
 static const double share_to_be_named = 0.02;
 enum { FEWEST_SAMPLES_TO_BE_NAMED = 10 };
 
+/* A routine in which that many have started was measured with the rest, which would lose them. */
+enum { WINDOWS_TO_STAY_IN_REST = 3 };
+
 static void free_scope(void *record) {
     UbLiveScope *scope = record;
     g_array_unref(scope->windows);
@@ -152,10 +155,23 @@ static bool has_calls(UbLoopPlace place) {
     return false;
 }
 
+/* By routine. */
+static int *count_timed_windows_of_rest(const UbLog *log) {
+    int *counts = g_new0(int, log->routines->len + 1);
+    for (guint i = 0; i < log->windows->len; i++) {
+        const UbWindow *window = ub_log_window(log, i);
+        int routine = ub_log_frame(log, ub_log_sample(log, window->sample)->frame)->routine;
+        if (window->scope == UB_REST_SCOPE && !window->failure && routine != UB_NONE)
+            counts[routine]++;
+    }
+    return counts;
+}
+
 void ub_add_unmeasured_loops(UbLive *live) {
     const UbLog *log = live->log;
     g_autofree int *samples = g_new0(int, log->routines->len);
     g_autofree int *owners = ub_list_owners(log, NULL);
+    g_autofree int *windows = count_timed_windows_of_rest(log);
     for (int pass = 0; pass < 2; pass++)
         for (guint i = 0; i < log->samples->len; i++) {
             int frame = ub_log_sample(log, i)->frame;
@@ -163,7 +179,8 @@ void ub_add_unmeasured_loops(UbLive *live) {
             if (!at || at->routine == UB_NONE || owners[frame] != UB_REST_SCOPE)
                 continue;
             samples[at->routine] += pass == 0;
-            if (pass == 0 || ub_scope_at(log, at, NULL) != UB_NONE ||
+            if (pass == 0 || windows[at->routine] >= WINDOWS_TO_STAY_IN_REST ||
+                ub_scope_at(log, at, NULL) != UB_NONE ||
                 samples[at->routine] <
                     fmax(share_to_be_named * log->samples->len, FEWEST_SAMPLES_TO_BE_NAMED))
                 continue;
