@@ -113,10 +113,28 @@ static void test_nonsense(void) {
         g_assert_cmpint(list_calls(&states[i], calls, CAPACITY), ==, 0);
 }
 
+static bool can_unwind_without_eh_frame(const char *debug_option) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    UB_RUN_OK(folder, "gcc", "-fno-asynchronous-unwind-tables", debug_option, "-gz",
+              ub_test_fixture("run/shapes.c"));
+    g_autoptr(UbImage) image = ub_image_open(ub_test_path(folder, "a.out"), NULL);
+    const GArray *symbols = ub_image_symbols(image);
+    guint i = 0;
+    while (!g_str_equal(g_array_index(symbols, UbSymbol, i).name, "ackermann"))
+        g_assert_cmpuint(++i, <, symbols->len);
+    return ub_can_unwind(image, g_array_index(symbols, UbSymbol, i).address);
+}
+
+static void test_debug_frame(void) {
+    g_assert_true(can_unwind_without_eh_frame("-g"));
+    g_assert_false(can_unwind_without_eh_frame("-g0"));
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/unwind/frames", call_from_large_frame);
     g_test_add_func("/unwind/signal-frame", test_signal_frame);
+    g_test_add_func("/unwind/debug-frame", test_debug_frame);
     g_test_add_func("/unwind/vdso", test_vdso);
     g_test_add_func("/unwind/nonsense", test_nonsense);
     return g_test_run();

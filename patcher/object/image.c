@@ -113,6 +113,9 @@ void ub_image_free(UbImage *image) {
     if (!image)
         return;
     ub_debug_info_free(image->debug_info);
+    if (image->debug_frames)
+        ub_unwind_table_clear(image->debug_frames);
+    g_free(image->debug_frames);
     g_hash_table_unref(image->findings);
     g_free(image->got);
     g_clear_pointer(&image->got_entries, g_array_unref);

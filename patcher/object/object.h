@@ -13,6 +13,7 @@
 
 #include "patcher/object/file_copy.h"
 #include "patcher/object/sorted.h"
+#include "patcher/object/unwind_table.h"
 #include "ubound/target.h"
 
 typedef struct {
@@ -119,7 +120,8 @@ struct UbImage {
     uint64_t got_address; /* of an object's made-up GOT, which has an entry for every symbol */
     uint64_t *got;
     GHashTable *findings;
-    UbDebugInfo *debug_info; /* NULL until first used */
+    UbDebugInfo *debug_info;     /* NULL until first used */
+    UbUnwindTable *debug_frames; /* likewise */
 };
 
 /* elf_file.c */

@@ -24,8 +24,34 @@ UbUnwindTable ub_image_unwind_table(UbImage *image, uint64_t address) {
     return (UbUnwindTable){elf ? dwarf_getcfi_elf(elf) : NULL, elf, g_byte_array_free(file, false)};
 }
 
+/* With the file itself, libdw would inflate all its other debug sections too. */
+static UbUnwindTable read_debug_frames(const UbElfFile *source) {
+    const Elf_Data *data = ub_elf_file_inflated_bytes(source) <= UB_MOST_INFLATED_BYTES
+                               ? ub_elf_file_data(source, ".debug_frame")
+                               : NULL;
+    if (!data)
+        return (UbUnwindTable){0};
+    GByteArray *file = ub_start_elf(source->conventions->machine);
+    ub_finish_elf(file, &(UbMadeUpSection){".debug_frame", {.sh_size = data->d_size}, data->d_buf},
+                  1);
+    Elf *elf = elf_memory((char *)file->data, file->len);
+    Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    return (UbUnwindTable){dwarf_getcfi(dwarf), elf, g_byte_array_free(file, false), dwarf};
+}
+
+Dwarf_CFI *ub_image_debug_frames(UbImage *image) {
+    if (!image->debug_frames) {
+        image->debug_frames = g_new(UbUnwindTable, 1);
+        *image->debug_frames = read_debug_frames(image->file);
+    }
+    return image->debug_frames->cfi;
+}
+
 void ub_unwind_table_clear(UbUnwindTable *table) {
-    g_clear_pointer(&table->cfi, dwarf_cfi_end);
+    if (!table->dwarf)
+        dwarf_cfi_end(table->cfi);
+    table->cfi = NULL;
+    g_clear_pointer(&table->dwarf, dwarf_end);
     g_clear_pointer(&table->elf, elf_end);
     g_clear_pointer(&table->bytes, g_free);
 }

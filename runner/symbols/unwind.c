@@ -57,7 +57,9 @@ static UbUnwindRule rule_in_image(UbImage *image, uint64_t address) {
     UbUnwindTable table = ub_image_unwind_table(image, address);
     UbUnwindRule rule = ub_unwind_rule_at(table.cfi, address);
     ub_unwind_table_clear(&table);
-    return rule;
+    return rule.caller_stack.base != UB_BASE_UNKNOWN
+               ? rule
+               : ub_unwind_rule_at(ub_image_debug_frames(image), address);
 }
 
 static UbUnwindRule rule_at(UbUnwinder *unwinder, const UbModule *module, uint64_t pc) {
