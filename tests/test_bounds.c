@@ -76,6 +76,18 @@ static void test_dispatch(void) {
     g_assert_false(is_dispatch_loop("rotated"));
 }
 
+static void test_loop_is_left_into_lower_frame(void) {
+    UbTestFuture future = ub_test_record_future("counted.c", "retry-before-frame");
+    int step = (int)future.recording->steps->len / 4;
+    const UbPiece *piece = ub_step(future.recording, step)->piece;
+    g_assert_cmpint(piece->function->loop_count, ==, 2);
+    g_autoptr(UbLoopTrace) trace =
+        ub_loop_trace_new(future.recording, (UbLoopPlace){piece->function, piece->function->loops});
+    g_assert_cmpint(trace->entries, ==, trace->iterations);
+    g_assert_cmpint(trace->outside, >, (gint64)10 * trace->inside);
+    g_assert_cmpint(ub_test_finish_future(&future), ==, 0);
+}
+
 static double count_by(int width, int64_t step, int64_t stepped, uint64_t unstepped) {
     const uint64_t start = 0xfedcba9876543210;
     uint64_t mask = width == sizeof(uint64_t) ? UINT64_MAX : UINT32_MAX;
@@ -134,6 +146,7 @@ int main(int argc, char **argv) {
         UB_WORDS("upwards", "narrow", "downwards", "to-zero", "rotated", "derived", "wide-step"),
         test_exact);
     add_shapes("/bounds/inexact/", UB_WORDS("counter-as-index", "sentinel"), test_inexact);
+    g_test_add_func("/bounds/loop-is-left-into-lower-frame", test_loop_is_left_into_lower_frame);
     g_test_add_func("/bounds/dispatch", test_dispatch);
     g_test_add_func("/bounds/wrapped-counts", test_wrapped_counts);
     g_test_add_func("/bounds/fit", test_fit);

@@ -4,20 +4,22 @@
 
 typedef struct {
     bool is_inside;
-    uint64_t frame; /* the stack pointer at the header; 0 before the first arrival */
+    bool calls;      /* the last step ended in one of the loop's calls */
+    uint64_t callee; /* the stack pointer with which such a call began; 0 once it has returned */
 } Position;
 
-/* Every way out leads through the loop's own function, with the loop's frame or a higher one. */
+/* Every way out leads through the loop's own function, outside the loop's calls. The stack pointer
+ * at the header would not tell: a Go function's loop can start before its frame is made. */
 static void advance(Position *position, UbLoopPlace place, const UbStep *step) {
-    if (step->piece->function != place.function)
-        return;
-    if (step->piece->starts_iteration && step->piece->loop == place.loop) {
-        position->frame =
-            position->is_inside ? MAX(position->frame, step->stack_pointer) : step->stack_pointer;
-        position->is_inside = true;
-    } else if (step->stack_pointer >= position->frame) {
+    if (position->calls)
+        position->callee = step->stack_pointer;
+    else if (step->stack_pointer > position->callee)
+        position->callee = 0;
+    bool is_own = step->piece->function == place.function && !position->callee;
+    if (is_own)
         position->is_inside = ub_loop_contains(place.loop, step->piece->loop);
-    }
+    position->calls =
+        is_own && position->is_inside && ub_piece_end(step->piece)->flow == UB_FLOW_CALL;
 }
 
 /* The program may have a function of the same name. A stub of the PLT may lie between. */
