@@ -381,6 +381,22 @@ static void test_short_turns_leave_doubt(void) {
     g_assert_cmpfloat(headroom_of(log, outer).low, <, 1);
 }
 
+/* Its branches seem random, so its first replay counts. But the program is as fast as a later one.
+ */
+static void test_real_time_overrules_mispredictions(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbTestCode loop = add_loop(log);
+    ub_test_log_work(log, loop, (UbTestWork){600, 30, .headroom = 0.6, .twin = NAN});
+    g_assert_cmpfloat(headroom_of(log, loop).high, <, 0.75);
+    for (guint i = 0; i < log->windows->len; i++) {
+        UbPrice *price = &ub_log_window(log, i)->price;
+        price->novelty = 1;
+        price->learnt = 0.6 * price->fresh;
+    }
+    g_assert_cmpfloat(headroom_of(log, loop).high, >, 1);
+    g_assert_cmpfloat(headroom_of(log, loop).high, <, 1.25);
+}
+
 static void test_frequent_stops_leave_doubt(void) {
     g_autoptr(UbLog) log = ub_log_new();
     UbTestCode loop = add_loop(log);
@@ -479,6 +495,8 @@ int main(int argc, char **argv) {
     g_test_add_func("/estimate/tight-anchor-does-not-outweigh",
                     test_tight_anchor_does_not_outweigh);
     g_test_add_func("/estimate/frequent-stops-leave-doubt", test_frequent_stops_leave_doubt);
+    g_test_add_func("/estimate/real-time-overrules-mispredictions",
+                    test_real_time_overrules_mispredictions);
     g_test_add_func("/estimate/short-turns-leave-doubt", test_short_turns_leave_doubt);
     g_test_add_func("/estimate/window-that-misses-most-code", test_window_that_misses_most_code);
     g_test_add_func("/estimate/cold-code", test_cold_code);

@@ -55,6 +55,9 @@ typedef struct {
  * intervals includes it, as the root of the sum of its square and that of the entry's own. */
 #define UB_METHOD_ERROR 0.08
 
+/* A twin does no more work than its loop, so one that is this much slower is not like it. */
+#define UB_UNFAITHFUL_BELOW 0.75
+
 /* A hot loop as text. Each list may be NULL. */
 typedef struct {
     int first_line;

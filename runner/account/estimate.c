@@ -467,6 +467,10 @@ UbInterval ub_headroom_of(const UbEstimate *estimate) {
     double down = hypot(error, estimate->doubt.above) + estimate->doubt.of_mixture;
     double up = hypot(error, estimate->doubt.below);
     double most = -log(estimate->ratio);
+    /* A replay that mispredicts and is far slower than the program leaves the one that has learnt.
+     */
+    if (exp(most) < UB_UNFAITHFUL_BELOW)
+        up = fmax(up, estimate->doubt.of_prediction + error);
     /* Cold code cannot take longer without misses than it did with them. That end of its range is
      * the real time, to which the errors of the price do not add. */
     double half = CLAMP(most, 0, estimate->doubt.of_coldness) / 2;

@@ -89,14 +89,15 @@ double ub_window_price(const UbPrice *price, const UbWitnesses *witnesses) {
 UbDoubt ub_window_doubt(const UbPrice *price, const UbWitnesses *witnesses) {
     if (witnesses->twins > 0 && !witnesses->follows_scout) {
         double excess = log(witnesses->scout_over_twin);
-        return (UbDoubt){fmax(-excess, 0), fmax(excess, 0), 0, 0};
+        return (UbDoubt){fmax(-excess, 0), fmax(excess, 0)};
     }
     double share = share_of_fresh(price, witnesses->novelty);
     double bracket = fmax(log(price->fresh / price->learnt), 0);
     double doubt = bracket * share * (1 - share) + price->scout_error;
     double of_start = fmin(bracket * share * (1 - price->coldness), most_cost_of_start);
     return (UbDoubt){hypot(doubt, of_start), doubt, doubt_of_coldness(price, witnesses->novelty),
-                     0};
+                     .of_prediction =
+                         fmax(log(ub_scout_price(price, witnesses->novelty) / price->learnt), 0)};
 }
 
 UbMethods ub_choose_methods(const UbWitnesses *witnesses, UbMethodChoice choice) {

@@ -34,14 +34,16 @@ double ub_window_price(const UbPrice *price, const UbWitnesses *witnesses);
  * logarithm of a factor. */
 typedef struct {
     double below, above;
-    double of_coldness; /* above too, where any price up to that is as likely */
-    double of_mixture;  /* above too, and likely in full, so that the other errors add to it */
+    double of_coldness;   /* above too, where any price up to that is as likely */
+    double of_mixture;    /* above too, and likely in full, so that the other errors add to it */
+    double of_prediction; /* below, only if the real time shows that its branches were foreseen */
 } UbDoubt;
 
 static inline UbDoubt ub_add_doubt(UbDoubt sum, UbDoubt part, double weight) {
     return (UbDoubt){sum.below + weight * part.below, sum.above + weight * part.above,
                      sum.of_coldness + weight * part.of_coldness,
-                     sum.of_mixture + weight * part.of_mixture};
+                     sum.of_mixture + weight * part.of_mixture,
+                     sum.of_prediction + weight * part.of_prediction};
 }
 
 UbDoubt ub_window_doubt(const UbPrice *price, const UbWitnesses *witnesses);

@@ -8,9 +8,6 @@
 #define UB_CPU_LIMIT 1.2
 #define UB_MEMORY_LIMIT 1.5
 
-/* A twin does no more work than its loop, so one that is this much slower is not like it. */
-#define UB_UNFAITHFUL_BELOW 0.75
-
 /* Unknown for NAN. */
 UbVerdict ub_headroom_verdict(double headroom);
 
