@@ -469,7 +469,7 @@ UbInterval ub_headroom_of(const UbEstimate *estimate) {
     double most = -log(estimate->ratio);
     /* A replay that mispredicts and is far slower than the program leaves the one that has learnt.
      */
-    if (exp(most) < UB_UNFAITHFUL_BELOW)
+    if (exp(most) < UB_UNFAITHFUL_BELOW && most + up < 0)
         up = fmax(up, estimate->doubt.of_prediction + error);
     /* Cold code cannot take longer without misses than it did with them. That end of its range is
      * the real time, to which the errors of the price do not add. */
