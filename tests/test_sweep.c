@@ -91,9 +91,11 @@ static void test_short_and_endless_runs(void) {
     const UbResult *results[] = {run_at(sweep, 0, UB_STATUS_OK)->result,
                                  run_at(sweep, 1, UB_STATUS_TIMEOUT)->result};
     g_assert_cmpint(results[0]->runs, >, 1);
-    for (size_t i = 0; i < G_N_ELEMENTS(results); i++)
-        g_assert_cmpint(((const UbLoopResult *)results[i]->loops->pdata[0])->verdict, ==,
-                        UB_VERDICT_CPU);
+    for (size_t i = 0; i < G_N_ELEMENTS(results); i++) {
+        const UbLoopResult *loop = results[i]->loops->pdata[0];
+        g_assert_cmpint(loop->verdict, !=, UB_VERDICT_UNKNOWN);
+        g_assert_cmpfloat(loop->headroom.estimate, <, 2);
+    }
 }
 
 static void test_program_that_runs_once(void) {
