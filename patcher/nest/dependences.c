@@ -100,7 +100,7 @@ static const UbLoop *loop_of(const UbNest *nest, int reference) {
 
 /* For each reference, the first of its loop whose address differs from its own by a constant. */
 static int *list_leaders(const UbNest *nest) {
-    int *leaders = g_new(int, nest->reference_count + 1);
+    int *leaders = g_new0(int, nest->reference_count + 1);
     for (int r = 0; r < nest->reference_count; r++) {
         int first = 0;
         while (first < r &&
@@ -121,7 +121,7 @@ static int64_t offset_from_leader(const UbNest *nest, const int *leaders, int re
 static void find_feeders(UbNest *nest, const int *leaders, int leader) {
     const UbLoop *loop = loop_of(nest, leader);
     UbForm step = ub_form_step(nest->function->values, address_of(nest, leader), loop);
-    g_autofree UbForm *gaps = g_new(UbForm, nest->reference_count);
+    g_autofree UbForm *gaps = g_new0(UbForm, nest->reference_count);
     g_autofree bool *has_gap = g_new0(bool, nest->reference_count);
     for (int s = 0; s < nest->reference_count; s++) {
         if (!is_plain_array(nest, &nest->references[s], UB_TRAIT_STORES) ||

@@ -211,9 +211,9 @@ static double share_under(const UbRecording *recording, const UbRoutine *routine
         } else {
             is_inside &= own == 0 || step->stack_pointer < top;
         }
-        inside += is_inside;
+        inside += is_inside ? step->piece->instruction_count : 0;
     }
-    return own > 0 ? (double)inside / recording->steps->len : 0;
+    return own > 0 ? (double)inside / count_instructions(recording) : 0;
 }
 
 static int count_unowned_samples(const UbLog *log, int routine) {
