@@ -122,6 +122,9 @@ static void test_doubt(void) {
     g_assert_cmpfloat(doubt.below, ==, 0);
 
     doubt = doubt_of((UbPrice){NAN, .fresh = 3, .learnt = 1, .novelty = 0});
+    g_assert_cmpfloat(doubt.below, ==, doubt.above);
+    ub_assert_close(exp(doubt.above), 1.12, 0.01);
+    doubt = doubt_of((UbPrice){NAN, .fresh = 1, .learnt = 1, .novelty = 0});
     g_assert_cmpfloat(doubt.below + doubt.above, ==, 0);
 
     doubt = doubt_of((UbPrice){NAN, .fresh = 3, .learnt = 1, .novelty = 1});

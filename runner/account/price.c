@@ -16,6 +16,9 @@ static const double more_error_downward = 3;
 /* A first run also has to learn the branches that are not random. */
 static const double most_cost_of_start = 0.2;
 
+/* Even a known pattern is learnt somewhat better or worse by the program than by a replay. */
+static const double unlearnt_share = 0.1;
+
 enum { FIRST_PAIRS = 2, WINDOWS_PER_LATER_PAIR = 4, PAIRS_TO_GIVE_UP_TWIN = 5 };
 
 static double share_of_fresh(const UbPrice *price, double usual_novelty) {
@@ -93,7 +96,7 @@ UbDoubt ub_window_doubt(const UbPrice *price, const UbWitnesses *witnesses) {
     }
     double share = share_of_fresh(price, witnesses->novelty);
     double bracket = fmax(log(price->fresh / price->learnt), 0);
-    double doubt = bracket * share * (1 - share) + price->scout_error;
+    double doubt = bracket * (share + unlearnt_share) * (1 - share) + price->scout_error;
     double of_start = fmin(bracket * share * (1 - price->coldness), most_cost_of_start);
     return (UbDoubt){hypot(doubt, of_start), doubt, doubt_of_coldness(price, witnesses->novelty),
                      .of_prediction =
