@@ -110,10 +110,21 @@ static void test_decoding(void) {
     g_assert_cmpint(decoded.access_width, ==, 64);
 }
 
+/* The second is answered from what was kept of the first. */
+static void test_same_jump_elsewhere(void) {
+    static const uint8_t jump[] = {0x75, 0xfc};
+    for (uint64_t address = 2; address < 10000; address *= 10) {
+        UbInstruction decoded;
+        ub_target_decode(jump, sizeof jump, address, &decoded);
+        g_assert_cmpuint(decoded.target, ==, address - 2);
+    }
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_data_func("/printing/gnu-as", "gcc", test_round_trip);
     g_test_add_data_func("/printing/clang", "clang", test_round_trip);
     g_test_add_func("/printing/decoding", test_decoding);
+    g_test_add_func("/printing/same-jump-elsewhere", test_same_jump_elsewhere);
     return g_test_run();
 }

@@ -57,7 +57,8 @@ typedef struct {
 
 typedef struct {
     const UbFunction *function;
-    GArray *ops;              /* UbOp */
+    UbOp *ops;
+    int length;
     GArray *tables;           /* UbCodeTable */
     GArray *labels;           /* int: the op that places each */
     int origin;               /* given to the ops that are added */
@@ -93,11 +94,11 @@ void ub_emit_jump_out(UbCode *code, uint64_t address);
 void ub_emit_move_stack(UbCode *code, int bytes);
 
 static inline UbOp *ub_code_op(const UbCode *code, int index) {
-    return &g_array_index(code->ops, UbOp, index);
+    return &code->ops[index];
 }
 
 static inline int ub_code_length(const UbCode *code) {
-    return (int)code->ops->len;
+    return code->length;
 }
 
 static inline UbOp *ub_code_label(const UbCode *code, int label) {

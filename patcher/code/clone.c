@@ -177,10 +177,11 @@ static bool emit_block(Cloner *cloner, int position, const UbLoop *leading, GErr
         bool leaves = last_op(cloner)->is_added &&
                       !ub_loop_holds_block(cloner->function, block->loop, block->next);
         UbOp jump = *last_op(cloner);
-        g_array_set_size(cloner->code->ops, cloner->code->ops->len - leaves);
+        cloner->code->length -= leaves;
         ub_code_place_label(cloner->code,
                             cloner->end_labels[block->loop->number - cloner->clone->loop->number]);
-        g_array_append_vals(cloner->code->ops, &jump, leaves);
+        if (leaves)
+            *ub_code_add(cloner->code, jump.kind) = jump;
     }
     return true;
 }

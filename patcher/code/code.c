@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ubound/growing.h"
 #include "ubound/target.h"
 
 static void clear_table(gpointer table) {
@@ -11,7 +12,6 @@ static void clear_table(gpointer table) {
 UbCode *ub_code_new(const UbFunction *function) {
     UbCode *code = g_new0(UbCode, 1);
     code->function = function;
-    code->ops = g_array_new(false, false, sizeof(UbOp));
     code->tables = g_array_new(false, false, sizeof(UbCodeTable));
     g_array_set_clear_func(code->tables, clear_table);
     code->labels = g_array_new(false, false, sizeof(int));
@@ -23,22 +23,22 @@ UbCode *ub_code_new(const UbFunction *function) {
 void ub_code_free(UbCode *code) {
     if (!code)
         return;
-    g_array_unref(code->ops);
+    g_free(code->ops);
     g_array_unref(code->tables);
     g_array_unref(code->labels);
     g_free(code);
 }
 
 UbOp *ub_code_add(UbCode *code, UbOpKind kind) {
-    UbOp op = {kind,
-               code->origin,
-               UB_NONE,
-               UB_NONE,
-               .is_changed = true,
-               .pushed = code->pushed,
-               .count_state = code->count_state};
-    g_array_append_val(code->ops, op);
-    return ub_code_op(code, ub_code_length(code) - 1);
+    static const UbOp blank = {.label = UB_NONE, .table = UB_NONE, .is_changed = true};
+    code->ops = ub_with_room(code->ops, code->length, sizeof(UbOp), 64);
+    UbOp *op = &code->ops[code->length++];
+    *op = blank;
+    op->kind = kind;
+    op->origin = code->origin;
+    op->pushed = code->pushed;
+    op->count_state = code->count_state;
+    return op;
 }
 
 int ub_code_new_label(UbCode *code) {
@@ -55,7 +55,7 @@ void ub_code_place_label(UbCode *code, int label) {
 void ub_code_fall_into_label(UbCode *code, int label) {
     const UbOp *last = ub_code_op(code, ub_code_length(code) - 1);
     if (last->is_added && last->label == label)
-        g_array_set_size(code->ops, code->ops->len - 1);
+        code->length--;
     ub_code_place_label(code, label);
 }
 

@@ -12,8 +12,18 @@ static int lines_spanned(int start, int size) {
 /* A set of the places in a line at which a loop may start. */
 typedef uint64_t Phases;
 
+static Phases phases_below(int end) {
+    end = CLAMP(end, 0, ub_target->line_size);
+    return end > 0 ? UINT64_MAX >> (64 - end) : 0;
+}
+
+static Phases phases_that_span(int size, int lines) {
+    int last = lines * ub_target->line_size - size;
+    return phases_below(last + 1) & ~phases_below(last + 1 - ub_target->line_size);
+}
+
 static bool reaches_end_of_block(uint64_t start, uint64_t end) {
-    return start / (uint64_t)ub_target->jump_block != end / (uint64_t)ub_target->jump_block;
+    return (start ^ end) >= (uint64_t)ub_target->jump_block; /* a power of two */
 }
 
 /* A comparison that runs as one with its branch counts as a part of it. */
@@ -35,12 +45,12 @@ static Phases phases_like_original(const UbCode *code, const UbOp *jump, int loo
         ub_written_instruction(code->function, jump->origin - is_fused)->address,
         ub_instruction_end(ub_written_instruction(code->function, jump->origin)));
     int start = start_of_jump(jump) - loop_start, end = jump->offset + jump->size - loop_start;
-    Phases phases = 0;
-    for (int phase = 0; phase < ub_target->line_size; phase++)
-        phases |= (Phases)(reaches_end_of_block((uint64_t)phase + (uint64_t)start,
-                                                (uint64_t)phase + (uint64_t)end) == reaches)
-                  << phase;
-    return phases;
+    Phases reaching = 0;
+    for (int byte = start + 1; byte <= end; byte++)
+        for (int phase = -byte & (ub_target->jump_block - 1); phase < ub_target->line_size;
+             phase += ub_target->jump_block)
+            reaching |= (Phases)1 << phase;
+    return reaches ? reaching : ~reaching;
 }
 
 /* Keeps as many of the loop's jumps as those phases allow, from its last, which runs most. */
@@ -66,11 +76,8 @@ static int padding_size(const UbCode *code, const UbOp *padding, int offset) {
         MAX(lines_spanned(phase, (int)(original.end - original.start)), lines_spanned(0, size));
     while (lines_spanned(phase, size) > lines)
         phase--;
-    Phases phases = 0;
-    for (int other = 0; other < line; other++)
-        phases |= (Phases)(lines_spanned(other, size) == lines ||
-                           lines_spanned(other, size) == lines_spanned(phase, size))
-                  << other;
+    Phases phases =
+        phases_that_span(size, lines) | phases_that_span(size, lines_spanned(phase, size));
     if (ub_target->jump_block)
         phases = narrow_by_jumps(code, padding, phases);
     if (padding->padding.is_executed && lines_spanned(unpadded, size) == lines &&

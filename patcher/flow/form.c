@@ -1,41 +1,29 @@
 #include "patcher/flow/form.h"
 
-UbForm ub_form_of_constant(int64_t constant) {
-    return (UbForm){.constant = constant};
-}
-
-UbForm ub_form_of_atom(int atom) {
-    return (UbForm){.factors = {1}, .atoms = {atom}, .count = 1};
-}
-
 static int64_t add_multiple(int64_t sum, int64_t value, int64_t factor) {
     return (int64_t)((uint64_t)sum + (uint64_t)value * (uint64_t)factor);
 }
 
+/* It writes only the terms in use; clearing and copying whole forms took most of its time. */
 void ub_form_add(UbForm *sum, const UbForm *other, int64_t factor) {
-    if (other->count == 0) {
-        sum->constant = add_multiple(sum->constant, other->constant, factor);
-        sum->too_long |= other->too_long;
+    int64_t factors[2 * UB_FORM_TERMS];
+    int atoms[2 * UB_FORM_TERMS], count = 0;
+    sum->constant = add_multiple(sum->constant, other->constant, factor);
+    sum->too_long |= other->too_long;
+    if (other->count == 0)
         return;
-    }
-    UbForm merged = {.constant = add_multiple(sum->constant, other->constant, factor),
-                     .too_long = sum->too_long || other->too_long};
-    for (int i = 0, j = 0; i < sum->count || j < other->count;) {
+    for (int i = 0, j = 0; i < sum->count || j < other->count; count += factors[count] != 0) {
         bool from_sum = j == other->count || (i < sum->count && sum->atoms[i] <= other->atoms[j]);
-        int atom = from_sum ? sum->atoms[i] : other->atoms[j];
-        int64_t total = from_sum ? sum->factors[i++] : 0;
-        if (j < other->count && other->atoms[j] == atom)
-            total = add_multiple(total, other->factors[j++], factor);
-        if (total == 0)
-            continue;
-        if (merged.count == UB_FORM_TERMS) {
-            merged.too_long = true;
-            break;
-        }
-        merged.atoms[merged.count] = atom;
-        merged.factors[merged.count++] = total;
+        atoms[count] = from_sum ? sum->atoms[i] : other->atoms[j];
+        factors[count] = from_sum ? sum->factors[i++] : 0;
+        if (j < other->count && other->atoms[j] == atoms[count])
+            factors[count] = add_multiple(factors[count], other->factors[j++], factor);
     }
-    *sum = merged;
+    sum->too_long |= count > UB_FORM_TERMS;
+    for (sum->count = 0; sum->count < MIN(count, UB_FORM_TERMS); sum->count++) {
+        sum->atoms[sum->count] = atoms[sum->count];
+        sum->factors[sum->count] = factors[sum->count];
+    }
 }
 
 bool ub_forms_differ_by_constant(const UbForm *a, const UbForm *b) {

@@ -17,8 +17,13 @@ typedef struct {
     bool too_long; /* stands for nothing, and equals no form */
 } UbForm;
 
-UbForm ub_form_of_constant(int64_t constant);
-UbForm ub_form_of_atom(int atom);
+static inline UbForm ub_form_of_constant(int64_t constant) {
+    return (UbForm){.constant = constant};
+}
+
+static inline UbForm ub_form_of_atom(int atom) {
+    return (UbForm){.factors = {1}, .atoms = {atom}, .count = 1};
+}
 
 /* sum += factor * other */
 void ub_form_add(UbForm *sum, const UbForm *other, int64_t factor);

@@ -7,7 +7,7 @@
 
 #include "ubound/backports.h"
 
-enum { MAX_ROUNDS = 5 };
+enum { MAX_ROUNDS = 5, ASKED_HASHES = 1021 };
 
 static const UbForm no_form = {.too_long = true};
 
@@ -34,8 +34,8 @@ static int intern_atom(UbValues *values, const AtomKey *key, int instruction) {
     gpointer found = NULL;
     if (g_hash_table_lookup_extended(values->atoms, key, NULL, &found))
         return GPOINTER_TO_INT(found);
-    int atom = ub_add_value(
-        values, (UbValue){key->kind, UB_NONE, UB_NONE, instruction, .varies_in = key->varies_in});
+    int atom = ub_add_value(values, key->kind, UB_NONE, UB_NONE, instruction);
+    ub_value(values, atom)->varies_in = key->varies_in;
     g_hash_table_insert(values->atoms, ub_memdup(key, sizeof *key), GINT_TO_POINTER(atom));
     return atom;
 }
@@ -100,13 +100,14 @@ static void add_register(const UbValues *values, int instruction, UbRegister reg
         ub_form_add(sum, &ub_value(values, ub_value_read(values, instruction, reg))->form, scale);
 }
 
-static UbForm address_form(const UbValues *values, int index) {
-    const UbAddress *memory = &values->function->instructions[index].memory;
-    UbForm address = ub_form_of_constant(memory->displacement);
-    add_register(values, index, memory->base, 1, &address);
-    add_register(values, index, memory->index, memory->scale, &address);
-    add_register(values, index, memory->segment, 1, &address);
-    return address;
+static void find_address(const UbValues *values, const UbAddress *memory, int index,
+                         UbForm *address) {
+    address->constant = memory->displacement;
+    address->count = 0;
+    address->too_long = false;
+    add_register(values, index, memory->base, 1, address);
+    add_register(values, index, memory->index, memory->scale, address);
+    add_register(values, index, memory->segment, 1, address);
 }
 
 UbForm ub_operand_form(const UbValues *values, int instruction, const UbOperand *operand) {
@@ -122,8 +123,14 @@ typedef struct {
     UbValues *values;
     GHashTable
         *stored; /* AtomKey of an address in a nest, to the innermost loops that store there */
-    bool learnt; /* something that calls for another round */
+    bool was_asked[ASKED_HASHES]; /* in this round, whether an address of that hash is stored to */
+    bool learnt;                  /* something that calls for another round */
 } Round;
+
+static const GPtrArray *loops_that_store(Round *round, const AtomKey *key) {
+    round->was_asked[hash_key(key) % ASKED_HASHES] = true;
+    return g_hash_table_lookup(round->stored, key);
+}
 
 static AtomKey address_key(const UbValues *values, int instruction) {
     const UbLoop *nest = ub_loop_of(values->function, instruction);
@@ -145,7 +152,7 @@ static void note_store(Round *round, int instruction) {
     const UbLoop *loop = ub_loop_of(round->values->function, instruction);
     if (!g_ptr_array_find(loops, loop, NULL)) {
         g_ptr_array_add(loops, (gpointer)loop);
-        round->learnt = true;
+        round->learnt |= round->was_asked[hash_key(&key) % ASKED_HASHES];
     }
 }
 
@@ -154,7 +161,7 @@ static UbForm source_form(Round *round, int index, const UbOperand *operand) {
     if (operand->kind != UB_OPERAND_MEMORY || values->facts[index].is_in_frame)
         return ub_operand_form(values, index, operand);
     AtomKey key = address_key(values, index);
-    if (key.form.too_long || g_hash_table_contains(round->stored, &key))
+    if (key.form.too_long || loops_that_store(round, &key))
         return no_form;
     key.varies_in = ub_varying_loop(values, &key.form, ub_loop_of(values->function, index));
     return ub_form_of_atom(intern_atom(values, &key, index));
@@ -182,7 +189,7 @@ static UbForm result_form(Round *round, int index) {
     return left;
 }
 
-static const UbLoop *loop_that_changes_inputs(const Round *round, int index) {
+static const UbLoop *loop_that_changes_inputs(Round *round, int index) {
     const UbValues *values = round->values;
     const UbInstruction *instruction = &values->function->instructions[index];
     const UbLoop *loop = ub_loop_of(values->function, index), *found = NULL;
@@ -196,7 +203,7 @@ static const UbLoop *loop_that_changes_inputs(const Round *round, int index) {
         values->facts[index].is_in_frame)
         return found;
     AtomKey key = address_key(values, index);
-    const GPtrArray *storing = g_hash_table_lookup(round->stored, &key);
+    const GPtrArray *storing = loops_that_store(round, &key);
     for (guint i = 0; storing && i < storing->len; i++)
         found = deeper(found, common_loop(loop, storing->pdata[i]));
     return found;
@@ -206,7 +213,7 @@ static void visit_instruction(Round *round, int index) {
     UbValues *values = round->values;
     const UbInstruction *instruction = &values->function->instructions[index];
     UbFacts *facts = &values->facts[index];
-    facts->address = address_form(values, index);
+    find_address(values, &instruction->memory, index, &facts->address);
     if (ub_has_trait(instruction, UB_TRAIT_STORES) && !facts->is_in_frame)
         note_store(round, index);
     if (facts->result_count == 0)
@@ -272,9 +279,9 @@ void ub_compute_forms(UbValues *values) {
     values->atoms = g_hash_table_new_full(hash_key, equal_keys, g_free, NULL);
     g_autoptr(GHashTable) stored =
         g_hash_table_new_full(hash_key, equal_keys, g_free, (GDestroyNotify)g_ptr_array_unref);
-    Round round = {values, stored, true};
+    Round round = {values, stored, .learnt = true};
     for (int count = 0; round.learnt && count < MAX_ROUNDS; count++) {
-        round.learnt = false;
+        round = (Round){values, stored};
         for (int i = 0; i < function->order.count; i++) {
             int b = function->order.items[i];
             for (int p = 0; p < values->phis[b].count; p++)

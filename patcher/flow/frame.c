@@ -2,6 +2,8 @@
  * frame into cells at their bounds. */
 #include "patcher/flow/values.h"
 
+enum { RECENT_BOUNDS = 128 };
+
 static const UbFramePlace nowhere = {UB_NONE, 0};
 
 static bool same_place(UbFramePlace a, UbFramePlace b) {
@@ -61,38 +63,38 @@ static UbFramePlace base_of_block(const UbFunction *function, int block) {
 }
 
 static UbRegisters differing(const UbFrameState *a, const UbFrameState *b) {
-    UbRegisters found = 0;
-    for (UbRegisters left = ub_target->general; left;) {
-        UbRegister reg = ub_take_register(&left);
-        found |= same_place(a->registers[reg], b->registers[reg]) ? 0 : ub_register_bit(reg);
+    uint64_t found = 0;
+    for (uint64_t left = (uint64_t)ub_target->general; left; left &= left - 1) {
+        int reg = __builtin_ctzll(left);
+        found |= (uint64_t)!same_place(a->registers[reg], b->registers[reg]) << reg;
     }
     return found;
 }
 
 /* `unknown` are the registers that a back edge was seen to change. */
-static UbFrameState state_at_start(const UbFunction *function, int b, const UbFrameState *ends,
-                                   UbRegisters unknown) {
+static void find_state_at_start(const UbFunction *function, int b, const UbFrameState *ends,
+                                UbRegisters unknown, UbFrameState *state) {
     const UbBlock *block = &function->blocks[b];
-    UbFrameState state = {0};
     bool has_state = block->is_root;
-    if (block->is_root)
+    if (block->is_root) {
+        *state = (UbFrameState){0};
         unknown |= ub_target->general & ~(b == 0 ? ub_register_bit(ub_target->stack_pointer) : 0);
+    }
     for (int p = 0; p < block->predecessors.count; p++) {
         int from = block->predecessors.items[p];
         if (function->blocks[from].order >= block->order)
             continue;
         if (has_state)
-            unknown |= differing(&state, &ends[from]);
+            unknown |= differing(state, &ends[from]);
         else
-            state = ends[from];
+            *state = ends[from];
         has_state = true;
     }
     while (unknown) {
         UbRegister reg = ub_take_register(&unknown);
-        state.registers[reg] =
+        state->registers[reg] =
             reg == ub_target->stack_pointer ? base_of_block(function, b) : nowhere;
     }
-    return state;
 }
 
 static bool note_back_edges(const UbValues *values, int b, const UbFrameState *end,
@@ -113,13 +115,14 @@ static bool note_back_edges(const UbValues *values, int b, const UbFrameState *e
 
 static void follow_frame_addresses(UbValues *values) {
     const UbFunction *function = values->function;
-    g_autofree UbFrameState *ends = g_new0(UbFrameState, function->block_count);
+    g_autofree UbFrameState *ends = g_new(UbFrameState, function->block_count);
     g_autofree UbRegisters *unsteady = g_new0(UbRegisters, function->block_count);
     for (bool changed = true; changed;) {
         changed = false;
         for (int i = 0; i < function->order.count; i++) {
             int b = function->order.items[i];
-            ends[b] = values->frames[b] = state_at_start(function, b, ends, unsteady[b]);
+            find_state_at_start(function, b, ends, unsteady[b], &values->frames[b]);
+            ends[b] = values->frames[b];
             for (int at = function->blocks[b].first; at <= function->blocks[b].last; at++)
                 execute(function, at, &ends[b]);
             changed |= note_back_edges(values, b, &ends[b], unsteady);
@@ -211,12 +214,23 @@ static void note_addresses_in_callee(const UbFrameState *state, const UbInstruct
     }
 }
 
+/* Unoptimised code names the same few places again and again, and sorting them all is slow. */
+static void note_bound(GArray *bounds, UbFramePlace recent[RECENT_BOUNDS], UbFramePlace bound) {
+    UbFramePlace *last = &recent[(uint64_t)bound.offset / sizeof(uint32_t) % RECENT_BOUNDS];
+    if (!same_place(*last, bound))
+        g_array_append_val(bounds, bound);
+    *last = bound;
+}
+
 static void survey_accesses(UbValues *values, GArray *bounds, GArray *taken, GArray *exposed) {
     const UbFunction *function = values->function;
     /* By the calls in progress. */
     UbFramePlace records[UB_DEEPEST_CALL + 2];
     for (size_t i = 0; i < G_N_ELEMENTS(records); i++)
         records[i] = nowhere;
+    UbFramePlace recent[RECENT_BOUNDS];
+    for (int i = 0; i < RECENT_BOUNDS; i++)
+        recent[i] = nowhere;
     for (int i = 0; i < function->order.count; i++) {
         const UbBlock *block = &function->blocks[function->order.items[i]];
         UbFrameState state = values->frames[function->order.items[i]];
@@ -232,8 +246,8 @@ static void survey_accesses(UbValues *values, GArray *bounds, GArray *taken, GAr
             if (facts->is_in_frame) {
                 UbFramePlace end = {facts->place.base,
                                     facts->place.offset + instruction->access_width};
-                g_array_append_val(bounds, facts->place);
-                g_array_append_val(bounds, end);
+                note_bound(bounds, recent, facts->place);
+                note_bound(bounds, recent, end);
             }
             size_t calls = function->sources
                                ? MIN((size_t)function->sources[at].calls, G_N_ELEMENTS(records) - 1)

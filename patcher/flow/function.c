@@ -3,33 +3,37 @@
 
 #include "ubound/backports.h"
 
-UbValues *ub_values_new(const UbFunction *function) {
+UbValues *ub_frame_facts_new(const UbFunction *function) {
     UbValues *values = g_new0(UbValues, 1);
     values->function = function;
     values->facts = g_new0(UbFacts, function->instruction_count);
     values->frames = g_new0(UbFrameState, function->block_count);
     values->phis = g_new0(UbIndices, function->block_count);
     values->cells = g_array_new(false, false, sizeof(UbCell));
-    values->values =
-        g_array_sized_new(false, false, sizeof(UbValue), 3 * (guint)function->instruction_count);
-    values->uses =
-        g_array_sized_new(false, false, sizeof(UbUse), 3 * (guint)function->instruction_count);
+    values->values = g_array_new(false, true, sizeof(UbValue));
+    values->uses = g_array_new(false, false, sizeof(UbUse));
     ub_find_cells(values);
+    return values;
+}
+
+UbValues *ub_values_new(const UbFunction *function) {
+    UbValues *values = ub_frame_facts_new(function);
     ub_build_ssa(values);
     ub_compute_forms(values);
     return values;
 }
 
 void ub_values_free(UbValues *values) {
-    for (int i = 0; i < (int)values->values->len; i++)
+    for (int i = (int)values->values->len; i-- > 0 && ub_value(values, i)->kind >= UB_VALUE_LOADED;)
         g_free(ub_value(values, i)->inputs.items);
+    g_free(values->phi_inputs);
     for (int b = 0; b < values->function->block_count; b++)
         g_free(values->phis[b].items);
     for (int i = 0; i < values->reader_count; i++)
         g_free(values->readers[i].items);
     g_free(values->readers);
     ub_steering_free(values->steering);
-    g_hash_table_unref(values->atoms);
+    g_clear_pointer(&values->atoms, g_hash_table_unref);
     g_array_unref(values->uses);
     g_array_unref(values->values);
     g_array_unref(values->cells);

@@ -2,6 +2,7 @@
 #include "patcher/flow/flow.h"
 
 #include "ubound/backports.h"
+#include "ubound/growing.h"
 
 int *ub_new_unset_indices(int count) {
     int *indices = g_new(int, count);
@@ -11,9 +12,7 @@ int *ub_new_unset_indices(int count) {
 }
 
 void ub_append_index(UbIndices *indices, int index) {
-    bool is_full = (indices->count & (indices->count - 1)) == 0;
-    if (is_full)
-        indices->items = g_renew(int, indices->items, MAX(2, 2 * indices->count));
+    indices->items = ub_with_room(indices->items, indices->count, sizeof(int), 8);
     indices->items[indices->count++] = index;
 }
 

@@ -7,16 +7,18 @@ void ub_decode_range(UbImage *image, UbRange range, GArray *instructions) {
     const uint8_t *bytes = ub_image_bytes(image, range.start, end - range.start);
     if (!bytes)
         return;
+    enum { BATCH = 16 };
+    guint count = instructions->len;
     for (uint64_t address = range.start; address < end;) {
-        UbInstruction instruction;
-        ub_target_decode(bytes + (address - range.start), end - address, address, &instruction);
-        g_array_append_val(instructions, instruction);
-        address += instruction.size;
-        if (!ub_has_trait(&instruction, UB_TRAIT_WRITES_BACK))
-            continue;
-        instruction = ub_target->write_back_of(&instruction);
-        g_array_append_val(instructions, instruction);
+        if (count + 2 > instructions->len)
+            g_array_set_size(instructions, count + BATCH);
+        UbInstruction *at = &g_array_index(instructions, UbInstruction, count++);
+        ub_target_decode(bytes + (address - range.start), end - address, address, at);
+        address += at->size;
+        if (ub_has_trait(at, UB_TRAIT_WRITES_BACK))
+            g_array_index(instructions, UbInstruction, count++) = ub_target->write_back_of(at);
     }
+    g_array_set_size(instructions, count);
 }
 
 /* A stripped file does not say whose cold part a fragment is; the jumps into it do. */

@@ -7,17 +7,32 @@ typedef struct {
     UbRegisters ever_read; /* results in other registers are not worth a value */
     UbIndices pointed_at;  /* the cells that a call may write */
     int location_count;
-    int *current;   /* the value in each location; UB_NONE for the one it had at the entry */
-    int *at_entry;  /* made when first read */
-    GArray *undo;   /* UbUse: what a location held before */
+    int *current;  /* the value in each location; UB_NONE for the one it had at the entry */
+    int *at_entry; /* made when first read */
+    UbUse *undo;   /* what a location held before */
+    int undo_count, value_count, use_count; /* the arrays are made long enough beforehand */
+    int result_count, phi_input_count;
     UbIndices list; /* scratch */
 } Builder;
 
-int ub_add_value(UbValues *values, UbValue value) {
-    int index = (int)values->values->len;
-    value.form = ub_form_of_atom(index);
-    g_array_append_val(values->values, value);
+/* The array of values clears what it adds. */
+static int start_value(UbValues *values, int index, UbValueKind kind, int location, int block,
+                       int instruction) {
+    UbValue *value = ub_value(values, index);
+    value->kind = kind;
+    value->location = location;
+    value->block = block;
+    value->instruction = instruction;
+    value->form.count = 1;
+    value->form.atoms[0] = index;
+    value->form.factors[0] = 1;
     return index;
+}
+
+int ub_add_value(UbValues *values, UbValueKind kind, int location, int block, int instruction) {
+    static const UbValue blank;
+    g_array_append_vals(values->values, &blank, 1);
+    return start_value(values, (int)values->values->len - 1, kind, location, block, instruction);
 }
 
 static void list_locations(Builder *builder, UbRegisters registers, const UbFacts *cells) {
@@ -28,11 +43,15 @@ static void list_locations(Builder *builder, UbRegisters registers, const UbFact
         builder->list.items[builder->list.count++] = UB_REGISTER_COUNT + cells->first_cell + i;
 }
 
+static UbRegisters read_registers(const UbInstruction *instruction) {
+    return ub_input_registers(instruction) |
+           (ub_has_trait(instruction, UB_TRAIT_CALLS) ? ub_target->arguments : 0);
+}
+
 static void list_reads(Builder *builder, int index) {
     const UbInstruction *instruction = &builder->function->instructions[index];
-    UbRegisters arguments = ub_has_trait(instruction, UB_TRAIT_CALLS) ? ub_target->arguments : 0;
     bool loads = ub_has_trait(instruction, UB_TRAIT_LOADS);
-    list_locations(builder, ub_input_registers(instruction) | arguments,
+    list_locations(builder, read_registers(instruction),
                    loads ? &builder->values->facts[index] : NULL);
 }
 
@@ -75,6 +94,7 @@ static UbIndices *find_writers(Builder *builder) {
     UbIndices *writers = g_new0(UbIndices, builder->location_count);
     for (int i = 0; i < function->instruction_count; i++) {
         list_writes(builder, i);
+        builder->result_count += builder->list.count;
         for (int w = 0; w < builder->list.count; w++)
             append_unless_last(&writers[builder->list.items[w]], function->block_of[i]);
     }
@@ -86,8 +106,10 @@ static void add_phi(Builder *builder, int b, int location) {
     if (location < UB_REGISTER_COUNT && !(block->live_in & ub_register_bit((UbRegister)location)))
         return;
     int count = block->predecessors.count + block->is_root;
-    UbValue phi = {UB_VALUE_PHI, location, b, UB_NONE, .inputs = {g_new0(int, count), count}};
-    ub_append_index(&builder->values->phis[b], ub_add_value(builder->values, phi));
+    int phi = ub_add_value(builder->values, UB_VALUE_PHI, location, b, UB_NONE);
+    ub_value(builder->values, phi)->inputs.count = count;
+    builder->phi_input_count += count;
+    ub_append_index(&builder->values->phis[b], phi);
 }
 
 static void place_phis(Builder *builder) {
@@ -109,6 +131,11 @@ static void place_phis(Builder *builder) {
             }
         }
     }
+    int *inputs = builder->values->phi_inputs = g_new0(int, builder->phi_input_count);
+    for (int phi = 0; phi < (int)builder->values->values->len; phi++) {
+        ub_value(builder->values, phi)->inputs.items = inputs;
+        inputs += ub_value(builder->values, phi)->inputs.count;
+    }
     free_lists(writers, builder->location_count);
     free_lists(frontiers, block_count);
 }
@@ -117,14 +144,13 @@ static int read_location(Builder *builder, int location) {
     if (builder->current[location] != UB_NONE)
         return builder->current[location];
     if (builder->at_entry[location] == UB_NONE)
-        builder->at_entry[location] = ub_add_value(
-            builder->values, (UbValue){UB_VALUE_ENTRY, location, UB_NONE, .instruction = UB_NONE});
+        builder->at_entry[location] = start_value(builder->values, builder->value_count++,
+                                                  UB_VALUE_ENTRY, location, UB_NONE, UB_NONE);
     return builder->at_entry[location];
 }
 
 static void write_location(Builder *builder, int location, int value) {
-    UbUse before = {location, builder->current[location]};
-    g_array_append_val(builder->undo, before);
+    builder->undo[builder->undo_count++] = (UbUse){location, builder->current[location]};
     builder->current[location] = value;
 }
 
@@ -132,20 +158,19 @@ static void rename_instruction(Builder *builder, int index) {
     UbValues *values = builder->values;
     UbFacts *facts = &values->facts[index];
     list_reads(builder, index);
-    facts->first_use = (int)values->uses->len;
+    facts->first_use = builder->use_count;
     facts->use_count = builder->list.count;
-    for (int i = 0; i < builder->list.count; i++) {
-        UbUse use = {builder->list.items[i], read_location(builder, builder->list.items[i])};
-        g_array_append_val(values->uses, use);
-    }
+    for (int i = 0; i < builder->list.count; i++)
+        g_array_index(values->uses, UbUse, builder->use_count++) =
+            (UbUse){builder->list.items[i], read_location(builder, builder->list.items[i])};
     list_writes(builder, index);
-    facts->first_result = (int)values->values->len;
+    facts->first_result = builder->value_count;
     facts->result_count = builder->list.count;
-    for (int i = 0; i < builder->list.count; i++) {
-        UbValue result = {UB_VALUE_RESULT, builder->list.items[i],
-                          builder->function->block_of[index], .instruction = index};
-        write_location(builder, result.location, ub_add_value(values, result));
-    }
+    for (int i = 0; i < builder->list.count; i++)
+        write_location(builder, builder->list.items[i],
+                       start_value(values, builder->value_count++, UB_VALUE_RESULT,
+                                   builder->list.items[i], builder->function->block_of[index],
+                                   index));
 }
 
 static void feed_phis(Builder *builder, int b, int input) {
@@ -178,44 +203,53 @@ static void rename_block(Builder *builder, int b) {
 static void rename_all(Builder *builder) {
     const UbFunction *function = builder->function;
     g_autofree int *by_time = g_new0(int, function->order.count);
-    g_autofree guint *undo_length = g_new0(guint, function->block_count);
+    g_autofree int *undo_length = g_new0(int, function->block_count);
     for (int i = 0; i < function->order.count; i++)
         by_time[function->blocks[function->order.items[i]].dominator_enter] =
             function->order.items[i];
     for (int time = 0; time < function->order.count; time++) {
         const UbBlock *block = &function->blocks[by_time[time]];
-        guint keep = block->is_root ? 0 : undo_length[block->dominator];
-        for (guint i = builder->undo->len; i > keep; i--) {
-            const UbUse *before = &g_array_index(builder->undo, UbUse, i - 1);
+        int keep = block->is_root ? 0 : undo_length[block->dominator];
+        while (builder->undo_count > keep) {
+            const UbUse *before = &builder->undo[--builder->undo_count];
             builder->current[before->location] = before->value;
         }
-        g_array_set_size(builder->undo, keep);
         rename_block(builder, by_time[time]);
-        undo_length[by_time[time]] = builder->undo->len;
+        undo_length[by_time[time]] = builder->undo_count;
     }
 }
 
 void ub_build_ssa(UbValues *values) {
     int count = UB_REGISTER_COUNT + (int)values->cells->len;
     g_autofree int *scratch = g_new(int, 4 * (size_t)count);
-    g_autoptr(GArray) undo = g_array_new(false, false, sizeof(UbUse));
     Builder builder = {values,
                        values->function,
                        ub_target->arguments,
                        .location_count = count,
                        .current = scratch,
                        .at_entry = scratch + count,
-                       .undo = undo,
                        .list = {scratch + 2 * (size_t)count, 0}};
     for (int i = 0; i < 2 * count; i++)
         scratch[i] = UB_NONE;
-    for (int i = 0; i < values->function->instruction_count; i++)
-        builder.ever_read |= ub_input_registers(&values->function->instructions[i]);
+    int most_uses = 0;
+    for (int i = 0; i < values->function->instruction_count; i++) {
+        UbRegisters reads = read_registers(&values->function->instructions[i]);
+        builder.ever_read |= reads;
+        for (most_uses += values->facts[i].cell_count; reads; reads &= reads - 1)
+            most_uses++;
+    }
     for (int cell = 0; cell < (int)values->cells->len; cell++)
         if (ub_cell(values, cell)->is_pointed_at)
             ub_append_index(&builder.pointed_at, UB_REGISTER_COUNT + cell);
     place_phis(&builder);
+    builder.value_count = (int)values->values->len;
+    g_autofree UbUse *undo = builder.undo =
+        g_new(UbUse, builder.value_count + builder.result_count);
+    g_array_set_size(values->values, (guint)(builder.value_count + builder.result_count + count));
+    g_array_set_size(values->uses, (guint)most_uses);
     rename_all(&builder);
+    g_array_set_size(values->values, (guint)builder.value_count);
+    g_array_set_size(values->uses, (guint)builder.use_count);
     g_free(builder.pointed_at.items);
 }
 

@@ -73,6 +73,7 @@ struct UbValues {
     GArray *values;       /* UbValue */
     GArray *uses;         /* UbUse */
     UbIndices *phis;      /* for each block */
+    int *phi_inputs;      /* holds those of all */
     GHashTable *atoms;    /* loaded values and products, so that equal ones are one value */
     UbIndices *readers;   /* of each value; made when an array is first named */
     int reader_count;
@@ -81,6 +82,9 @@ struct UbValues {
 
 UbValues *ub_values_new(const UbFunction *function);
 void ub_values_free(UbValues *values);
+
+/* Only what ub_find_cells gives, for a fraction of the time. */
+UbValues *ub_frame_facts_new(const UbFunction *function);
 
 void ub_find_cells(UbValues *values);
 void ub_build_ssa(UbValues *values);
@@ -107,7 +111,8 @@ static inline const UbCell *ub_cell(const UbValues *values, int index) {
     return &g_array_index(values->cells, UbCell, index);
 }
 
-int ub_add_value(UbValues *values, UbValue value);
+/* Its form is itself. */
+int ub_add_value(UbValues *values, UbValueKind kind, int location, int block, int instruction);
 
 /* The value that the instruction reads from the location, or UB_NONE. */
 int ub_value_read(const UbValues *values, int instruction, int location);

@@ -2,10 +2,15 @@
 #include "patcher/nest/passes.h"
 
 #include "ubound/backports.h"
+#include "ubound/growing.h"
 
 static int compare_order(gconstpointer a, gconstpointer b, gpointer blocks) {
     return ((const UbBlock *)blocks)[*(const int *)a].order -
            ((const UbBlock *)blocks)[*(const int *)b].order;
+}
+
+static int *first_node_of(const UbNest *nest, int block) {
+    return &nest->graph->first_node[block - nest->loop->blocks.items[0]];
 }
 
 void ub_list_nodes(UbNest *nest) {
@@ -14,26 +19,22 @@ void ub_list_nodes(UbNest *nest) {
     g_autofree int *ordered = ub_memdup(blocks->items, sizeof(int) * (size_t)blocks->count);
     g_qsort_with_data(ordered, blocks->count, sizeof(int), compare_order, function->blocks);
     UbDataGraph *graph = nest->graph = g_new0(UbDataGraph, 1);
-    graph->first_node = g_new(int, blocks->count);
-    graph->edges = g_array_new(false, false, sizeof(UbEdge));
-    GArray *nodes =
-        g_array_sized_new(false, false, sizeof(UbNode), (guint)nest->loop->instruction_count + 8);
+    graph->first_node = g_new(int, blocks->items[blocks->count - 1] - blocks->items[0] + 1);
+    int count = 0;
+    for (int i = 0; i < blocks->count; i++) {
+        const UbBlock *block = &function->blocks[ordered[i]];
+        *first_node_of(nest, ordered[i]) = count;
+        count += function->values->phis[ordered[i]].count + block->last - block->first + 1;
+    }
+    graph->nodes = g_new(UbNode, count);
     for (int i = 0; i < blocks->count; i++) {
         int b = ordered[i];
         const UbIndices *phis = &function->values->phis[b];
-        UbNode node = {UB_NONE, UB_NONE, b, .reference = UB_NONE};
-        graph->first_node[ub_position_in_loop(nest->loop, b)] = (int)nodes->len;
-        for (int p = 0; p < phis->count; p++) {
-            node.phi = phis->items[p];
-            g_array_append_val(nodes, node);
-        }
-        node.phi = UB_NONE;
-        for (node.instruction = function->blocks[b].first;
-             node.instruction <= function->blocks[b].last; node.instruction++)
-            g_array_append_val(nodes, node);
+        for (int p = 0; p < phis->count; p++)
+            graph->nodes[graph->node_count++] = (UbNode){UB_NONE, phis->items[p], b, UB_NONE};
+        for (int at = function->blocks[b].first; at <= function->blocks[b].last; at++)
+            graph->nodes[graph->node_count++] = (UbNode){at, UB_NONE, b, UB_NONE};
     }
-    graph->node_count = (int)nodes->len;
-    graph->nodes = (UbNode *)g_array_free(nodes, false);
 }
 
 int ub_node_of_instruction(const UbNest *nest, int instruction) {
@@ -41,8 +42,8 @@ int ub_node_of_instruction(const UbNest *nest, int instruction) {
     int b = function->block_of[instruction];
     if (!ub_loop_holds_block(function, nest->loop, b))
         return UB_NONE;
-    return nest->graph->first_node[ub_position_in_loop(nest->loop, b)] +
-           function->values->phis[b].count + instruction - function->blocks[b].first;
+    return *first_node_of(nest, b) + function->values->phis[b].count + instruction -
+           function->blocks[b].first;
 }
 
 int ub_node_of_value(const UbNest *nest, int index) {
@@ -51,15 +52,16 @@ int ub_node_of_value(const UbNest *nest, int index) {
         return UB_NONE;
     if (value->kind == UB_VALUE_RESULT)
         return ub_node_of_instruction(nest, value->instruction);
-    int node = nest->graph->first_node[ub_position_in_loop(nest->loop, value->block)];
+    int node = *first_node_of(nest, value->block);
     while (nest->graph->nodes[node].phi != index)
         node++;
     return node;
 }
 
 static void add_edge(UbNest *nest, int from, UbEdgeKind kind) {
-    UbEdge edge = {from, kind};
-    g_array_append_val(nest->graph->edges, edge);
+    UbDataGraph *graph = nest->graph;
+    graph->edges = ub_with_room(graph->edges, graph->edge_count, sizeof(UbEdge), 128);
+    graph->edges[graph->edge_count++] = (UbEdge){from, kind};
 }
 
 /* A write to a register's lowest byte keeps the rest, which only a wider read depends on. */
@@ -113,7 +115,7 @@ void ub_link_nodes(UbNest *nest) {
     for (int n = 0; n < graph->node_count; n++) {
         UbNode *node = &graph->nodes[n];
         const UbReference *reference = ub_node_reference(nest, node);
-        node->first_edge = (int)graph->edges->len;
+        node->first_edge = graph->edge_count;
         if (node->phi == UB_NONE)
             link_instruction(nest, node);
         for (int i = 0;
@@ -123,7 +125,7 @@ void ub_link_nodes(UbNest *nest) {
                             UB_EDGE_DATA, false);
         if (reference && ub_loads(nest, reference))
             link_memory(nest, reference);
-        node->edge_count = (int)graph->edges->len - node->first_edge;
+        node->edge_count = graph->edge_count - node->first_edge;
     }
 }
 

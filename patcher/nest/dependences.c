@@ -54,20 +54,32 @@ static int copies_needed(const UbNest *nest, const UbReference *load, int feeder
     return distance + store_comes_first;
 }
 
+/* Whether that many steps cancel all of the gap but its constant. */
+static bool leaves_constant(const UbForm *gap, const UbForm *step, int steps) {
+    if (steps == 0 || step->too_long || step->count != gap->count)
+        return steps == 0 && gap->count == 0;
+    for (int i = 0; i < gap->count; i++)
+        if (gap->atoms[i] != step->atoms[i] ||
+            gap->factors[i] != ub_wrapping_product(step->factors[i], -steps))
+            return false;
+    return true;
+}
+
 /* `gap` is the load's address less the store's. */
 static void try_feeder(UbNest *nest, UbReference *load, const UbForm *step, int feeder,
-                       UbForm gap) {
+                       const UbForm *gap) {
     const UbReference *store = &nest->references[feeder];
     int store_width = ub_least_width(ub_reference_instruction(nest, store));
     int load_width = ub_least_width(ub_reference_instruction(nest, load));
     int farthest = load->feeder == UB_NONE ? MAX_DISTANCE : load->distance;
     /* A symbolic step leads away from a constant gap. */
-    farthest = gap.count == 0 && step->count > 0 ? 0 : farthest;
-    for (int distance = 0; distance <= farthest && !gap.too_long;
-         distance++, ub_form_add(&gap, step, 1)) {
+    farthest = gap->count == 0 && step->count > 0 ? 0 : farthest;
+    for (int distance = 0; distance <= farthest; distance++) {
+        int64_t offset =
+            ub_wrapping_difference(gap->constant, ub_wrapping_product(step->constant, -distance));
         int copies = copies_needed(nest, load, feeder, distance);
-        if (copies == 0 || gap.count > 0 ||
-            !ub_accesses_overlap(gap.constant, store_width, load_width))
+        if (!ub_accesses_overlap(offset, store_width, load_width) || copies == 0 ||
+            !leaves_constant(gap, step, distance))
             continue;
         const int *block_of = nest->function->block_of;
         if (distance == 0 &&
@@ -79,7 +91,7 @@ static void try_feeder(UbNest *nest, UbReference *load, const UbForm *step, int 
         }
         load->feeder = feeder;
         load->distance = distance;
-        load->offset = (int)gap.constant;
+        load->offset = (int)offset;
         return;
     }
 }
@@ -98,64 +110,79 @@ static const UbLoop *loop_of(const UbNest *nest, int reference) {
     return ub_loop_of(nest->function, nest->references[reference].instruction);
 }
 
-/* For each reference, the first of its loop whose address differs from its own by a constant. */
-static int *list_leaders(const UbNest *nest) {
-    int *leaders = g_new0(int, nest->reference_count + 1);
+/* The references of a loop whose addresses differ by a constant form a group. An unrolled body has
+ * hundreds of references, but few groups. */
+typedef struct {
+    int leader; /* its group's first reference */
+    int next;   /* the next array load of its group, or UB_NONE */
+    int last;   /* only for a leader: the last such so far, or itself */
+    int gap_of; /* only for a leader: the group of loads for which `gap` was worked out */
+    UbForm gap;
+} Member;
+
+static Member *form_groups(const UbNest *nest) {
+    Member *members = g_new(Member, nest->reference_count);
+    g_autofree int *leaders = g_new(int, nest->reference_count);
+    int count = 0;
     for (int r = 0; r < nest->reference_count; r++) {
-        int first = 0;
-        while (first < r &&
-               (leaders[first] != first || loop_of(nest, first) != loop_of(nest, r) ||
-                !ub_forms_differ_by_constant(address_of(nest, first), address_of(nest, r))))
-            first++;
-        leaders[r] = first;
+        int i = 0;
+        while (i < count &&
+               (loop_of(nest, leaders[i]) != loop_of(nest, r) ||
+                !ub_forms_differ_by_constant(address_of(nest, leaders[i]), address_of(nest, r))))
+            i++;
+        if (i == count)
+            leaders[count++] = r;
+        members[r].leader = leaders[i];
+        members[r].next = members[r].gap_of = UB_NONE;
+        members[r].last = r;
+        if (leaders[i] != r && is_plain_array(nest, &nest->references[r], UB_TRAIT_LOADS))
+            members[leaders[i]].last = members[members[leaders[i]].last].next = r;
     }
-    return leaders;
+    return members;
 }
 
-static int64_t offset_from_leader(const UbNest *nest, const int *leaders, int reference) {
-    return (int64_t)((uint64_t)address_of(nest, reference)->constant -
-                     (uint64_t)address_of(nest, leaders[reference])->constant);
+static int64_t offset_from_leader(const UbNest *nest, const Member *members, int reference) {
+    return ub_wrapping_difference(address_of(nest, reference)->constant,
+                                  address_of(nest, members[reference].leader)->constant);
 }
 
-/* For all loads with that leader. An unrolled body has hundreds of references, but few leaders. */
-static void find_feeders(UbNest *nest, const int *leaders, int leader) {
+/* For the loads of a group, from `first` on. */
+static void find_feeders(UbNest *nest, Member *members, int first) {
+    int leader = members[first].leader;
     const UbLoop *loop = loop_of(nest, leader);
     UbForm step = ub_form_step(nest->function->values, address_of(nest, leader), loop);
-    g_autofree UbForm *gaps = g_new0(UbForm, nest->reference_count);
-    g_autofree bool *has_gap = g_new0(bool, nest->reference_count);
     for (int s = 0; s < nest->reference_count; s++) {
         if (!is_plain_array(nest, &nest->references[s], UB_TRAIT_STORES) ||
             loop_of(nest, s) != loop)
             continue;
-        int other = leaders[s];
-        if (!has_gap[other])
-            gaps[other] =
-                address_difference(nest, &nest->references[leader], &nest->references[other]);
-        has_gap[other] = true;
-        if (gaps[other].count > 0 && gaps[other].count != step.count)
+        Member *stores = &members[members[s].leader];
+        if (stores->gap_of != leader)
+            stores->gap = address_difference(nest, &nest->references[leader],
+                                             &nest->references[members[s].leader]);
+        stores->gap_of = leader;
+        if (stores->gap.too_long || (stores->gap.count > 0 && stores->gap.count != step.count))
             continue;
-        for (int l = leader; l < nest->reference_count; l++) {
-            if (leaders[l] != leader || !is_plain_array(nest, &nest->references[l], UB_TRAIT_LOADS))
-                continue;
-            UbForm gap = gaps[other];
-            ub_form_add(&gap, &(UbForm){offset_from_leader(nest, leaders, l)}, 1);
-            ub_form_add(&gap, &(UbForm){offset_from_leader(nest, leaders, s)}, -1);
-            try_feeder(nest, &nest->references[l], &step, s, gap);
+        UbForm gap = stores->gap;
+        int64_t to_store =
+            ub_wrapping_difference(offset_from_leader(nest, members, s), gap.constant);
+        for (int l = first; l != UB_NONE; l = members[l].next) {
+            gap.constant = ub_wrapping_difference(offset_from_leader(nest, members, l), to_store);
+            try_feeder(nest, &nest->references[l], &step, s, &gap);
         }
     }
 }
 
 void ub_find_dependences(UbNest *nest) {
-    g_autofree int *leaders = list_leaders(nest);
+    g_autofree Member *members = form_groups(nest);
     g_autofree bool *is_done = g_new0(bool, nest->reference_count + 1);
     nest->copies = 1;
     for (int l = 0; l < nest->reference_count; l++) {
         const UbReference *load = &nest->references[l];
         if (!is_plain_array(nest, load, UB_TRAIT_LOADS))
             continue;
-        if (!is_done[leaders[l]])
-            find_feeders(nest, leaders, leaders[l]);
-        is_done[leaders[l]] = true;
+        if (!is_done[members[l].leader])
+            find_feeders(nest, members, l);
+        is_done[members[l].leader] = true;
         if (load->feeder != UB_NONE)
             nest->copies =
                 MAX(nest->copies, copies_needed(nest, load, load->feeder, load->distance));

@@ -49,7 +49,7 @@ UbNest *ub_nest_analyze(const UbFunction *function, const UbLoop *loop, UbMode m
 void ub_nest_free(UbNest *nest) {
     if (!nest)
         return;
-    g_array_unref(nest->graph->edges);
+    g_free(nest->graph->edges);
     g_free(nest->graph->first_node);
     g_free(nest->graph->nodes);
     g_free(nest->graph);

@@ -31,8 +31,9 @@ typedef struct {
 struct UbDataGraph {
     UbNode *nodes; /* each after those that dominate it */
     int node_count;
-    int *first_node; /* for each of the loop's blocks */
-    GArray *edges;   /* UbEdge, into the nodes in turn */
+    int *first_node; /* by block, from the loop's first to its last */
+    UbEdge *edges;   /* into the nodes in turn */
+    int edge_count;
     unsigned walk_count;
 };
 
@@ -52,7 +53,7 @@ int ub_node_of_instruction(const UbNest *nest, int instruction);
 int ub_node_of_value(const UbNest *nest, int index);
 
 static inline const UbEdge *ub_edge(const UbDataGraph *graph, const UbNode *node, int index) {
-    return &g_array_index(graph->edges, UbEdge, node->first_edge + index);
+    return &graph->edges[node->first_edge + index];
 }
 
 /* Adds to `nodes` every node from which edges of these kinds lead to one of them. */

@@ -92,21 +92,28 @@ static UbPin pin_of_sink(const UbNest *nest, const UbNode *node) {
                : UB_PIN_NONE;
 }
 
-static void pin_control(UbNest *nest, UbPin pin) {
-    UbIndices sinks = {0};
-    for (int n = 0; n < nest->graph->node_count; n++)
-        if (pin_of_sink(nest, &nest->graph->nodes[n]) == pin)
-            ub_append_index(&sinks, n);
-    pin_sources(nest, &sinks, pin);
+static void pin_control(UbNest *nest) {
+    static const UbPin pins[] = {UB_PIN_JUMP, UB_PIN_BRANCH, UB_PIN_CALL};
+    UbIndices sinks[G_N_ELEMENTS(pins)] = {0};
+    for (int n = 0; n < nest->graph->node_count; n++) {
+        UbPin pin = pin_of_sink(nest, &nest->graph->nodes[n]);
+        for (size_t i = 0; pin != UB_PIN_NONE && i < G_N_ELEMENTS(pins); i++)
+            if (pin == pins[i])
+                ub_append_index(&sinks[i], n);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(pins); i++)
+        pin_sources(nest, &sinks[i], pins[i]);
 }
 
 /* A slot would cut the chain from such a load to its next address. */
 static void pin_address_chains(UbNest *nest) {
-    g_autofree uint8_t *from_array = find_slot_values(nest, SLOT_FLOW | UB_EDGE_ADDRESS);
+    g_autofree uint8_t *from_array = NULL;
     for (int n = 0; n < nest->graph->node_count; n++) {
         UbReference *reference = ub_node_reference(nest, &nest->graph->nodes[n]);
         if (!reference || reference->stride_kind < UB_STRIDE_INDIRECT)
             continue;
+        if (!from_array)
+            from_array = find_slot_values(nest, SLOT_FLOW | UB_EDGE_ADDRESS);
         UbIndices sources = {0};
         ub_add_inputs(nest, n, UB_EDGE_ADDRESS, &sources);
         bool is_indirect = false;
@@ -231,7 +238,7 @@ static void provide_for_division(UbNest *nest, int n) {
 /* Slot values could fail a check, so the twin does not act on one that sees them. But loads that
  * stay may rely on the check, and then it needs real values. */
 static void settle_guards(UbNest *nest) {
-    g_autofree uint8_t *from_array = find_slot_values(nest, SLOT_FLOW);
+    g_autofree uint8_t *from_array = NULL;
     bool may_be_relied_on = ub_nest_count_role(nest, UB_ROLE_PINNED) > 0 ||
                             (nest->traits & (UB_TRAIT_DIVIDES | UB_TRAIT_BULK_CALL));
     UbIndices kept = {0};
@@ -239,6 +246,8 @@ static void settle_guards(UbNest *nest) {
         int b = nest->loop->blocks.items[i];
         if (!ub_is_guard(nest, b))
             continue;
+        if (!from_array)
+            from_array = find_slot_values(nest, SLOT_FLOW);
         int node = ub_node_of_instruction(nest, nest->function->blocks[b].last);
         bool goes_on = !nest->function->blocks[ub_error_side(nest->function, b)].never_returns;
         if (from_array[node] && (goes_on || !may_be_relied_on))
@@ -278,7 +287,8 @@ static void survey_floating_point(UbNest *nest) {
                 reference->feeder != UB_NONE ||
                 (reference->scalar != UB_NONE && nest->scalars[reference->scalar].is_stored);
     }
-    ub_spread_levels(nest, is_carried, SLOT_FLOW);
+    if (nest->traits & UB_TRAIT_SCALES)
+        ub_spread_levels(nest, is_carried, SLOT_FLOW);
     for (int n = 0; n < nest->graph->node_count; n++) {
         const UbInstruction *instruction = ub_node_instruction(nest, &nest->graph->nodes[n]);
         nest->float_steers |= instruction && nest->graph->nodes[n].steers &&
@@ -290,9 +300,7 @@ static void survey_floating_point(UbNest *nest) {
 
 void ub_pin_steering_loads(UbNest *nest) {
     pin_address_chains(nest);
-    pin_control(nest, UB_PIN_JUMP);
-    pin_control(nest, UB_PIN_BRANCH);
-    pin_control(nest, UB_PIN_CALL);
+    pin_control(nest);
     pin_scalar_addresses(nest);
     if (nest->traits & UB_TRAIT_GATHERS)
         pin_gathers_without_spare_vector(nest);

@@ -55,11 +55,15 @@ static bool keeps_ahead(const UbNest *nest, const UbReference *load, const UbRef
                             : lead <= -ub_reference_instruction(nest, load)->access_width;
 }
 
+/* One that the twin makes elsewhere, to a place that a pointer may lead to. */
+static bool is_hidden_store(const UbNest *nest, const UbReference *store) {
+    const UbScalar *stored = scalar_of(nest, store);
+    return ub_stores(nest, store) &&
+           (!stored || (stored->is_exposed && ub_is_private(nest, stored)));
+}
+
 static bool may_alias(const UbNest *nest, const UbReference *load, const UbReference *store) {
     const UbScalar *loaded = scalar_of(nest, load), *stored = scalar_of(nest, store);
-    if ((loaded && !loaded->is_exposed) ||
-        (stored && (!stored->is_exposed || !ub_is_private(nest, stored))))
-        return false;
     if (loaded && stored) {
         bool are_fixed = (loaded->is_in_frame || loaded->is_static) &&
                          (stored->is_in_frame || stored->is_static);
@@ -73,7 +77,8 @@ static bool may_alias(const UbNest *nest, const UbReference *load, const UbRefer
     return !keeps_ahead(nest, load, store);
 }
 
-static bool feeds_floating_point(const UbNest *nest, const UbReference *load) {
+/* For each node, whether its value reaches floating-point arithmetic that steers. */
+static bool *find_float_sources(const UbNest *nest) {
     UbIndices sources = {0};
     for (int n = 0; n < nest->graph->node_count; n++) {
         const UbInstruction *instruction = ub_node_instruction(nest, &nest->graph->nodes[n]);
@@ -82,14 +87,16 @@ static bool feeds_floating_point(const UbNest *nest, const UbReference *load) {
             ub_append_index(&sources, n);
     }
     ub_add_sources(nest, &sources, UB_EDGE_DATA | UB_EDGE_SCALAR);
-    bool feeds = ub_has_index(&sources, ub_node_of_instruction(nest, load->instruction));
+    bool *feeds = g_new0(bool, nest->graph->node_count);
+    for (int i = 0; i < sources.count; i++)
+        feeds[sources.items[i]] = true;
     g_free(sources.items);
     return feeds;
 }
 
 static Doubt doubt_from_bulk_calls(const UbNest *nest, const UbReference *load) {
     const UbScalar *scalar = scalar_of(nest, load);
-    if (!(nest->traits & UB_TRAIT_BULK_CALL) || (scalar && !scalar->is_exposed))
+    if (!(nest->traits & UB_TRAIT_BULK_CALL))
         return CERTAIN;
     return !scalar || ub_may_be_copied_over(nest, load) ? DOUBTFUL
            : scalar->is_in_callee                       ? CERTAIN
@@ -110,15 +117,18 @@ static Doubt doubt_from_store(const UbNest *nest, const UbScalar *loaded,
     return is_local ? UNSET : STALE;
 }
 
-static Doubt doubt_of_load(UbNest *nest, const UbReference *load) {
+static Doubt doubt_of_load(UbNest *nest, const UbReference *load, const UbIndices *hidden_stores,
+                           bool feeds_float) {
     if (load->role == UB_ROLE_ARRAY || !ub_loads(nest, load) || reads_constant_data(nest, load))
         return CERTAIN;
     const UbScalar *scalar = scalar_of(nest, load);
-    bool is_integer_variable = scalar && scalar->is_exposed && !feeds_floating_point(nest, load);
+    if (scalar && !scalar->is_exposed)
+        return CERTAIN;
+    bool is_integer_variable = scalar && !feeds_float;
     Doubt doubt = doubt_from_bulk_calls(nest, load);
-    for (int r = 0; r < nest->reference_count && doubt != DOUBTFUL; r++) {
-        const UbReference *store = &nest->references[r];
-        if (!ub_stores(nest, store) || !may_alias(nest, load, store))
+    for (int i = 0; i < hidden_stores->count && doubt != DOUBTFUL; i++) {
+        const UbReference *store = &nest->references[hidden_stores->items[i]];
+        if (!may_alias(nest, load, store))
             continue;
         if (is_integer_variable && store->role == UB_ROLE_ARRAY &&
             ub_types_differ(ub_reference_instruction(nest, load),
@@ -128,6 +138,23 @@ static Doubt doubt_of_load(UbNest *nest, const UbReference *load) {
             doubt = MAX(doubt, doubt_from_store(nest, scalar, store));
     }
     return doubt;
+}
+
+/* By node. The caller frees it. */
+static uint8_t *doubts_of_loads(UbNest *nest) {
+    UbIndices hidden_stores = {0};
+    for (int r = 0; r < nest->reference_count; r++)
+        if (is_hidden_store(nest, &nest->references[r]))
+            ub_append_index(&hidden_stores, r);
+    g_autofree bool *feeds_float = find_float_sources(nest);
+    uint8_t *doubts = g_new0(uint8_t, nest->graph->node_count);
+    for (int r = 0; r < nest->reference_count; r++) {
+        int n = ub_node_of_instruction(nest, nest->references[r].instruction);
+        if (nest->graph->nodes[n].steers)
+            doubts[n] = doubt_of_load(nest, &nest->references[r], &hidden_stores, feeds_float[n]);
+    }
+    g_free(hidden_stores.items);
+    return doubts;
 }
 
 static bool is_exit(const UbNest *nest, int b, const UbLoop *loop) {
@@ -325,12 +352,7 @@ bool ub_check_safety(UbNest *nest, GError **error) {
             return false;
     if (nest->mode == UB_MODE_APART)
         return true;
-    g_autofree uint8_t *doubts = g_new0(uint8_t, nest->graph->node_count);
-    for (int r = 0; r < nest->reference_count; r++) {
-        int n = ub_node_of_instruction(nest, nest->references[r].instruction);
-        if (nest->graph->nodes[n].steers)
-            doubts[n] = doubt_of_load(nest, &nest->references[r]);
-    }
+    g_autofree uint8_t *doubts = doubts_of_loads(nest);
     ub_spread_levels(nest, doubts, FLOW);
     bool path_in_doubt = doubtful_fork(nest, doubts) != UB_NONE;
     if (path_in_doubt)

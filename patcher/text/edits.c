@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "patcher/append.h"
 #include "patcher/text/scan.h"
 #include "ubound/target.h"
 
@@ -90,8 +91,8 @@ static GString *with_original(const char *original, const char *lines) {
     GString *result = g_string_new(NULL);
     const char *first_end = strchrnul(lines, '\n');
     if (first_end > lines && !strchr(original, '\n')) {
-        g_string_printf(result, "%.*s\t%s was: %s%s", (int)(first_end - lines), lines,
-                        ub_target->text->comment, original, first_end);
+        ub_append_bytes(result, lines, (size_t)(first_end - lines));
+        UB_APPEND_ALL(result, "\t", ub_target->text->comment, " was: ", original, first_end);
         return result;
     }
     g_auto(GStrv) old_lines = g_strsplit(original, "\n", -1);
@@ -136,8 +137,9 @@ void ub_edits_append(UbEdits *edits, const UbStatement *like, const char *lines)
         (!edits->appended_like || edits->appended_like->architecture != like->architecture))
         add(edits, end, end, APPENDED, like->architecture);
     edits->appended_like = like;
-    g_autofree char *placed = g_strconcat("\t", like->section, "\n", lines, NULL);
-    add(edits, end, end, APPENDED, placed);
+    g_autofree char *section = g_strconcat("\t", like->section, "\n", NULL);
+    add(edits, end, end, APPENDED, section);
+    add(edits, end, end, APPENDED, lines);
 }
 
 void ub_edits_take(UbEdits *edits, UbEdits *later) {

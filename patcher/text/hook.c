@@ -1,6 +1,7 @@
 /* A jump at the header catches every way into a nest, and its back edges are led past that jump.
  * Where a back edge falls into the header there is no room for one. But then every way in is a
  * jump, and those are led to the twin instead. */
+#include "patcher/append.h"
 #include "patcher/text/placement.h"
 #include "ubound/emit.h"
 
@@ -81,15 +82,15 @@ bool ub_plan_hook(UbPlacement *placement, GError **error) {
             g_string_append_printf(out, "\t%s\n", landing);
         }
         print_jump(placement, NULL, ub_syntax_at(placement, first), entry->str, true, out);
-        g_string_append_printf(g_string_truncate(out, out->len - 1), "\t%s ubound: %s\n",
-                               ub_target->text->comment,
-                               runs_beside ? "run the twin, then come back"
-                                           : "set up the twin that replaces this loop");
+        UB_APPEND_ALL(g_string_truncate(out, out->len - 1), "\t", ub_target->text->comment,
+                      " ubound: ",
+                      runs_beside ? "run the twin, then come back\n"
+                                  : "set up the twin that replaces this loop\n");
     }
     if (placement->hooks_header && lines_still_run)
         ub_print_alignment(header_offset(placement, header), out);
     if (runs_beside)
-        g_string_append_printf(out, "%s:\n", resume->str);
+        UB_APPEND_ALL(out, resume->str, ":\n");
     if (!placement->hooks_header)
         return retarget(placement, false, entry->str, error);
     return !runs_beside || retarget(placement, true, resume->str, error);

@@ -1,5 +1,6 @@
 #include "patcher/text/placement.h"
 
+#include "patcher/append.h"
 #include "patcher/text/reach.h"
 #include "ubound/twin_symbol.h"
 
@@ -15,7 +16,10 @@ static void clear_edit(gpointer edit) {
 
 static GString *add_edit(UbPlacement *placement, UbEditKind kind, const UbStatement *first,
                          const UbStatement *last) {
-    PendingEdit edit = {kind, first, last, g_string_new(NULL)};
+    enum { USUAL_LINE = 32, USUAL_HOOK = 200 };
+    int expected =
+        kind == UB_EDIT_APPEND ? USUAL_LINE * ub_code_length(placement->twin->code) : USUAL_HOOK;
+    PendingEdit edit = {kind, first, last, g_string_sized_new((gsize)expected)};
     g_array_append_val(placement->pending, edit);
     return edit.lines;
 }
@@ -68,9 +72,9 @@ static bool print_symbol(UbPlacement *placement, const char *name, int first, in
     if (ub_code_op(printer->code, first)->kind == UB_OP_PADDING &&
         !ub_print_op(printer, ub_code_op(printer->code, first++), syntax, out, error))
         return false;
-    g_string_append_printf(out, "\t.type %s, @function\n%s:\n", name, name);
+    UB_APPEND_ALL(out, "\t.type ", name, ", @function\n", name, ":\n");
     bool done = ub_print_ops(printer, first, end, syntax, out, error);
-    g_string_append_printf(out, "\t.size %s, .-%s\n", name, name);
+    UB_APPEND_ALL(out, "\t.size ", name, ", .-", name, "\n");
     return done;
 }
 
@@ -166,11 +170,13 @@ static UbTwin *try_placement(UbPatchedFile *file, const UbNest *nest, const UbTw
     g_autoptr(GArray) wanted = g_array_new(false, false, sizeof(uint64_t));
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(PendingEdit));
     g_array_set_clear_func(pending, clear_edit);
-    UbPlacement placement = {
-        twin,
-        options,
-        {file->source, twin->code, (int)header_address(nest), wanted, file->exports},
-        .pending = pending};
+    g_autoptr(GString) place = g_string_new(NULL);
+    g_autoptr(GString) immediate = g_string_new(NULL);
+    UbPlacement placement = {twin,
+                             options,
+                             {file->source, twin->code, (int)header_address(nest), wanted,
+                              file->exports, place, immediate},
+                             .pending = pending};
     if (!ub_plan_hook(&placement, error) ||
         (options->in_place && !ub_plan_in_place(&placement, error)) ||
         !plan_appendix(&placement, error) || !plan_tables(&placement, error) ||

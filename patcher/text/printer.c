@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "patcher/text/number.h"
+#include "patcher/append.h"
 #include "ubound/emit.h"
 #include "ubound/target.h"
 
@@ -70,8 +70,8 @@ static bool add_relocations(const UbPrinter *printer, const UbOp *op, GString *d
                                ? relocation->symbol
                                : ub_export(printer->exports, (guint)owner, relocation->symbol);
         bool leads = ub_target->text->modifier_leads;
-        g_string_printf(out, "%s%s", leads ? relocation->modifier : name,
-                        leads ? name : relocation->modifier);
+        g_string_assign(out, leads ? relocation->modifier : name);
+        ub_append(out, leads ? name : relocation->modifier);
         append_offset(out, relocation->addend + (is_immediate ? 0 : op->address_change) +
                                (relocation->pc_relative ? origin->size - offset : 0));
     }
@@ -114,8 +114,8 @@ static bool append_instruction(UbPrinter *printer, const UbOp *op, UbSyntax synt
         ub_target->append_op_text(out, op, syntax, &(UbSymbolicOperands){0});
         return true;
     }
-    g_autoptr(GString) displacement = g_string_new(NULL);
-    g_autoptr(GString) immediate = g_string_new(NULL);
+    GString *displacement = g_string_truncate(printer->place, 0);
+    GString *immediate = g_string_truncate(printer->immediate, 0);
     if (op->origin != UB_NONE && !add_relocations(printer, op, displacement, immediate, error))
         return false;
     if (op->table != UB_NONE)
@@ -133,7 +133,7 @@ static bool append_instruction(UbPrinter *printer, const UbOp *op, UbSyntax synt
 
 static bool append_jump(UbPrinter *printer, const UbOp *op, UbSyntax syntax, GString *out,
                         GError **error) {
-    g_autoptr(GString) target = g_string_new(NULL);
+    GString *target = g_string_truncate(printer->place, 0);
     if (op->label != UB_NONE)
         ub_append_label_name(printer, op->label, target);
     else if (!want_label(printer, op->address, target, error))
@@ -143,7 +143,8 @@ static bool append_jump(UbPrinter *printer, const UbOp *op, UbSyntax syntax, GSt
 }
 
 void ub_print_alignment(int offset, GString *out) {
-    g_string_append_printf(out, "\t.balign %d\n", ub_target->line_size);
+    ub_append_numbered(out, "\t.balign ", (guint64)ub_target->line_size, 10);
+    ub_append(out, "\n");
     if (offset % ub_target->line_size)
         ub_target->append_padding(out, offset % ub_target->line_size, false);
 }
@@ -167,7 +168,7 @@ bool ub_print_op(UbPrinter *printer, const UbOp *op, UbSyntax syntax, GString *o
     }
     if (op->kind == UB_OP_LABEL) {
         ub_append_label_name(printer, op->label, out);
-        g_string_append(out, ":\n");
+        ub_append(out, ":\n");
         return true;
     }
     g_string_append_c(out, '\t');
@@ -183,13 +184,18 @@ static void comment_on_last_line(const UbPrinter *printer, int origin, GString *
     bool is_own = statement && statement->kind == UB_STATEMENT_INSTRUCTION &&
                   statement->range.start == instruction->address &&
                   statement->range.end == ub_instruction_end(instruction);
-    g_autofree char *text = is_own ? g_strndup(ub_source_text(printer->source) + statement->start,
-                                               statement->end - statement->start)
-                                   : ub_target->instruction_text(instruction);
-    g_string_truncate(out, out->len - 1);
-    g_string_append_c(out, '\t');
-    g_string_append(g_string_append(out, ub_target->text->comment), " was: ");
-    g_string_append(out, strpbrk(text, "\r\n") ? g_strdelimit(text, "\r\n", ' ') : text);
+    g_autofree char *printed = is_own ? NULL : ub_target->instruction_text(instruction);
+    out->str[out->len - 1] = '\t';
+    ub_append(out, ub_target->text->comment);
+    ub_append(out, " was: ");
+    size_t start = out->len;
+    if (is_own)
+        ub_append_bytes(out, ub_source_text(printer->source) + statement->start,
+                        statement->end - statement->start);
+    else
+        ub_append(out, printed);
+    for (char *at = out->str + start; (at = strpbrk(at, "\r\n"));)
+        *at = ' ';
     g_string_append_c(out, '\n');
 }
 

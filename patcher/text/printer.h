@@ -12,6 +12,7 @@ typedef struct {
     int serial;     /* makes its labels unique in the file */
     GArray *wanted; /* uint64_t: the addresses that need a label */
     UbExports *exports;
+    GString *place, *immediate; /* scratch, for the symbolic operands of one instruction */
 } UbPrinter;
 
 void ub_append_label_name(const UbPrinter *printer, int label, GString *out);

@@ -105,7 +105,8 @@ static char *examine(UbCallees *callees, UbCallee *callee, const UbRoutine *rout
     }
     if (callee->size > MOST_INSTRUCTIONS || callee->size == 0)
         return g_strdup(callee->size ? "is too large to copy" : "has no code");
-    ub_function_recall_values(function);
+    if (!function->values)
+        function->values = ub_frame_facts_new(function);
     callee->stack_depths = g_new0(int, function->instruction_count);
     for (int i = 0; i < function->instruction_count; i++)
         if (ub_is_on_way_to_return(function, function->block_of[i]))

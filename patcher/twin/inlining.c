@@ -76,7 +76,7 @@ static void add_code(Inliner *inliner, UbCode *code) {
             decoded.memory.displacement += op->address_change;
         add(inliner, decoded);
     }
-    g_array_set_size(code->ops, 0);
+    code->length = 0;
 }
 
 /* The twin gives the function other addresses, so only its count matters to the analysis. */

@@ -87,7 +87,7 @@ static void emit_exits(Assembly *assembly) {
     for (int i = 0; can_fall && i < assembly->exit_labels.count; i++)
         if (assembly->exit_labels.items[i] == last.label) {
             first = i;
-            g_array_set_size(code->ops, code->ops->len - 1);
+            code->length--;
         }
     builder->twin->body_end = ub_code_length(code);
     builder->twin->first_copy_end = MIN(builder->twin->first_copy_end, builder->twin->body_end);

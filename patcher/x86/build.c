@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "patcher/recent.h"
+
 void ub_x86_add_operand(UbMcInst *inst, int64_t value, bool is_register) {
     inst->is_register |= (uint16_t)(is_register << inst->count);
     inst->operands[inst->count++] = value;
@@ -24,15 +26,48 @@ void ub_x86_set_memory(UbMcInst *inst, int first, const UbPlace *place, int inde
         (uint16_t)((1 << UB_X86_BASE | 1 << UB_X86_INDEX | 1 << UB_X86_SEGMENT) << first);
 }
 
+typedef struct {
+    UbMcInst inst;
+    uint8_t size, bytes[UB_MC_MAX_BYTES];
+} Encoding;
+
+static bool is_same(const UbMcInst *a, const UbMcInst *b) {
+    bool same = a->opcode == b->opcode && a->prefixes == b->prefixes &&
+                a->is_register == b->is_register && a->count == b->count;
+    for (int i = 0; same && i < a->count; i++)
+        same = a->operands[i] == b->operands[i];
+    return same;
+}
+
+/* Valid until the next call. */
+static const Encoding *encode(const UbMcInst *inst) {
+    enum { ENTRY_BITS = 11 };
+    static _Thread_local Encoding *recent;
+    if (!recent)
+        recent = ub_new_thread_table(sizeof(Encoding) << ENTRY_BITS);
+    uint64_t sum = inst->opcode;
+    for (int i = 0; i < inst->count; i++)
+        sum = sum * 1021 + (uint64_t)inst->operands[i];
+    Encoding *encoding = &recent[ub_entry_of_hash(ub_add_to_hash(0, sum), ENTRY_BITS)];
+    if (!encoding->size || !is_same(&encoding->inst, inst)) {
+        *encoding = (Encoding){*inst};
+        encoding->size = (uint8_t)ub_mc_encode(ub_x86_mc(), inst, encoding->bytes);
+        g_assert(encoding->size <= UB_LONGEST_INSTRUCTION);
+    }
+    return encoding;
+}
+
 UbOp *ub_x86_emit(UbCode *code, const UbMcInst *inst, const UbPlace *place) {
-    uint8_t bytes[UB_MC_MAX_BYTES];
     UbOp *op = ub_code_add(code, UB_OP_INSTRUCTION);
-    UbMcInst shifted = *inst;
-    if (code->pushed && place && place->address.base == UB_X86_RSP)
+    UbMcInst shifted;
+    if (code->pushed && place && place->address.base == UB_X86_RSP) {
+        shifted = *inst;
         shifted.operands[ub_x86_opcode(inst)->memory + UB_X86_DISPLACEMENT] += code->pushed;
-    op->size = (int)ub_mc_encode(ub_x86_mc(), &shifted, bytes);
-    g_assert(op->size <= UB_LONGEST_INSTRUCTION);
-    memcpy(op->bytes, bytes, (size_t)op->size);
+        inst = &shifted;
+    }
+    const Encoding *encoding = encode(inst);
+    op->size = encoding->size;
+    memcpy(op->bytes, encoding->bytes, sizeof op->bytes);
     if (place && place->like) {
         op->origin = (int)(place->like - code->function->instructions);
         op->has_origin_address = true;

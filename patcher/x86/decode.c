@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "patcher/recent.h"
 #include "patcher/x86/x86.h"
 #include "ubound/backports.h"
 
@@ -28,9 +29,39 @@ static size_t decode_with_prefixes(const uint8_t *bytes, size_t size, UbMcInst *
     return 0;
 }
 
+typedef struct {
+    uint8_t size, bytes[UB_LONGEST_INSTRUCTION];
+    UbMcInst inst;
+} Decoded;
+
+static Decoded *entry_for(const uint8_t *bytes, size_t size) {
+    enum { ENTRY_BITS = 12 };
+    static _Thread_local Decoded *recent;
+    if (!recent)
+        recent = ub_new_thread_table(sizeof(Decoded) << ENTRY_BITS);
+    uint64_t sum = 0;
+    for (size_t i = 0; i < size; i++)
+        sum = sum * 257 + bytes[i];
+    return &recent[ub_entry_of_hash(ub_add_to_hash(0, sum), ENTRY_BITS)];
+}
+
+static void keep(const uint8_t *bytes, size_t size, const UbMcInst *inst) {
+    if (size > UB_LONGEST_INSTRUCTION)
+        return;
+    Decoded *entry = entry_for(bytes, size);
+    entry->size = (uint8_t)size;
+    entry->inst = *inst;
+    memcpy(entry->bytes, bytes, size);
+}
+
 UbMcInst ub_x86_inst(const UbInstruction *instruction) {
+    const Decoded *known = entry_for(instruction->bytes, instruction->size);
+    if (known->size > 0 && known->size == instruction->size &&
+        memcmp(known->bytes, instruction->bytes, known->size) == 0)
+        return known->inst;
     UbMcInst inst = {0};
     decode_with_prefixes(instruction->bytes, instruction->size, &inst);
+    keep(instruction->bytes, instruction->size, &inst);
     return inst;
 }
 
@@ -117,6 +148,7 @@ void ub_x86_decode(const uint8_t *bytes, size_t size, uint64_t address, UbInstru
         out->hazard = UB_HAZARD_UNDECODED;
         return;
     }
+    keep(bytes, out->size, &inst);
     const UbX86Opcode *opcode = ub_x86_opcode(&inst);
     out->flow = opcode->flow;
     out->hazard = opcode->hazard;

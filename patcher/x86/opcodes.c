@@ -257,5 +257,7 @@ unsigned ub_x86_find_opcode(const char *name) {
 }
 
 void ub_x86_prepare(void) {
+    ub_x86_mc();
+    ub_x86_mc_pc();
     ub_x86_find_opcode("");
 }

@@ -1,6 +1,8 @@
 /* LLVM's printing, made acceptable to GNU as too. */
 #include <string.h>
 
+#include "patcher/append.h"
+#include "patcher/recent.h"
 #include "patcher/x86/x86.h"
 
 const UbTextConventions ub_x86_text = {
@@ -21,14 +23,17 @@ const UbTextConventions ub_x86_text = {
 
 void ub_x86_append_padding(GString *out, int size, bool is_executed) {
     if (!is_executed) {
-        g_string_append_printf(out, "\t.fill %d, 1, 0x90\n", size);
+        ub_append_numbered(out, "\t.fill ", (guint64)size, 10);
+        ub_append(out, ", 1, 0x90\n");
         return;
     }
     /* Older versions of clang have no directive for long ones. */
     g_autofree uint8_t *bytes = g_malloc((size_t)size);
     ub_encode_op(&(UbOp){UB_OP_PADDING, .size = size}, 0, 0, bytes);
-    for (int i = 0; i < size; i++)
-        g_string_append_printf(out, i == 0 ? "\t.byte %#x" : ", %#x", bytes[i]);
+    for (int i = 0; i < size; i++) {
+        ub_append(out, i == 0 ? "\t.byte " : ", ");
+        ub_append_numbered(out, bytes[i] ? "0x" : "", bytes[i], 16);
+    }
     g_string_append(out, "\t# ubound: padding that does nothing\n");
 }
 
@@ -45,14 +50,13 @@ bool ub_x86_field_is_immediate(const UbInstruction *instruction, int offset) {
            (ub_x86_opcode(&inst)->memory < 0 || offset + 4 == instruction->size);
 }
 
+enum { INTEL = 1, TARGET = 2, DISPLACEMENT = 4, IMMEDIATE = 8 };
+
 /* An instruction's text, with UB_MC_PLACEHOLDER for each symbolic operand. */
 typedef struct {
-    struct {
-        uint8_t bytes[UB_LONGEST_INSTRUCTION];
-        bool is_intel, has_target, has_displacement, has_immediate;
-    } key;
-    bool has_displacement,
-        has_immediate; /* those of the key for which the instruction has a place */
+    uint8_t bytes[UB_LONGEST_INSTRUCTION];
+    uint8_t wanted, placed; /* of the enum above; the operands for which it has a place */
+    uint8_t length;
     char text[UB_MC_MAX_TEXT];
 } Pattern;
 
@@ -84,63 +88,66 @@ static void tidy_blanks(char *text) {
     *out = '\0';
 }
 
-static void print_pattern(Pattern *pattern) {
-    UbInstruction encoded = {.bytes = pattern->key.bytes, .size = UB_LONGEST_INSTRUCTION};
+static void print_pattern(Pattern *pattern, int size) {
+    UbInstruction encoded = {.bytes = pattern->bytes, .size = (uint8_t)size};
     UbMcInst inst = ub_x86_inst(&encoded);
     int memory = ub_x86_opcode(&inst)->memory;
-    pattern->has_displacement = pattern->key.has_displacement && memory >= 0;
-    pattern->has_immediate = pattern->key.has_immediate && ends_in_immediate(&inst);
-    unsigned operands = (pattern->key.has_target ? 1 : 0) |
-                        (pattern->has_displacement ? 1U << (memory + UB_X86_DISPLACEMENT) : 0) |
-                        (pattern->has_immediate ? 1U << (inst.count - 1) : 0);
-    ub_mc_print(ub_x86_mc(), &inst, pattern->key.is_intel, operands, pattern->text);
+    pattern->placed = pattern->wanted & (TARGET | (memory >= 0 ? DISPLACEMENT : 0) |
+                                         (ends_in_immediate(&inst) ? IMMEDIATE : 0));
+    unsigned operands =
+        (pattern->placed & TARGET ? 1 : 0) |
+        (pattern->placed & DISPLACEMENT ? 1U << (memory + UB_X86_DISPLACEMENT) : 0) |
+        (pattern->placed & IMMEDIATE ? 1U << (inst.count - 1) : 0);
+    ub_mc_print(ub_x86_mc(), &inst, pattern->wanted & INTEL, operands, pattern->text);
     tidy_blanks(pattern->text);
-    if (pattern->key.is_intel && memory >= 0 &&
+    if ((pattern->wanted & INTEL) && memory >= 0 &&
         ub_x86_register(inst.operands[memory + UB_X86_INDEX])->width >= 16)
         drop_operand_size(pattern->text);
-    char *offset = pattern->key.has_target ? strstr(pattern->text, "offset ") : NULL;
+    char *offset = pattern->placed & TARGET ? strstr(pattern->text, "offset ") : NULL;
     if (offset)
         erase(offset, offset + strlen("offset "));
+    pattern->length = (uint8_t)strlen(pattern->text);
 }
 
-/* Most of a file's twins are made of the same few stubs, so recent patterns are kept.
- * The result is valid until the next call. */
-static const Pattern *find_pattern(const UbOp *op, UbSyntax syntax,
-                                   const UbSymbolicOperands *symbolic) {
-    enum { RECENT_COUNT = 509 };
-    static _Thread_local Pattern recent[RECENT_COUNT];
-    Pattern wanted = {.key = {.is_intel = syntax == UB_SYNTAX_INTEL,
-                              .has_target = symbolic->target != NULL,
-                              .has_displacement = symbolic->displacement != NULL,
-                              .has_immediate = symbolic->immediate != NULL}};
-    memcpy(wanted.key.bytes, op->bytes, sizeof op->bytes);
-    unsigned hash = 0;
-    for (size_t i = 0; i < sizeof op->bytes; i++)
-        hash = hash * 31 + op->bytes[i];
-    Pattern *pattern = &recent[hash % RECENT_COUNT];
-    if (!pattern->text[0] || memcmp(&pattern->key, &wanted.key, sizeof wanted.key) != 0) {
-        pattern->key = wanted.key;
-        print_pattern(pattern);
+/* Valid until the next call. */
+static const Pattern *find_pattern(const UbOp *op, uint8_t wanted) {
+    enum { ENTRY_BITS = 12 };
+    static _Thread_local Pattern *recent;
+    if (!recent)
+        recent = ub_new_thread_table(sizeof(Pattern) << ENTRY_BITS);
+    uint64_t head, tail;
+    memcpy(&head, op->bytes, sizeof head);
+    memcpy(&tail, op->bytes + sizeof op->bytes - sizeof tail, sizeof tail);
+    uint64_t hash = ub_add_to_hash(ub_add_to_hash(wanted, tail), head);
+    Pattern *pattern = &recent[ub_entry_of_hash(hash, ENTRY_BITS)];
+    if (!pattern->length || pattern->wanted != wanted ||
+        memcmp(pattern->bytes, op->bytes, sizeof op->bytes) != 0) {
+        pattern->wanted = wanted;
+        memcpy(pattern->bytes, op->bytes, sizeof op->bytes);
+        print_pattern(pattern, op->size);
     }
     return pattern;
 }
 
 void ub_x86_append_op_text(GString *out, const UbOp *op, UbSyntax syntax,
                            const UbSymbolicOperands *symbolic) {
-    const Pattern *pattern = find_pattern(op, syntax, symbolic);
-    const char *immediate = pattern->has_immediate ? symbolic->immediate : NULL;
-    const char *displacement = pattern->has_displacement ? symbolic->displacement : NULL;
     bool is_intel = syntax == UB_SYNTAX_INTEL;
+    const Pattern *pattern =
+        find_pattern(op, (is_intel ? INTEL : 0) | (symbolic->target ? TARGET : 0) |
+                             (symbolic->displacement ? DISPLACEMENT : 0) |
+                             (symbolic->immediate ? IMMEDIATE : 0));
+    const char *immediate = pattern->placed & IMMEDIATE ? symbolic->immediate : NULL;
+    const char *displacement = pattern->placed & DISPLACEMENT ? symbolic->displacement : NULL;
     const char *in_order[] = {symbolic->target, is_intel ? displacement : immediate,
                               is_intel ? immediate : displacement};
     const char *rest = pattern->text;
-    for (size_t i = 0; i < G_N_ELEMENTS(in_order); i++) {
+    for (size_t i = 0; pattern->placed && i < G_N_ELEMENTS(in_order); i++) {
         const char *place = in_order[i] ? strstr(rest, UB_MC_PLACEHOLDER) : NULL;
         if (!place)
             continue;
-        g_string_append_len(out, rest, place - rest);
-        g_string_append(out, in_order[i]);
+        ub_append_bytes(out, rest, (size_t)(place - rest));
+        ub_append(out, in_order[i]);
         rest = place + strlen(UB_MC_PLACEHOLDER);
     }
-    g_string_append(out, rest);
+    ub_append_bytes(out, rest, (size_t)(pattern->text + pattern->length - rest));
 }

@@ -105,7 +105,7 @@ UbRegister ub_x86_debug_register(unsigned number) {
 /* LLVM's encoder and printers have state, so each thread has its own. */
 const UbMc *ub_x86_mc(void) {
     static GPrivate of_thread = G_PRIVATE_INIT((GDestroyNotify)ub_mc_free);
-    UbMc *mc = g_private_get(&of_thread);
+    static _Thread_local UbMc *mc; /* the same, and faster to reach */
     if (!mc)
         g_private_set(&of_thread, mc = ub_mc_new(UB_MC_X86_64));
     return mc;

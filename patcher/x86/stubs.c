@@ -7,6 +7,15 @@
 
 enum { WORD = 8, FIRST_EVEX_ONLY = UB_X86_XMM0 + 16 };
 
+static void join(char name[32], const char *prefix, const char *stem, const char *letters,
+                 const char *form) {
+    const char *const parts[] = {prefix, stem, letters, form};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        for (const char *at = parts[i]; *at;)
+            *name++ = *at++;
+    *name = '\0';
+}
+
 /* The name of a vector opcode: a V before it, and its width's letters after it. */
 static void name_vector_opcode(const UbCode *code, const char *stem, UbRegister reg, int width,
                                const char *form, char name[32]) {
@@ -14,22 +23,22 @@ static void name_vector_opcode(const UbCode *code, const char *stem, UbRegister 
     const char *letters = width == 64   ? "Z"
                           : width == 32 ? (is_evex ? "Z256" : "Y")
                                         : (is_evex ? "Z128" : "");
-    g_snprintf(name, 32, "%s%s%s%s", code->clears_upper || *letters ? "V" : "", stem, letters,
-               form);
+    join(name, code->clears_upper || *letters ? "V" : "", stem, letters, form);
 }
 
 static void name_move(const UbCode *code, UbRegister reg, int width, bool loads, char name[32]) {
+    static const char *const bits[] = {[1] = "8", [2] = "16", [4] = "32", [8] = "64"};
     bool is_vector = ub_register_bit(reg) & ub_x86_64.vectors;
+    const char *form = loads ? "rm" : "mr";
     if (is_vector && width <= WORD)
-        g_snprintf(name, 32, "%sMOVS%c%s%s", code->clears_upper ? "V" : "",
-                   width == WORD ? 'D' : 'S', reg >= FIRST_EVEX_ONLY ? "Z" : "",
-                   loads ? "rm" : "mr");
+        join(name, code->clears_upper ? "V" : "", width == WORD ? "MOVSD" : "MOVSS",
+             reg >= FIRST_EVEX_ONLY ? "Z" : "", form);
     else if (is_vector)
-        name_vector_opcode(code, "MOVUPS", reg, width, loads ? "rm" : "mr", name);
+        name_vector_opcode(code, "MOVUPS", reg, width, form, name);
     else if (ub_register_bit(reg) & ub_x86_64.masks)
-        g_strlcpy(name, loads ? "KMOVQkm" : "KMOVQmk", 32);
+        join(name, "K", "MOV", "Q", loads ? "km" : "mk");
     else
-        g_snprintf(name, 32, "MOV%d%s", 8 * width, loads ? "rm" : "mr");
+        join(name, "", "MOV", bits[width], form);
 }
 
 /* A move of one element still names a whole vector register. */

@@ -12,6 +12,12 @@ static bool is_harmless(gunichar character) {
 char *ub_printable(const char *text) {
     GString *out = g_string_new(NULL);
     while (*text) {
+        const char *plain = text;
+        while (g_ascii_isprint(*text))
+            text++;
+        g_string_append_len(out, plain, text - plain);
+        if (!*text)
+            break;
         gunichar character = g_utf8_get_char_validated(text, -1);
         if (is_harmless(character)) {
             g_string_append_unichar(out, character);
