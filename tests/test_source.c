@@ -5,6 +5,9 @@
 #include "tests/support/command.h"
 #include "ubound/target.h"
 
+/* Defines one that looks like an instruction, and gives nothing. */
+#define HIDDEN_MACRO ".macro define name\n.macro \\name a\n.endm\n.endm\ndefine empty\n"
+
 /* Each statement is shown as LINE, a letter for its kind, BYTES and its text. */
 static const struct {
     const char *name, *text, *expected;
@@ -16,6 +19,27 @@ static const struct {
     {"line-markers", "#APP\n# 40 \"sum.c\" 1\n1: nop\n jmp 1b\n", "3 i1 nop|4 i2 jmp 1b|"},
     {"prefix", "lock\n incl (%rax)\n rep; ret\n", "1 i1 lock|2 i2 incl (%rax)|3 i1 rep|3 i1 ret|"},
     {"padding", "nop\n.p2align 2\n.byte 0xc3\n", "1 i1 nop|2 p3 .p2align 2|3 d1 .byte 0xc3|"},
+    {"padding-with-limit",
+     "incl %eax\nincl %eax\n.p2align 4,,10\n.p2align 3\nincl %eax\n.p2align 4, 0x90\nret\n",
+     "1 i2 incl %eax|2 i2 incl %eax|4 p4 .p2align 3|5 i2 incl %eax|6 p6 .p2align 4, 0x90|7 i1 "
+     "ret|"},
+    {"padding-after-nop", "incl %eax\nnopl (%rax)\n.p2align 3\nret\n",
+     "1 i2 incl %eax|2 i3 nopl (%rax)|3 p3 .p2align 3|4 i1 ret|"},
+    {"two-in-one-before-padding", "incl %eax\nfstsw %ax\nincl %eax\n.p2align 4\nincl %eax\nret\n",
+     "1 i2 incl %eax|2 i3 fstsw %ax|3 i2 incl %eax|4 p9 .p2align 4|5 i2 incl %eax|6 i1 ret|"},
+    {"two-in-one-between-paddings",
+     "movl $1, %eax; movl $1, %eax; movl $1, %eax\nfstsw %ax\n.p2align 3\nincl %eax\n.p2align "
+     "4\nret\n",
+     "1 i5 movl $1, %eax|1 i5 movl $1, %eax|1 i5 movl $1, %eax|2 i3 fstsw %ax|3 p6 .p2align 3|4 i2 "
+     "incl %eax|5 p6 .p2align 4|6 i1 ret|"},
+    {"nothing-before-end", HIDDEN_MACRO "empty 1\nincl %eax\nret\n", "7 i2 incl %eax|8 i1 ret|"},
+    {"nothing-before-padding", HIDDEN_MACRO "empty 1\nincl %eax\n.p2align 4\nret\n",
+     "7 i2 incl %eax|8 p14 .p2align 4|9 i1 ret|"},
+    {"frame-notes",
+     ".macro back\n.cfi_restore_state\n.endm\n.cfi_startproc\npushq %rbx; .cfi_def_cfa_offset 16; "
+     "popq %rbx\n"
+     ".cfi_remember_state\nret\nback\nret\n.cfi_endproc\n",
+     "5 i1 pushq %rbx|5 i1 popq %rbx|7 i1 ret|9 i1 ret|"},
     {"macro", ".macro Two\nnop\nnop\n.endm\ntwo\nret\n", "5 e2 two|6 i1 ret|"},
     {"repeat", ".rept 3\nnop\n.endr\nret\n", "1 e3 .rept 3\nnop\n.endr|4 i1 ret|"},
     {"conditional", ".if 0\nhlt\n.else\nnop\n.endif\n", "4 i1 nop|"},
@@ -156,6 +180,51 @@ static void test_unreadable(void) {
     assert_refused(ub_test_path(folder, "pipe.s"), "is a pipe");
 }
 
+enum { COPIES = 40000, LINES_IN_COPY = 5 };
+
+/* More than a pipe holds, so it reaches the assembler in many parts. */
+static const char *write_large(UbTestFolder *folder, const char *before, const char *after) {
+    g_autoptr(GString) text = g_string_new(before);
+    for (int i = 0; i < COPIES; i++)
+        g_string_append(text, "1: addq $8, %rax\n# 7 \"a.c\"\nincl %ecx\njne 1b\n.p2align 4\n");
+    return ub_test_write(folder, "input.s", g_string_append(text, after)->str);
+}
+
+static void test_large(void) {
+    static const int sizes[] = {4, 2, 2, 8}, lines[] = {1, 3, 4, 5};
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    g_autoptr(UbSource) source = ub_test_open_source(write_large(folder, "", ""));
+    g_autoptr(GPtrArray) statements = ub_test_statements(source);
+    g_assert_cmpuint(statements->len, ==, COPIES * G_N_ELEMENTS(sizes));
+    for (int i = 0; i < (int)statements->len; i++) {
+        const UbStatement *statement = statements->pdata[i];
+        g_assert_cmpint(statement->line, ==, i / 4 * LINES_IN_COPY + lines[i % 4]);
+        g_assert_cmpint(statement->range.end - statement->range.start, ==, sizes[i % 4]);
+    }
+}
+
+static void test_large_with_mistake(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    g_autofree char *place = g_strdup_printf("input.s:%d: ", COPIES * LINES_IN_COPY + 1);
+    assert_refused(write_large(folder, "", "movq %rax\n"), place);
+}
+
+static void test_assembler_stops_reading(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    g_autoptr(UbSource) source = ub_test_open_source(write_large(folder, "ret\n.end\n", ""));
+    g_autoptr(GPtrArray) statements = ub_test_statements(source);
+    g_assert_cmpuint(statements->len, ==, 1);
+}
+
+static void test_without_standard_streams(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    ub_test_write(folder, "input.s",
+                  "f:\n1: addq (%rsi), %rax\naddq $8, %rsi\ndecq %rdi\njne 1b\nret\n");
+    ub_assert_contains(
+        UB_RUN_OK(folder, "sh", "-c", "\"$0\" patch input.s <&- 2>&-", ub_test_ubound())->out,
+        "with 1 twin");
+}
+
 static void add_case(const char *group, const char *name, const void *data, GTestDataFunc test) {
     g_autofree char *path = g_strdup_printf("/source/%s/%s", group, name);
     g_test_add_data_func(path, data, test);
@@ -171,5 +240,9 @@ int main(int argc, char **argv) {
         add_case("refuse", refusals[i].name, GSIZE_TO_POINTER(i), test_refusal);
     g_test_add_func("/source/modes", test_modes);
     g_test_add_func("/source/unreadable", test_unreadable);
+    g_test_add_func("/source/large", test_large);
+    g_test_add_func("/source/large-with-mistake", test_large_with_mistake);
+    g_test_add_func("/source/assembler-stops-reading", test_assembler_stops_reading);
+    g_test_add_func("/source/without-standard-streams", test_without_standard_streams);
     return g_test_run();
 }

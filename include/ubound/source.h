@@ -1,7 +1,8 @@
 /* An assembly file, tied to the code that it assembles to.
  *
- * Instructions are never parsed. The text is split into statements, a copy with a label before
- * each is assembled, and the labels tell which bytes came from which statement. */
+ * Instructions are never parsed. The text is split into statements, a copy with labels before
+ * some is assembled, and the labels and the instructions' sizes tell which bytes came from which.
+ */
 #ifndef UBOUND_SOURCE_H
 #define UBOUND_SOURCE_H
 

@@ -2,6 +2,7 @@
 #include <zstd.h>
 
 #include "patcher/object/made_up_elf.h"
+#include "patcher/object/memory_file.h"
 #include "patcher/object/object.h"
 
 enum { ZSTD = 2, LARGEST_REWRITTEN_FILE = 1 << 30 };
@@ -71,7 +72,7 @@ UbElfFile *ub_elf_file_without_zstd(const UbElfFile *file) {
             !inflate(bytes, header.e_shoff + elf_ndxscn(section) * sizeof(Elf64_Shdr),
                      &compression))
             return NULL;
-    g_auto(UbMemoryFile) plain = ub_memory_file(bytes);
+    g_auto(UbMemoryFile) plain = ub_memory_file(bytes->data, bytes->len);
     return ub_elf_file_open(plain.path, bfd_get_filename(file->bfd), NULL);
 }
 

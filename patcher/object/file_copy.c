@@ -6,6 +6,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "patcher/object/memory_file.h"
+
 enum { BLOCK = 8192, LARGEST_READ_AT_ONCE = 4 << 20, HUGE_PAGE = 2 << 20 };
 enum { NANOSECONDS = 1000000000, COARSEST_FILE_SECONDS = 2, LONGEST_TICK_MS = 12 };
 
@@ -155,9 +157,11 @@ static bool read_at_once(UbFileCopy *copy) {
 static bool read_status(UbFileCopy *copy) {
     if (fstat(copy->descriptor, &copy->status) != 0)
         return false;
-    for (int i = 0; i < LONGEST_TICK_MS && ub_is_file_time_current(&copy->status); i++)
+    bool is_sealed = ub_is_sealed(copy->descriptor);
+    for (int i = 0; !is_sealed && i < LONGEST_TICK_MS && ub_is_file_time_current(&copy->status);
+         i++)
         g_usleep(G_USEC_PER_SEC / 1000);
-    copy->has_telling_time = !ub_is_file_time_current(&copy->status);
+    copy->has_telling_time = is_sealed || !ub_is_file_time_current(&copy->status);
     copy->original = copy->status;
     copy->size = (uint64_t)copy->status.st_size;
     copy->block_count = MAX((copy->size + BLOCK - 1) / BLOCK, 1);

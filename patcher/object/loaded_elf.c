@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "patcher/object/made_up_elf.h"
+#include "patcher/object/memory_file.h"
 #include "patcher/object/sorted.h"
 
 enum { LARGEST_FILE = 1 << 30, MOST_TAGS = 256 };
@@ -208,6 +209,6 @@ UbImage *ub_image_of_loaded_elf(const UbLoadedElf *elf, const char *name,
     g_autoptr(GArray) sections = make_up_sections(elf, bytes);
     renumber_symbols(bytes, sections);
     ub_finish_elf(bytes, (const UbMadeUpSection *)sections->data, sections->len);
-    g_auto(UbMemoryFile) file = ub_memory_file(bytes);
+    g_auto(UbMemoryFile) file = ub_memory_file(bytes->data, bytes->len);
     return ub_image_open_as(file.path, name, surroundings, NULL);
 }

@@ -1,9 +1,6 @@
 #include "patcher/object/made_up_elf.h"
 
-#include <linux/memfd.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 GByteArray *ub_start_elf(int machine) {
     Elf64_Ehdr header = {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
@@ -43,18 +40,4 @@ void ub_finish_elf(GByteArray *file, const UbMadeUpSection *sections, unsigned c
     header->e_shentsize = sizeof *headers;
     header->e_shnum = (Elf64_Half)(count + 2);
     header->e_shstrndx = (Elf64_Half)(count + 1);
-}
-
-UbMemoryFile ub_memory_file(const GByteArray *bytes) {
-    UbMemoryFile file = {(int)syscall(SYS_memfd_create, "ubound", MFD_CLOEXEC), ""};
-    if (write(file.descriptor, bytes->data, bytes->len) != (ssize_t)bytes->len)
-        ub_memory_file_close(&file);
-    g_snprintf(file.path, sizeof file.path, "/proc/self/fd/%d", file.descriptor);
-    return file;
-}
-
-void ub_memory_file_close(UbMemoryFile *file) {
-    if (file->descriptor >= 0)
-        close(file->descriptor);
-    file->descriptor = -1;
 }

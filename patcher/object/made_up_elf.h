@@ -18,14 +18,4 @@ GByteArray *ub_start_elf(int machine);
 /* Appends the sections, whose numbers start at 1, in place of any that the file had. */
 void ub_finish_elf(GByteArray *file, const UbMadeUpSection *sections, unsigned count);
 
-/* A file in memory, with the path that opens it. */
-typedef struct {
-    int descriptor; /* -1 after a failure; then the path opens nothing */
-    char path[32];
-} UbMemoryFile;
-
-UbMemoryFile ub_memory_file(const GByteArray *bytes);
-void ub_memory_file_close(UbMemoryFile *file);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(UbMemoryFile, ub_memory_file_close)
-
 #endif

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "patcher/object/made_up_elf.h"
+#include "patcher/object/memory_file.h"
 
 struct UbSplitUnit {
     GByteArray *skeleton;
@@ -201,7 +202,7 @@ static UbSplitUnit *open_in(const UbElfFile *file, const UbDebugSections *sectio
         dwarf_cu_info(skeleton->cu, &identity.version, NULL, NULL, NULL, &identity.id, NULL, NULL))
         return NULL;
     g_autoptr(GByteArray) bytes = copy_unit(file, identity);
-    g_auto(UbMemoryFile) copy = ub_memory_file(bytes);
+    g_auto(UbMemoryFile) copy = ub_memory_file(bytes->data, bytes->len);
     UbSplitUnit *unit = g_new0(UbSplitUnit, 1);
     unit->skeleton = make_skeleton(sections, skeleton, identity, copy.path);
     unit->elf = elf_memory((char *)unit->skeleton->data, unit->skeleton->len);

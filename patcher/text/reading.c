@@ -12,7 +12,7 @@
 #include "ubound/backports.h"
 #include "ubound/source.h"
 
-enum { SIZE_LIMIT_MIB = 256, CHUNK_BYTES = 64 << 10, DEEPEST_INCLUDE = 32 };
+enum { SIZE_LIMIT_MIB = 256, CHUNK_BYTES = 1 << 20, DEEPEST_INCLUDE = 32 };
 
 bool ub_is_standard_input(const char *path) {
     return g_str_equal(path, "-") || g_str_equal(path, "/dev/stdin");
@@ -38,25 +38,34 @@ GString *ub_without_nuls(const GString *bytes) {
 }
 
 /* A file that needs no repair keeps its NULs. */
-static GString *normalized(const GString *bytes) {
-    GString *text = ub_without_nuls(bytes);
-    if (!ub_normalize_text(text))
-        memcpy(text->str, bytes->str, bytes->len);
-    return text;
+static void normalize(GString *bytes) {
+    if (strlen(bytes->str) == bytes->len) {
+        ub_normalize_text(bytes);
+        return;
+    }
+    g_autoptr(GString) text = ub_without_nuls(bytes);
+    if (ub_normalize_text(text))
+        g_string_assign(bytes, text->str);
 }
 
 static GString *read_all(int descriptor, const char *name, GError **error) {
     g_autoptr(GString) text = g_string_new(NULL);
-    char chunk[CHUNK_BYTES];
     ssize_t count;
-    while ((count = read(descriptor, chunk, sizeof chunk)) > 0 && text->len <= SIZE_LIMIT_MIB << 20)
-        g_string_append_len(text, chunk, count);
+    do {
+        size_t known = text->len;
+        count = read(descriptor, g_string_set_size(text, known + CHUNK_BYTES)->str + known,
+                     CHUNK_BYTES);
+        g_string_truncate(text, known + (size_t)MAX(count, 0));
+    } while (count > 0 && text->len <= SIZE_LIMIT_MIB << 20);
     if (count < 0)
         ub_fail(error, UB_ERROR_INPUT, "%s: %s", name, g_strerror(errno));
     else if (count > 0)
         ub_fail(error, UB_ERROR_INPUT, "%s is larger than the limit of %d MiB", name,
                 SIZE_LIMIT_MIB);
-    return count == 0 && ub_check_is_text(name, text, error) ? normalized(text) : NULL;
+    if (count != 0 || !ub_check_is_text(name, text, error))
+        return NULL;
+    normalize(text);
+    return g_steal_pointer(&text);
 }
 
 GString *ub_read_assembly(const char *path, GError **error) {
@@ -92,9 +101,19 @@ static char *quoted_include_name(const UbClause *clause) {
     return g_strndup(operand, (size_t)(clause->end - operand));
 }
 
+/* strcasestr is many times slower. */
+static bool mentions_include(const char *text) {
+    static const char *const starts[] = {".i", ".I"};
+    for (size_t i = 0; i < G_N_ELEMENTS(starts); i++)
+        for (const char *at = text; (at = strstr(at, starts[i])); at++)
+            if (g_ascii_strncasecmp(at, ".include", strlen(".include")) == 0)
+                return true;
+    return false;
+}
+
 static void learn_includes(const char *text, const char *folder, GHashTable *expansions,
                            int depth) {
-    if (depth > DEEPEST_INCLUDE || !strcasestr(text, ".include"))
+    if (depth > DEEPEST_INCLUDE || !mentions_include(text))
         return;
     UbClause clause;
     for (UbScanner scanner = {text, 1}; ub_scan_next(&scanner, &clause);) {
@@ -107,7 +126,7 @@ static void learn_includes(const char *text, const char *folder, GHashTable *exp
         if (!included)
             continue;
         learn_includes(included->str, folder, expansions, depth + 1);
-        g_autoptr(GArray) pieces = ub_split(included->str, expansions);
+        g_autoptr(GArray) pieces = ub_split(included->str, expansions, NULL);
         UbModes left = {0};
         for (unsigned i = 0; i < pieces->len; i++)
             ub_modes_update(&left, g_array_index(pieces, UbPiece, i).modes);
@@ -115,8 +134,9 @@ static void learn_includes(const char *text, const char *folder, GHashTable *exp
     }
 }
 
-GArray *ub_split_with_includes(const char *text, const char *folder) {
+GArray *ub_split_with_includes(const char *text, const char *folder,
+                               const UbSplitListener *listener) {
     g_autoptr(GHashTable) expansions = ub_expansions_new();
     learn_includes(text, folder, expansions, 0);
-    return ub_split(text, expansions);
+    return ub_split(text, expansions, listener);
 }

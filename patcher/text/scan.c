@@ -108,19 +108,24 @@ static bool skip_to_clause(UbScanner *scanner) {
 /* As in GNU as, a line end ends the statement even inside a comment. */
 static const char *statement_end(const char *at) {
     const char *end = at;
-    while (!is_line_end(*at) && *at != ';' && !ends_statement(at)) {
-        if (is_blank(*at)) {
-            at++;
-        } else if (starts_block_comment(at)) {
+    for (;;) {
+        const char *special = at + strcspn(at, "\n;#/\"'");
+        const char *last = special;
+        while (last > at && is_blank(last[-1]))
+            last--;
+        end = last > at ? last : end;
+        at = special;
+        if (is_line_end(*at) || *at == ';' || ends_statement(at))
+            return end;
+        if (starts_block_comment(at)) {
             const char *after = skip_block_comment(at);
             if (!after || memchr(at, '\n', (size_t)(after - at)))
-                break;
+                return end;
             at = after;
         } else {
             end = at = skip_token(at);
         }
     }
-    return end;
 }
 
 bool ub_scan_next(UbScanner *scanner, UbClause *clause) {

@@ -111,7 +111,8 @@ void ub_section_tracker_follow(UbSectionTracker *tracker, const char *text, cons
 }
 
 const char *ub_section_tracker_directive(UbSectionTracker *tracker, const char *name) {
-    if (strcmp(name, tracker->state.current.name) != 0)
+    if (name != tracker->state.current.name && strcmp(name, tracker->state.current.name) != 0)
         choose(tracker, name, keep(tracker, g_strdup_printf(".section \"%s\"", name)));
+    tracker->state.current.name = name;
     return tracker->state.current.directive;
 }

@@ -1,4 +1,4 @@
-/* Marks every piece of the text with a label, assembles it, and follows the pieces whose marks
+/* Marks pieces of the text with labels, assembles it, and follows the pieces whose marks
  * came through. So the assembler, not we, decides what conditionals and macros do. */
 #include "ubound/source.h"
 
@@ -8,47 +8,36 @@
 #include "patcher/object/sorted.h"
 #include "patcher/text/assembler.h"
 #include "patcher/text/foreign.h"
-#include "patcher/text/number.h"
+#include "patcher/text/linker.h"
+#include "patcher/text/marking.h"
 #include "patcher/text/reading.h"
 #include "patcher/text/sections.h"
+#include "ubound/heap.h"
 #include "ubound/target.h"
+#include "ubound/threads.h"
 
-enum { BY_STATEMENT = offsetof(UbStatement, range), SPARE_CODE_MIB = 2 };
+enum { SPARE_CODE_MIB = 2 };
+
+typedef struct {
+    uint64_t address;
+    UbStatement *statement;
+} Start;
 
 struct UbSource {
     char *path, *folder;
     GString *bytes, *text;
     size_t end;
-    UbAssembler assembler;
     UbImage *image;
-    GArray *statements; /* UbStatement, by address */
+    UbStatement *statements;
+    guint statement_count;
+    GArray *starts; /* Start, by address; a search in these misses the cache less */
     GStringChunk *strings;
     GArray *pieces;
     guint first_mark;
-    int index;          /* among the files */
-    GBytes *object;     /* only among several files */
-    GHashTable *owners; /* likewise: the index of the file, plus 1, by UbSection */
+    int index; /* among the files */
+    UbMemoryFile object;
+    GHashTable *owners; /* only among several files: the index of the file, plus 1, by UbSection */
 };
-
-static GString *with_marks(const GString *text, const GArray *pieces, guint first) {
-    GString *marked =
-        g_string_sized_new(text->len + pieces->len * sizeof UB_MARK_PREFIX "4294967295: ");
-    size_t copied = 0;
-    for (unsigned i = 0; i < pieces->len; i++) {
-        size_t start = g_array_index(pieces, UbPiece, i).start;
-        if (g_array_index(pieces, UbPiece, i).is_amid_instructions)
-            continue;
-        g_string_append_len(marked, text->str + copied, (gssize)(start - copied));
-        copied = start;
-        /* The last line may be a comment without a line end. */
-        ub_append_numbered(marked, start == text->len ? "\n" UB_MARK_PREFIX : UB_MARK_PREFIX,
-                           first + i, 10);
-        g_string_append_c(marked, ':');
-        g_string_append_c(marked, ' ');
-    }
-    g_string_append(marked, text->str + copied);
-    return g_string_append_c(marked, '\n');
-}
 
 /* GNU as does not know this directive, which ends clang's output. */
 static bool needs_clang(const char *text) {
@@ -60,29 +49,55 @@ static bool was_written_by_llvm(const char *text) {
            strstr(text, "\"rustc version ");
 }
 
+static void prepare_thread(void *source, int thread, G_GNUC_UNUSED int part) {
+    size_t heap_for_byte = thread == 0 ? 16 : 8;
+    ub_target->prepare();
+    ub_touch_heap(heap_for_byte * ((const UbSource *)source)->text->len);
+}
+
+static UbAssemblyOutcome try_assembler(UbSource *source, UbAssembler assembler, GArray *marks,
+                                       GError **error) {
+    UbAssemblyOptions options = {assembler, source->text->len, source->path, source->folder,
+                                 &source->object};
+    g_autoptr(UbAssembly) assembly = ub_assembly_start(&options, error);
+    if (!assembly)
+        return UB_ASSEMBLER_MISSING;
+    UbMarker marker = {assembly, source->text, source->first_mark};
+    if (!source->pieces)
+        source->pieces = ub_split_with_includes(source->text->str, source->folder,
+                                                &(UbSplitListener){ub_feed_with_marks, &marker});
+    ub_feed_with_marks(&marker, source->pieces, SIZE_MAX);
+
+    /* These take no time by the clock, while the assembler is at work. */
+    if (!ub_check_is_64_bit(source->path, source->text->str, source->pieces, error))
+        return UB_ASSEMBLER_FAILED;
+    g_array_set_size(g_array_set_size(marks, source->first_mark),
+                     source->first_mark + source->pieces->len);
+    g_clear_pointer(&source->image, ub_image_free);
+    int threads = ub_threads_for((int)source->pieces->len, UB_PIECES_FOR_THREAD);
+    prepare_thread(source, 0, 0); /* first, so that its core is then free for the others */
+    ub_share_parts(threads, threads, prepare_thread, source);
+    return ub_assembly_finish(assembly, marks, &source->image, error);
+}
+
 /* Tries the likelier assembler, then the other. If both refuse, the one that the text was written
  * for is heard. */
-static bool assemble(UbSource *source, const GString *marked, GArray *marks, bool keeps_object,
-                     GError **error) {
+static bool assemble(UbSource *source, GArray *marks, GError **error) {
     const char *text = source->text->str;
     UbAssembler first = needs_clang(text) ? UB_CLANG : UB_GNU_AS;
-    UbAssembly assembly = {source->assembler = first,
-                           marked,
-                           source->path,
-                           source->folder,
-                           marks,
-                           keeps_object ? &source->object : NULL};
     g_autoptr(GError) cause = NULL;
-    UbAssemblyOutcome outcome = ub_assemble(&assembly, &source->image, &cause);
+    UbAssemblyOutcome outcome = try_assembler(source, first, marks, &cause);
     if (outcome == UB_ASSEMBLER_REJECTED || outcome == UB_ASSEMBLER_MISSING) {
         g_autoptr(GError) second_cause = NULL;
-        assembly.assembler = source->assembler = first == UB_CLANG ? UB_GNU_AS : UB_CLANG;
-        if (ub_assemble(&assembly, &source->image, &second_cause) == UB_ASSEMBLED)
+        UbAssemblyOutcome second =
+            try_assembler(source, first == UB_CLANG ? UB_GNU_AS : UB_CLANG, marks, &second_cause);
+        if (second == UB_ASSEMBLED)
             return true;
         const char *complaint = ub_foreign_text_complaint(text);
         if (complaint)
             return ub_fail(error, UB_ERROR_INPUT, "%s %s", source->path, complaint);
-        if (first == UB_GNU_AS && was_written_by_llvm(text)) {
+        if ((first == UB_GNU_AS && was_written_by_llvm(text)) ||
+            (outcome == UB_ASSEMBLER_MISSING && second == UB_ASSEMBLER_FAILED)) {
             g_propagate_error(error, g_steal_pointer(&second_cause));
             return false;
         }
@@ -132,7 +147,9 @@ static const char *follow_architecture(UbSource *source, const UbPiece *piece, c
 static void list_statements(UbSource *source, const GArray *all_marks) {
     const GArray *pieces = source->pieces;
     const uint64_t *marks = &g_array_index(all_marks, uint64_t, source->first_mark);
-    g_array_set_size(source->statements, 0);
+    source->statements = g_renew(UbStatement, source->statements, pieces->len);
+    source->statement_count = 0;
+    const UbSection *section = NULL;
     g_autoptr(UbSectionTracker) tracker = ub_section_tracker_new(source->strings);
     UbModes modes = {UB_DIALECT_ATT, UB_UNWIND_OFF};
     const char *architecture = NULL;
@@ -142,9 +159,11 @@ static void list_statements(UbSource *source, const GArray *all_marks) {
         uint64_t address = marks[i];
         if (address == UB_MARK_NOT_ASSEMBLED)
             continue;
-        const UbSection *section = ub_image_section_at(source->image, address);
+        if (!piece->follows_on || !section || address >= section->range.end)
+            section = ub_image_section_at(source->image, address);
         if (section && piece->kind < UB_PIECE_MODE) {
-            UbStatement statement = {
+            UbStatement *statement = &source->statements[source->statement_count];
+            *statement = (UbStatement){
                 .kind = (UbStatementKind)piece->kind,
                 .start = piece->start,
                 .end = piece->end,
@@ -156,8 +175,7 @@ static void list_statements(UbSource *source, const GArray *all_marks) {
                 .architecture = architecture,
                 .range = {address, end_of_piece(marks, pieces->len, i, section)},
             };
-            if (statement.range.end > address)
-                g_array_append_val(source->statements, statement);
+            source->statement_count += statement->range.end > address;
         }
         if (piece->kind == UB_PIECE_END)
             source->end = piece->start;
@@ -167,76 +185,49 @@ static void list_statements(UbSource *source, const GArray *all_marks) {
     }
 }
 
-/* A macro that left its section was given all the rest of it. */
-static void trim_overlaps(GArray *statements) {
-    for (unsigned i = 1; i < statements->len; i++) {
-        UbStatement *statement = &g_array_index(statements, UbStatement, i);
-        statement[-1].range.end = MIN(statement[-1].range.end, statement->range.start);
-    }
-}
-
-/* A label on every line would double the assembler's time. False if the instructions' sizes do not
- * lead from one mark to the next, as where a statement makes two. */
-static bool fill_in_marks(const UbSource *source, GArray *all_marks) {
-    uint64_t *marks = &g_array_index(all_marks, uint64_t, source->first_mark);
-    const UbPiece *pieces = (const UbPiece *)source->pieces->data;
-    const UbSection *section = NULL;
-    for (guint i = 1; i < source->pieces->len; i++) {
-        if (!pieces[i].is_amid_instructions && !pieces[i - 1].is_amid_instructions)
-            continue;
-        uint64_t address = marks[i - 1];
-        if (!pieces[i - 1].is_amid_instructions)
-            section = ub_image_section_at(source->image, address);
-        UbInstruction instruction = {.size = 0};
-        if (section && section->bytes && address < section->range.end)
-            ub_target_decode(section->bytes + (address - section->range.start),
-                             section->range.end - address, address, &instruction);
-        if (instruction.hazard == UB_HAZARD_UNDECODED ||
-            (!pieces[i].is_amid_instructions && marks[i] != address + instruction.size))
-            return false;
-        marks[i] = address + instruction.size;
-    }
-    return true;
-}
-
-static bool assemble_with_marks(UbSource *source, GArray *marks, bool keeps_object,
-                                GError **error) {
-    g_autoptr(GString) marked = with_marks(source->text, source->pieces, source->first_mark);
-    g_array_set_size(g_array_set_size(marks, source->first_mark),
-                     source->first_mark + source->pieces->len);
-    g_clear_pointer(&source->image, ub_image_free);
-    g_clear_pointer(&source->object, g_bytes_unref);
-    return assemble(source, marked, marks, keeps_object, error);
+static void index_statements(UbSource *source) {
+    guint count = source->statement_count;
+    g_clear_pointer(&source->starts, g_array_unref);
+    source->starts = g_array_set_size(g_array_new(false, false, sizeof(Start)), count);
+    Start *starts = (Start *)source->starts->data;
+    for (guint i = 0; i < count; i++)
+        starts[i] = (Start){source->statements[i].range.start, &source->statements[i]};
+    ub_sort_by_address(source->starts, UB_BY_FIRST_FIELD);
+    /* A macro that left its section was given all the rest of it. */
+    for (guint i = 1; i < count; i++)
+        starts[i - 1].statement->range.end =
+            MIN(starts[i - 1].statement->range.end, starts[i].address);
 }
 
 static void find_statements(UbSource *source, const GArray *marks) {
     list_statements(source, marks);
-    ub_sort_by_address(source->statements, BY_STATEMENT);
-    trim_overlaps(source->statements);
+    index_statements(source);
 }
 
-static bool read_bytes(UbSource *source, GArray *marks, bool keeps_object, GError **error) {
+static bool fill_in_marks(const UbSource *source, GArray *marks) {
+    return ub_fill_in_marks(source->image, source->pieces,
+                            &g_array_index(marks, uint64_t, source->first_mark));
+}
+
+static bool read_bytes(UbSource *source, GArray *marks, GError **error) {
     source->text = ub_without_nuls(source->bytes);
-    source->pieces = ub_split_with_includes(source->text->str, source->folder);
-    if (!ub_check_is_64_bit(source->path, source->text->str, source->pieces, error))
-        return false;
-    if (!assemble_with_marks(source, marks, keeps_object, error))
+    if (!assemble(source, marks, error))
         return false;
     if (fill_in_marks(source, marks))
         return true;
     for (guint i = 0; i < source->pieces->len; i++)
-        g_array_index(source->pieces, UbPiece, i).is_amid_instructions = false;
-    return assemble_with_marks(source, marks, keeps_object, error);
+        g_array_index(source->pieces, UbPiece, i).follows_on = false;
+    return assemble(source, marks, error);
 }
 
 /* On the first line, so that the others keep their numbers. */
-static bool read_as_intel(UbSource *source, GArray *marks, bool keeps_object) {
+static bool read_as_intel(UbSource *source, GArray *marks) {
     if (!ub_lacks_intel_directive(source->text->str))
         return false;
     g_string_free(source->text, true);
-    g_array_unref(source->pieces);
+    g_clear_pointer(&source->pieces, g_array_unref);
     g_string_prepend(source->bytes, ".intel_syntax noprefix; ");
-    return read_bytes(source, marks, keeps_object, NULL);
+    return read_bytes(source, marks, NULL);
 }
 
 static bool select_target(const UbSource *source, GError **error) {
@@ -249,21 +240,20 @@ static bool select_target(const UbSource *source, GError **error) {
 }
 
 /* Adds its marks to those of earlier files. */
-static UbSource *open_source(const char *path, GArray *marks, bool keeps_object, GError **error) {
+static UbSource *open_source(const char *path, GArray *marks, GError **error) {
     g_autoptr(UbSource) source = g_new0(UbSource, 1);
     bool is_piped = ub_is_standard_input(path);
     source->path = g_strdup(is_piped ? "standard input" : path);
     source->folder = is_piped ? g_strdup(".") : g_path_get_dirname(path);
-    source->statements = g_array_new(false, false, sizeof(UbStatement));
     source->strings = g_string_chunk_new(4096);
     source->first_mark = marks->len;
+    source->object.descriptor = -1;
     source->bytes =
         is_piped ? ub_read_standard_input(source->path, error) : ub_read_assembly(path, error);
     if (!source->bytes || !select_target(source, error))
         return NULL;
     g_autoptr(GError) cause = NULL;
-    if (!read_bytes(source, marks, keeps_object, &cause) &&
-        !read_as_intel(source, marks, keeps_object)) {
+    if (!read_bytes(source, marks, &cause) && !read_as_intel(source, marks)) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return NULL;
     }
@@ -275,7 +265,7 @@ static UbSource *open_source(const char *path, GArray *marks, bool keeps_object,
 
 UbSource *ub_source_open(const char *path, GError **error) {
     g_autoptr(GArray) marks = g_array_new(false, true, sizeof(uint64_t));
-    return open_source(path, marks, false, error);
+    return open_source(path, marks, error);
 }
 
 static bool join_others(const GPtrArray *sources, const GPtrArray *objects, guint index,
@@ -306,15 +296,14 @@ GPtrArray *ub_sources_open(const char *const *paths, GError **error) {
     g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func((GDestroyNotify)ub_source_free);
     g_autoptr(GPtrArray) objects = g_ptr_array_new();
     g_autoptr(GArray) marks = g_array_new(false, true, sizeof(uint64_t));
-    bool are_several = paths[1] != NULL;
     for (; *paths; paths++) {
-        UbSource *source = open_source(*paths, marks, are_several, error);
+        UbSource *source = open_source(*paths, marks, error);
         if (!source)
             return NULL;
         g_ptr_array_add(sources, source);
-        g_ptr_array_add(objects, source->object);
+        g_ptr_array_add(objects, &source->object);
     }
-    for (guint i = 0; are_several && i < sources->len; i++)
+    for (guint i = 0; sources->len > 1 && i < sources->len; i++)
         if (!join_others(sources, objects, i, marks, error))
             return NULL;
     return g_steal_pointer(&sources);
@@ -336,13 +325,14 @@ void ub_source_free(UbSource *source) {
         return;
     ub_image_free(source->image);
     g_string_chunk_free(source->strings);
-    g_array_unref(source->statements);
+    g_clear_pointer(&source->starts, g_array_unref);
+    g_free(source->statements);
     if (source->bytes)
         g_string_free(source->bytes, true);
     if (source->text)
         g_string_free(source->text, true);
     g_clear_pointer(&source->pieces, g_array_unref);
-    g_clear_pointer(&source->object, g_bytes_unref);
+    ub_memory_file_close(&source->object);
     g_clear_pointer(&source->owners, g_hash_table_unref);
     g_free(source->folder);
     g_free(source->path);
@@ -370,5 +360,6 @@ size_t ub_source_end(const UbSource *source) {
 }
 
 const UbStatement *ub_source_statement_at(const UbSource *source, uint64_t address) {
-    return ub_find_range(source->statements, BY_STATEMENT, address);
+    const Start *start = ub_last_up_to(source->starts, UB_BY_FIRST_FIELD, address);
+    return start && address < start->statement->range.end ? start->statement : NULL;
 }

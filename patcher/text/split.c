@@ -1,6 +1,5 @@
 #include "patcher/text/split.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "patcher/text/scan.h"
@@ -19,7 +18,7 @@ enum {
     INCLUDE,
 };
 
-enum { LONGEST_DIRECTIVE = 31 };
+enum { LONGEST_DIRECTIVE = 31, USUAL_LINE = 20, CLAUSES_TO_TELL = 4096 };
 
 typedef struct {
     const char *name;
@@ -27,7 +26,7 @@ typedef struct {
     UbModes modes;
 } Directive;
 
-/* In strcmp order. Any other directive is taken to emit data, which is harmless if it does not. */
+/* Any other directive is taken to emit data, which is harmless if it does not. */
 static const Directive directives[] = {
     {".addrsig", SILENT, {0}},
     {".addrsig_sym", SILENT, {0}},
@@ -39,7 +38,9 @@ static const Directive directives[] = {
     {".balignl", UB_PIECE_PADDING, {0}},
     {".balignw", UB_PIECE_PADDING, {0}},
     {".bss", UB_PIECE_NAMED_SECTION, {0}},
+    {".cfi_label", SILENT, {0}},
     {".cfi_endproc", UB_PIECE_MODE, {.unwind = UB_UNWIND_OFF}},
+    {".cfi_remember_state", SILENT, {0}}, /* a macro may restore it */
     {".cfi_startproc", UB_PIECE_MODE, {.unwind = UB_UNWIND_ON}},
     {".code16", UB_PIECE_NARROW_CODE, {0}},
     {".code16gcc", UB_PIECE_NARROW_CODE, {0}},
@@ -98,9 +99,10 @@ typedef struct {
     GHashTable *expansions;
     GArray *pieces;
     int open_conditions;
-    bool in_debug_section; /* for certain */
-    int plain_run; /* instructions with operands in a row, with nothing between them that could emit
-                      or skip */
+    bool in_debug_section;                                   /* for certain */
+    enum { OUTSIDE_FUNCTION, BEFORE_CODE, AMID_CODE } place; /* by its unwind information */
+    int row; /* pieces in a row whose size will be known, with nothing between them that could
+                emit or skip */
 } Splitter;
 
 GHashTable *ub_expansions_new(void) {
@@ -122,20 +124,26 @@ static bool operands_start_with(const UbClause *clause, const char *prefix) {
     return strncmp(operands_of(clause), prefix, strlen(prefix)) == 0;
 }
 
-static int compare_directive(const void *name, const void *directive) {
-    return strcmp(name, ((const Directive *)directive)->name);
+static GHashTable *directives_by_name(void) {
+    static GHashTable *by_name;
+    if (g_once_init_enter(&by_name)) {
+        GHashTable *table = g_hash_table_new(g_str_hash, g_str_equal);
+        for (size_t i = 0; i < G_N_ELEMENTS(directives); i++)
+            g_hash_table_insert(table, (char *)directives[i].name, (Directive *)&directives[i]);
+        g_once_init_leave(&by_name, table);
+    }
+    return by_name;
 }
 
 static Directive find_directive(const UbClause *clause) {
     char name[LONGEST_DIRECTIVE + 1] = "";
     for (int i = 0; i < LONGEST_DIRECTIVE && i < clause->word_end - clause->start; i++)
-        name[i] = g_ascii_tolower(clause->start[i]);
-    const Directive *found =
-        bsearch(name, directives, G_N_ELEMENTS(directives), sizeof *directives, compare_directive);
+        name[i] = (char)(clause->start[i] | (g_ascii_isupper(clause->start[i]) ? 'a' - 'A' : 0));
+    const Directive *found = g_hash_table_lookup(directives_by_name(), name);
     if (found)
         return *found;
     if (g_str_has_prefix(name, ".cfi_"))
-        return (Directive){.kind = SILENT};
+        return (Directive){.kind = UB_PIECE_FRAME_NOTE};
     return (Directive){.kind = g_str_has_prefix(name, ".if") ? IF : UB_PIECE_DATA};
 }
 
@@ -165,7 +173,8 @@ static Directive classify(const Splitter *splitter, const UbClause *clause) {
         return classify_include(splitter, clause);
     if (found.modes.dialect == UB_DIALECT_INTEL && !operands_start_with(clause, "noprefix"))
         found.modes.dialect = UB_DIALECT_INTEL_PREFIXED;
-    bool may_be_macro = found.kind == UB_PIECE_INSTRUCTION || found.kind == UB_PIECE_DATA;
+    bool may_be_macro = found.kind == UB_PIECE_INSTRUCTION || found.kind == UB_PIECE_DATA ||
+                        found.kind == UB_PIECE_FRAME_NOTE;
     const UbModes *macro = may_be_macro ? find_macro(splitter, clause) : NULL;
     return macro ? (Directive){.kind = UB_PIECE_EXPANSION, .modes = *macro} : found;
 }
@@ -190,27 +199,69 @@ static void define_macro(Splitter *splitter, UbClause *clause) {
     g_hash_table_replace(splitter->expansions, key, ub_memdup(&modes, sizeof modes));
 }
 
+static bool starts_with(const UbClause *clause, const char *word) {
+    return g_ascii_strncasecmp(clause->start, word, strlen(word)) == 0;
+}
+
+/* A word that stands alone may be a prefix, and a nop could not be told from padding. */
+static bool is_one_instruction(const UbClause *clause) {
+    char first = clause->start[0] | ('a' - 'A');
+    return operands_of(clause) < clause->end ? first != 'n' || !starts_with(clause, "nop")
+                                             : starts_with(clause, "ret");
+}
+
+/* Only the forms that compilers write into code. */
+static bool read_alignment(const UbClause *clause, UbPiece *piece) {
+    enum { MOST_BITS = 6 };
+    const char *at = operands_of(clause);
+    if (at != clause->start + strlen(".p2align ") || !starts_with(clause, ".p2align") ||
+        *at < '0' || *at > '0' + MOST_BITS)
+        return false;
+    piece->alignment = piece->most_padding = (uint8_t)(1 << (*at++ - '0'));
+    if (strncmp(at, ", 0x90", strlen(", 0x90")) == 0)
+        return at + strlen(", 0x90") == clause->end;
+    if (at[0] != ',' || at[1] != ',' || at[2] < '1' || at[2] > '9')
+        return at == clause->end;
+    char *end;
+    guint64 most = g_ascii_strtoull(at + 2, &end, 10);
+    piece->most_padding = (uint8_t)MIN(most, piece->alignment);
+    return end == clause->end;
+}
+
+static bool has_known_size(const Splitter *splitter, const UbClause *clause, UbPiece *piece) {
+    if (piece->kind == UB_PIECE_INSTRUCTION)
+        return is_one_instruction(clause);
+    if (piece->kind == UB_PIECE_PADDING)
+        return splitter->row > 0 && read_alignment(clause, piece);
+    return piece->kind == UB_PIECE_MODE || piece->kind == UB_PIECE_FRAME_NOTE;
+}
+
+static UbPiece *last_piece(const Splitter *splitter) {
+    return &g_array_index(splitter->pieces, UbPiece, splitter->pieces->len - 1);
+}
+
 static void add_piece(Splitter *splitter, const UbClause *clause, int kind, UbModes modes) {
-    UbPiece piece = {(UbPieceKind)kind,
-                     clause->line,
-                     (size_t)(clause->start - splitter->text),
-                     (size_t)(clause->end - splitter->text),
-                     modes,
-                     false};
+    if (splitter->row >= 2)
+        last_piece(splitter)->follows_on = splitter->pieces->len % UB_LONGEST_ROW != 0;
+    UbPiece piece = {(UbPieceKind)kind, clause->line, (size_t)(clause->start - splitter->text),
+                     (size_t)(clause->end - splitter->text), modes};
+    splitter->row = has_known_size(splitter, clause, &piece) ? splitter->row + 1 : 0;
     g_array_append_val(splitter->pieces, piece);
 }
 
 /* Returns false once the assembler is sure to have stopped reading. */
 static bool take_clause(Splitter *splitter, UbClause *clause) {
     Directive found = classify(splitter, clause);
-    bool is_plain = found.kind == UB_PIECE_INSTRUCTION && operands_of(clause) < clause->end;
-    if (found.kind != SILENT)
-        splitter->plain_run = is_plain ? splitter->plain_run + 1 : 0;
-    if (is_plain && splitter->plain_run >= 3)
-        g_array_index(splitter->pieces, UbPiece, splitter->pieces->len - 1).is_amid_instructions =
-            true;
-    if (found.kind == SILENT || (found.kind == UB_PIECE_DATA && splitter->in_debug_section))
+    if (found.kind == SILENT || (found.kind == UB_PIECE_FRAME_NOTE && splitter->place != AMID_CODE))
         return true;
+    if (found.kind == UB_PIECE_DATA && splitter->in_debug_section)
+        return true;
+    if (found.kind > UB_PIECE_END)
+        splitter->row = 0;
+    if (found.modes.unwind)
+        splitter->place = found.modes.unwind == UB_UNWIND_ON ? BEFORE_CODE : OUTSIDE_FUNCTION;
+    else if (found.kind == UB_PIECE_INSTRUCTION && splitter->place == BEFORE_CODE)
+        splitter->place = AMID_CODE;
     splitter->in_debug_section =
         found.kind == UB_PIECE_SECTION && operands_start_with(clause, ".debug_");
     splitter->open_conditions += (found.kind == IF) - (found.kind == END_IF);
@@ -225,15 +276,25 @@ static bool take_clause(Splitter *splitter, UbClause *clause) {
     return found.kind != UB_PIECE_END || splitter->open_conditions > 0;
 }
 
-GArray *ub_split(const char *text, GHashTable *expansions) {
+static void tell(const Splitter *splitter, const UbSplitListener *listener) {
+    listener->hear(listener->context, splitter->pieces,
+                   splitter->row >= 2 ? last_piece(splitter)->start
+                                      : (size_t)(splitter->scanner.at - splitter->text));
+}
+
+GArray *ub_split(const char *text, GHashTable *expansions, const UbSplitListener *listener) {
     Splitter splitter = {.text = text,
                          .scanner = {text, 1},
                          .expansions = expansions,
-                         .pieces = g_array_new(false, false, sizeof(UbPiece))};
+                         .pieces = g_array_sized_new(false, false, sizeof(UbPiece),
+                                                     (guint)(strlen(text) / USUAL_LINE))};
     UbClause clause;
-    while (ub_scan_next(&splitter.scanner, &clause))
+    for (unsigned count = 1; ub_scan_next(&splitter.scanner, &clause); count++) {
         if (!take_clause(&splitter, &clause))
             return splitter.pieces;
+        if (listener && count % CLAUSES_TO_TELL == 0)
+            tell(&splitter, listener);
+    }
     const char *end = splitter.scanner.at;
     clause = (UbClause){end, end, end, splitter.scanner.line};
     add_piece(&splitter, &clause, UB_PIECE_END, (UbModes){0});

@@ -12,6 +12,7 @@ typedef enum {
     UB_PIECE_PADDING = UB_STATEMENT_PADDING,
     /* Those from here on emit nothing. */
     UB_PIECE_MODE,
+    UB_PIECE_FRAME_NOTE, /* a .cfi directive amid a function's code, which nothing here reads */
     UB_PIECE_ARCHITECTURE,
     UB_PIECE_EXTENSION, /* of the architecture */
     UB_PIECE_SECTION,
@@ -30,21 +31,33 @@ typedef struct {
     enum { UB_UNWIND_OFF = 1, UB_UNWIND_ON } unwind;
 } UbModes;
 
+/* Fewer pieces than this follow on in a row, so that threads can share the rows. */
+enum { UB_LONGEST_ROW = 1024 };
+
 typedef struct {
     UbPieceKind kind;
     int line;
     size_t start, end;
     UbModes modes;
-    bool is_amid_instructions; /* an instruction, and assembled together with one before and one
-                                  after it */
+    /* It starts where the one before ends, whose size is that of one instruction, follows from its
+     * alignment, or is 0. The same goes for the piece after it. */
+    bool follows_on;
+    uint8_t alignment, most_padding; /* of a .p2align that is followed on */
 } UbPiece;
+
+/* Hears from time to time that the pieces which start before `settled` will not change. */
+typedef struct {
+    void (*hear)(void *context, const GArray *pieces, size_t settled);
+    void *context;
+} UbSplitListener;
 
 /* Maps the lower-case name of a macro, or the quoted file name of an .include, to its UbModes. */
 GHashTable *ub_expansions_new(void);
 
 /* UbPiece, in the order of the text and ending in UB_PIECE_END. Data in debug sections is left
- * out. Macros that the text defines are added to `expansions`. The caller frees the result. */
-GArray *ub_split(const char *text, GHashTable *expansions);
+ * out. Macros that the text defines are added to `expansions`. The listener may be NULL. The
+ * caller frees the result. */
+GArray *ub_split(const char *text, GHashTable *expansions, const UbSplitListener *listener);
 
 void ub_modes_update(UbModes *modes, UbModes change);
 

@@ -6,6 +6,7 @@
 #include "runner/machine/machine.h"
 #include "runner/report/listing.h"
 #include "runner/report/terminal.h"
+#include "ubound/heap.h"
 
 typedef struct {
     UbResultFiles files;
@@ -75,6 +76,7 @@ bool ub_command_loops(int argc, char **argv, G_GNUC_UNUSED int *status, GError *
         .required = 1,
     };
     UbOperands operands;
+    ub_reserve_heap();
     bool listed = ub_parse_options(&usage, argc, argv, &operands, error) &&
                   list_file(operands.items[0], &options, error);
     ub_result_files_clear(&options.files);

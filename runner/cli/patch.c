@@ -4,6 +4,7 @@
 #include "runner/cli/cli.h"
 #include "runner/cli/result_files.h"
 #include "runner/report/summary.h"
+#include "ubound/heap.h"
 
 /* Each is linked with all the others. */
 enum { MOST_FILES = 100 };
@@ -98,6 +99,7 @@ bool ub_command_patch(int argc, char **argv, G_GNUC_UNUSED int *status, GError *
                      .required = 1,
                      .takes_more = true};
     UbOperands operands;
+    ub_reserve_heap();
     if (!ub_parse_options(&usage, argc, argv, &operands, error))
         return false;
     UbPatchOptions options = {

@@ -27,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ub_normalize_text(bytes);
     g_autoptr(GString) text = ub_without_nuls(bytes);
     g_autoptr(GHashTable) expansions = ub_expansions_new();
-    g_autoptr(GArray) pieces = ub_split(text->str, expansions);
+    g_autoptr(GArray) pieces = ub_split(text->str, expansions, NULL);
     follow_pieces(text, pieces);
     ub_check_is_64_bit("input.s", text->str, pieces, NULL);
     ub_foreign_text_complaint(text->str);
