@@ -39,6 +39,7 @@ SFRAME := $(shell $(CC) $(LDFLAGS) -shared -o /dev/null -l:libsframe.a 2>/dev/nu
 OWN_LIBS := $(shell $(LLVM_CONFIG) --ldflags --link-$(LLVM_LINKING) --libs x86desc x86disassembler \
 	x86info aarch64desc aarch64disassembler aarch64info aarch64asmparser) \
 	-l:libbfd.a $(SFRAME) -liberty
+CXX_ARCHIVE := $(if $(filter static,$(LLVM_LINKING)),$(wildcard $(shell $(CXX) -print-file-name=libstdc++.a)))
 SYSTEM_LIBS := -Wl,--gc-sections \
 	$(filter -ltinfo,$(shell $(LLVM_CONFIG) --link-$(LLVM_LINKING) --system-libs)) -lstdc++ -lm -ldl -pthread
 LIBS := $(OWN_LIBS) $(shell pkg-config --libs $(MODULES)) $(SYSTEM_LIBS)
@@ -75,8 +76,9 @@ objects = $(1:%=$(BUILD)/%.o)
 
 all: $(BUILD)/ubound
 
+# Relocating LLVM's tables and loading the C++ library would take nearly half of the time to start.
 $(BUILD)/ubound: $(call objects,$(MAIN)) $(BUILD)/libubound.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+	$(CC) $(CFLAGS) -no-pie $(LDFLAGS) $^ $(patsubst -lstdc++,$(or $(CXX_ARCHIVE),-lstdc++),$(LIBS)) -o $@
 
 $(BUILD)/static/ubound: $(call objects,$(MAIN) $(STATIC_LINK)) $(BUILD)/libubound.a
 	@mkdir -p $(@D)

@@ -63,6 +63,15 @@ static void test_standard_input(void) {
         "standard input is empty");
 }
 
+static void test_output_mode(void) {
+    g_autoptr(UbTestFolder) folder = ub_test_folder_new();
+    ub_test_write(folder, "k.s", "f:\n.L3:\n" BODY "\tjne .L3\n\tret\n");
+    const char *script =
+        "umask 027; for i in 1 2; do \"$0\" patch k.s >/dev/null; done; stat -c '%a %n' k.p*";
+    g_assert_cmpstr(UB_RUN_OK(folder, "sh", "-c", script, ub_test_ubound())->out, ==,
+                    "640 k.patched.s\n");
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/fragments/byte-markers", test_byte_markers);
@@ -70,5 +79,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/fragments/fragments", test_fragments);
     g_test_add_func("/fragments/statement-of-two-instructions", test_statement_of_two_instructions);
     g_test_add_func("/fragments/standard-input", test_standard_input);
+    g_test_add_func("/fragments/output-mode", test_output_mode);
     return g_test_run();
 }

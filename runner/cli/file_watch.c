@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "runner/report/terminal.h"
-#include "runner/result/output.h"
 
 enum { MOST_RESULT_BYTES = 64 << 20, NEW_FILE_MODE = 0666 };
 
@@ -18,11 +17,21 @@ struct UbFileWatch {
     int openings;       /* an inotify descriptor, or -1 if the file held nothing to lose */
 };
 
+/* Spares reading a large file of another kind. */
+static bool may_hold_result(const char *path) {
+    FILE *file = fopen(path, "re");
+    int first = file ? fgetc(file) : EOF;
+    if (file)
+        fclose(file);
+    return first == '{' || first == '<';
+}
+
 /* Such a file is from an earlier run, another rank, or this run's own saving. */
 static bool holds_result(const char *path, off_t size) {
     g_autofree char *text = NULL;
     size_t length = 0;
-    if (size > MOST_RESULT_BYTES || !g_file_get_contents(path, &text, &length, NULL))
+    if (size > MOST_RESULT_BYTES || !may_hold_result(path) ||
+        !g_file_get_contents(path, &text, &length, NULL))
         return false;
     if (g_str_has_prefix(text, "<!DOCTYPE html>"))
         return strstr(text, "<p class='subject'><b>ubound</b>") &&
@@ -100,16 +109,17 @@ static bool take_new_name(UbFileWatch *watch, GError **error) {
 }
 
 /* Making a file exclusively works across hosts on any file system, which flock does not. */
-bool ub_write_watched(UbFileWatch *watch, const char *bytes, size_t size, GError **error) {
+bool ub_write_watched(UbFileWatch *watch, UbWriter *write_file, const char *bytes, size_t size,
+                      GError **error) {
     if (is_special(watch->path))
-        return ub_write_output(watch->path, bytes, size, error);
+        return write_file(watch->path, bytes, size, error);
     g_autofree char *lock = g_strconcat(watch->path, ".ubound-lock", NULL);
     int file = open(lock, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, NEW_FILE_MODE);
     bool is_locked = file < 0 && errno == EEXIST;
     bool is_written =
         (is_locked || check_unused(watch, error)) &&
         (!(is_locked || is_written_by_another(watch)) || take_new_name(watch, error)) &&
-        ub_write_output(watch->path, bytes, size, error);
+        write_file(watch->path, bytes, size, error);
     if (is_written)
         stat(watch->path, &watch->before);
     if (file >= 0) {

@@ -3,7 +3,7 @@
 #ifndef UBOUND_FILE_WATCH_H
 #define UBOUND_FILE_WATCH_H
 
-#include "ubound/error.h"
+#include "runner/result/output.h"
 
 typedef struct UbFileWatch UbFileWatch;
 
@@ -13,7 +13,8 @@ UbFileWatch *ub_file_watch_new(const char *path, GError **error);
 /* Fails with UB_ERROR_INPUT if the file has since been made, changed or opened, unless it holds a
  * result or a page of ubound's. If another process has put that there meanwhile, this one takes a
  * new name from now on, and says so. */
-bool ub_write_watched(UbFileWatch *watch, const char *bytes, size_t size, GError **error);
+bool ub_write_watched(UbFileWatch *watch, UbWriter *write_file, const char *bytes, size_t size,
+                      GError **error);
 
 /* Accepts NULL. */
 void ub_file_watch_free(UbFileWatch *watch);

@@ -89,10 +89,13 @@ bool ub_write_contents(const UbResultFiles *files, const UbResultContents *conte
     for (int i = 0; i < UB_RESULT_FILE_COUNT; i++) {
         if (!paths.items[i] || !texts[i])
             continue;
-        size_t size = texts[i] == contents->text ? contents->text_size : strlen(texts[i]);
+        bool is_text = texts[i] == contents->text;
+        size_t size = is_text ? contents->text_size : strlen(texts[i]);
+        UbWriter *write_file = is_text ? ub_write_derived_output : ub_write_output;
         GError *failure = NULL;
-        if (files->watches[i] ? !ub_write_watched(files->watches[i], texts[i], size, &failure)
-                              : !ub_write_output(paths.items[i], texts[i], size, &failure))
+        if (files->watches[i]
+                ? !ub_write_watched(files->watches[i], write_file, texts[i], size, &failure)
+                : !write_file(paths.items[i], texts[i], size, &failure))
             is_good = add_failure(error, failure);
     }
     return is_good;

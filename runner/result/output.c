@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { JSON_DIGITS = 10 };
+enum { JSON_DIGITS = 10, NEW_FILE_MODE = 0666 };
 
 static bool is_same_file(const struct stat *one, const struct stat *other) {
     return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
@@ -76,6 +76,27 @@ bool ub_write_output(const char *path, const char *bytes, size_t size, GError **
     }
     return (stream ? write_stream(stream, bytes, size) : write_through(path, bytes, size)) ||
            ub_fail(error, UB_ERROR_FAILED, "cannot write %s: %s", path, g_strerror(errno));
+}
+
+static bool write_and_close(int file, const char *bytes, size_t size) {
+    /* Or else ext4 starts to write it out when it is renamed. */
+    fallocate(file, 0, 0, (off_t)size);
+    FILE *stream = fdopen(file, "w");
+    bool written = stream && write_stream(stream, bytes, size);
+    return (stream ? fclose(stream) : close(file)) == 0 && written;
+}
+
+bool ub_write_derived_output(const char *path, const char *bytes, size_t size, GError **error) {
+    if (standard_stream(path) || !is_replaced_by_rename(path))
+        return ub_write_output(path, bytes, size, error);
+    g_autofree char *fresh = g_strconcat(path, ".XXXXXX", NULL);
+    int file = g_mkstemp_full(fresh, O_WRONLY | O_CLOEXEC, NEW_FILE_MODE);
+    if (file >= 0 && write_and_close(file, bytes, size) && rename(fresh, path) == 0)
+        return true;
+    ub_fail(error, UB_ERROR_FAILED, "cannot write %s: %s", path, g_strerror(errno));
+    if (file >= 0)
+        unlink(fresh);
+    return false;
 }
 
 static int append_text(const char *bytes, size_t size, void *text) {

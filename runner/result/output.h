@@ -16,6 +16,12 @@ bool ub_is_appended_to(const char *path);
 /* A regular file is replaced in one step. A link, a device or a pipe is written through, and "-"
  * is standard output. */
 bool ub_write_output(const char *path, const char *bytes, size_t size, GError **error);
+
+/* The same without waiting for the disk, for what the same command would make again in a moment. */
+bool ub_write_derived_output(const char *path, const char *bytes, size_t size, GError **error);
+
+typedef bool UbWriter(const char *path, const char *bytes, size_t size, GError **error);
+
 bool ub_write_json(const char *path, const json_t *value, GError **error);
 
 /* As ub_write_json writes it; NULL if it cannot be encoded. The caller frees it. */
