@@ -115,7 +115,7 @@ static bool note_back_edges(const UbValues *values, int b, const UbFrameState *e
 
 static void follow_frame_addresses(UbValues *values) {
     const UbFunction *function = values->function;
-    g_autofree UbFrameState *ends = g_new(UbFrameState, function->block_count);
+    g_autofree UbFrameState *ends = g_new0(UbFrameState, function->block_count);
     g_autofree UbRegisters *unsteady = g_new0(UbRegisters, function->block_count);
     for (bool changed = true; changed;) {
         changed = false;

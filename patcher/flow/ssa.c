@@ -244,7 +244,7 @@ void ub_build_ssa(UbValues *values) {
     place_phis(&builder);
     builder.value_count = (int)values->values->len;
     g_autofree UbUse *undo = builder.undo =
-        g_new(UbUse, builder.value_count + builder.result_count);
+        g_new0(UbUse, builder.value_count + builder.result_count);
     g_array_set_size(values->values, (guint)(builder.value_count + builder.result_count + count));
     g_array_set_size(values->uses, (guint)most_uses);
     rename_all(&builder);

@@ -121,7 +121,7 @@ typedef struct {
 } Member;
 
 static Member *form_groups(const UbNest *nest) {
-    Member *members = g_new(Member, nest->reference_count);
+    Member *members = g_new0(Member, nest->reference_count);
     g_autofree int *leaders = g_new(int, nest->reference_count);
     int count = 0;
     for (int r = 0; r < nest->reference_count; r++) {

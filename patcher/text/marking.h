@@ -17,8 +17,9 @@ typedef struct {
     size_t copied;
 } UbMarker;
 
-/* Goes on up to that offset in the text, or to its end for SIZE_MAX. Fits a UbSplitListener. */
-void ub_feed_with_marks(void *marker, const GArray *pieces, size_t settled);
+/* Goes on up to that offset in the text, or to its end for SIZE_MAX. Fits a UbSplitListener,
+ * whose context is a UbMarker. */
+void ub_feed_with_marks(void *context, const GArray *pieces, size_t settled);
 
 /* Works out the addresses of the pieces that follow on. False if the instructions' sizes do not
  * lead from one mark to the next, as where a statement makes two. */

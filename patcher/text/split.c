@@ -205,7 +205,7 @@ static bool starts_with(const UbClause *clause, const char *word) {
 
 /* A word that stands alone may be a prefix, and a nop could not be told from padding. */
 static bool is_one_instruction(const UbClause *clause) {
-    char first = clause->start[0] | ('a' - 'A');
+    int first = clause->start[0] | ('a' - 'A');
     return operands_of(clause) < clause->end ? first != 'n' || !starts_with(clause, "nop")
                                              : starts_with(clause, "ret");
 }

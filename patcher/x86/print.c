@@ -97,7 +97,7 @@ static void print_pattern(Pattern *pattern, int size) {
     unsigned operands =
         (pattern->placed & TARGET ? 1 : 0) |
         (pattern->placed & DISPLACEMENT ? 1U << (memory + UB_X86_DISPLACEMENT) : 0) |
-        (pattern->placed & IMMEDIATE ? 1U << (inst.count - 1) : 0);
+        (pattern->placed & IMMEDIATE ? 1U << inst.count >> 1 : 0);
     ub_mc_print(ub_x86_mc(), &inst, pattern->wanted & INTEL, operands, pattern->text);
     tidy_blanks(pattern->text);
     if ((pattern->wanted & INTEL) && memory >= 0 &&
