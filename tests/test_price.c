@@ -72,6 +72,20 @@ static void test_one_slow_replay_of_two_does_not_overrule(void) {
     g_assert_false(hear(log, UB_CHOOSE_BEST).follows_scout);
 }
 
+static void test_twin_of_the_odd_window_does_not_count(void) {
+    g_autoptr(UbLog) log = ub_log_new();
+    UbPrice only_scout = pair(NAN, 6, false);
+    add_windows(log, only_scout, WINDOWS);
+    for (guint i = 0; i < log->windows->len; i++)
+        ub_log_window(log, i)->refutes_twin = true;
+    add_windows(log, pair(1, 1.5, false), 1);
+    UbWitnesses witnesses = hear(log, UB_CHOOSE_BEST);
+    ub_assert_close(ub_window_price(&only_scout, &witnesses), 6, rounding);
+    add_windows(log, pair(1, 1.5, false), 2 * WINDOWS);
+    witnesses = hear(log, UB_CHOOSE_BEST);
+    ub_assert_close(ub_window_price(&only_scout, &witnesses), 4, rounding);
+}
+
 static void test_lone_witness(void) {
     ub_assert_close(price_of(pair(3, NAN, false), UB_CHOOSE_BEST), 3, rounding);
     ub_assert_close(price_of(pair(NAN, 5, false), UB_CHOOSE_BEST), 5, rounding);
@@ -221,6 +235,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/price/short-window", test_short_window_does_not_overrule_lightly);
     g_test_add_func("/price/one-slow-replay-of-two-does-not-overrule",
                     test_one_slow_replay_of_two_does_not_overrule);
+    g_test_add_func("/price/twin-of-the-odd-window", test_twin_of_the_odd_window_does_not_count);
     g_test_add_func("/price/lone-witness", test_lone_witness);
     g_test_add_func("/price/missing-timing-is-scaled", test_missing_timing_is_scaled);
     g_test_add_func("/price/what-does-not-overrule", test_what_does_not_overrule);

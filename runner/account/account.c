@@ -85,7 +85,8 @@ static UbReason find_reason(const UbSortedLog *sorted, int number, const UbEstim
         return UB_REASON_TOO_FEW_SAMPLES;
     /* Where no replay can fit L1, the addresses themselves show that the loop misses. */
     const UbWitnesses *witnesses = &estimate->witnesses;
-    bool has_only_twin = witnesses->twins > 0 && witnesses->pairs + witnesses->overflows == 0;
+    bool has_only_twin = witnesses->twins > 0 && !witnesses->follows_scout &&
+                         witnesses->pairs + witnesses->overflows == 0;
     return sorted->choice == UB_CHOOSE_BEST && has_only_twin &&
                    1 / estimate->ratio >= most_unconfirmed_headroom
                ? UB_REASON_UNCONFIRMED

@@ -129,10 +129,11 @@ typedef struct {
     int scope; /* that it was timed for */
     UbReason failure;
     UbPrice price;
-    int lines;     /* that it touches */
-    int turns;     /* how often its scope takes over from another */
-    int stops;     /* that its replay counted, where that was not a loop's own */
-    GArray *parts; /* UbPart; NULL after a failure */
+    bool refutes_twin; /* it shows a cost that a twin would lack */
+    int lines;         /* that it touches */
+    int turns;         /* how often its scope takes over from another */
+    int stops;         /* that its replay counted, where that was not a loop's own */
+    GArray *parts;     /* UbPart; NULL after a failure */
 } UbWindow;
 
 typedef struct {

@@ -52,7 +52,7 @@ static bool disagree(const UbWitnesses *witnesses) {
 UbWitnesses ub_hear_witnesses(const UbLog *log, const GArray *windows, UbMethodChoice choice) {
     UbWitnesses witnesses = {.scout_over_twin = 1};
     g_autofree double *values = g_new(double, windows->len + 1);
-    int exact = 0;
+    int exact = 0, refuting = 0;
     for (guint i = 0; i < windows->len; i++) {
         const UbWindow *window = ub_log_window(log, g_array_index(windows, int, i));
         if (!window->failure)
@@ -65,6 +65,7 @@ UbWitnesses ub_hear_witnesses(const UbLog *log, const GArray *windows, UbMethodC
         const UbWindow *window = ub_log_window(log, g_array_index(windows, int, i));
         double ratio = ub_scout_price(&window->price, witnesses.novelty) / window->price.twin;
         witnesses.twins += !window->failure && !isnan(window->price.twin);
+        refuting += window->refutes_twin;
         witnesses.overflows += !window->failure && window->price.is_partial;
         if (window->failure || isnan(ratio) || window->price.is_partial)
             continue;
@@ -78,7 +79,9 @@ UbWitnesses ub_hear_witnesses(const UbLog *log, const GArray *windows, UbMethodC
             gsl_stats_select(values, 1, (size_t)witnesses.pairs, (size_t)(witnesses.pairs - 1) / 2);
     witnesses.scout_error /= MAX(witnesses.pairs, 1);
     witnesses.is_exact = 2 * exact > witnesses.pairs;
-    witnesses.follows_scout = choice == UB_CHOOSE_BEST && disagree(&witnesses);
+    /* A twin that suits only the odd window says nothing of the others. */
+    witnesses.follows_scout =
+        choice == UB_CHOOSE_BEST && (refuting > witnesses.twins || disagree(&witnesses));
     return witnesses;
 }
 

@@ -178,6 +178,7 @@ static bool time_loop_by_twin(const Pricing *pricing, const UbLoopTrace *trace) 
         scope->twin = ub_twin_timer_new(pricing->place);
     if (!scope->twin || !ub_twin_is_faithful(scope->twin, trace, &error)) {
         UbScope *logged = ub_log_scope(pricing->live->log, pricing->logged->scope);
+        pricing->logged->refutes_twin = error != NULL;
         if (error && !logged->why_no_twin)
             logged->why_no_twin = g_strdup(error->message);
         return false;
