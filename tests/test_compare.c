@@ -113,12 +113,28 @@ static void test_verdicts(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
     ub_assert_lacks(report, "__libc_start");
 }
 
+static void build_program(Fixture *fixture, const char *source) {
+    UB_RUN_OK(fixture->folder, "gcc", "-O3", "-fno-ipa-cp", "-S", ub_test_fixture(source), "-o",
+              "whole.s");
+    UB_RUN_OK(fixture->folder, ub_test_ubound(), "patch", "whole.s");
+    UB_RUN_OK(fixture->folder, "gcc", "whole.s", "-o", "original");
+    UB_RUN_OK(fixture->folder, "gcc", "whole.patched.s", "-o", "patched");
+}
+
+/* Without its sandbox, the check in the running program gives no figure. */
+static void test_brief_twin(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
+    build_program(fixture, "compare/brief.c");
+    UB_RUN_OK(fixture->folder, "gcc", ub_test_fixture("run/forbid_call.c"), "-o", "forbid");
+    read_result(fixture,
+                UB_RUN_OK(fixture->folder, "./forbid", G_STRINGIFY(SYS_seccomp), ub_test_ubound(),
+                          "compare", "--json=result.json", "--budget=0", "original", "patched"));
+    const json_t *loop = only_loop_of(fixture, "divide_row");
+    ub_assert_contains(text_of(loop, "reason"), "runs too briefly");
+    g_assert_true(json_is_null(json_object_get(loop, "headroom")));
+}
+
 static void test_what_the_text_hides(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
-    UB_RUN_OK(fixture->folder, "gcc", "-O3", "-fno-ipa-cp", "-S",
-              ub_test_fixture("compare/hidden.c"));
-    UB_RUN_OK(fixture->folder, ub_test_ubound(), "patch", "hidden.s");
-    UB_RUN_OK(fixture->folder, "gcc", "hidden.s", "-o", "original");
-    UB_RUN_OK(fixture->folder, "gcc", "hidden.patched.s", "-o", "patched");
+    build_program(fixture, "compare/hidden.c");
     read_result(fixture, COMPARE(fixture, "--budget=3", "original", "patched"));
     g_autoptr(GPtrArray) shifts = loops_of(fixture, "shift"), rows = loops_of(fixture, "add_row");
     g_assert_cmpstr(text_of(shifts->pdata[0], "verdict"), !=, "memory");
@@ -143,6 +159,9 @@ static void test_witness(void) {
     g_assert_cmpint(weigh(7.9, false, 4, UB_METHOD_TWIN), ==, UB_VERDICT_MEMORY);
     g_assert_cmpint(weigh(1.6, false, 1.45, UB_METHOD_TWIN), ==, UB_VERDICT_MEMORY);
     g_assert_cmpint(weigh(7.9, false, NAN, UB_METHOD_TWIN), ==, UB_VERDICT_UNKNOWN);
+    g_assert_cmpint(weigh(1, false, 3, UB_METHOD_SCOUT), ==, UB_VERDICT_MEMORY);
+    g_assert_cmpint(weigh(1.1, false, 1.25, UB_METHOD_TWIN), ==, UB_VERDICT_CPU);
+    g_assert_cmpint(weigh(1, false, NAN, UB_METHOD_TWIN), ==, UB_VERDICT_CPU);
     g_assert_cmpint(weigh(1, true, 3, UB_METHOD_SCOUT), ==, UB_VERDICT_MEMORY);
     g_assert_cmpint(weigh(0.5, false, 1, UB_METHOD_SCOUT), ==, UB_VERDICT_CPU);
 }
@@ -311,6 +330,7 @@ int main(int argc, char **argv) {
     } cases[] = {
         {"/compare/verdicts", test_verdicts},
         {"/compare/what-the-text-hides", test_what_the_text_hides},
+        {"/compare/brief-twin", test_brief_twin},
         {"/compare/loop-not-patched", test_loop_not_patched},
         {"/compare/replace", test_replace},
         {"/compare/libraries", test_libraries},

@@ -14,6 +14,10 @@ typedef struct {
     bool replaces;         /* made with --replace */
 } UbTwinSymbol;
 
+/* Starts the name of the code that enters and leaves a twin. Unless the twin stands in its loop's
+ * own lines, that code follows it without a gap. */
+#define UB_STUBS_PREFIX "ubound.stubs."
+
 /* The caller frees it. */
 char *ub_twin_symbol_name(const UbTwinSymbol *symbol, int piece);
 

@@ -88,7 +88,7 @@ static bool plan_appendix(UbPlacement *placement, GError **error) {
         return false;
     int first = placement->options->in_place ? twin->first_copy_end : 0;
     g_autofree char *body = ub_next_piece_name(placement);
-    g_autofree char *stubs = g_strdup_printf("ubound.stubs.%d", placement->printer.serial);
+    g_autofree char *stubs = g_strdup_printf(UB_STUBS_PREFIX "%d", placement->printer.serial);
     if (first < twin->body_end &&
         !print_symbol(placement, body, first, twin->body_end, syntax, out, error))
         return false;

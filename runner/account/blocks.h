@@ -16,6 +16,7 @@ typedef enum {
     UB_TIME_BOUND,
     UB_TIME_BESIDE, /* the loop where each instance follows its twin; no samples if none did */
     UB_TIME_OWN,    /* of the first, what no other loop's twin stands for */
+    UB_TIME_STUBS,  /* entering and leaving the twin */
     UB_TIME_KIND_COUNT
 } UbTimeKind;
 

@@ -260,6 +260,10 @@ static UbSampledTime *time_of_twin(const UbSample *sample, void *times) {
     return current_time(times, entry_bounded_by(times, sample->twin), UB_TIME_BOUND);
 }
 
+static UbSampledTime *time_of_stubs(const UbSample *sample, void *times) {
+    return current_time(times, entry_bounded_by(times, sample->in_stubs_of), UB_TIME_STUBS);
+}
+
 /* A callee's own twin runs for all its callers, so it is held against the time for all. */
 typedef struct {
     UbEntryTimes *times;
@@ -288,6 +292,17 @@ static void withhold_unless_bound(UbLoopResult *entry) {
     entry->measured = (UbInterval){NAN, NAN, NAN};
 }
 
+/* The processor overlaps one short run of a loop with the next, but a twin starts on an empty
+ * pipeline. The time spent on entering it shows that it runs briefly. */
+static void withhold_if_brief(UbLoopResult *entry, const GArray *blocks) {
+    static const double most_in_stubs = 0.02;
+    if (!entry->reason && ub_blocks_total(blocks, UB_TIME_STUBS).seconds >
+                              most_in_stubs * ub_blocks_total(blocks, UB_TIME_BOUND).seconds) {
+        ub_set_reason(entry, UB_REASON_TOO_BRIEF, NULL);
+        entry->measured = (UbInterval){NAN, NAN, NAN};
+    }
+}
+
 void ub_entry_times_add_round(UbEntryTimes *times, const UbProfile *original,
                               const UbProfile *patched) {
     const GPtrArray *entries = times->result->loops;
@@ -295,6 +310,7 @@ void ub_entry_times_add_round(UbEntryTimes *times, const UbProfile *original,
         name_after_callees(times, original);
     ub_profile_tally(original, owner_in_original, times);
     ub_profile_tally(patched, time_of_twin, times);
+    ub_profile_tally(patched, time_of_stubs, times);
     for (int rank = 0; rank < UB_SAMPLED_LOOPS; rank++) {
         ub_profile_tally(original, time_in_layer, &(Layer){times, UB_TIME_ORIGINAL, rank});
         ub_profile_tally(patched, time_in_layer, &(Layer){times, UB_TIME_BESIDE, rank});
@@ -309,5 +325,6 @@ void ub_entry_times_add_round(UbEntryTimes *times, const UbProfile *original,
                            g_array_index(blocks, UbTimeBlock, round).times[UB_TIME_OWN].seconds);
         ub_measure_by_blocks(entry, blocks);
         withhold_unless_bound(entry);
+        withhold_if_brief(entry, blocks);
     }
 }

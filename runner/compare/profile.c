@@ -28,8 +28,9 @@ static void read_stack(const Recording *recording, const UbEvent *event, UbSampl
     UbThreadState state;
     UbStack stack = {.count = 0};
     UbStackCopy copy = {.tid = event->tid};
-    sample->twin = ub_twin_index_find(
-        recording->twins, ub_code_map_locate(recording->map, event->pid, event->tid, event->pc));
+    UbCodePlace place = ub_code_map_locate(recording->map, event->pid, event->tid, event->pc);
+    sample->twin = ub_twin_index_find(recording->twins, place);
+    sample->in_stubs_of = ub_twin_index_find_by_stubs(recording->twins, place);
     if (!sample->twin && ub_thread_read(event->tid, &state))
         ub_code_map_read_stack(recording->map, event->pid, &state, &copy, &stack);
     for (int frame = 0, loops = 0; frame < stack.count && loops < UB_SAMPLED_LOOPS && !sample->twin;

@@ -11,6 +11,7 @@ enum { UB_SAMPLED_LOOPS = 6 };
 /* A sample outside the kernel is under a twin, in loops, or neither. */
 typedef struct {
     const UbLinkedTwin *twin;
+    const UbLinkedTwin *in_stubs_of;
     UbLoopPlace places[UB_SAMPLED_LOOPS]; /* of the innermost frames that are in a loop */
     double seconds;                       /* of CPU time that it stands for */
 } UbSample;

@@ -9,7 +9,7 @@ typedef struct {
 
 typedef struct {
     GPtrArray *twins;
-    GArray *pieces; /* by address */
+    GArray *pieces, *stubs; /* by address */
 } ImageTwins;
 
 struct UbTwinIndex {
@@ -20,6 +20,7 @@ static void free_image_twins(void *record) {
     ImageTwins *found = record;
     g_ptr_array_unref(found->twins);
     g_array_unref(found->pieces);
+    g_array_unref(found->stubs);
     g_free(found);
 }
 
@@ -69,10 +70,18 @@ static const UbLinkedTwin *twin_of_piece(Reading *reading, const char *name,
     return namesakes->pdata[rank];
 }
 
+static void note_stubs(ImageTwins *found, UbRange range) {
+    const Piece *before = &g_array_index(found->pieces, Piece, found->pieces->len - 1);
+    Piece stubs = {range, before->twin};
+    if (before->range.end == range.start)
+        g_array_append_val(found->stubs, stubs);
+}
+
 static ImageTwins *read_twins(UbImage *image) {
     ImageTwins *found = g_new(ImageTwins, 1);
     found->twins = g_ptr_array_new_with_free_func(g_free);
     found->pieces = g_array_new(false, false, sizeof(Piece));
+    found->stubs = g_array_new(false, false, sizeof(Piece));
     g_autoptr(GHashTable) times_seen = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) namesakes =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
@@ -81,11 +90,13 @@ static ImageTwins *read_twins(UbImage *image) {
     const GArray *symbols = ub_image_symbols(image);
     for (guint i = 0; i < symbols->len; i++) {
         const UbSymbol *symbol = &g_array_index(symbols, UbSymbol, i);
+        UbRange range = {symbol->address, symbol->address + symbol->size};
+        if (found->pieces->len > 0 && g_str_has_prefix(symbol->name, UB_STUBS_PREFIX))
+            note_stubs(found, range);
         UbTwinSymbol description;
         if (symbol->size == 0 || !ub_twin_symbol_parse(symbol->name, &description))
             continue;
-        Piece piece = {.range = {symbol->address, symbol->address + symbol->size},
-                       .twin = twin_of_piece(&reading, symbol->name, &description)};
+        Piece piece = {range, twin_of_piece(&reading, symbol->name, &description)};
         g_array_append_val(found->pieces, piece);
     }
     return found;
@@ -110,11 +121,17 @@ static int compare_with_piece(const void *address, const void *piece) {
     return (wanted >= range.end) - (wanted < range.start);
 }
 
-const UbLinkedTwin *ub_twin_index_find(UbTwinIndex *index, UbCodePlace place) {
-    const GArray *pieces = place.image ? twins_of(index, place.image)->pieces : NULL;
-    if (!pieces || pieces->len == 0)
-        return NULL;
-    const Piece *piece =
-        bsearch(&place.address, pieces->data, pieces->len, sizeof(Piece), compare_with_piece);
+static const UbLinkedTwin *twin_at(const GArray *pieces, uint64_t address) {
+    const Piece *piece = pieces->len > 0 ? bsearch(&address, pieces->data, pieces->len,
+                                                   sizeof(Piece), compare_with_piece)
+                                         : NULL;
     return piece ? piece->twin : NULL;
+}
+
+const UbLinkedTwin *ub_twin_index_find(UbTwinIndex *index, UbCodePlace place) {
+    return place.image ? twin_at(twins_of(index, place.image)->pieces, place.address) : NULL;
+}
+
+const UbLinkedTwin *ub_twin_index_find_by_stubs(UbTwinIndex *index, UbCodePlace place) {
+    return place.image ? twin_at(twins_of(index, place.image)->stubs, place.address) : NULL;
 }

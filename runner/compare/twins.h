@@ -25,4 +25,7 @@ const GPtrArray *ub_twin_index_list(UbTwinIndex *index, UbImage *image);
 /* The twin whose code holds the place, or NULL. */
 const UbLinkedTwin *ub_twin_index_find(UbTwinIndex *index, UbCodePlace place);
 
+/* The twin that the code at the place enters or leaves, or NULL. */
+const UbLinkedTwin *ub_twin_index_find_by_stubs(UbTwinIndex *index, UbCodePlace place);
+
 #endif

@@ -12,21 +12,21 @@ static const double overhead = 0.4;
 static const double least_share = 0.005, least_coverage = 0.5;
 
 static bool needs_witness(const UbLoopResult *entry) {
-    return entry->method == UB_METHOD_TWIN
-               ? entry->verdict != UB_VERDICT_CPU && entry->reason != UB_REASON_VARIANT_IS_NO_BOUND
-               : entry->reason == UB_REASON_NO_TWIN;
+    return entry->method == UB_METHOD_TWIN ? entry->reason != UB_REASON_VARIANT_IS_NO_BOUND
+                                           : entry->reason == UB_REASON_NO_TWIN;
 }
 
 void ub_weigh_witness(UbLoopResult *entry, const UbLoopResult *witness) {
     UbInterval seen = witness->measured, twin = entry->measured;
     bool twin_decides = entry->verdict != UB_VERDICT_UNKNOWN && !entry->partial;
     if (isnan(seen.estimate)) {
-        if (entry->verdict != UB_VERDICT_UNKNOWN)
+        if (entry->verdict > UB_VERDICT_CPU)
             ub_set_reason(entry, UB_REASON_UNCONFIRMED, NULL);
     } else if (twin_decides && (ub_headroom_verdict(seen.estimate) == entry->verdict ||
-                                seen.high >= twin.estimate)) {
+                                (seen.low <= twin.estimate && twin.estimate <= seen.high))) {
         entry->other_headroom = seen.estimate;
         entry->measured.low = fmin(twin.low, seen.estimate);
+        entry->measured.high = fmax(twin.high, seen.estimate);
     } else {
         entry->other_headroom =
             twin_decides && witness->method == UB_METHOD_SCOUT ? twin.estimate : NAN;

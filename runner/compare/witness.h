@@ -1,5 +1,5 @@
 /* The text of a loop does not show what its values do, such as how far apart a store and a load
- * are. So what a twin leaves open, or calls anything but CPU-bound, is measured once more in the
+ * are, nor how far one run of it overlaps the next. So each loop is measured once more in the
  * running original, as `ubound run` does. */
 #ifndef UBOUND_WITNESS_H
 #define UBOUND_WITNESS_H

@@ -183,7 +183,8 @@ static bool is_tight(const UbLoopResult *loop) {
 bool ub_is_settled(const UbResult *result) {
     for (guint i = 0; i < result->loops->len; i++) {
         const UbLoopResult *loop = result->loops->pdata[i];
-        if (loop->method == UB_METHOD_TWIN && loop->time_share >= hot_share && !is_tight(loop))
+        if (loop->method == UB_METHOD_TWIN && loop->reason != UB_REASON_TOO_BRIEF &&
+            loop->time_share >= hot_share && !is_tight(loop))
             return false;
     }
     return result->runs >= FEWEST_RUNS && result->samples >= FEWEST_SAMPLES;
