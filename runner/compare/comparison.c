@@ -5,6 +5,7 @@
 #include "runner/compare/paired_runs.h"
 #include "runner/compare/witness.h"
 #include "runner/judge/judge.h"
+#include "runner/trace/clock.h"
 #include "runner/trace/counters.h"
 #include "runner/trace/host.h"
 #include "ubound/backports.h"
@@ -200,7 +201,8 @@ static bool check_by_distances(const UbComparison *comparison) {
 
 bool ub_comparison_run(UbComparison *comparison, double budget,
                        void (*show_progress)(const char *line), GError **error) {
-    static const double share_of_check = 0.5;
+    static const double budgets_with_check = 1.5;
+    int64_t start = g_get_monotonic_time();
     if (!ub_run_in_pairs(&(UbPairedRuns){"Comparing", budget, take_run, take_pair, show_progress,
                                          comparison, .starts_with_first = true},
                          error))
@@ -208,7 +210,7 @@ bool ub_comparison_run(UbComparison *comparison, double budget,
     if (show_progress)
         show_progress("Checking in the running program");
     const UbWitnessSetup witness = {comparison->programs[UB_ORIGINAL], comparison->source_map,
-                                    share_of_check * budget,
+                                    budgets_with_check * budget - ub_seconds_since(start),
                                     ub_entry_places(comparison->entry_times)};
     return UB_HAS_RUN ? ub_check_in_running_program(&witness, comparison->result, error)
                       : check_by_distances(comparison);
