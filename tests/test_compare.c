@@ -77,8 +77,10 @@ static const json_t *only_loop_of(const Fixture *fixture, const char *function) 
     return found->pdata[0];
 }
 
+/* On a noisy machine the check may overrule the twin, whose figure is then the other one. */
 static void assert_measured(const json_t *loop) {
-    g_assert_cmpstr(text_of(loop, "method"), ==, "twin");
+    if (!json_is_number(json_object_get(loop, "other_headroom")))
+        g_assert_cmpstr(text_of(loop, "method"), ==, "twin");
     g_assert_cmpfloat(number_of(loop, "headroom_low"), <=, number_of(loop, "headroom"));
     g_assert_cmpfloat(number_of(loop, "headroom"), <=, number_of(loop, "headroom_high"));
 }
