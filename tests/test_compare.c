@@ -79,7 +79,7 @@ static const json_t *only_loop_of(const Fixture *fixture, const char *function) 
 
 /* On a noisy machine the check may overrule the twin, whose figure is then the other one. */
 static void assert_measured(const json_t *loop) {
-    if (!json_is_number(json_object_get(loop, "other_headroom")))
+    if (text_of(loop, "variant") || !json_is_number(json_object_get(loop, "other_headroom")))
         g_assert_cmpstr(text_of(loop, "method"), ==, "twin");
     g_assert_cmpfloat(number_of(loop, "headroom_low"), <=, number_of(loop, "headroom"));
     g_assert_cmpfloat(number_of(loop, "headroom"), <=, number_of(loop, "headroom_high"));
@@ -123,13 +123,18 @@ static void build_program(Fixture *fixture, const char *source) {
     UB_RUN_OK(fixture->folder, "gcc", "whole.patched.s", "-o", "patched");
 }
 
+/* The system call of that number fails. Returns the terminal report. */
+static const char *compare_without_call(Fixture *fixture, const char *number) {
+    UB_RUN_OK(fixture->folder, "gcc", ub_test_fixture("run/forbid_call.c"), "-o", "forbid");
+    return read_result(fixture, UB_RUN_OK(fixture->folder, "./forbid", number, ub_test_ubound(),
+                                          "compare", "--json=result.json", "--budget=0", "original",
+                                          "patched", "--", "divide"));
+}
+
 /* Without its sandbox, the check in the running program gives no figure. */
 static void test_brief_twin(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
     build_program(fixture, "compare/brief.c");
-    UB_RUN_OK(fixture->folder, "gcc", ub_test_fixture("run/forbid_call.c"), "-o", "forbid");
-    read_result(fixture,
-                UB_RUN_OK(fixture->folder, "./forbid", G_STRINGIFY(SYS_seccomp), ub_test_ubound(),
-                          "compare", "--json=result.json", "--budget=0", "original", "patched"));
+    compare_without_call(fixture, G_STRINGIFY(SYS_seccomp));
     const json_t *loop = only_loop_of(fixture, "divide_row");
     ub_assert_contains(text_of(loop, "reason"), "runs too briefly");
     g_assert_true(json_is_null(json_object_get(loop, "headroom")));
@@ -314,11 +319,7 @@ static void test_counters_without_papi(Fixture *fixture, G_GNUC_UNUSED const voi
 }
 
 static void test_no_counters(Fixture *fixture, G_GNUC_UNUSED const void *unused) {
-    UB_RUN_OK(fixture->folder, "gcc", ub_test_fixture("run/forbid_call.c"), "-o", "forbid");
-    const char *report = read_result(
-        fixture, UB_RUN_OK(fixture->folder, "./forbid", G_STRINGIFY(SYS_perf_event_open),
-                           ub_test_ubound(), "compare", "--json=result.json", "--budget=0",
-                           "original", "patched", "--", "divide"));
+    const char *report = compare_without_call(fixture, G_STRINGIFY(SYS_perf_event_open));
     ub_assert_contains(report, "\nNo hardware counters (the system's settings forbid them)");
     g_assert_nonnull(text_of(fixture->result, "no_counters_reason"));
     g_assert_true(
